@@ -1,0 +1,1 @@
+"""Runs Gauntlet agents on any model API, through LiteLLM."""

@@ -1,0 +1,1 @@
+"""Runs Gauntlet agents on the Claude Code CLI."""

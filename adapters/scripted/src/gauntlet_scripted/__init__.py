@@ -1,0 +1,1 @@
+"""Scripted Gauntlet agents, whose tool calls are judged and really run."""

@@ -1,0 +1,114 @@
+"""Gauntlet's public API. With `gauntlet.events` and `gauntlet.testing`, it is all there is."""
+
+from gauntlet import events
+from gauntlet._agents.adapter import (
+    Access,
+    Adapter,
+    AgentError,
+    AgentEvent,
+    Effort,
+    Fault,
+    Message,
+    Metered,
+    SessionStarted,
+    ToolDenied,
+    ToolResult,
+    ToolUse,
+    Turn,
+    Usage,
+)
+from gauntlet._agents.judge import (
+    Decision,
+    Endpoint,
+    Gate,
+    Judge,
+    Rung,
+    RungContext,
+    Scope,
+    ToolCall,
+    Verdict,
+)
+from gauntlet._agents.turn import AgentCall
+from gauntlet._cli import pass_project
+from gauntlet._contracts import json_schema, structure, unstructure
+from gauntlet._drive.changes import Changes
+from gauntlet._drive.context import StepContext
+from gauntlet._drive.driver import Driver
+from gauntlet._drive.engine import Drive
+from gauntlet._drive.step import Done, Step
+from gauntlet._errors import Fail, GauntletError, Halt, Park
+from gauntlet._hookspecs import hookimpl, hookspec
+from gauntlet._load.check import StepCheck
+from gauntlet._load.expressions import Variable
+from gauntlet._load.yaml import YamlNode
+from gauntlet._plugins import Plugins
+from gauntlet._project import Project
+from gauntlet._record.run import Run
+from gauntlet._record.state import RunState, StepState
+from gauntlet._text import display_path, fenced, one_line, printable, read_text, suggest, write_text
+from gauntlet._workspace.artifacts import Artifacts
+from gauntlet._workspace.git import Git, Revision
+from gauntlet._workspace.posix import interrupt_on_signals
+
+__all__ = [
+    "Access",
+    "Adapter",
+    "AgentCall",
+    "AgentError",
+    "AgentEvent",
+    "Artifacts",
+    "Changes",
+    "Decision",
+    "Done",
+    "Drive",
+    "Driver",
+    "Effort",
+    "Endpoint",
+    "Fail",
+    "Fault",
+    "Gate",
+    "GauntletError",
+    "Git",
+    "Halt",
+    "Judge",
+    "Message",
+    "Metered",
+    "Park",
+    "Plugins",
+    "Project",
+    "Revision",
+    "Run",
+    "RunState",
+    "Rung",
+    "RungContext",
+    "Scope",
+    "SessionStarted",
+    "Step",
+    "StepCheck",
+    "StepContext",
+    "StepState",
+    "ToolCall",
+    "ToolDenied",
+    "ToolResult",
+    "ToolUse",
+    "Turn",
+    "Usage",
+    "Variable",
+    "Verdict",
+    "YamlNode",
+    "display_path",
+    "events",
+    "fenced",
+    "hookimpl",
+    "hookspec",
+    "interrupt_on_signals",
+    "json_schema",
+    "one_line",
+    "pass_project",
+    "printable",
+    "read_text",
+    "structure",
+    "suggest",
+    "unstructure",
+    "write_text",
+]

@@ -1,0 +1,3 @@
+from gauntlet._cli import main
+
+main()

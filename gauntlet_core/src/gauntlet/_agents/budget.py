@@ -1,0 +1,37 @@
+"""Dollar limits on a step. Each attempt has the whole allowance, so a resume is a way on."""
+
+import threading
+from collections import defaultdict
+
+from gauntlet._agents.adapter import Usage
+from gauntlet._agents.turn import AgentCall
+from gauntlet._errors import Halt
+
+
+class Budget:
+    """The step's limit covers all its agents; without one, each profile's own limit applies."""
+
+    def __init__(self, step_limit_usd: float | None) -> None:
+        self._step_limit_usd = step_limit_usd
+        self._spent: defaultdict[str, float] = defaultdict(float)
+        self._lock = threading.Lock()
+
+    def charge(self, call: AgentCall, usage: Usage) -> None:
+        with self._lock:
+            self._spent[self._account(call)] += usage.cost_usd or 0
+
+    def remaining_usd(self, call: AgentCall) -> float | None:
+        """What the call may still spend; halts the step if that is nothing."""
+        limit = self._step_limit_usd or call.adapter.budget_usd
+        if limit is None:
+            return None
+        spent = self._spent[self._account(call)]
+        if spent >= limit:
+            raise Halt(
+                "budget",
+                f"spent ${spent:.4g} of a ${limit:.4g} budget; resume to allow as much again",
+            )
+        return limit - spent
+
+    def _account(self, call: AgentCall) -> str:
+        return "" if self._step_limit_usd else call.profile

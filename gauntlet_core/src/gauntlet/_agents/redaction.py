@@ -1,0 +1,65 @@
+"""Keeping secrets out of everything that a run stores or shows."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gauntlet._load.config import RedactionSettings
+
+_SECRET_NAME = re.compile(
+    r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|WEBHOOK)(_|$)(?!PATH|FILE|DIR)",
+    re.IGNORECASE,
+)
+_TOKEN_SHAPES = (
+    r"\bsk-[A-Za-z0-9_-]{20,}",
+    r"\b(?:gh[pousr]|github_pat)_[A-Za-z0-9_]{30,}",
+    r"\bAKIA[A-Z0-9]{16}\b",
+    r"\bAIza[A-Za-z0-9_-]{35}",
+    r"\bxox[abprs]-[A-Za-z0-9-]{10,}",
+    r"hooks\.slack\.com/services/[A-Za-z0-9/]+",
+)
+
+
+class Redactor:
+    """Replaces the values of secret environment variables, and text that looks like a token."""
+
+    def __init__(self, settings: RedactionSettings, env: Mapping[str, str]) -> None:
+        self._settings = settings
+        self._values: list[tuple[str, str]] = []
+        self._patterns = [
+            (re.compile("|".join(_TOKEN_SHAPES)), "token"),
+            *((re.compile(extra.regex), extra.name) for extra in settings.extra_patterns),
+        ]
+        self.learn(env)
+
+    def learn(self, env: Mapping[str, str]) -> None:
+        """Also hide the secrets among these variables."""
+        values = dict(self._values)
+        for name, value in env.items():
+            if _SECRET_NAME.search(name) or name in self._settings.extra_env_vars:
+                # Output is redacted line by line, and sometimes while it is still JSON.
+                for form in (*value.splitlines(), json.dumps(value)[1:-1]):
+                    if len(form) >= self._settings.min_value_length:
+                        values[form] = name
+        self._values = sorted(values.items(), key=lambda entry: -len(entry[0]))
+
+    def text(self, text: str) -> str:
+        for value, name in self._values:
+            text = text.replace(value, f"[redacted {name}]")
+        for pattern, name in self._patterns:
+            text = pattern.sub(f"[redacted {name}]".replace("\\", r"\\"), text)
+        return text
+
+    def data(self, data: Any) -> Any:
+        """Plain data with each string in it redacted."""
+        if isinstance(data, str):
+            return self.text(data)
+        if isinstance(data, Mapping):
+            return {self.data(key): self.data(value) for key, value in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.data(item) for item in data]
+        return data

@@ -1,0 +1,88 @@
+"""The root command. Every verb but `version` and `plugins` comes from a plugin."""
+
+import errno
+import functools
+import logging
+from collections.abc import Callable
+from importlib import metadata
+from typing import Any, Concatenate, ParamSpec
+
+import click
+
+from gauntlet._errors import GauntletError
+from gauntlet._plugins import Plugins, Registry
+from gauntlet._project import Project
+from gauntlet._text import one_line
+
+P = ParamSpec("P")
+
+
+def pass_project(command: Callable[Concatenate[Project, P], None]) -> Callable[P, None]:
+    """Decorate a command's function to receive the project around the current folder."""
+
+    @functools.wraps(command)
+    def with_project(*args: P.args, **kwargs: P.kwargs) -> None:
+        plugins = click.get_current_context().ensure_object(Plugins)
+        command(Project.find(plugins=plugins), *args, **kwargs)
+
+    return with_project
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*self.commands, *ctx.ensure_object(Plugins).commands()})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.commands:
+            return self.commands[cmd_name]
+        return ctx.ensure_object(Plugins).commands().get(cmd_name)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().main(*args, **kwargs)
+        except (GauntletError, OSError) as error:
+            remedy = "; free some space" if getattr(error, "errno", 0) == errno.ENOSPC else ""
+            click.echo(f"error: {one_line(str(error), 1000)}{remedy}", err=True)
+            raise SystemExit(1) from None
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gauntlet-harness", message="gauntlet %(version)s")
+def root() -> None:
+    """Hand a PRD to coding agents, and get back a reviewed, tested branch."""
+
+
+@root.command()
+def version() -> None:
+    """Print the version."""
+    click.echo(f"gauntlet {metadata.version('gauntlet-harness')}")
+
+
+@root.command()
+@click.pass_context
+def plugins(ctx: click.Context) -> None:
+    """List the installed plugins and what each provides."""
+    installed = ctx.ensure_object(Plugins)
+    registries: dict[str, Registry[Any]] = {
+        "commands": installed.commands(),
+        "step types": installed.step_types(),
+        "adapters": installed.adapters(),
+        "judge rungs": installed.rungs(),
+        "variables": installed.variables(),
+    }
+    width = max(map(len, installed.names), default=0)
+    for name in installed.names:
+        provided = [
+            f"{kind}: {', '.join(offers)}"
+            for kind, registry in registries.items()
+            if (offers := [offer for offer, owner in registry.providers.items() if owner == name])
+        ]
+        hooks = f"hooks: {', '.join(installed.hooks_of(name))}"
+        click.echo(f"{name:<{width}}  {'; '.join(provided) or hooks}")
+    if installed.problems:
+        raise GauntletError("; ".join(installed.problems))
+
+
+def main() -> None:
+    logging.basicConfig(format="warning: %(message)s")
+    root(prog_name="gauntlet")

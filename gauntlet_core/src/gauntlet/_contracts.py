@@ -1,0 +1,183 @@
+"""One attrs class gives a contract its type, its validation and its JSON Schema."""
+
+import math
+from collections.abc import Callable, Mapping
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
+
+import attrs
+import cattrs
+from cattrs.cols import list_structure_factory, mapping_structure_factory
+from cattrs.gen import make_dict_structure_fn
+
+from gauntlet._text import one_line, suggest
+
+T = TypeVar("T")
+KeyPath = tuple[str | int, ...]
+_Hook = Callable[[Any, Any], Any]
+
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
+_IN_WORDS = {
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a mapping of keys to values",
+}
+
+
+class ContractError(ValueError):
+    """Data does not fit its class; `path` leads to the first value that is wrong."""
+
+    def __init__(self, problem: str, path: KeyPath = ()) -> None:
+        super().__init__(f"{dotted(path)}: {problem}" if path else problem)
+        self.problem = problem
+        self.path = path
+
+
+def structure(data: object, cls: type[T]) -> T:
+    """Build `cls` from plain data. Nothing is coerced, and an unknown key is an error."""
+    try:
+        return _converter.structure(data, cls)
+    except (cattrs.BaseValidationError, ValueError) as error:
+        raise _first_problem(error, ()) from None
+
+
+def unstructure(value: object) -> Any:
+    """Plain data, ready for JSON, from attrs instances and containers of them."""
+    return _converter.unstructure(value)
+
+
+def json_schema(annotation: Any) -> dict[str, Any]:
+    """The schema that strict providers accept: closed objects whose properties are all required.
+
+    A field's `metadata={"doc": ...}` becomes its description.
+    """
+    if attrs.has(annotation):
+        properties = {
+            field.name: json_schema(field.type)
+            | ({"description": field.metadata["doc"]} if "doc" in field.metadata else {})
+            for field in attrs.fields(attrs.resolve_types(annotation))
+        }
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": list(properties),
+            "additionalProperties": False,
+        }
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return {"type": "string", "enum": list(arguments)}
+    if origin is list:
+        return {"type": "array", "items": json_schema(arguments[0])}
+    if _is_union(annotation):
+        return {"anyOf": [json_schema(member) for member in arguments]}
+    return {"type": _JSON_TYPES[annotation]}
+
+
+def dotted(path: KeyPath) -> str:
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
+
+
+def _first_problem(error: BaseException, path: KeyPath) -> ContractError:
+    for note in getattr(error, "__notes__", ()):
+        if isinstance(note, cattrs.AttributeValidationNote):
+            path += (note.name,)
+        elif isinstance(note, cattrs.IterableValidationNote):
+            path += (note.index,)
+    if isinstance(error, cattrs.BaseValidationError):
+        return _first_problem(error.exceptions[0], path)
+    if isinstance(error, ContractError):
+        return ContractError(error.problem, path + error.path)
+    return ContractError(str(error.args[0]) if error.args else repr(error), path)
+
+
+def _made_from(*origins: object) -> Callable[[Any], bool]:
+    return lambda annotation: get_origin(annotation) in origins
+
+
+_is_union = _made_from(Union, UnionType)
+
+
+def _shape(annotation: Any) -> Any:
+    """The plain type in which a value of this annotation is written."""
+    origin = get_origin(annotation)
+    return dict if attrs.has(annotation) else str if origin is Literal else origin or annotation
+
+
+def _fits(value: object, shape: Any) -> bool:
+    if shape is float:
+        return type(value) is int or (type(value) is float and math.isfinite(value))
+    return type(value) is shape
+
+
+def _expect(value: object, *shapes: Any) -> None:
+    if any(_fits(value, shape) for shape in shapes):
+        return
+    wanted = " or ".join(_IN_WORDS[shape] for shape in shapes if shape in _IN_WORDS)
+    found = "nothing" if value is None else one_line(repr(value), 40)
+    needs_quotes = str in shapes and not isinstance(value, list | None)
+    remedy = "; put it in quotes" if needs_quotes else ""
+    raise ContractError(f"expected {wanted}, not {found}{remedy}")
+
+
+def _structure_scalar(value: Any, cls: Any) -> Any:
+    _expect(value, cls)
+    return cls(value)
+
+
+def _structure_choice(value: Any, annotation: Any) -> Any:
+    choices = get_args(annotation)
+    if isinstance(value, str) and value.lower() in choices:
+        return value.lower()
+    raise ContractError(f"{one_line(repr(value), 40)} is not allowed; {suggest(value, choices)}")
+
+
+def _structure_union(value: Any, annotation: Any) -> Any:
+    members = {_shape(member): member for member in get_args(annotation)}
+    _expect(value, *members)
+    member = next(member for shape, member in members.items() if _fits(value, shape))
+    return None if value is None else _converter.structure(value, member)
+
+
+def _container_hook(annotation: Any) -> _Hook:
+    factory = mapping_structure_factory if _shape(annotation) is dict else list_structure_factory
+    structure_items = factory(annotation, _converter)
+
+    def hook(value: Any, _: Any) -> Any:
+        _expect(value, get_origin(annotation))
+        return structure_items(value, annotation)
+
+    return hook
+
+
+def _class_hook(cls: Any) -> _Hook:
+    structure_fields = make_dict_structure_fn(cls, _converter)
+    fields = attrs.fields_dict(cls)
+    required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
+
+    def hook(value: Any, _: Any) -> Any:
+        _expect(value, dict)
+        given = cast("Mapping[str, Any]", value)
+        for key in given:
+            if key not in fields:
+                raise ContractError(f"unknown key; {suggest(key, fields)}", (key,))
+        for name in required:
+            if name not in given:
+                raise ContractError(f"the key {name!r} is missing; add it")
+        # A key left empty means the same as a key left out.
+        return structure_fields(
+            {key: item for key, item in given.items() if item is not None or key in required}, cls
+        )
+
+    return hook
+
+
+_converter = cattrs.Converter()
+for _scalar in (str, int, float, bool):
+    _converter.register_structure_hook(_scalar, _structure_scalar)
+_converter.register_structure_hook_func(_made_from(Literal), _structure_choice)
+_converter.register_structure_hook_func(_is_union, _structure_union)
+_converter.register_structure_hook_factory(_made_from(list, dict), _container_hook)
+_converter.register_structure_hook_factory(attrs.has, _class_hook)

@@ -1,0 +1,1 @@
+"""Moving a run forward: steps, the drive loop and the lifecycle verbs."""

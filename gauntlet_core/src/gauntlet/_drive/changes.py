@@ -1,0 +1,46 @@
+"""The one way in which a diff enters a prompt: whole, or by reference, and never cut."""
+
+import tempfile
+from pathlib import Path
+
+import attrs
+
+from gauntlet._text import fenced
+from gauntlet._workspace.git import Git
+
+MAX_INLINE_BYTES = 256 * 1024
+_MAX_LISTED_FILES = 200
+
+
+@attrs.frozen
+class Changes:
+    """What differs between two git objects. `diff` is None if it is too large for a prompt."""
+
+    base: str
+    head: str
+    stat: str
+    diff: str | None
+
+    def __bool__(self) -> bool:
+        return bool(self.stat)
+
+    def section(self, title: str) -> str:
+        """The changes for a prompt: the diff itself, or the files and how to read their diff."""
+        if self.diff is not None:
+            return fenced(title, self.diff)
+        return (
+            f"{fenced(title, self.stat)}\n\nThe diff is too large to include. If you can run "
+            f"commands, read it a few files at a time: `git diff {self.base} {self.head} -- PATH`."
+        )
+
+
+def changes_between(git: Git, base: str, head: str, *, without: str | None) -> Changes:
+    what = [base, head, "--", *([f":(exclude,literal){without}"] if without else [])]
+    plain = ("diff", "--no-color", "--no-ext-diff")
+    stat = git(*plain, "--stat=100", f"--stat-count={_MAX_LISTED_FILES}", *what)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "diff")
+        git(*plain, f"--output={file}", *what)
+        fits = file.stat().st_size <= MAX_INLINE_BYTES
+        diff = file.read_text(encoding="utf-8", errors="replace") if fits else None
+    return Changes(base, head, stat, diff)

@@ -1,0 +1,270 @@
+"""What a running step works with. The methods that take a `key` are durable."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from gauntlet import events
+from gauntlet._agents.adapter import Access
+from gauntlet._agents.budget import Budget
+from gauntlet._agents.call import Caller, parse_reply
+from gauntlet._agents.turn import AgentCall
+from gauntlet._contracts import structure, unstructure
+from gauntlet._drive.changes import Changes, changes_between
+from gauntlet._drive.session import Session
+from gauntlet._drive.step import Step
+from gauntlet._errors import Halt, Park
+from gauntlet._load.assets import is_inside
+from gauntlet._record.state import Feedback, StepState
+from gauntlet._text import fenced, one_line
+from gauntlet._workspace.git import GitError, Revision
+from gauntlet._workspace.process import ProcessResult
+
+T = TypeVar("T")
+
+_FEEDBACK_TITLES = {
+    "failure": "The step `{}` failed after the last attempt, with this output",
+    "rejection": "{} rejected the work, with these notes",
+    "response": "{} restarted this step, with these instructions",
+}
+
+
+class AwaitResponse(Park):
+    def __init__(self, key: str, question: str, details: Iterable[str]) -> None:
+        super().__init__("response", question, details=details)
+        self.key = key
+
+
+class AwaitApproval(Park):
+    def __init__(self, message: str, details: Iterable[str], documents: Iterable[str]) -> None:
+        super().__init__("gate", message, details=details)
+        self.documents = list(documents)
+
+
+class StepContext:
+    """Passed to `Step.execute`.
+
+    A durable call stores its result under `key`, unique within the step. When the step runs again
+    after a park, a halt or a crash, it returns that result and does nothing. A `Fail`, a route
+    back or a rejection starts the step afresh.
+    """
+
+    def __init__(self, session: Session, step: Step, state: StepState, item: Any) -> None:
+        self.run = session.run
+        self.config = session.config
+        self.plugins = session.plugins
+        self.assets = session.assets
+        self.artifacts = session.artifacts
+        self.git = session.worktree.git
+        self.state = state
+        self.item = item
+        self._session = session
+        self._recorder = session.recorder
+        self._step = step
+        self._budget = Budget(step.budget_usd)
+
+    @property
+    def folder(self) -> Path:
+        """The step's own folder for logs, outside the worktree."""
+        return self.run.step_folder(self.state.key)
+
+    @property
+    def feedback(self) -> Feedback | None:
+        """Why the step is being done again, if it is."""
+        return self.state.feedback
+
+    @property
+    def base_commit(self) -> str:
+        """The commit at which this pass through the stage began: in a phase, the phase's base."""
+        steps = self.run.state.leading_to(self.state)
+        return next(step.attempts[0].start.commit for step in steps if step.attempts)
+
+    def once(self, key: str, call: Callable[[], T], returns: type[T] | None = None) -> T:
+        """Call `call`, durably. Its result is JSON data, or an instance of the class `returns`.
+
+        A crash between the call and its record repeats it, so it should be safe to repeat.
+        """
+        if key not in self.state.memory.calls:
+            value = json.loads(json.dumps(self._recorder.redactor.data(unstructure(call()))))
+            self._recorder.record(events.CallRecorded(step=self.state.key, key=key, value=value))
+        stored: T = json.loads(json.dumps(self.state.memory.calls[key]))
+        return structure(stored, returns) if returns else stored
+
+    @overload
+    def agent(
+        self,
+        key: str,
+        profile: str,
+        prompt: str,
+        *,
+        access: Access,
+        validate: Callable[[str], object] | None = None,
+        repairs: int = 2,
+        log_as: str | None = None,
+    ) -> str: ...
+
+    @overload
+    def agent(
+        self,
+        key: str,
+        profile: str,
+        prompt: str,
+        *,
+        access: Access,
+        returns: type[T],
+        validate: Callable[[T], object] | None = None,
+        repairs: int = 2,
+        log_as: str | None = None,
+    ) -> T: ...
+
+    def agent(
+        self,
+        key: str,
+        profile: str,
+        prompt: str,
+        *,
+        access: Access,
+        returns: type | None = None,
+        validate: Callable[[Any], object] | None = None,
+        repairs: int = 2,
+        log_as: str | None = None,
+    ) -> Any:
+        """Ask an agent, durably: for its final message, or an instance of the class `returns`.
+
+        A reply that does not fit `returns`, or for which `validate` raises `ValueError` or
+        `GauntletError`, goes back up to `repairs` times. After that, one that does not fit halts
+        the step, and any other is returned unvalidated for the step to deal with. The transcript
+        goes to the subfolder `log_as`, by default `key`.
+        """
+        if key in self.state.memory.replies:
+            return parse_reply(self.state.memory.replies[key], returns)
+        folder = key if log_as is None else log_as
+        if not is_inside(folder):
+            raise ValueError(f"{folder!r} cannot name a folder inside the step's")
+        step, adapter = self._step, self.config.profile(profile)
+        if adapter.uses_tools and not self._session.needs_judge:
+            raise Halt("precondition", f"the step's check() does not declare {profile!r}")
+        call = AgentCall(
+            step=self.state.key,
+            key=key,
+            profile=profile,
+            adapter=adapter,
+            prompt=prompt,
+            access=access,
+            effort=step.effort or adapter.effort,
+            timeout_s=step.timeout_s or adapter.step_timeout_s or adapter.timeout_s,
+        )
+        self.plugins.before_agent_call(self.run, call)
+        reply = Caller(
+            self._session,
+            call,
+            folder=self.folder / folder,
+            budget=self._budget,
+            returns=returns,
+            validate=validate,
+            repairs=repairs,
+            retries=self.config.core.dependency_retry_attempts,
+        ).complete()
+        # The reply is safe by now, so an overspend halts without costing it.
+        self._budget.remaining_usd(call)
+        return parse_reply(reply, returns)
+
+    def ask(self, key: str, question: str, details: Iterable[str] = ()) -> events.Decided:
+        """Park until a person responds, and from then on return their decision."""
+        if key in self.state.memory.answers:
+            return self.state.memory.answers[key]
+        raise AwaitResponse(key, question, details)
+
+    def approval(
+        self, message: str, details: Iterable[str] = (), documents: Iterable[str] = ()
+    ) -> events.Decided:
+        """Park until a person approves the worktree as it is now, and with it the `documents`."""
+        approval = self.state.memory.approval
+        if approval and approval.revision == self.git.revision():
+            return approval
+        raise AwaitApproval(message, details, documents)
+
+    def commit(
+        self, key: str, message: str, *, author: str, phase: str, base: str, empty: bool = False
+    ) -> str:
+        """Commit the worktree as the profile `author`, durably, and record `base..HEAD`.
+
+        A clean tree gets a commit only if `empty` is set. Returns the new HEAD.
+        """
+        if key in self.state.memory.commits:
+            return self.state.memory.commits[key]
+        # If HEAD has left this parent, the commit was made just before a crash.
+        parent = self.once(f"{key}/parent", self.git.head)
+        now = self.git.revision()
+        if now.dirty or (empty and now.commit == parent):
+            try:
+                self.git.commit(self._recorder.redactor.text(message), self.config.identity(author))
+            except GitError as error:
+                problem = "git refused the commit; mend the cause in the worktree and resume"
+                raise Halt(
+                    "precondition", problem, details=error.output.splitlines()[-40:]
+                ) from None
+        sha, subject = self.git("log", "-1", "--no-show-signature", "--format=%H %s").split(" ", 1)
+        self._recorder.record(
+            events.Committed(
+                step=self.state.key,
+                key=key,
+                phase=phase,
+                subject=one_line(self._recorder.redactor.text(subject)),
+                sha=sha,
+                base=base,
+            )
+        )
+        return sha
+
+    def commit_document(self, name: str, text: str, message: str, *, author: str) -> None:
+        """Put an artifact on the branch in a commit of its own, which makes it a document."""
+        self._session.documents.add(name, text, message, self.config.identity(author))
+
+    def rewind(self, revision: Revision) -> str:
+        """Put the worktree back to `revision`; returns the git ref that keeps what was undone."""
+        ref = self._session.worktree.snapshot()
+        self.git.restore(revision)
+        return ref
+
+    def changes(self, base: str, head: str | None = None, *, documents: bool = False) -> Changes:
+        """What changed from `base` to `head`, by default to the worktree with its new files."""
+        if head is None:
+            now = self.git.revision()
+            head = now.tree or now.commit
+        without = None if documents else self.run.state.start.folder
+        return changes_between(self.git, base, head, without=without)
+
+    def spawn(
+        self, command: str | Sequence[str], *, env: Mapping[str, str] | None = None
+    ) -> ProcessResult:
+        """Run a command in the worktree within the step's `timeout_s`, logging to `output.txt`.
+
+        A string goes through the shell. The command is the pipeline's own and is not judged.
+        """
+        return self._session.spawn(
+            command,
+            env=self._session.env(self.state.key) | dict(env or {}),
+            timeout_s=self._step.timeout_s,
+            output=self.folder / "output.txt",
+        )
+
+    def guidance(self) -> list[str]:
+        """Prompt sections with what people have decided in this run, and this step's feedback."""
+        sections = [
+            fenced(
+                f"A binding decision by {decision.user}, on this question: {decision.asked}",
+                decision.text,
+            )
+            for decision in self.run.state.decisions
+            if decision.question
+        ]
+        if feedback := self.feedback:
+            title = _FEEDBACK_TITLES[feedback.kind].format(feedback.source)
+            sections.append(fenced(title, feedback.text))
+        return sections
+
+    def warn(self, message: str) -> None:
+        """Tell the person something; it stays in the run's `warnings`."""
+        self._recorder.warn(message)

@@ -1,0 +1,306 @@
+"""The verbs that change a run. Each holds the slug's lock and obeys the transition table."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Literal
+
+import attrs
+
+from gauntlet import events
+from gauntlet._agents.redaction import Redactor
+from gauntlet._drive.engine import Engine
+from gauntlet._drive.session import Session
+from gauntlet._drive.starting import create_run, plan_run
+from gauntlet._errors import GauntletError
+from gauntlet._load.pipeline import Pipeline
+from gauntlet._project import ACTIVE_RUN_FILE, Project
+from gauntlet._record.recorder import Listener, Recorder
+from gauntlet._record.run import Run
+from gauntlet._record.transitions import rework_for
+from gauntlet._text import digest, printable, write_text
+from gauntlet._workspace import landing, posix
+from gauntlet._workspace.artifacts import Artifacts
+from gauntlet._workspace.documents import DocumentSync
+from gauntlet._workspace.git import Git, Revision
+from gauntlet._workspace.worktree import Worktree
+
+_LOCK_FILE = ".driving.lock"
+_NOT_FOR_GIT = (".gitignore", _LOCK_FILE, ACTIVE_RUN_FILE, "PR.md")
+_AS_THEY_STAND = "Go on with the work and the documents as they stand."
+_IN_WORDS = {
+    "respond": "respond to",
+    "accept_artifacts": "accept the artifacts of",
+    "reset_interrupted": "reset",
+    "reject_terminal": "reject",
+}
+
+_Kind = Literal["approve", "reject", "respond", "accept_artifacts"]
+
+
+@attrs.frozen
+class Driver:
+    """Acts on the current run of one slug.
+
+    The driving verbs return when the run has stopped or ended. `listener` hears every event.
+    With `judged=False` agents' tool calls go unchecked, which is for tests only.
+    """
+
+    project: Project
+    slug: str
+    listener: Listener | None = attrs.field(default=None, kw_only=True)
+    judged: bool = attrs.field(default=True, kw_only=True)
+
+    def start(self, pipeline: Pipeline, *, run_id: str | None = None) -> Run:
+        project = self.project
+        readiness = project.assess(pipeline, judged=self.judged)
+        if readiness.obstacles:
+            raise GauntletError(readiness.obstacles[0])
+        start = plan_run(project, self.slug, pipeline, run_id=run_id, rungs=readiness.rungs)
+        with self._lock(), ExitStack() as stack:
+            earlier = self._make_way(start.branch)
+            recorder = stack.enter_context(self._recording(create_run(project, pipeline, start)))
+            recorder.announce(recorder.run.state.start)
+            for notice in (*readiness.notices, *earlier):
+                recorder.warn(notice)
+            return self._drive(self._session(recorder))
+
+    def resume(self, *, reset_interrupted: bool = False) -> Run:
+        """Go on from the last stop; with `reset_interrupted`, without the step's loose work."""
+        with self._acting("reset_interrupted" if reset_interrupted else "resume") as recorder:
+            session = self._reopen(recorder)
+            return self._drive(session, (lambda: _reset(session)) if reset_interrupted else None)
+
+    def respond(self, text: str) -> Run:
+        """Answer the step's question, or restart a stopped step with instructions."""
+        with self._acting("respond") as recorder:
+            return self._decide(self._reopen(recorder), "respond", text)
+
+    def accept_artifacts(self) -> Run:
+        """Answer the step's question by accepting everything as it stands."""
+        with self._acting("accept_artifacts") as recorder:
+            return self._decide(self._reopen(recorder), "accept_artifacts", _AS_THEY_STAND)
+
+    def approve(self, *, notes: str = "", gate: str | None = None) -> Run:
+        """Pass the gate. If the branch has changed since it was shown, show it again instead."""
+        with self._acting("approve", gate) as recorder:
+            session, shown = self._reopen(recorder), recorder.run.state.stop
+            if shown and shown.revision == session.worktree.git.revision():
+                return self._decide(session, "approve", notes)
+            self._drive(session)
+            raise GauntletError(
+                "not approved: the branch has changed since the gate was shown; look at "
+                f"`gauntlet status {self.slug}` and approve again"
+            )
+
+    def reject(self, notes: str, *, gate: str | None = None, terminal: bool = False) -> Run:
+        """Send the work back with notes or, if `terminal`, end the run as failed."""
+        with self._acting("reject_terminal" if terminal else "reject", gate) as recorder:
+            if not terminal:
+                return self._decide(self._reopen(recorder), "reject", notes)
+            recorder.record(self._decision(recorder, "reject", notes))
+            recorder.record(events.RunEnded(outcome="rejected"))
+            return recorder.run
+
+    def abort(self) -> Run:
+        with self._acting("abort") as recorder:
+            recorder.record(events.RunEnded(outcome="aborted"))
+            return recorder.run
+
+    def finish(self) -> Run:
+        """Merge the branch into its base, then remove it and the worktree."""
+        with self._acting("finish") as recorder:
+            worktree, artifacts = Worktree(recorder), Artifacts(recorder)
+            worktree.open()
+            documents = DocumentSync(recorder, artifacts)
+            documents.check()
+            documents.adopt()
+            merge = landing.merge(recorder.run, worktree, artifacts)
+            return self._close(recorder, merge)
+
+    def clean(self, *, force: bool = False) -> Run:
+        """Remove the worktree and the branch; an unmerged one only by `force`, with a backup."""
+        with self._acting("clean") as recorder:
+            worktree = Worktree(recorder)
+            if not force and not landing.is_merged(recorder.run, worktree):
+                raise GauntletError(
+                    f"{worktree.branch} is not merged; `gauntlet clean {self.slug} --force` "
+                    "removes it all the same, and keeps its commits under a backup ref"
+                )
+            return self._close(recorder, None)
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        import filelock
+
+        folder = self.project.slug_folder(self.slug)
+        if not (folder / ".gitignore").exists():
+            write_text(folder / ".gitignore", "".join(f"/{name}\n" for name in _NOT_FOR_GIT))
+        lock = filelock.FileLock(folder / _LOCK_FILE)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise GauntletError(
+                f"another process is driving {self.slug!r}; wait for it, or watch it with "
+                f"`gauntlet logs {self.slug} --follow`"
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def _recording(self, run: Run) -> Iterator[Recorder]:
+        redactor = Redactor(self.project.config.core.redaction, os.environ)
+        recorder = Recorder(run, self.project.plugins, redactor, self.listener)
+        try:
+            yield recorder
+        finally:
+            recorder.close()
+
+    @contextmanager
+    def _acting(self, label: str, gate: str | None = None) -> Iterator[Recorder]:
+        """Hold the lock on a run whose state allows the action `label`."""
+        run = self.project.run(self.slug)
+        if os.environ.get("GAUNTLET_RUN_ID") == run.id and "GAUNTLET_STEP_ID" in os.environ:
+            raise GauntletError("a run cannot be controlled from one of its own steps")
+        with self._lock():
+            run = self.project.run(self.slug)
+            _require(run, label, gate)
+            if run.state.driver:
+                posix.end_tagged(run.process_tag)
+            with self._recording(run) as recorder:
+                yield recorder
+
+    def _make_way(self, branch: str) -> list[str]:
+        """Free the branch of an earlier run that was given up; say where its commits went."""
+        notices = []
+        if earlier := self.project.find_run(self.slug):
+            if not earlier.state.ended or (earlier.status == "done" and not earlier.state.closed):
+                raise GauntletError(f"{self.slug!r} already has a run: {_where(earlier)}")
+            if not earlier.state.closed:
+                with attrs.evolve(self, listener=None)._recording(earlier) as recorder:
+                    closed = self._close(recorder, None).state.closed
+                if closed and closed.backup:
+                    notices.append(f"the branch of {earlier.id} is kept as {closed.backup}")
+        if Git(self.project.root).resolve(f"refs/heads/{branch}"):
+            raise GauntletError(f"the branch {branch} exists; rename it, or choose another slug")
+        return notices
+
+    def _close(self, recorder: Recorder, merge: str | None) -> Run:
+        worktree = Worktree(recorder)
+        backup = worktree.remove(keep_backup=not landing.is_merged(recorder.run, worktree))
+        recorder.record(events.RunClosed(merge=merge, backup=backup))
+        (recorder.run.folder.parent / ACTIVE_RUN_FILE).unlink(missing_ok=True)
+        return recorder.run
+
+    def _session(self, recorder: Recorder) -> Session:
+        self.project.require_sound_plugins()
+        return Session(recorder, self.project.config, self.project.plugins, judged=self.judged)
+
+    def _reopen(self, recorder: Recorder) -> Session:
+        """Meet whatever would refuse the verb while the run is still as it was."""
+        session = self._session(recorder)
+        session.worktree.open()
+        session.documents.check()
+        return session
+
+    def _decision(self, recorder: Recorder, kind: _Kind, text: str) -> events.Decided:
+        """A person's answer to the current stop."""
+        stop = recorder.run.state.stop
+        if stop is None or stop.step is None:
+            raise GauntletError("no step is waiting for a decision")
+        if kind != "approve" and not text.strip():
+            raise GauntletError("the text is empty; say what should happen")
+        user = os.environ.get("GAUNTLET_USER_EMAIL") or Git(self.project.root).query(
+            "config", "user.email"
+        )
+        if not user:
+            raise GauntletError(
+                "decisions are recorded by name; set git's user.email or GAUNTLET_USER_EMAIL"
+            )
+        return events.Decided(
+            step=stop.step,
+            kind=kind,
+            user=user,
+            text=printable(recorder.redactor.text(text)),
+            asked=stop.message,
+            revision=stop.revision or Revision(recorder.run.state.last_commit),
+            question=stop.question,
+        )
+
+    def _decide(self, session: Session, kind: _Kind, text: str) -> Run:
+        decision, state = self._decision(session.recorder, kind, text), session.run.state
+        shown = state.stop.documents if state.stop else []
+        if kind == "reject":
+            redo = [step.key for step in rework_for(state)]
+        else:
+            redo = [] if kind == "approve" or decision.question else [decision.step]
+
+        def record() -> None:
+            # By now the person's own edits are on the branch, and the decision covers them.
+            artifacts = session.artifacts
+            names = shown if kind == "approve" else artifacts.documents
+            documents = {name: digest(artifacts.read(name)) for name in names}
+            revision = session.worktree.git.revision()
+            session.recorder.record(
+                attrs.evolve(decision, revision=revision, documents=documents, redo=redo)
+            )
+
+        return self._drive(session, record)
+
+    def _drive(self, session: Session, first: Callable[[], None] | None = None) -> Run:
+        recorder, stop, pid = session.recorder, session.run.state.stop, os.getpid()
+        engine = Engine(session, stop.step if stop and stop.status == "failed" else None)
+        recorder.record(
+            events.DriveStarted(pid=pid, process_started=posix.started_at(pid), host=posix.host())
+        )
+        try:
+            if session.needs_judge and not session.judge:
+                recorder.warn("the judge is off for this drive, so tool calls go unchecked")
+            session.worktree.open()
+            session.documents.adopt()
+            if first:
+                first()
+        except (GauntletError, OSError, KeyboardInterrupt) as error:
+            engine.stop(error)
+        else:
+            engine.drive()
+        try:
+            if session.worktree.present:
+                session.worktree.remember_uncommitted()
+                session.documents.publish()
+        except GauntletError as error:
+            recorder.warn(f"the run's documents were not published: {error}")
+        stopped = session.run.state.stop
+        recorder.record(events.DriveEnded() if stopped else events.RunEnded(outcome="done"))
+        return session.run
+
+
+def _require(run: Run, label: str, gate: str | None) -> None:
+    if label not in [action.label for action in run.actions]:
+        raise GauntletError(f"cannot {_IN_WORDS.get(label, label)} {run.slug!r}: {_where(run)}")
+    step = run.state.current
+    if gate is not None and step and gate not in (step.id, step.key, step.title):
+        raise GauntletError(f"the run waits at {step.title}, not at {gate!r}; correct --gate")
+
+
+def _where(run: Run) -> str:
+    """The run's state, and the commands that work in it."""
+    commands = [f"`{action.command}`" for action in run.actions[:2]]
+    remedy = f"use {' or '.join(commands)}" if commands else "there is nothing left to do"
+    return f"its state is {run.situation}; {remedy}"
+
+
+def _reset(session: Session) -> None:
+    """Discard what the cut-short attempt left uncommitted: never a commit, never earlier work."""
+    step, git = session.run.state.current, session.worktree.git
+    if step is None:
+        return
+    start, head = step.attempts[-1].start, git.head()
+    snapshot = session.worktree.snapshot()
+    git.restore(start if start.commit == head else Revision(head))
+    session.recorder.record(events.Rewound(step=step.key, snapshot=snapshot))
+    session.recorder.warn(
+        f"{step.title} starts afresh; `git stash apply --index {snapshot}` brings its work back"
+    )

@@ -1,0 +1,248 @@
+"""The drive loop: run each unfinished step in order, until one stops or none is left."""
+
+import traceback
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import attrs
+
+from gauntlet import events
+from gauntlet._agents.judge import Judge
+from gauntlet._drive.context import AwaitApproval, AwaitResponse, StepContext
+from gauntlet._drive.session import Session
+from gauntlet._drive.step import Done, Step
+from gauntlet._errors import Fail, GauntletError, Halt, Stop
+from gauntlet._load.config import Config
+from gauntlet._load.expressions import Condition, descend
+from gauntlet._load.pipeline import Stage
+from gauntlet._record.run import Run
+from gauntlet._record.state import StepState, step_key
+from gauntlet._text import one_line, printable, write_text
+from gauntlet._workspace.git import Revision
+
+_Iteration = tuple[int | None, Any]
+_NO_LOOP: _Iteration = (None, None)
+
+
+@attrs.frozen(kw_only=True)
+class Drive:
+    """What a drive wrapper gets. `judge` is None if no agent uses tools or the judge is off."""
+
+    run: Run
+    config: Config
+    judge: Judge | None
+
+
+class _Interrupted(Stop):
+    status = "interrupted"
+
+
+class Engine:
+    """`retrying` is the failed step that a person has resumed, which earns it one more route."""
+
+    def __init__(self, session: Session, retrying: str | None = None) -> None:
+        self._session = session
+        self._record = session.recorder.record
+        self._redact = session.recorder.redactor.text
+        self._state = session.run.state
+        self._variables = session.plugins.variables()
+        self._retrying = retrying
+        self._running: StepState | None = None
+        self._revision: Revision | None = None
+
+    def drive(self) -> None:
+        """Run to the end or to the next stop, which is recorded and not raised."""
+        session = self._session
+        drive = Drive(run=session.run, config=session.config, judge=session.judge)
+        with ExitStack() as wrappers:
+            try:
+                for wrapper in session.plugins.drive_wrappers(drive):
+                    wrappers.enter_context(wrapper)
+                self._prepare_worktree()
+                for stage in session.pipeline.stages:
+                    self._run_stage(stage)
+            except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - all become stops
+                self.stop(error)
+
+    def stop(self, error: BaseException) -> None:
+        """Record why the drive cannot go on."""
+        stop, folder = self._as_stop(error), self._session.run.folder
+        try:
+            revision = self._session.worktree.git.revision()
+        except GauntletError:
+            revision = None
+        evidence = stop.evidence
+        if evidence and evidence.is_relative_to(folder):
+            evidence = evidence.relative_to(folder)
+        self._record(
+            events.Stopped(
+                step=self._running.key if self._running else None,
+                status=stop.status,
+                reason=stop.reason,
+                message=one_line(self._redact(stop.message), 1000),
+                details=self._clean(stop.details),
+                evidence=str(evidence) if evidence else None,
+                until=getattr(stop, "until", None),
+                question=stop.key if isinstance(stop, AwaitResponse) else None,
+                documents=stop.documents if isinstance(stop, AwaitApproval) else [],
+                revision=revision,
+            )
+        )
+
+    def _as_stop(self, error: BaseException) -> Stop:
+        if isinstance(error, Stop):
+            return error
+        if isinstance(error, KeyboardInterrupt):
+            return _Interrupted("stopped by a signal")
+        if isinstance(error, GauntletError | OSError):
+            return Halt("precondition", str(error))
+        evidence = self._session.run.folder / "error.txt"
+        write_text(evidence, self._redact("".join(traceback.format_exception(error))))
+        return Halt(
+            "adapter_error", f"a fault in Gauntlet or a plugin: {error!r}", evidence=evidence
+        )
+
+    def _prepare_worktree(self) -> None:
+        session, settings = self._session, self._session.config.core.worktree
+        marker = session.worktree.ready_marker
+        if marker.exists():
+            return
+        session.worktree.copy_in(settings.copy)
+        if settings.setup:
+            output = session.run.folder / "setup" / "output.txt"
+            result = session.spawn(
+                settings.setup,
+                env=session.env("setup"),
+                timeout_s=settings.setup_timeout_s,
+                output=output,
+            )
+            if result.exit_code != 0:
+                ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
+                problem = f"worktree.setup {ending}; mend the command and resume"
+                raise Halt("precondition", problem, details=result.tail, evidence=output)
+        marker.touch()
+
+    def _run_stage(self, stage: Stage) -> None:
+        states = [state for state in self._state.steps if state.planned.stage == stage.id]
+        if all(state.finished for state in states):
+            return
+        if not any(state.attempts for state in states) and not self._holds(stage.when, None):
+            for state in states:
+                self._skip(state, stage.when)
+            return
+        for iteration in self._iterations(stage.foreach, stage.steps):
+            while not self._run_pass(stage, iteration):
+                pass
+
+    def _run_pass(self, stage: Stage, outer: _Iteration) -> bool:
+        """Go through the stage once; False if a failure was routed back to an earlier step."""
+        for step in stage.steps:
+            for number, item in (
+                [outer] if stage.foreach else self._iterations(step.foreach, [step])
+            ):
+                state = self._state.step(step_key(step.id, number))
+                if not state.finished and not self._run_step(step, state, item):
+                    return False
+        return True
+
+    def _run_step(self, step: Step, state: StepState, item: Any) -> bool:
+        if state.status == "pending" and not self._holds(step.when, item):
+            self._skip(state, step.when)
+            return True
+        git = self._session.worktree.git
+        self._record(events.StepStarted(step=state.key, revision=self._revision or git.revision()))
+        self._running = state
+        try:
+            outcome: Done | Fail = step.execute(StepContext(self._session, step, state, item))
+        except Fail as failure:
+            if not self._may_route(step, state):
+                raise
+            outcome = failure
+        self._revision = git.revision()
+        if isinstance(outcome, Fail):
+            self._route(step, state, outcome, self._revision)
+        else:
+            self._record(
+                events.StepFinished(
+                    step=state.key,
+                    status="done",
+                    note=one_line(self._redact(outcome.note)),
+                    details=self._clean(outcome.details),
+                    revision=self._revision,
+                )
+            )
+        self._running = None
+        return state.finished
+
+    def _may_route(self, step: Step, state: StepState) -> bool:
+        if not step.on_fail:
+            return False
+        if state.routes < step.on_fail.max_retries:
+            return True
+        if self._retrying != state.key:
+            return False
+        self._retrying = None
+        self._session.recorder.warn(f"{state.title} has no retries left; resume granted one more")
+        return True
+
+    def _route(self, step: Step, state: StepState, failure: Fail, revision: Revision) -> None:
+        passed = self._state.leading_to(state)
+        target = step.on_fail and step.on_fail.route_to
+        first = next(index for index, earlier in enumerate(passed) if earlier.id == target)
+        self._record(
+            events.Routed(
+                step=state.key,
+                redo=[earlier.key for earlier in passed[first:]],
+                message=one_line(self._redact(failure.message), 1000),
+                details=self._clean(failure.details),
+                revision=revision,
+            )
+        )
+
+    def _skip(self, state: StepState, condition: str | None) -> None:
+        if not state.finished:
+            note = f"`{condition}` does not hold"
+            self._record(events.StepFinished(step=state.key, status="skipped", note=note))
+
+    def _iterations(self, path: str | None, steps: Sequence[Step]) -> list[_Iteration]:
+        if path is None:
+            return [_NO_LOOP]
+        items = self._lookup(path, None)
+        if not isinstance(items, list):
+            raise GauntletError(f"foreach: {path} is not a list, so there is nothing to loop over")
+        labels = [
+            one_line(str(item.get("id", number) if isinstance(item, Mapping) else number), 40)
+            for number, item in enumerate(items)
+        ]
+        first = steps[0].id
+        known = self._state.loops.get(first)
+        if known and known.labels == labels:
+            return list(enumerate(items))
+        for number, label in enumerate(known.labels if known else []):
+            begun = self._state.step(step_key(first, number)).status != "pending"
+            if begun and labels[number : number + 1] != [label]:
+                raise GauntletError(
+                    f"{path} has lost or moved {label}, which the run has begun; put it back"
+                )
+        self._record(events.LoopEntered(ids=[step.id for step in steps], labels=labels))
+        return list(enumerate(items))
+
+    def _holds(self, condition: str | None, item: Any) -> bool:
+        if condition is None:
+            return True
+        parsed = Condition.parse(condition)
+        return parsed.holds(self._lookup(parsed.path, item))
+
+    def _lookup(self, path: str, item: Any) -> Any:
+        session = self._session
+        if path in self._variables:
+            return self._variables[path].read(session.artifacts)
+        root, _, rest = path.partition(".")
+        if root == "artifacts":
+            return session.artifacts.exists(rest)
+        roots = {"item": item, "vars": session.pipeline.vars, "config": session.config.values}
+        return descend(roots[root], rest)
+
+    def _clean(self, lines: Sequence[str]) -> list[str]:
+        return [printable(self._redact(line)) for line in lines]

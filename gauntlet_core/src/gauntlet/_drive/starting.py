@@ -1,0 +1,104 @@
+"""Creating a run: everything is checked first, so that a refusal leaves nothing behind."""
+
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import attrs
+
+from gauntlet import events
+from gauntlet._drive.session import ASSETS_FOLDER, PIPELINE_FILE
+from gauntlet._errors import GauntletError
+from gauntlet._load.pipeline import Pipeline
+from gauntlet._project import ACTIVE_RUN_FILE, Project, check_name
+from gauntlet._record.journal import FORMAT, Journal
+from gauntlet._record.run import JOURNAL_FILE, Run
+from gauntlet._text import digest, display_path, read_text, write_text
+from gauntlet._workspace.artifacts import GOVERNED
+from gauntlet._workspace.git import Git
+from gauntlet._workspace.worktree import WORKTREES
+
+
+def plan_run(
+    project: Project, slug: str, pipeline: Pipeline, *, run_id: str | None, rungs: list[str]
+) -> events.RunStarted:
+    """The first event of a new run, less its asset hashes; raises if the run cannot start."""
+    folder, git = project.slug_folder(slug), Git(project.root)
+    branch = project.config.core.branch_prefix + slug
+    if git.query("check-ref-format", f"refs/heads/{branch}") is None or branch.startswith("-"):
+        raise GauntletError(f"{branch!r} is no name for a git branch; change branch_prefix")
+    base_branch, base_commit = _base(git, project.config.core.base_branch)
+    run_id = _unused_run_id(folder, run_id)
+    needs = pipeline.requirements
+    supplied = [
+        name
+        for name in GOVERNED
+        if name in needs.supplied or (name not in needs.provided and (folder / name).is_file())
+    ]
+    for name in supplied:
+        if not (folder / name).is_file():
+            raise GauntletError(f"the pipeline reads {display_path(folder / name)}; write it first")
+        read_text(folder / name)
+    return events.RunStarted(
+        format=FORMAT,
+        run_id=run_id,
+        slug=slug,
+        branch=branch,
+        base_branch=base_branch,
+        base_commit=base_commit,
+        worktree=f"{WORKTREES}/{slug}/{run_id}",
+        folder=folder.relative_to(project.root).as_posix(),
+        pipeline=pipeline.name,
+        pipeline_version=pipeline.version,
+        pipeline_hash=digest(pipeline.text),
+        asset_hashes={},
+        supplied=supplied,
+        rungs=rungs,
+        steps=[
+            events.PlannedStep(
+                id=step.id,
+                type=step.type,
+                stage=stage.id,
+                takes_response=step.takes_response,
+                takes_rejection=step.takes_rejection,
+            )
+            for stage in pipeline.stages
+            for step in stage.steps
+        ],
+    )
+
+
+def create_run(project: Project, pipeline: Pipeline, start: events.RunStarted) -> Run:
+    """Freeze the pipeline and its assets in a new run folder, which appears whole or not at all."""
+    folder = project.slug_folder(start.slug)
+    draft = folder / ".starting"
+    shutil.rmtree(draft, ignore_errors=True)
+    write_text(draft / ".gitignore", "*\n")
+    write_text(draft / PIPELINE_FILE, pipeline.text)
+    hashes = project.assets.freeze(pipeline.requirements.assets, draft / ASSETS_FOLDER)
+    Journal(draft / JOURNAL_FILE).append(attrs.evolve(start, asset_hashes=hashes))
+    draft.rename(folder / start.run_id)
+    write_text(folder / ACTIVE_RUN_FILE, start.run_id + "\n")
+    return Run(project.root, folder / start.run_id)
+
+
+def _base(git: Git, configured: str) -> tuple[str, str]:
+    name = git.branch() if configured == "current" else configured
+    if name is None:
+        raise GauntletError("HEAD is detached; switch to the branch that the work should go into")
+    commit = git.resolve(f"refs/heads/{name}")
+    if commit is None and git.resolve("HEAD") is None:
+        raise GauntletError("the repository has no commit to start from; make one first")
+    if commit is None:
+        raise GauntletError(f"there is no branch {name!r}; correct base_branch in the config")
+    return name, commit
+
+
+def _unused_run_id(folder: Path, wanted: str | None) -> str:
+    if wanted is not None:
+        if (folder / check_name(wanted, "run id")).exists():
+            raise GauntletError(f"{display_path(folder / wanted)} exists; choose another run id")
+        return wanted
+    stem = f"run-{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}"
+    taken = len(list(folder.glob(f"{stem}*")))
+    return f"{stem}-{taken + 1}" if taken else stem

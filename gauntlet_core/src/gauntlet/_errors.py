@@ -1,0 +1,79 @@
+"""The ways in which a command refuses and a step stops."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import ClassVar, Literal
+
+ParkReason = Literal[
+    "gate", "response", "usage_limit", "usage_window", "artifact_invalid", "provider_unavailable"
+]
+HaltReason = Literal["timeout", "budget", "judge_deny", "adapter_error", "precondition"]
+StopStatus = Literal["parked", "halted", "failed", "interrupted"]
+
+
+class GauntletError(Exception):
+    """A problem that a person can mend. The message is one line and names the remedy."""
+
+
+class Stop(Exception):
+    """Base of `Park`, `Halt` and `Fail`. Every stop can be resumed.
+
+    `details` are further lines for the person; `evidence` is a file worth opening.
+    """
+
+    status: ClassVar[StopStatus]
+    reason: str | None = None
+
+    def __init__(
+        self, message: str, *, details: Iterable[str] = (), evidence: Path | None = None
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = tuple(details)
+        self.evidence = evidence
+
+
+class Park(Stop):
+    """The step waits for a person or a provider. Its durable calls are kept."""
+
+    status = "parked"
+
+    def __init__(
+        self,
+        reason: ParkReason,
+        message: str,
+        *,
+        details: Iterable[str] = (),
+        until: datetime | None = None,
+    ) -> None:
+        super().__init__(message, details=details)
+        self.reason = reason
+        self.until = until
+
+
+class Halt(Stop):
+    """The step could not run, which is neither a pass nor a failure. Its durable calls are kept."""
+
+    status = "halted"
+
+    def __init__(
+        self,
+        reason: HaltReason,
+        message: str,
+        *,
+        details: Iterable[str] = (),
+        evidence: Path | None = None,
+    ) -> None:
+        super().__init__(message, details=details, evidence=evidence)
+        self.reason = reason
+
+
+class Fail(Stop):
+    """The step ran and the answer is no. `on_fail` applies, and a retry starts the step afresh.
+
+    The message and `details` reach the step that the failure is routed to.
+    """
+
+    status = "failed"
+    reason = "adapter_error"

@@ -1,0 +1,86 @@
+"""Every hook that a plugin can implement.
+
+The hooks that return a mapping accept, in place of each object, a `"module:attribute"` string.
+It is imported on first use, which keeps a plugin's entry module light.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from contextlib import AbstractContextManager
+    from pathlib import Path
+
+    import click
+
+    from gauntlet import Adapter, AgentCall, Drive, Run, Rung, Step, Variable
+    from gauntlet.events import Event
+
+hookspec = pluggy.HookspecMarker("gauntlet")
+hookimpl = pluggy.HookimplMarker("gauntlet")
+
+
+@hookspec
+def gauntlet_hookspecs() -> object:
+    """Return a module or class of further hook specs, for other plugins to implement."""
+
+
+@hookspec
+def gauntlet_commands() -> Mapping[str, click.Command | str]:
+    """Return subcommands of `gauntlet`, by name."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_settings() -> Mapping[str, type | str]:
+    """Return attrs classes, under any name, whose fields are top-level keys of the config."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_assets() -> Path:
+    """Return a folder of built-in assets, such as `prompts/NAME.md` and `pipelines/NAME.yaml`."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_step_types() -> Mapping[str, type[Step] | str]:
+    """Return step types, by the name that a pipeline gives as `type`."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_variables() -> Mapping[str, Variable | str]:
+    """Return values for `when` and `foreach`, by their dotted name, such as `plan.phases`."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_adapters() -> Mapping[str, type[Adapter] | str]:
+    """Return adapters, by the name that an agent profile gives as `adapter`."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_judge_rungs() -> Mapping[str, type[Rung] | str]:
+    """Return rungs of the judge, by name. One that fails to load stops the run."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_drive(drive: Drive) -> AbstractContextManager[object] | None:
+    """Return a context manager to hold open while steps run. An exception halts the run."""
+
+
+@hookspec
+def gauntlet_before_agent_call(run: Run, call: AgentCall) -> None:
+    """Called before a step spends anything on an agent. Raise `Park` or `Halt` to veto it."""
+
+
+@hookspec
+def gauntlet_event(run: Run, event: Event) -> None:
+    """Observe an event once it is stored. An exception is logged and the run goes on."""

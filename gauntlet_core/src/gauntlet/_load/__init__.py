@@ -1,0 +1,1 @@
+"""Reading what people write: config, pipelines and assets."""

@@ -1,0 +1,58 @@
+"""Prompts, pipelines and policy: shipped in plugins, overridden by files of the same name."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
+
+from gauntlet._errors import GauntletError
+from gauntlet._text import digest, display_path, read_text, suggest, write_text
+
+
+class Assets:
+    """Files by relative name, from the `own` folder if it has one and else from a plugin."""
+
+    def __init__(self, own: Path, built_in: Sequence[Path]) -> None:
+        self._own = own
+        self._built_in = built_in
+
+    def path(self, name: str) -> Path:
+        if not is_inside(name):
+            raise GauntletError(f"{name!r} leaves the asset folder; name a file inside it")
+        for folder in (self._own, *self._built_in):
+            if (folder / name).is_file():
+                return folder / name
+        others = self.names(str(PurePosixPath(name).parent))
+        raise GauntletError(
+            f"no {name} in {display_path(self._own)} or in a plugin; {suggest(name, others)}"
+        )
+
+    def read(self, name: str) -> str:
+        return read_text(self.path(name))
+
+    def names(self, subfolder: str) -> list[str]:
+        """The assets directly inside `subfolder`."""
+        found = {
+            path.relative_to(folder).as_posix()
+            for folder in (self._own, *self._built_in)
+            for path in (folder / subfolder).glob("[!.]*")
+            if path.is_file()
+        }
+        return sorted(found)
+
+    def freeze(self, used: Iterable[str], destination: Path) -> dict[str, str]:
+        """Copy the `used` assets and those that plugins read unasked; return their hashes."""
+        shipped = {
+            path.relative_to(folder).as_posix()
+            for folder in self._built_in
+            for path in folder.rglob("*")
+            if path.is_file() and path.parent.name != "pipelines"
+        }
+        texts = {name: self.read(name) for name in sorted(shipped.union(used))}
+        for name, text in texts.items():
+            write_text(destination / name, text)
+        return {name: digest(text) for name, text in texts.items()}
+
+
+def is_inside(relative: str) -> bool:
+    """Whether a path stays inside the folder that it is joined to."""
+    path = PurePosixPath(relative)
+    return bool(relative) and not path.is_absolute() and ".." not in path.parts

@@ -1,0 +1,116 @@
+"""What a step declares when its pipeline is loaded, so that mistakes cost nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import attrs
+
+from gauntlet._agents.adapter import Access, Adapter, Effort
+from gauntlet._errors import GauntletError
+from gauntlet._load.assets import Assets
+from gauntlet._load.config import Config
+from gauntlet._load.yaml import YamlNode
+from gauntlet._plugins import Plugins
+from gauntlet._text import suggest
+from gauntlet._workspace.artifacts import GOVERNED
+
+if TYPE_CHECKING:
+    from gauntlet._drive.step import Step
+
+_ARTIFACT_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
+
+
+@attrs.frozen
+class AgentUse:
+    profile: str
+    access: Access
+    effort: Effort | None
+
+
+@attrs.define
+class Requirements:
+    """All that a pipeline's steps declared, gathered in their order."""
+
+    agents: list[AgentUse] = attrs.Factory(list)
+    assets: set[str] = attrs.Factory(set)
+    provided: set[str] = attrs.Factory(set)
+    supplied: set[str] = attrs.Factory(set)
+    notices: list[str] = attrs.Factory(list)
+
+    def need(self, artifact: str) -> None:
+        """A document that no earlier step writes has to be supplied by a person."""
+        if artifact in self.provided:
+            return
+        if artifact not in GOVERNED:
+            remedy = suggest(artifact, self.provided.union(GOVERNED))
+            raise GauntletError(f"no earlier step writes {artifact!r}; {remedy}")
+        self.supplied.add(artifact)
+
+
+@attrs.frozen(kw_only=True)
+class StepCheck:
+    """Passed to `Step.check`. Each method raises an error that points into the pipeline file.
+
+    `loop` is the `foreach` path under which the step runs, if any.
+    """
+
+    config: Config
+    plugins: Plugins
+    loop: str | None
+    _step: Step
+    _node: YamlNode
+    _assets: Assets
+    _requirements: Requirements
+
+    def agent(self, profile: str, access: Access) -> Adapter:
+        """Declare a call to an agent profile, and return the profile."""
+        with self._about(profile):
+            adapter = self.config.profile(profile)
+            if access == "write" and not adapter.uses_tools:
+                raise GauntletError(
+                    f"the profile {profile!r} must edit files, which the {adapter.adapter} "
+                    "adapter cannot; choose a profile with an agent CLI"
+                )
+        self._requirements.agents.append(
+            AgentUse(profile, access, self._step.effort or adapter.effort)
+        )
+        return adapter
+
+    def asset(self, name: str) -> str:
+        """Declare an asset, to be frozen when the run starts, and return its text."""
+        with self._about(name):
+            text = self._assets.read(name)
+        self._requirements.assets.add(name)
+        return text
+
+    def needs(self, artifact: str) -> None:
+        """Declare an artifact that the step reads."""
+        with self._about(artifact):
+            self._requirements.need(artifact)
+
+    def provides(self, artifact: str) -> None:
+        """Declare an artifact that the step writes."""
+        with self._about(artifact):
+            if not _ARTIFACT_NAME.fullmatch(artifact):
+                raise GauntletError(f"{artifact!r} is no artifact name; use one like notes.md")
+        self._requirements.provided.add(artifact)
+
+    def error(self, key: str, problem: str) -> GauntletError:
+        """An error to raise about one of the step's keys."""
+        return self._node[key].error(problem)
+
+    def notice(self, key: str, remark: str) -> None:
+        self._requirements.notices.append(self._node[key].describe(remark))
+
+    @contextmanager
+    def _about(self, value: str) -> Iterator[None]:
+        """Point an error at the key that holds `value`, or else at the step."""
+        try:
+            yield
+        except GauntletError as error:
+            keys = [key for key, held in self._node.value.items() if held == value and key != "id"]
+            raise (self._node[keys[0]] if keys else self._node).error(str(error)) from None

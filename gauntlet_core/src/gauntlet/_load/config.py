@@ -1,0 +1,169 @@
+"""`.gauntlet/config.yaml`: the kernel's keys, each plugin's keys, and the agent profiles."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Literal, TypeVar, cast
+
+import attrs
+from attrs.validators import deep_iterable, ge, gt
+
+from gauntlet._agents.adapter import Adapter
+from gauntlet._contracts import ContractError, unstructure
+from gauntlet._errors import GauntletError
+from gauntlet._load.assets import is_inside
+from gauntlet._load.yaml import YamlNode
+from gauntlet._plugins import Plugins
+from gauntlet._text import display_path, suggest
+from gauntlet._workspace.git import Identity
+
+T = TypeVar("T")
+
+CONFIG_FILE = ".gauntlet/config.yaml"
+_WITHOUT_A_FILE = "{base_branch: current, run_root: .gauntlet/runs, asset_root: .gauntlet}"
+
+
+def _inside_the_repository(_: object, field: "attrs.Attribute[Any]", path: str) -> None:
+    if not is_inside(path) or Path(path).parts[:1] == (".git",):
+        problem = f"{path!r} must be a relative path inside the repository, with no '..'"
+        raise ContractError(problem, (field.name,))
+
+
+def _a_pattern(_: object, field: "attrs.Attribute[str]", pattern: str) -> None:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ContractError(f"not a regular expression: {error}", (field.name,)) from None
+
+
+@attrs.frozen(kw_only=True)
+class WorktreeSettings:
+    mode: Literal["dedicated", "same_tree"] = "dedicated"
+    copy: list[str] = attrs.field(factory=list, validator=deep_iterable(_inside_the_repository))
+    setup: str | None = None
+    setup_timeout_s: float = attrs.field(default=1800, validator=gt(0))
+
+
+@attrs.frozen(kw_only=True)
+class SecretPattern:
+    name: str
+    regex: str = attrs.field(validator=_a_pattern)
+
+
+@attrs.frozen(kw_only=True)
+class RedactionSettings:
+    extra_env_vars: list[str] = attrs.Factory(list)
+    extra_patterns: list[SecretPattern] = attrs.Factory(list)
+    min_value_length: int = attrs.field(default=8, validator=ge(1))
+
+
+@attrs.frozen(kw_only=True)
+class JudgeSettings:
+    timeout_s: float = attrs.field(default=30, validator=gt(0))
+    required: list[str] = attrs.Factory(list)
+
+
+@attrs.frozen(kw_only=True)
+class CoreSettings:
+    ignored_keys: ClassVar[Mapping[str, str]] = {
+        "stream_step_output": "output is always streamed",
+    }
+
+    base_branch: str = "main"
+    branch_prefix: str = "gauntlet/"
+    run_root: str = attrs.field(default="runs", validator=_inside_the_repository)
+    asset_root: str = attrs.field(default=".", validator=_inside_the_repository)
+    worktree: WorktreeSettings = WorktreeSettings()
+    agents: dict[str, dict[str, Any]] = attrs.Factory(dict)
+    identities: dict[str, Identity] = attrs.Factory(dict)
+    redaction: RedactionSettings = RedactionSettings()
+    judge: JudgeSettings = JudgeSettings()
+    dependency_retry_attempts: int = attrs.field(default=3, validator=ge(0))
+    dependency_retry_base_s: float = attrs.field(default=2, validator=ge(0))
+    dependency_retry_max_delay_s: float = attrs.field(default=30, validator=ge(0))
+
+
+class Config:
+    """A project's checked configuration. `notices` lists what loaded but has no effect."""
+
+    def __init__(self, root: Path, plugins: Plugins) -> None:
+        self.path = root / CONFIG_FILE
+        self.notices: list[str] = []
+        self._plugins = plugins
+        if self.path.exists():
+            node = YamlNode.load(self.path)
+        else:
+            node = YamlNode.parse(_WITHOUT_A_FILE, display_path(self.path))
+        self._node = node if node.value is not None else attrs.evolve(node, value={})
+        self._settings = self._read_settings([CoreSettings, *plugins.settings().values()])
+        self.core = self.get(CoreSettings)
+        if self.core.worktree.mode != "dedicated":
+            notice = "has no effect: every run has a worktree of its own"
+            self.notices.append(self._node["worktree"]["mode"].describe(notice))
+
+    def get(self, settings: type[T]) -> T:
+        """The keys that a plugin declared through `gauntlet_settings`."""
+        return cast("T", self._settings[settings])
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """Every key as plain data, with its default where the file has none."""
+        return {
+            key: value
+            for settings in self._settings.values()
+            for key, value in unstructure(settings).items()
+        }
+
+    @cached_property
+    def profiles(self) -> dict[str, Adapter]:
+        """The agent profiles whose adapter is installed, by name."""
+        adapters, profiles = self._plugins.adapters(), {}
+        for name, options in self.core.agents.items():
+            node = self._node["agents"][name]
+            if not isinstance(options.get("adapter"), str):
+                raise node.error(f"needs the key 'adapter'; {suggest('', adapters)}")
+            if options["adapter"] in adapters:
+                profiles[name] = node.read(adapters[options["adapter"]], self.notices.append)
+            else:
+                self.notices.append(self._uninstalled(name))
+        return profiles
+
+    def profile(self, name: str) -> Adapter:
+        if name in self.profiles:
+            return self.profiles[name]
+        if name in self.core.agents:
+            raise GauntletError(self._uninstalled(name))
+        remedy = suggest(name, self.core.agents) if self.path.exists() else "run `gauntlet init`"
+        raise GauntletError(f"{display_path(self.path)} has no agent profile {name!r}; {remedy}")
+
+    def describe_profile(self, name: str, problem: object) -> str:
+        return self._node["agents"][name].describe(str(problem))
+
+    def identity(self, profile: str) -> Identity:
+        """Who a profile's commits are by."""
+        default = Identity(name=f"Gauntlet {profile}", email=f"{profile}@gauntlet.local")
+        identity = self.core.identities.get(profile, default)
+        if profile in self.profiles and self.profiles[profile].scripted:
+            return attrs.evolve(identity, name=f"{identity.name} (scripted)")
+        return identity
+
+    def _uninstalled(self, profile: str) -> str:
+        node = self._node["agents"][profile]["adapter"]
+        remedy = suggest(node.value, self._plugins.adapters())
+        return node.describe(f"no installed plugin has the adapter {node.value!r}; {remedy}")
+
+    def _read_settings(self, classes: list[type]) -> dict[type, object]:
+        given = self._node.read(dict[str, Any])
+        fields = {cls: attrs.fields_dict(cls).keys() for cls in classes}
+        used = {key for keys in fields.values() for key in keys}
+        # A key that one plugin ignores may be another plugin's own.
+        keys = {
+            cls: [*fields[cls], *(getattr(cls, "ignored_keys", {}).keys() - used)]
+            for cls in classes
+        }
+        known = {key for own in keys.values() for key in own}
+        for key in given:
+            if key not in known:
+                raise self._node[key].error(f"unknown key; {suggest(key, used)}")
+        return {cls: self._node.only(keys[cls]).read(cls, self.notices.append) for cls in classes}

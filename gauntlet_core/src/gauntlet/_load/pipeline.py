@@ -1,0 +1,166 @@
+"""Pipelines: stages of steps, checked as a whole before anything runs."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import attrs
+from attrs.validators import min_len
+
+from gauntlet._drive.step import Step, an_identifier
+from gauntlet._errors import GauntletError
+from gauntlet._load.assets import Assets
+from gauntlet._load.check import Requirements, StepCheck
+from gauntlet._load.config import Config
+from gauntlet._load.expressions import PATH, Condition
+from gauntlet._load.yaml import YamlNode
+from gauntlet._plugins import Plugins
+from gauntlet._text import display_path, read_text, suggest
+from gauntlet._workspace.artifacts import GOVERNED
+
+
+@attrs.frozen(kw_only=True)
+class _StageFile:
+    id: str = attrs.field(validator=an_identifier)
+    when: str | None = None
+    foreach: str | None = None
+    steps: list[dict[str, Any]] = attrs.field(validator=min_len(1))
+
+
+@attrs.frozen(kw_only=True)
+class _PipelineFile:
+    name: str
+    version: int = 1
+    vars: dict[str, Any] = attrs.Factory(dict)
+    stages: list[_StageFile] = attrs.field(validator=min_len(1))
+
+
+@attrs.frozen
+class Stage:
+    id: str
+    when: str | None
+    foreach: str | None
+    steps: tuple[Step, ...]
+
+
+@attrs.frozen
+class Pipeline:
+    """A checked pipeline. `notices` lists what loaded but has no effect."""
+
+    name: str
+    version: int
+    text: str
+    vars: dict[str, Any]
+    stages: tuple[Stage, ...]
+    requirements: Requirements
+
+    @property
+    def notices(self) -> list[str]:
+        return self.requirements.notices
+
+
+class PipelineLoader:
+    """Reads one pipeline file against a config and a set of assets."""
+
+    def __init__(self, path: Path, config: Config, assets: Assets, plugins: Plugins) -> None:
+        self._config = config
+        self._assets = assets
+        self._plugins = plugins
+        self._step_types = plugins.step_types()
+        self._variables = plugins.variables()
+        self._requirements = Requirements()
+        self._ids: set[tuple[str, str]] = set()
+        self._text = read_text(path)
+        self._node = YamlNode.parse(self._text, display_path(path))
+        self._file = self._node.read(_PipelineFile)
+
+    def load(self) -> Pipeline:
+        # Read first, so that a mistake in a profile is not reported as the pipeline's.
+        _ = self._config.profiles
+        file = self._file
+        stages = tuple(
+            self._stage(stage, self._node["stages"][index])
+            for index, stage in enumerate(file.stages)
+        )
+        return Pipeline(file.name, file.version, self._text, file.vars, stages, self._requirements)
+
+    def _stage(self, stage: _StageFile, node: YamlNode) -> Stage:
+        self._claim_id("stage", node)
+        self._check_expressions(node, has_item=False)
+        steps: dict[str, Step] = {}
+        for index in range(len(stage.steps)):
+            step_node = node["steps"][index]
+            step = self._step(step_node, stage.foreach)
+            steps[step.id] = step
+            if step.on_fail and step.on_fail.route_to not in steps:
+                raise step_node["on_fail"]["route_to"].error(
+                    "must be this step or an earlier one of the same stage; "
+                    + suggest(step.on_fail.route_to, steps)
+                )
+        return Stage(stage.id, stage.when, stage.foreach, tuple(steps.values()))
+
+    def _step(self, node: YamlNode, stage_loop: str | None) -> Step:
+        name = node["type"].value
+        if not isinstance(name, str) or name not in self._step_types:
+            problem = f"no installed plugin has the step type {name!r}" if name else "is missing"
+            raise node["type"].error(f"{problem}; {suggest(name, self._step_types)}")
+        step = node.read(self._step_types[name], self._requirements.notices.append)
+        self._claim_id("step", node)
+        check = StepCheck(
+            config=self._config,
+            plugins=self._plugins,
+            loop=stage_loop or step.foreach,
+            step=step,
+            node=node,
+            assets=self._assets,
+            requirements=self._requirements,
+        )
+        if stage_loop and step.foreach:
+            check.notice("foreach", "has no effect inside a stage that has its own foreach")
+        self._check_expressions(node, has_item=check.loop is not None)
+        step.check(check)
+        return step
+
+    def _claim_id(self, kind: str, node: YamlNode) -> None:
+        # Ids name folders, and some file systems ignore case.
+        claim = (kind, node["id"].value.lower())
+        if claim in self._ids:
+            raise node["id"].error(f"another {kind} is called {node['id'].value!r}; rename one")
+        self._ids.add(claim)
+
+    def _check_expressions(self, owner: YamlNode, *, has_item: bool) -> None:
+        for key in ("foreach", "when"):
+            node = owner[key]
+            if node.value is None:
+                continue
+            try:
+                if key == "when":
+                    self._check_path(Condition.parse(node.value).path, node, has_item=has_item)
+                elif re.fullmatch(PATH, node.value):
+                    self._check_path(node.value, node, has_item=False)
+                else:
+                    raise GauntletError("must be a dotted path to a list, such as vars.targets")
+            except GauntletError as error:
+                raise node.error(str(error)) from None
+
+    def _check_path(self, path: str, node: YamlNode, *, has_item: bool) -> None:
+        root, _, rest = path.partition(".")
+        key = rest.partition(".")[0]
+        if path in self._variables:
+            self._requirements.need(self._variables[path].source)
+        elif root == "item":
+            if not has_item:
+                raise GauntletError("there is no `item` here; it exists only under a foreach")
+        elif root == "config":
+            if key not in self._config.values:
+                raise GauntletError(f"no config key {key!r}; {suggest(key, self._config.values)}")
+        elif root == "artifacts":
+            if rest not in GOVERNED:
+                self._requirements.need(rest)
+        elif root == "vars":
+            if key not in self._file.vars:
+                remark = f"{key!r} is not among the pipeline's `vars`, so it counts as unset"
+                self._requirements.notices.append(node.describe(remark))
+        else:
+            known = [*self._variables, *(f"{r}.{rest}" for r in ("config", "vars", "artifacts"))]
+            raise GauntletError(f"unknown name {path!r}; {suggest(path, known)}")

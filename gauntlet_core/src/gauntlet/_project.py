@@ -1,0 +1,106 @@
+"""A repository that uses Gauntlet: its config, assets, pipelines and runs."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from gauntlet._drive.readiness import Readiness, assess
+from gauntlet._errors import GauntletError
+from gauntlet._load.assets import Assets
+from gauntlet._load.config import Config
+from gauntlet._load.pipeline import Pipeline, PipelineLoader
+from gauntlet._plugins import Plugins
+from gauntlet._record.run import JOURNAL_FILE, Run
+from gauntlet._text import read_text, suggest
+from gauntlet._workspace.worktree import WORKTREES
+
+ACTIVE_RUN_FILE = "active-run.txt"
+
+_NAME = re.compile(r"(?!.*\.\.)(?!.*\.lock$)\w([\w.-]{0,62}[\w-])?")
+
+
+def check_name(name: str, what: str) -> str:
+    """Slugs and run ids name folders and git refs."""
+    if not _NAME.fullmatch(name):
+        raise GauntletError(
+            f"{name!r} cannot be a {what}; use up to 64 letters, digits, '-' and '_', "
+            "such as add-login"
+        )
+    return name
+
+
+class Project:
+    """`root` is the top of the user's checkout."""
+
+    def __init__(self, root: Path, plugins: Plugins | None = None) -> None:
+        self.root = root.resolve()
+        self.plugins = plugins or Plugins()
+
+    @classmethod
+    def find(cls, start: Path | None = None, plugins: Plugins | None = None) -> Self:
+        """The project around `start`, by default the current folder, even from a run's worktree."""
+        here = (start or Path.cwd()).resolve()
+        folders = [here, *here.parents]
+        owners = [folder.parents[1] for folder in folders if folder.match(WORKTREES)]
+        for folder in (*owners, *folders):
+            if (folder / ".git").exists():
+                return cls(folder, plugins)
+        raise GauntletError("this is not a git repository; change into one, or run `git init`")
+
+    @cached_property
+    def config(self) -> Config:
+        try:
+            return Config(self.root, self.plugins)
+        except GauntletError:
+            # A key that nobody knows may belong to a plugin that did not load.
+            self.require_sound_plugins()
+            raise
+
+    @cached_property
+    def assets(self) -> Assets:
+        return Assets(self.root / self.config.core.asset_root, self.plugins.asset_folders())
+
+    def require_sound_plugins(self) -> None:
+        if self.plugins.problems:
+            raise GauntletError(self.plugins.problems[0])
+
+    def pipeline(self, source: str | Path) -> Pipeline:
+        """Load and check a pipeline: the asset of that name, or the file at that path."""
+        self.require_sound_plugins()
+        path = source if isinstance(source, Path) else self.assets.path(f"pipelines/{source}.yaml")
+        return PipelineLoader(path, self.config, self.assets, self.plugins).load()
+
+    def assess(self, pipeline: Pipeline, *, judged: bool = True) -> Readiness:
+        """Check the profiles and the judge that a pipeline needs, without calling a model."""
+        return assess(
+            pipeline, self.config, self.assets, self.plugins, checkout=self.root, judged=judged
+        )
+
+    def slug_folder(self, slug: str) -> Path:
+        """Where a slug's documents and runs are kept; it may not exist yet."""
+        return self.root / self.config.core.run_root / check_name(slug, "slug")
+
+    def slugs(self) -> list[str]:
+        """The slugs that have a run."""
+        journals = (self.root / self.config.core.run_root).glob(f"*/[!.]*/{JOURNAL_FILE}")
+        return sorted({journal.parents[1].name for journal in journals})
+
+    def find_run(self, slug: str) -> Run | None:
+        """The slug's active run, or else the one that was last written to."""
+        folder = self.slug_folder(slug)
+        if (folder / ACTIVE_RUN_FILE).is_file():
+            active = folder / read_text(folder / ACTIVE_RUN_FILE).strip()
+            if active.parent == folder and (active / JOURNAL_FILE).is_file():
+                return Run(self.root, active)
+        journals = folder.glob(f"[!.]*/{JOURNAL_FILE}")
+        latest = max(journals, key=lambda journal: journal.stat().st_mtime_ns, default=None)
+        return Run(self.root, latest.parent) if latest else None
+
+    def run(self, slug: str) -> Run:
+        if run := self.find_run(slug):
+            return run
+        slugs = self.slugs()
+        if slugs and not self.slug_folder(slug).exists():
+            raise GauntletError(f"{slug!r} has no run; {suggest(slug, slugs)}")
+        raise GauntletError(f"{slug!r} has no run; start one with `gauntlet run {slug}`")

@@ -1,0 +1,48 @@
+"""The one writer of a run: store an event, fold it in, tell the observers."""
+
+import threading
+from collections.abc import Callable
+
+from gauntlet import events
+from gauntlet._agents.redaction import Redactor
+from gauntlet._errors import GauntletError
+from gauntlet._plugins import Plugins
+from gauntlet._record.run import Run
+
+Listener = Callable[[Run, events.Event], None]
+
+
+class Recorder:
+    """Made only by the holder of the drive lock; safe to share between threads."""
+
+    def __init__(
+        self, run: Run, plugins: Plugins, redactor: Redactor, listener: Listener | None
+    ) -> None:
+        self.run = run
+        self.redactor = redactor
+        self._plugins = plugins
+        self._listener = listener
+        self._lock = threading.RLock()
+        self._closed = False
+
+    def close(self) -> None:
+        """The drive lock is about to go, so a thread that is running late must not write."""
+        with self._lock:
+            self._closed = True
+
+    def record(self, event: events.Event) -> None:
+        with self._lock:
+            if self._closed:
+                raise GauntletError("the drive is over")
+            self.run.journal.append(event)
+            self.run.state.apply(event)
+            self.announce(event)
+
+    def announce(self, event: events.Event) -> None:
+        with self._lock:
+            self._plugins.observe(self.run, event)
+            if self._listener:
+                self._listener(self.run, event)
+
+    def warn(self, message: str) -> None:
+        self.record(events.Warned(message=self.redactor.text(message)))

@@ -1,0 +1,84 @@
+"""A run as anyone may read it, without a lock."""
+
+from pathlib import Path
+from typing import Literal
+
+from gauntlet import events
+from gauntlet._record import transitions
+from gauntlet._record.journal import Journal
+from gauntlet._record.state import RunState
+from gauntlet._text import digest
+from gauntlet._workspace import posix
+
+JOURNAL_FILE = "journal.jsonl"
+
+DriverState = Literal["alive", "orphaned", "indeterminate", "none"]
+RunStatus = Literal["running", "parked", "done", "aborted", "failed"]
+
+
+class Run:
+    """The run stored in `folder`, of the project whose checkout is `root`."""
+
+    def __init__(self, root: Path, folder: Path) -> None:
+        self.root = root
+        self.folder = folder
+        self.journal = Journal(folder / JOURNAL_FILE)
+        start = next(self.journal.read_new(), None)
+        if not isinstance(start, events.RunStarted):
+            raise self.journal.damage("it does not begin with the start of a run")
+        self.state = RunState(start)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in what a driver has recorded since the run was opened."""
+        for event in self.journal.read_new():
+            self.state.apply(event)
+
+    @property
+    def slug(self) -> str:
+        return self.state.start.slug
+
+    @property
+    def id(self) -> str:
+        return self.state.start.run_id
+
+    @property
+    def worktree(self) -> Path:
+        return self.root / self.state.start.worktree
+
+    @property
+    def process_tag(self) -> str:
+        """Marks the run's child processes, so that those of a dead driver can be found."""
+        return digest(str(self.folder))
+
+    def step_folder(self, key: str) -> Path:
+        return self.folder / "steps" / key
+
+    @property
+    def driver(self) -> DriverState:
+        """Whether the process that last took charge of the run still lives."""
+        driver = self.state.driver
+        if driver is None:
+            return "none"
+        if driver.host != posix.host():
+            return "indeterminate"
+        return "alive" if posix.is_alive(driver.pid, driver.process_started) else "orphaned"
+
+    @property
+    def situation(self) -> str:
+        """Where the run stands, such as `parked_gate`: the `state` of `status --json`."""
+        situation = transitions.situation(self.state, self.driver)
+        return "failed" if situation == "rejected" else situation
+
+    @property
+    def status(self) -> RunStatus:
+        if ended := self.state.ended:
+            return "failed" if ended.outcome == "rejected" else ended.outcome
+        if stop := self.state.stop:
+            return "failed" if stop.status == "failed" else "parked"
+        return "running"
+
+    @property
+    def actions(self) -> list[transitions.Action]:
+        """The commands that work now, the usual choice first."""
+        return transitions.actions(self.state, self.driver)

@@ -1,0 +1,151 @@
+"""The one table of what may be done to a run. Status advertises it and the verbs obey it."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import attrs
+
+from gauntlet._record.state import RunState, StepState
+
+ActionKind = Literal["observe", "decide", "control", "recover"]
+
+
+@attrs.frozen(kw_only=True)
+class Action:
+    """A command that works now. The value of each of its `required_inputs` follows `argv`."""
+
+    label: str
+    kind: ActionKind
+    argv: tuple[str, ...]
+    required_inputs: tuple[str, ...]
+    consequence: str
+
+    @property
+    def command(self) -> str:
+        return " ".join([*self.argv, *(f'"<your {name}>"' for name in self.required_inputs)])
+
+
+@attrs.frozen
+class _Move:
+    label: str
+    kind: ActionKind
+    words: str
+    consequence: str
+    needs: tuple[str, ...] = ()
+    applies: Callable[[RunState], bool] = lambda _: True
+
+
+def rework_for(state: RunState) -> list[StepState]:
+    """The steps that rejecting the current gate sends back: from the nearest that takes notes."""
+    steps = state.leading_to(state.current) if state.current else []
+    for index, step in reversed(list(enumerate(steps))):
+        if step.planned.takes_rejection and step.status == "done":
+            return steps[index:]
+    return []
+
+
+def _step_takes_response(state: RunState) -> bool:
+    stop = state.stop
+    return bool(stop and stop.step and state.step(stop.step).planned.takes_response)
+
+
+def _step_was_cut_short(state: RunState) -> bool:
+    return bool(state.current and state.current.status in ("running", "interrupted", "halted"))
+
+
+def _is_open(state: RunState) -> bool:
+    return state.closed is None
+
+
+_FOLLOW = _Move("logs", "observe", "logs --follow", "shows the running step's output as it comes")
+_LOGS = _Move(
+    "logs", "observe", "logs", "shows what the step printed", applies=lambda s: bool(s.current)
+)
+_APPROVE = _Move("approve", "decide", "approve", "passes the gate and drives on")
+_REJECT = _Move(
+    "reject",
+    "decide",
+    "reject --notes",
+    "sends the work back with your notes",
+    needs=("notes",),
+    applies=lambda state: bool(rework_for(state)),
+)
+_REJECT_TERMINAL = _Move(
+    "reject_terminal", "decide", "reject --terminal --notes", "ends the run as failed", ("notes",)
+)
+_SHOW_GATE = _Move("resume", "control", "resume", "takes in your edits and shows the gate again")
+_RESPOND = _Move(
+    "respond", "decide", "resume --response", "goes on as you decide", needs=("response",)
+)
+_ACCEPT = _Move(
+    "accept_artifacts",
+    "decide",
+    "resume --accept-artifacts",
+    "goes on with the work and the documents as they stand",
+)
+_RESUME = _Move("resume", "control", "resume", "goes on from where the run stopped")
+_GUIDE = attrs.evolve(
+    _RESPOND, consequence="starts the step afresh with your words", applies=_step_takes_response
+)
+_RESET = _Move(
+    "reset_interrupted",
+    "recover",
+    "resume --reset-interrupted",
+    "sets the step's uncommitted work aside and starts it afresh",
+    applies=_step_was_cut_short,
+)
+_ABORT = _Move("abort", "control", "abort", "ends the run for good and keeps its branch")
+_FINISH = _Move("finish", "control", "finish", "merges the branch into its base", applies=_is_open)
+_CLEAN = _Move(
+    "clean", "control", "clean --force", "removes the worktree and the branch", applies=_is_open
+)
+
+_TABLE: dict[str, tuple[_Move, ...]] = {
+    "in_progress": (_FOLLOW,),
+    "indeterminate": (_RESUME, _ABORT),
+    "orphaned": (_RESUME, _RESET, _ABORT),
+    "interrupted": (_RESUME, _RESET, _ABORT),
+    "parked_gate": (_APPROVE, _REJECT, _REJECT_TERMINAL, _SHOW_GATE, _ABORT),
+    "parked_for_response": (_RESPOND, _ACCEPT, _ABORT),
+    "parked_usage_limit": (_RESUME, _ABORT),
+    "parked_usage_window": (_RESUME, _ABORT),
+    "parked_provider_unavailable": (_RESUME, _ABORT),
+    "parked_artifact_invalid": (_RESUME, _GUIDE, _ABORT),
+    "halted": (_RESUME, _LOGS, _GUIDE, _RESET, _ABORT),
+    "failed": (_RESUME, _LOGS, _GUIDE, _ABORT),
+    "done": (_FINISH, _CLEAN),
+    "aborted": (_CLEAN,),
+    "rejected": (_CLEAN,),
+}
+
+
+def situation(state: RunState, driver: str) -> str:
+    """The row of the table that a run is in, given whether its `driver` lives."""
+    if state.ended:
+        return state.ended.outcome
+    if driver == "alive":
+        return "in_progress"
+    if not state.stop:
+        return "indeterminate" if driver == "indeterminate" else "orphaned"
+    if state.stop.status != "parked":
+        return state.stop.status
+    reason = state.stop.reason
+    return "parked_for_response" if reason == "response" else f"parked_{reason}"
+
+
+def actions(state: RunState, driver: str) -> list[Action]:
+    """What may be done now, the usual choice first."""
+    allowed = []
+    for move in _TABLE[situation(state, driver)]:
+        if move.applies(state):
+            verb, *flags = move.words.split()
+            allowed.append(
+                Action(
+                    label=move.label,
+                    kind=move.kind,
+                    argv=("gauntlet", verb, state.start.slug, *flags),
+                    required_inputs=move.needs,
+                    consequence=move.consequence,
+                )
+            )
+    return allowed

@@ -1,0 +1,1 @@
+"""Where a run works: git, its worktree, its documents and child processes."""

@@ -1,0 +1,71 @@
+"""The named files that steps hand to each other.
+
+A *document*, such as the PRD, is an artifact that lives on the run's branch and is published to
+the user's checkout. Any other artifact lives in the run's folder, out of the agents' reach.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from gauntlet._errors import GauntletError
+from gauntlet._load.assets import is_inside
+from gauntlet._text import read_text, write_text
+
+if TYPE_CHECKING:
+    from gauntlet._record.recorder import Recorder
+
+GOVERNED = ("prd.md", "plan.md")
+
+
+class Artifacts:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._run = recorder.run
+
+    @property
+    def folder(self) -> Path:
+        """Where the artifacts that are not documents are kept."""
+        return self._run.folder / "artifacts"
+
+    @property
+    def documents(self) -> list[str]:
+        """The names of the documents that the run has so far."""
+        known = dict.fromkeys([*GOVERNED, *self._run.state.documents])
+        return [name for name in known if self.exists(name)]
+
+    def is_document(self, name: str) -> bool:
+        return name in GOVERNED or name in self._run.state.documents
+
+    def path(self, name: str) -> Path:
+        """Where the run keeps an artifact."""
+        if self.is_document(name):
+            return self._run.worktree / self.repo_path(name)
+        return self.folder / _checked(name)
+
+    def published_path(self, name: str) -> Path:
+        """Where a person reads and edits an artifact."""
+        return self._run.root / self.repo_path(name) if self.is_document(name) else self.path(name)
+
+    def repo_path(self, name: str) -> str:
+        """A document's path from the top of the repository."""
+        return str(PurePosixPath(self._run.state.start.folder, _checked(name)))
+
+    def exists(self, name: str) -> bool:
+        return self.path(name).is_file()
+
+    def read(self, name: str) -> str:
+        if not self.exists(name):
+            raise GauntletError(f"the run has no {name}; the step that writes it has not run")
+        return read_text(self.path(name))
+
+    def write(self, name: str, text: str) -> None:
+        """Store an artifact, with secrets redacted. A document is left uncommitted."""
+        write_text(self.path(name), self._recorder.redactor.text(text))
+
+
+def _checked(name: str) -> str:
+    if not is_inside(name):
+        raise GauntletError(f"{name!r} is no artifact name; use one like notes.md")
+    return name

@@ -1,0 +1,155 @@
+"""Git, as much of it as a run needs."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from gauntlet._errors import GauntletError
+from gauntlet._text import one_line, printable
+
+
+class GitError(GauntletError):
+    """Git refused; `output` is all that it said."""
+
+    def __init__(self, command: str, output: str) -> None:
+        super().__init__(f"git {command} failed: {one_line(output)}")
+        self.output = output
+
+
+@attrs.frozen(kw_only=True)
+class Identity:
+    name: str
+    email: str
+
+    def as_env(self, role: str) -> dict[str, str]:
+        return {f"GIT_{role}_NAME": self.name, f"GIT_{role}_EMAIL": self.email}
+
+
+ENGINE = Identity(name="Gauntlet Engine", email="engine@gauntlet.local")
+
+
+@attrs.frozen
+class Revision:
+    """The exact content of a working tree: its commit and, if it is dirty, a git `tree` of it."""
+
+    commit: str
+    tree: str | None = None
+
+    @property
+    def dirty(self) -> bool:
+        return self.tree is not None
+
+
+class Git:
+    """One working tree of a repository."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __call__(self, *args: str, env: Mapping[str, str] | None = None) -> str:
+        """Run a git command and return its output, or raise `GitError`."""
+        status, output, errors = self._execute(args, env)
+        if status != 0:
+            raise GitError(args[0], f"{errors}\n{output}".strip())
+        return output
+
+    def query(self, *args: str) -> str | None:
+        """Like a call, but None where git says no."""
+        status, output, _ = self._execute(args, None)
+        return output if status == 0 else None
+
+    def resolve(self, name: str) -> str | None:
+        """The commit that `name` points to, if any."""
+        return self.query("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+
+    def head(self) -> str:
+        return self("rev-parse", "HEAD")
+
+    def branch(self) -> str | None:
+        ref = self.query("symbolic-ref", "--quiet", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")
+
+    def internal_path(self, name: str) -> Path:
+        """Where git keeps this working tree's own file `name`."""
+        return self.path / self("rev-parse", "--git-path", name)
+
+    def revision(self) -> Revision:
+        """What the working tree holds now, with untracked files and without ignored ones."""
+        status = self("status", "--porcelain=v2", "--branch", "-z", "--untracked-files=normal")
+        entries = status.rstrip("\0").split("\0")
+        commit = entries[0].removeprefix("# branch.oid ")
+        if all(entry.startswith("# ") for entry in entries):
+            return Revision(commit)
+        tree = self._write_working_tree()
+        return Revision(commit, None if tree == self("rev-parse", "HEAD^{tree}") else tree)
+
+    def user(self) -> Identity | None:
+        """The person whom git is configured for."""
+        email = self.query("config", "user.email")
+        name = self.query("config", "user.name") or email
+        return Identity(name=name, email=email) if name and email else None
+
+    def commit_env(self, author: Identity) -> dict[str, str]:
+        """The committer stays the user, whose key may be needed to sign."""
+        return author.as_env("AUTHOR") | (self.user() or author).as_env("COMMITTER")
+
+    def commit(self, message: str, author: Identity, paths: Sequence[str] = ()) -> str:
+        """Commit `paths`, or else everything, with the repository's hooks; it may be empty."""
+        self("add", *(["--force", "--", *paths] if paths else ["--all"]))
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+            file.write(printable(message))
+            file.flush()
+            options = ("--quiet", "--allow-empty", "--cleanup=whitespace", "--file", file.name)
+            self("commit", *options, "--", *paths, env=self.commit_env(author))
+        return self.head()
+
+    def snapshot(self, ref: str) -> None:
+        """Save HEAD, the index and the files under `ref`, for `git stash apply --index`."""
+        head = self.head()
+
+        def commit(tree: str, *parents: str) -> str:
+            links = [word for parent in parents for word in ("-p", parent)]
+            env = ENGINE.as_env("AUTHOR") | ENGINE.as_env("COMMITTER")
+            return self("commit-tree", "--no-gpg-sign", "-m", "Snapshot", *links, tree, env=env)
+
+        # An index with conflicts has no tree; its files are saved all the same.
+        index = commit(self.query("write-tree") or f"{head}^{{tree}}", head)
+        self("update-ref", ref, commit(self._write_working_tree(), head, index))
+
+    def restore(self, revision: Revision) -> None:
+        """Make the working tree hold exactly `revision`. Take a snapshot first."""
+        # Untracked files are staged so that the reset removes them, and leaves ignored ones.
+        self("add", "--all")
+        self("reset", "--quiet", "--hard", revision.commit)
+        if revision.tree:
+            self("read-tree", "--reset", "-u", revision.tree)
+            self("reset", "--quiet")
+
+    def _write_working_tree(self) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            env = {"GIT_INDEX_FILE": shutil.copy2(self.internal_path("index"), f"{folder}/index")}
+            self("add", "--all", env=env)
+            return self("write-tree", env=env)
+
+    def _execute(self, args: Sequence[str], env: Mapping[str, str] | None) -> tuple[int, str, str]:
+        if not self.path.is_dir():
+            raise GauntletError(f"{self.path} has vanished; resume the run to rebuild it")
+        try:
+            import git
+        except ImportError:
+            raise GauntletError("git is not on PATH; install it") from None
+
+        # Without a ceiling, a worktree that lost its `.git` would be taken for the user's checkout.
+        ceiling = {"GIT_CEILING_DIRECTORIES": os.fspath(self.path.parent)}
+        status, output, errors = git.Git(self.path).execute(
+            ["git", "-c", "core.quotePath=false", *args],
+            env={**ceiling, **(env or {})},
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=True,
+        )
+        return status, output, errors

@@ -1,0 +1,79 @@
+"""Merging a finished run into its base branch, without disturbing other work in the checkout."""
+
+from pathlib import Path
+
+from gauntlet._errors import GauntletError
+from gauntlet._record.run import Run
+from gauntlet._text import display_path, one_line
+from gauntlet._workspace.artifacts import Artifacts
+from gauntlet._workspace.git import ENGINE, Git, GitError
+from gauntlet._workspace.worktree import Worktree
+
+
+def is_merged(run: Run, worktree: Worktree) -> bool:
+    tip, base = worktree.tip, f"refs/heads/{run.state.start.base_branch}"
+    return not tip or worktree.checkout.query("merge-base", "--is-ancestor", tip, base) is not None
+
+
+def merge(run: Run, worktree: Worktree, artifacts: Artifacts) -> str:
+    """Merge the run's branch and return the base branch's new commit."""
+    base = run.state.start.base_branch
+    before = worktree.checkout.resolve(f"refs/heads/{base}")
+    if before is None:
+        raise GauntletError(f"the base branch {base} is gone; recreate it, or merge by hand")
+    if is_merged(run, worktree):
+        return before
+    merged = _merge_in_worktree(run, worktree, before)
+    holder = _checked_out_in(worktree.checkout, base)
+    if holder is None:
+        worktree.checkout("update-ref", f"refs/heads/{base}", merged, before)
+        return merged
+    # The published documents would be in the merge's way; staged, git sees that they agree.
+    published = artifacts.documents if holder.path.samefile(run.root) else []
+    for name in published:
+        artifacts.published_path(name).write_bytes(artifacts.path(name).read_bytes())
+        holder("add", "--force", "--", artifacts.repo_path(name))
+    try:
+        holder("merge", "--quiet", "--ff-only", merged)
+    except GitError as error:
+        for name in published:
+            holder("reset", "--quiet", "--", artifacts.repo_path(name))
+        raise GauntletError(
+            f"cannot update {base} ({one_line(error.output, 200)}); "
+            "commit or stash those changes and try again"
+        ) from None
+    return merged
+
+
+def _merge_in_worktree(run: Run, worktree: Worktree, base_commit: str) -> str:
+    """A conflict is met here, where it can be undone, and never in the user's checkout."""
+    git, branch, base = worktree.git, worktree.branch, run.state.start.base_branch
+    if git.revision().dirty:
+        raise GauntletError(
+            f"{display_path(git.path)} has uncommitted changes; commit or remove them and try again"
+        )
+    message = f"Merge {branch} into {base} (gauntlet finish {run.slug}, run {run.id})"
+    git("switch", "--quiet", "--detach", base_commit)
+    try:
+        env = git.commit_env(git.user() or ENGINE)
+        git("merge", "--quiet", "--no-ff", "-m", message, f"refs/heads/{branch}", env=env)
+        return git.head()
+    except GitError:
+        conflicts = git("diff", "--name-only", "--diff-filter=U").splitlines()
+        git.query("merge", "--abort")
+        if not conflicts:
+            raise
+        raise GauntletError(
+            f"{branch} conflicts with {base} in {one_line(', '.join(conflicts), 120)}; run `git -C "
+            f"{display_path(git.path)} merge {base}`, resolve it, commit, and try again"
+        ) from None
+    finally:
+        git("switch", "--quiet", branch)
+
+
+def _checked_out_in(checkout: Git, branch: str) -> Git | None:
+    for entry in checkout("worktree", "list", "--porcelain").split("\n\n"):
+        lines = entry.splitlines()
+        if f"branch refs/heads/{branch}" in lines:
+            return Git(Path(lines[0].removeprefix("worktree ")))
+    return None

@@ -1,0 +1,119 @@
+"""All that depends on the operating system: process identity, process trees and pipes."""
+
+import os
+import selectors
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+TAGS = "GAUNTLET_PROCESS_TAGS"
+"""Inherited by every descendant, so that one which left its process group is still found."""
+
+_GRACE_S = 2
+_POLL_S = 0.05
+_CLOCK_DRIFT_S = 2
+
+
+def host() -> str:
+    return os.uname().nodename
+
+
+def started_at(pid: int) -> float:
+    import psutil
+
+    return psutil.Process(pid).create_time()
+
+
+def is_alive(pid: int, started: float) -> bool:
+    """Whether this very process lives, and not another that was given its pid."""
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        same = abs(process.create_time() - started) < _CLOCK_DRIFT_S
+        return same and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def tagged(env: Mapping[str, str], tag: str) -> dict[str, str]:
+    return {**env, TAGS: f"{env.get(TAGS, '')} {tag}".strip()}
+
+
+def spawn(
+    command: str | Sequence[str], cwd: Path, env: Mapping[str, str], stdin: IO[bytes]
+) -> subprocess.Popen[bytes]:
+    """Start a command, through the shell if it is a string, in a process group of its own."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", command] if isinstance(command, str) else command,
+        cwd=cwd,
+        env=env,
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+def read_pipes(process: subprocess.Popen[bytes]) -> Iterator[tuple[bool, bytes]]:
+    """Yield `(is_stderr, chunk)` until the process is gone; an empty chunk marks a quiet moment."""
+    with selectors.DefaultSelector() as selector:
+        for is_stderr, pipe in enumerate((process.stdout, process.stderr)):
+            if pipe:
+                selector.register(pipe, selectors.EVENT_READ, bool(is_stderr))
+        while selector.get_map():
+            # What the process left in the background may hold the pipes open for ever.
+            gone = process.poll() is not None
+            if gone:
+                kill_group(process.pid)
+            ready = selector.select(0 if gone else _POLL_S)
+            if gone and not ready:
+                return
+            for key, _ in ready:
+                if chunk := os.read(key.fd, 65536):
+                    yield key.data, chunk
+                else:
+                    selector.unregister(key.fileobj)
+            yield False, b""
+
+
+def kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def end_tagged(tag: str, leader: int | None = None) -> None:
+    """End each process that carries `tag` or descends from `leader`: politely, then by force."""
+    import psutil
+
+    doomed = {
+        process
+        for process in psutil.process_iter(["environ"])
+        if tag in (process.info["environ"] or {}).get(TAGS, "").split()
+    }
+    if leader is not None:
+        with suppress(psutil.Error):
+            parent = psutil.Process(leader)
+            doomed.update([parent, *parent.children(recursive=True)])
+    doomed.discard(psutil.Process())
+    for end in (psutil.Process.terminate, psutil.Process.kill):
+        for process in doomed:
+            with suppress(psutil.Error):
+                end(process)
+        doomed = set(psutil.wait_procs(doomed, timeout=_GRACE_S)[1])
+
+
+@contextmanager
+def interrupt_on_signals() -> Iterator[None]:
+    """Treat a closed terminal and a plain `kill` like Ctrl-C, unless they are being ignored."""
+    signals = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) == signal.SIG_DFL]
+    for number in signals:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in signals:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,255 @@
+"""The events of a run. Its journal is a list of them, and its state is their sum.
+
+`step` is always a step's key: its id, followed by `.N` in iteration N of a loop.
+"""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import attrs
+
+from gauntlet._agents.adapter import AgentEvent, Usage
+from gauntlet._errors import StopStatus
+from gauntlet._workspace.git import Revision
+
+
+@attrs.frozen(kw_only=True)
+class Event:
+    """Base of all events. Later releases add kinds and fields, so ignore what you do not know."""
+
+    at: datetime = attrs.Factory(lambda: datetime.now(UTC))
+
+
+@attrs.frozen(kw_only=True)
+class PlannedStep:
+    id: str
+    type: str
+    stage: str
+    takes_response: bool = False
+    takes_rejection: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class RunStarted(Event):
+    """The first event. `worktree` and `folder` are relative to the checkout."""
+
+    format: int
+    run_id: str
+    slug: str
+    branch: str
+    base_branch: str
+    base_commit: str
+    worktree: str
+    folder: str
+    pipeline: str
+    pipeline_version: int
+    pipeline_hash: str
+    asset_hashes: dict[str, str]
+    supplied: list[str]
+    rungs: list[str]
+    steps: list[PlannedStep]
+
+
+@attrs.frozen(kw_only=True)
+class DriveStarted(Event):
+    """A process took charge. Its start time tells it from a later one with the same pid."""
+
+    pid: int
+    process_started: float
+    host: str
+
+
+@attrs.frozen(kw_only=True)
+class DriveEnded(Event):
+    """The driver let go, after publishing the run's documents."""
+
+
+@attrs.frozen(kw_only=True)
+class LoopEntered(Event):
+    """The steps with these ids run once for each label."""
+
+    ids: list[str]
+    labels: list[str]
+
+
+@attrs.frozen(kw_only=True)
+class StepStarted(Event):
+    step: str
+    revision: Revision
+
+
+@attrs.frozen(kw_only=True)
+class StepFinished(Event):
+    step: str
+    status: Literal["done", "skipped"]
+    note: str
+    details: list[str] = attrs.Factory(list)
+    revision: Revision | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Stopped(Event):
+    """The drive stopped short of the end; `step` is None when no step was at fault.
+
+    `question` is the key that awaits a response; `documents` are those that await approval.
+    """
+
+    step: str | None
+    status: StopStatus
+    reason: str | None
+    message: str
+    details: list[str] = attrs.Factory(list)
+    evidence: str | None = None
+    until: datetime | None = None
+    question: str | None = None
+    documents: list[str] = attrs.Factory(list)
+    revision: Revision | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Routed(Event):
+    """A step failed, and `on_fail` sent the run back to the first step in `redo`."""
+
+    step: str
+    redo: list[str]
+    message: str
+    details: list[str]
+    revision: Revision
+
+
+@attrs.frozen(kw_only=True)
+class Rewound(Event):
+    """A step starts afresh, and its uncommitted work was saved to the git ref `snapshot`."""
+
+    step: str
+    snapshot: str
+
+
+@attrs.frozen(kw_only=True)
+class Decided(Event):
+    """A person answered the stop whose message was `asked`.
+
+    `revision` and `documents` (hashes by name) are what they decided on. The steps in `redo`
+    start afresh, the first of them with `text` as its feedback.
+    """
+
+    step: str
+    kind: Literal["approve", "reject", "respond", "accept_artifacts"]
+    user: str
+    text: str
+    asked: str
+    revision: Revision
+    documents: dict[str, str] = attrs.Factory(dict)
+    question: str | None = None
+    redo: list[str] = attrs.Factory(list)
+
+
+@attrs.frozen(kw_only=True)
+class CallRecorded(Event):
+    """The result of a durable call."""
+
+    step: str
+    key: str
+    value: Any
+
+
+@attrs.frozen(kw_only=True)
+class TurnStarted(Event):
+    step: str
+    key: str
+    profile: str
+    adapter: str
+    model: str | None
+    scripted: bool
+
+    @property
+    def agent(self) -> str:
+        """The agent as people see it, such as `builder (claude-code, opus)`."""
+        traits = [self.adapter, self.model, "scripted" if self.scripted else None]
+        return f"{self.profile} ({', '.join(dict.fromkeys(filter(None, traits)))})"
+
+
+@attrs.frozen(kw_only=True)
+class SessionOpened(Event):
+    """The agent has begun to work in a conversation that can be continued."""
+
+    step: str
+    key: str
+    session: str
+
+
+@attrs.frozen(kw_only=True)
+class TurnEnded(Event):
+    """One turn's cost and, where it completes its call, the `reply`.
+
+    `session_usage` is the conversation's running total, from CLIs that report one.
+    """
+
+    step: str
+    key: str
+    profile: str
+    usage: Usage
+    allowed: int = 0
+    denied: int = 0
+    session: str | None = None
+    session_usage: Usage | None = None
+    reply: str | None = None
+    continuable: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class Committed(Event):
+    """A step closed the range `base..sha` of the run's branch."""
+
+    step: str
+    key: str
+    phase: str
+    subject: str
+    sha: str
+    base: str
+
+
+@attrs.frozen(kw_only=True)
+class DocumentAdded(Event):
+    """From now on, the artifact `name` lives on the run's branch."""
+
+    name: str
+
+
+@attrs.frozen(kw_only=True)
+class DocumentSynced(Event):
+    """The branch and the user's checkout hold the same text of a document.
+
+    `source` says whose text it is: the person's at the start, the run's, or a hand edit.
+    """
+
+    name: str
+    hash: str
+    source: Literal["supplied", "run", "hand_edit"]
+
+
+@attrs.frozen(kw_only=True)
+class Warned(Event):
+    message: str
+
+
+@attrs.frozen(kw_only=True)
+class RunEnded(Event):
+    outcome: Literal["done", "aborted", "rejected"]
+
+
+@attrs.frozen(kw_only=True)
+class RunClosed(Event):
+    """The worktree and branch are gone: merged as `merge`, or kept under the git ref `backup`."""
+
+    merge: str | None = None
+    backup: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class AgentActed(Event):
+    """Something that an agent said or did. It is in the transcript, not in the journal."""
+
+    step: str
+    profile: str
+    activity: AgentEvent

@@ -1,0 +1,1 @@
+"""The judge's model rung: weighs the calls that no rule decides."""

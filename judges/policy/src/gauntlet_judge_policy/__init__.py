@@ -1,0 +1,1 @@
+"""The judge's policy rung: decides tool calls from their structure."""

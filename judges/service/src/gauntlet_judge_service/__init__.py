@@ -1,0 +1,1 @@
+"""Serves Gauntlet's judge to agent CLIs on loopback."""

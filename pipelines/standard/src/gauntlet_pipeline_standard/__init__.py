@@ -1,0 +1,1 @@
+"""Gauntlet's standard pipeline: from a PRD to a reviewed branch."""

@@ -1,0 +1,1 @@
+"""A whole Gauntlet run on a sample repository, with no key."""

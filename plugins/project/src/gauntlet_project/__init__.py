@@ -1,0 +1,1 @@
+"""The commands that set a repository up for Gauntlet."""

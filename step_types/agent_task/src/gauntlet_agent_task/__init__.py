@@ -1,0 +1,1 @@
+"""The agent_task step: one agent, one prompt."""

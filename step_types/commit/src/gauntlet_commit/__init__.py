@@ -1,0 +1,1 @@
+"""The commit step: close a phase with a well-formed commit."""

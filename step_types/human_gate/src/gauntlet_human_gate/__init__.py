@@ -1,0 +1,1 @@
+"""The human_gate step: wait for a person's approval."""

@@ -1,0 +1,1 @@
+"""The phases of a Gauntlet plan, and the phase_lint step."""

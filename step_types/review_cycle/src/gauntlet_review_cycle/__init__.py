@@ -1,0 +1,1 @@
+"""The review_cycle step: review, triage, fix, confirm."""

@@ -1,0 +1,1 @@
+"""The shell step: run a command in the run's worktree."""
