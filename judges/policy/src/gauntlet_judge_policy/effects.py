@@ -1,0 +1,86 @@
+"""What a tool call would do. Tools and commands are traced to effects; only effects are judged."""
+
+from typing import Literal
+
+import attrs
+
+# Marks for text that only running the command would reveal. No accepted input holds a NUL.
+UNKNOWN = "\0"
+DOWNLOADED = "\0download\0"
+
+# A part of a path that stands for any depth of folders, as in the output of `find`.
+ANY_DEPTH = "**"
+
+Mode = Literal[
+    "look",  # Its name and size, not its content.
+    "read",
+    "run",
+    "use",  # Handed to a program that may read or write it.
+    "share",  # Linked to, and so open to changes under another name.
+    "write",
+    "replace",  # Changed along with all that it holds.
+    "remove",  # Likewise, but a symlink is not followed.
+]
+
+
+@attrs.frozen
+class Touch:
+    """A use of an absolute path or glob. It is not `certain` if it takes a failed `cd`."""
+
+    mode: Mode
+    path: str
+    certain: bool = True
+
+
+@attrs.frozen
+class Link:
+    """A symlink that later paths of the same call may lead through."""
+
+    path: str
+    target: str
+
+
+@attrs.frozen
+class Contact:
+    """A use of the network. It is not `certain` if the address may be mere text."""
+
+    host: str
+    certain: bool = True
+
+
+@attrs.frozen
+class Hazard:
+    """Something to deny, by its name in `hazards.toml`."""
+
+    name: str
+    subject: str
+
+
+@attrs.frozen
+class Doubt:
+    """Something that cannot be resolved. A user's allow rule settles an `unfamiliar` command."""
+
+    unfamiliar: bool = False
+
+
+Effect = Touch | Link | Contact | Hazard | Doubt
+
+
+@attrs.define
+class Action:
+    """A file tool's call, or one of the commands that a script would run.
+
+    `prose` holds the words that are known to be mere data, such as a message or a search pattern.
+    """
+
+    words: tuple[str, ...] = ()
+    effects: list[Effect] = attrs.Factory(list)
+    prose: set[str] = attrs.Factory(set)
+    redirects: tuple[str, ...] = ()
+    stdin: str = ""
+    piped_from: "Action | None" = None
+
+
+def shown(text: str) -> str:
+    """`text` as a person should read it."""
+    return text.replace(DOWNLOADED, UNKNOWN).replace(UNKNOWN, "…")

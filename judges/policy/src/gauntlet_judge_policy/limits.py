@@ -1,0 +1,37 @@
+"""The bounds that keep a decision quick. A call past any of them is denied."""
+
+MAX_COMMAND_CHARS = 2_000_000
+MAX_CODE_CHARS = 64_000  # A command without the bodies of its heredocs.
+MAX_PATH_CHARS = 4_096
+MAX_DEPTH = 24
+MAX_STEPS = 20_000  # Commands, words and paths, with loops and braces unrolled.
+
+
+class TooComplex(Exception):
+    """The call is past a limit, which the message names."""
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise TooComplex(f"nests over {MAX_DEPTH} levels deep")
+
+
+def check_size(text: str, limit: int) -> None:
+    if len(text) > limit:
+        raise TooComplex(f"holds over {limit:,} characters")
+
+
+class Budget:
+    """The work that is left for one decision."""
+
+    def __init__(self) -> None:
+        self._left = MAX_STEPS
+
+    def spend(self, steps: int = 1) -> None:
+        self._left -= steps
+        if self._left < 0:
+            raise TooComplex(f"unrolls to over {MAX_STEPS:,} commands, words and paths")
+
+    def spend_on(self, text: str) -> None:
+        """Pay for making or reading `text`."""
+        self.spend(1 + len(text) // 1_000)

@@ -1,0 +1,123 @@
+"""Resolves paths and globs to the places that they may name, none of which needs to exist."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from gauntlet_judge_policy.effects import ANY_DEPTH
+from gauntlet_judge_policy.limits import Budget
+
+Parts = tuple[str, ...]
+
+_GLOB = re.compile(r"[*?[]")
+_MAX_LINKS = 40
+_MAX_ENTRIES = 2_000
+# What these lead to depends on the process that asks.
+_PER_PROCESS = (("dev",), ("proc",))
+
+
+def split(path: str) -> Parts:
+    return tuple(part for part in path.split("/") if part not in {"", "."})
+
+
+def join(parts: Parts) -> str:
+    return "/" + "/".join(parts)
+
+
+def within(path: Parts, folder: Parts) -> bool:
+    return path[: len(folder)] == folder
+
+
+def folded(path: Parts) -> Parts:
+    """`path` as a file system that ignores case would compare it."""
+    return tuple(map(str.casefold, path))
+
+
+def is_glob(text: str) -> bool:
+    return bool(_GLOB.search(text))
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Whether the shell would expand `pattern` to `name`."""
+    if name.startswith(".") and not pattern.startswith("."):
+        return False
+    if "[:" in pattern:
+        return True
+    return name == pattern or (is_glob(pattern) and fnmatchcase(name, pattern.replace("[^", "[!")))
+
+
+class Resolver:
+    """Follows the symlinks on disk, and those that the tool call itself would make."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._links: dict[Parts, str | None] = {}
+
+    def add_link(self, path: str, target: str) -> None:
+        self._links[self.resolve(path, follow=False)] = target
+
+    def resolve(self, path: str, *, follow: bool = True) -> Parts:
+        """The real path. Without `follow`, a symlink at its very end is left as it is."""
+        pending, hops = list(reversed(split(path))), 0
+        follow = follow or path.endswith(("/", "/."))
+        self._budget.spend(1 + len(pending) // 16)
+        resolved: Parts = ()
+        while pending:
+            part = pending.pop()
+            step = resolved[:-1] if part == ".." else (*resolved, part)
+            target = self._target(step) if (pending or follow) and hops < _MAX_LINKS else None
+            if target is None or part == "..":
+                resolved = step
+            else:
+                hops += 1
+                resolved = () if target.startswith("/") else resolved
+                pending += reversed(split(target))
+        return resolved
+
+    def expand(self, path: str, landmarks: Iterable[Parts], *, follow: bool) -> Iterator[Parts]:
+        """`path` itself, then the `landmarks` and the symlinks that it matches if it is a glob."""
+        pattern = self.resolve(path, follow=follow)
+        yield pattern
+        if not is_glob(path):
+            return
+        for landmark in landmarks:
+            if all(map(matches, landmark, pattern)):
+                yield landmark[: len(pattern)] + pattern[len(landmark) :]
+        for match in self._on_disk(split(path)):
+            yield self.resolve(join(match), follow=follow or path.endswith("/"))
+
+    def _on_disk(self, pattern: Parts) -> list[Parts]:
+        """The matches that lead through a symlink. The others lie where the pattern does."""
+        found: list[tuple[Parts, bool]] = [((), False)]
+        for part in pattern:
+            if part == ANY_DEPTH or not is_glob(part):
+                found = [((*folder, part), linked) for folder, linked in found]
+                continue
+            entries = (
+                ((*folder, entry.name), linked or entry.is_symlink())
+                for folder, linked in found
+                for entry in _entries(folder)
+                if matches(entry.name, part)
+            )
+            found = list(islice(entries, _MAX_ENTRIES))
+            self._budget.spend(len(found) // 20)
+        return [path for path, linked in found if linked]
+
+    def _target(self, path: Parts) -> str | None:
+        if path not in self._links:
+            try:
+                is_shared = path[:1] not in _PER_PROCESS
+                self._links[path] = os.readlink(join(path)) if is_shared else None  # noqa: PTH115 - a Path costs more than the call
+            except (OSError, ValueError):
+                self._links[path] = None
+        return self._links[path]
+
+
+def _entries(folder: Parts) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(join(folder)) as entries:
+            return list(islice(entries, _MAX_ENTRIES))
+    except (OSError, ValueError):
+        return []

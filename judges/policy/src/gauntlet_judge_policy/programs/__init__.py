@@ -1,0 +1,1 @@
+"""Reads a command line by what the catalog knows about its program."""

@@ -1,0 +1,66 @@
+"""What setting or reading a variable means for the commands around it."""
+
+import re
+from fnmatch import translate
+
+from gauntlet_judge_policy import knowledge
+from gauntlet_judge_policy.effects import UNKNOWN, Doubt, Effect, Hazard
+from gauntlet_judge_policy.programs import values
+from gauntlet_judge_policy.programs.invocation import Invocation
+from gauntlet_judge_policy.shell.lexer import ANY_NUMBER
+from gauntlet_judge_policy.shell.state import State
+
+
+def _any_of(globs: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, globs.split())))
+
+
+_KNOWN = knowledge.load("variables")
+_HAZARDS = {name: _any_of(globs) for name, globs in _KNOWN["hazards"].items()}
+_STEERING, _HARMLESS, _SECRET, _NUMERIC = (
+    _any_of(_KNOWN[key]) for key in ("steering", "harmless", "secret", "numeric")
+)
+_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+# Arithmetic on such a value would run the command in it.
+_SUBSCRIPT_WITH_COMMAND = re.compile(r"\[[^][]*(\$\(|`)")
+
+
+def value(state: State, name: str) -> str:
+    return ANY_NUMBER if name in "?$!#" or _NUMERIC.match(name) else state.value(name)
+
+
+def reading(name: str) -> list[Effect]:
+    """The effects of expanding a variable that comes from outside the script."""
+    return [Doubt()] if _SECRET.match(name) else []
+
+
+def assigning(name: str, new_value: str) -> list[Effect]:
+    assignment = f"{name}={new_value}"
+    if _HARMLESS.match(assignment):
+        return []
+    if hazards := [hazard for hazard, pattern in _HAZARDS.items() if pattern.match(assignment)]:
+        return [Hazard(hazards[0], assignment)]
+    is_plain = _NAME.fullmatch(name) and not _SUBSCRIPT_WITH_COMMAND.search(new_value)
+    return [] if is_plain and not _STEERING.match(name) else [Doubt()]
+
+
+def assigned(state: State, assignment: str) -> State:
+    name, _, new_value = assignment.partition("=")
+    if name.endswith("+"):
+        return state.assign(name[:-1], state.value(name[:-1]) + new_value)
+    return state.assign(name, new_value)
+
+
+def record(call: Invocation, assignment: str, *, exported: bool) -> None:
+    """Record `NAME=value`. A program that gets it may take it for a path or an address."""
+    name, _, new_value = assignment.partition("=")
+    if name == "PATH" and new_value.endswith(f":{UNKNOWN}"):
+        for folder in new_value.split(":")[:-1]:
+            call.touch("run", folder)
+        return
+    call.record(*assigning(name.removesuffix("+"), new_value))
+    if exported and not _HARMLESS.match(assignment):
+        is_list = name.endswith("PATH")
+        for part in new_value.split(":") if is_list else [new_value]:
+            if not (is_list and part == UNKNOWN):
+                values.setting(call, part)

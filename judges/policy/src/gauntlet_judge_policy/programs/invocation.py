@@ -1,0 +1,90 @@
+"""One command as it is being traced: where it runs, what it is fed, and what it does."""
+
+import os
+import posixpath
+from collections.abc import Sequence
+from typing import Protocol
+
+import attrs
+
+from gauntlet_judge_policy.effects import (
+    DOWNLOADED,
+    UNKNOWN,
+    Action,
+    Doubt,
+    Effect,
+    Hazard,
+    Mode,
+    Touch,
+)
+from gauntlet_judge_policy.limits import Budget
+from gauntlet_judge_policy.shell.state import Outcome, State
+
+_STDIN = ("-", "/dev/stdin", "/dev/fd/0")
+
+
+class Shell(Protocol):
+    """What all commands of a tool call share. `files` holds what the call itself wrote."""
+
+    root: str
+    scratch: str
+    budget: Budget
+    files: dict[str, str]
+    jumps: list[State]
+    has_removed: bool
+
+    def script(self, text: str, state: State, stdin: str = "") -> Outcome: ...
+
+    def command(self, words: Sequence[str], state: State, stdin: str) -> Outcome: ...
+
+
+@attrs.define
+class Invocation:
+    shell: Shell
+    action: Action
+    state: State
+    stdin: str
+    output: str = UNKNOWN
+
+    def record(self, *effects: Effect) -> None:
+        self.action.effects += effects
+
+    def doubt(self) -> None:
+        self.record(Doubt())
+
+    def hazard(self, name: str) -> None:
+        self.record(Hazard(name, " ".join(self.action.words)))
+
+    def touch(self, mode: Mode, path: str) -> None:
+        for rank, located in enumerate(self.state.locate(path)):
+            self.record(Touch(mode, located, certain=rank == 0))
+        if mode in {"write", "replace", "remove"}:
+            self.shell.has_removed |= mode != "write"
+            if self._key(path) in self.shell.files:
+                self.store(path, self.content(path) + UNKNOWN)
+
+    def content(self, path: str) -> str:
+        """What reading `path` would give, as far as this tool call put it there."""
+        return self.stdin if path in _STDIN else self.shell.files.get(self._key(path), UNKNOWN)
+
+    def take_stdin(self) -> str:
+        """The input, for a program that uses it up."""
+        stdin, self.stdin = self.stdin or UNKNOWN, ""
+        return stdin
+
+    def holds(self, *paths: str) -> bool:
+        """Whether any of `paths` exists."""
+        return any(os.path.lexists(self.state.locate(path)[0]) for path in paths)
+
+    def store(self, path: str, content: str) -> None:
+        self.shell.budget.spend_on(content)
+        self.shell.files[self._key(path)] = content
+
+    def run_script(self, script: str, stdin: str) -> Outcome:
+        if DOWNLOADED in script:
+            self.hazard("pipe-to-shell")
+            return Outcome.of(self.state)
+        return self.shell.script(script, self.state, stdin)
+
+    def _key(self, path: str) -> str:
+        return posixpath.normpath(self.state.locate(path)[0])

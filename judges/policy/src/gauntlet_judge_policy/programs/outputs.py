@@ -1,0 +1,66 @@
+"""What a program prints, as far as a later command may take it for paths or for code."""
+
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+
+from gauntlet_judge_policy.effects import ANY_DEPTH, DOWNLOADED, UNKNOWN
+from gauntlet_judge_policy.programs.invocation import Invocation
+from gauntlet_judge_policy.shell.lexer import ANY_NUMBER
+
+_PATH_ROLES = ("read", "look", "use")
+
+
+def printed(call: Invocation, kind: str | None, dealt: Sequence[tuple[str, list[str]]]) -> str:
+    """The output of the `kind` that the catalog names, given the operands by role."""
+    paths = [word for role, words in dealt if role in _PATH_ROLES for word in words]
+    output = OUTPUTS[kind](call, paths) if kind else UNKNOWN
+    if output == UNKNOWN and any(DOWNLOADED in call.content(path) for path in paths):
+        return DOWNLOADED
+    return output
+
+
+def listing(folders: Sequence[str], name: str = "*") -> str:
+    """Stands for any paths below `folders` whose last part matches `name`."""
+    return "".join(posixpath.join(folder, ANY_DEPTH, name) + "\n" for folder in folders or ["."])
+
+
+def _content(call: Invocation, paths: list[str]) -> str:
+    contents = [call.content(path) for path in paths or ["-"]]
+    call.shell.budget.spend(sum(map(len, contents)) // 1_000)
+    return "".join(contents)
+
+
+def _some_lines(call: Invocation, paths: list[str]) -> str:
+    """Some lines of a listing are still a listing."""
+    lines = call.stdin.splitlines()
+    return call.stdin if lines and not paths and all(ANY_DEPTH in x for x in lines) else UNKNOWN
+
+
+def _of_path(function: Callable[[str], str]) -> Callable[[Invocation, list[str]], str]:
+    def output(_: Invocation, paths: list[str]) -> str:
+        is_plain = len(paths) == 1 and not re.search(r"[\0*?[]", paths[0])
+        return (function(paths[0].rstrip("/") or "/") or ".") + "\n" if is_plain else UNKNOWN
+
+    return output
+
+
+def _root(call: Invocation, _: list[str]) -> str:
+    root = call.shell.root
+    return root + "\n" if f"{call.state.folder}/".startswith(f"{root}/") else UNKNOWN
+
+
+OUTPUTS: dict[str, Callable[[Invocation, list[str]], str]] = {
+    "basename": _of_path(posixpath.basename),
+    "content": _content,
+    "dirname": _of_path(posixpath.dirname),
+    "download": lambda _call, _paths: DOWNLOADED,
+    "folder": lambda call, _: call.state.folder + "\n",
+    "lines": _some_lines,
+    "number": lambda _call, _paths: ANY_NUMBER + "\n",
+    "paths": lambda _, paths: listing(paths),
+    "root": _root,
+    "scratch": lambda call, _: f"{call.shell.scratch}/tmp.{len(call.action.words)}XXXXXX\n",
+    "tracked": lambda call, _: listing([call.shell.root]),
+    "unknown": lambda _call, _paths: UNKNOWN,
+}

@@ -1,0 +1,126 @@
+"""The policy rung: traces a call to its actions, and allows it only if it allows them all."""
+
+import posixpath
+import tempfile
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from gauntlet import Rung, RungContext, Scope, ToolCall, Verdict, YamlNode, one_line
+from gauntlet_judge_policy import knowledge, network
+from gauntlet_judge_policy.assessor import Assessor, Concern
+from gauntlet_judge_policy.effects import Doubt, Hazard, shown
+from gauntlet_judge_policy.limits import Budget, TooComplex
+from gauntlet_judge_policy.territory import Territory
+from gauntlet_judge_policy.tools import Malformed, Tracer, example_input
+from gauntlet_judge_policy.user_rules import Rule, Subject, read_policy
+
+_HAZARDS = knowledge.load("hazards")
+_EXAMPLE_SCOPE = Scope(root=Path("/repo"), step="example")
+
+
+class PolicyRung(Rung):
+    def __init__(self, context: RungContext) -> None:
+        super().__init__(context)
+        self._home = Path.home()
+        self._scratch = (Path(tempfile.gettempdir()), Path("/tmp"))
+        self._territory = lru_cache(maxsize=16)(
+            lambda scope: Territory(scope, self._home, self._scratch)
+        )
+        document = YamlNode.load(context.assets.path("policy.yaml"))
+        self._policy = read_policy(document)
+        self._hosts = (*network.DEFAULT_HOSTS, *self._policy.network.allow)
+        for kind, index, rule in self._policy.rules():
+            self._check_examples(rule, document[kind][index]["examples"], allowing=kind == "allow")
+
+    def judge(self, call: ToolCall) -> Verdict | None:
+        try:
+            return self._weigh(call, self._subjects(call))
+        except Malformed as error:
+            return _denial(Hazard("malformed", str(error)))
+        except TooComplex as error:
+            return _denial(Hazard("too-complex", str(error)))
+
+    def _subjects(self, call: ToolCall) -> list[Subject]:
+        budget = Budget()
+        assessor = Assessor(call.scope, self._territory(call.scope), self._hosts, budget)
+        actions = Tracer(call, self._home, self._scratch[0], budget).actions()
+        return [Subject(call, action, assessor) for action in actions]
+
+    def _weigh(self, call: ToolCall, subjects: Sequence[Subject]) -> Verdict | None:
+        policy, hazards, in_doubt, vouching = self._policy, [], False, None
+        for subject in subjects:
+            concerns = _concerns(subject)
+            hazards += [concern for concern in concerns if isinstance(concern, Hazard)]
+            if concerns:
+                rule = self._vouching_rule(subject, concerns)
+                in_doubt, vouching = in_doubt or rule is None, vouching or rule
+        if denied := [hazard for hazard in hazards if _applies(hazard, call.scope)]:
+            return _denial(min(denied, key=lambda hazard: list(_HAZARDS).index(hazard.name)))
+        if rule := _first_hit(policy.deny, subjects):
+            advice = rule.description or "Do the work another way, or report that it is needed."
+            return _by_rule(rule, f"the project's rule {rule.name!r} forbids this. {advice}", False)
+        if in_doubt or _first_hit(policy.ask, subjects):
+            return None
+        if vouching:
+            return _by_rule(vouching, f"the project's rule {vouching.name!r} allows this", True)
+        return Verdict(allow=True, reason=_understood(call, subjects), rule="ordinary-work")
+
+    def _vouching_rule(self, subject: Subject, concerns: Sequence[Concern]) -> Rule | None:
+        """An allow rule vouches for a command, not for where it reaches or for what is unknown."""
+        if all(_is_matter_of_trust(concern, subject.call.scope) for concern in concerns):
+            return next((r for r in self._policy.allow if r.hits(subject, allowing=True)), None)
+        return None
+
+    def _check_examples(self, rule: Rule, node: YamlNode, *, allowing: bool) -> None:
+        tool = (rule.applies_to_tools or ["Bash"])[0]
+        for key, examples in (("match", rule.examples.match), ("no_match", rule.examples.no_match)):
+            for index, example in enumerate(examples):
+                given = example_input(tool, example)
+                call = ToolCall(
+                    tool=tool, input=given, cwd=_EXAMPLE_SCOPE.root, scope=_EXAMPLE_SCOPE
+                )
+                try:
+                    hit = any(rule.hits(each, allowing=allowing) for each in self._subjects(call))
+                except (Malformed, TooComplex):
+                    raise node[key][index].error(f"not a usable {tool} call; rewrite it") from None
+                if hit != (key == "match"):
+                    raise node[key][index].error(
+                        f"the rule {rule.name!r} {'matches' if hit else 'does not match'} "
+                        f"{one_line(example, 80)!r}; correct the rule or the example"
+                    )
+
+
+def _concerns(subject: Subject) -> list[Concern]:
+    effects = dict.fromkeys(subject.action.effects)
+    return [concern for effect in effects for concern in subject.assessor.concerns(effect)]
+
+
+def _applies(hazard: Hazard, scope: Scope) -> bool:
+    return scope.step is not None or not _HAZARDS[hazard.name].get("only_in_a_step", False)
+
+
+def _is_matter_of_trust(concern: Concern, scope: Scope) -> bool:
+    return concern.unfamiliar if isinstance(concern, Doubt) else not _applies(concern, scope)
+
+
+def _first_hit(rules: Sequence[Rule], subjects: Sequence[Subject]) -> Rule | None:
+    return next((rule for rule in rules if any(map(rule.hits, subjects))), None)
+
+
+def _denial(hazard: Hazard) -> Verdict:
+    known = _HAZARDS[hazard.name]
+    reason = known["reason"].format(one_line(shown(hazard.subject), 160))
+    return Verdict(allow=False, reason=reason, rule=hazard.name, category=known["category"])
+
+
+def _by_rule(rule: Rule, reason: str, allow: bool) -> Verdict:
+    return Verdict(
+        allow=allow, reason=one_line(reason, 600), rule=rule.name, category=rule.risk_category
+    )
+
+
+def _understood(call: ToolCall, subjects: Sequence[Subject]) -> str:
+    commands = (subject.action.words for subject in subjects)
+    names = dict.fromkeys(posixpath.basename(words[0]) for words in commands if words)
+    return one_line(f"{', '.join(names) or call.tool}: ordinary work within the agent's scope")

@@ -1,0 +1,1 @@
+"""Reads a shell script, and follows it without running it."""

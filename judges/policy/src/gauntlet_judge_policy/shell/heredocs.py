@@ -1,0 +1,86 @@
+"""Lifts heredocs out of a script, so that their bodies never reach the grammar.
+
+tree-sitter-bash ends some heredocs early and regroups the commands around others. A body is data
+of any size besides. So each heredoc becomes a numbered marker. What looks like a heredoc is only
+a guess until the lexer meets its marker where a redirect can stand.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Collection
+
+import attrs
+
+MARKER = "<\0"
+
+_OPENER = re.compile(
+    r"""(?<![<\\])<<(?P<dash>-?)[ \t]*
+    (?P<quote>['"]?)(?P<escape>\\?)(?P<name>[\w.!@%+-]+)(?P=quote)(?=[\s;&|<>)]|$)""",
+    re.VERBOSE,
+)
+# A line that ends inside a quote or a substitution does not start the body.
+_BALANCED = re.compile(r"""(?:[^'"`(\\]|\\.|'[^']*'|"(?:[^"`(\\]|\\.)*+"|\([^'"`()]*\))*+""")
+_LONGEST_LINE = 2_000
+
+
+@attrs.frozen
+class Heredoc:
+    body: str
+    quoted: bool
+
+
+def lift(script: str, *, keep: Collection[int] = ()) -> tuple[str, dict[int, Heredoc]]:
+    """The script with markers, and the heredocs by their marker's number, but for those to `keep`.
+
+    A heredoc's number is its offset in `script`.
+    """
+    if "<<" not in script:
+        return script, {}
+    lines = _Lines(script)
+    code, heredocs = [], {}
+    while lines.remain():
+        offset, line = lines.take()
+        done = 0
+        for opener in _OPENER.finditer(line if len(line) <= _LONGEST_LINE else ""):
+            number = offset + opener.start()
+            if number in keep or not _BALANCED.fullmatch(line, opener.end()):
+                continue
+            body = lines.take_until(opener["name"], strip_tabs=bool(opener["dash"]))
+            if body is not None:
+                heredocs[number] = Heredoc(body, quoted=bool(opener["quote"] or opener["escape"]))
+                code += [line[done : opener.start()], f"{MARKER}{number} "]
+                done = opener.end()
+        code += [line[done:], "\n"]
+    return "".join(code), heredocs
+
+
+class _Lines:
+    """Lines to take in order, indexed so that a missing terminator costs no search."""
+
+    def __init__(self, script: str) -> None:
+        self._lines = script.split("\n")
+        self._next = self._offset = 0
+        self._exact: defaultdict[str, deque[int]] = defaultdict(deque)
+        self._untabbed: defaultdict[str, deque[int]] = defaultdict(deque)
+        for number, line in enumerate(self._lines):
+            if " " not in line:
+                self._exact[line].append(number)
+                self._untabbed[line.lstrip("\t")].append(number)
+
+    def remain(self) -> bool:
+        return self._next < len(self._lines)
+
+    def take(self) -> tuple[int, str]:
+        offset, line = self._offset, self._lines[self._next]
+        self._next += 1
+        self._offset += len(line) + 1
+        return offset, line
+
+    def take_until(self, terminator: str, *, strip_tabs: bool) -> str | None:
+        ends = (self._untabbed if strip_tabs else self._exact)[terminator]
+        while ends and ends[0] < self._next:
+            ends.popleft()
+        if not ends:
+            return None
+        *body, _ = (self.take()[1] for _ in range(self._next, ends[0] + 1))
+        return "".join((line.lstrip("\t") if strip_tabs else line) + "\n" for line in body)

@@ -1,0 +1,54 @@
+"""What redirects read and write, and where they send a command's input and output."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import attrs
+
+from gauntlet_judge_policy.effects import UNKNOWN, Contact
+from gauntlet_judge_policy.programs.invocation import Invocation
+from gauntlet_judge_policy.shell.syntax import Redirect
+
+_DESCRIPTOR = re.compile(r"\d+-?|-")
+_SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)")
+
+
+@attrs.define
+class Streams:
+    output: str = UNKNOWN
+
+
+@contextmanager
+def applied(call: Invocation, targets: Sequence[tuple[Redirect, str]]) -> Iterator[Streams]:
+    """Redirect `call`. The caller runs it and sets the `output`, of which what is left is kept."""
+    state, files, diverted = call.state, [], False
+    for redirect, target in targets:
+        operator = redirect.operator
+        is_output = ">" in operator and redirect.descriptor in {"", "1"}
+        diverted = diverted or is_output
+        if operator.startswith("<<"):
+            call.stdin = call.action.stdin = target if redirect.descriptor in {"", "0"} else UNKNOWN
+        elif not (operator.endswith("&") and _DESCRIPTOR.fullmatch(target)):
+            _open(call, operator, target)
+            if is_output:
+                files.append((target, call.content(target) if ">>" in operator else ""))
+    streams = Streams()
+    yield streams
+    call.state = state
+    for path, earlier in files:
+        call.store(path, earlier + streams.output)
+    if diverted:
+        streams.output = UNKNOWN
+
+
+def _open(call: Invocation, operator: str, target: str) -> None:
+    call.action.redirects += (operator, target)
+    if socket := _SOCKET.match(target):
+        call.record(Contact(socket[1]))
+        call.doubt()
+    elif ">" in operator:
+        call.touch("write", target)
+    else:
+        call.touch("read", target)
+        call.stdin = call.content(target)

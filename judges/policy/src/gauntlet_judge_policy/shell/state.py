@@ -1,0 +1,72 @@
+"""What is known about the shell at a point in a script."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+
+import attrs
+
+from gauntlet_judge_policy.effects import UNKNOWN
+
+_MAX_FOLDERS = 6
+
+
+@attrs.frozen
+class State:
+    """`folders` are where the shell may be; the first is where it is if every `cd` worked.
+
+    After an `exit` the state is not `reachable`. What follows is judged all the same.
+    """
+
+    folders: tuple[str, ...]
+    variables: Mapping[str, str]
+    reachable: bool = True
+
+    @property
+    def folder(self) -> str:
+        return self.folders[0] if len(self.folders) == 1 else UNKNOWN
+
+    def value(self, name: str) -> str:
+        return self.folder if name == "PWD" else self.variables.get(name, UNKNOWN)
+
+    def assign(self, name: str, value: str) -> State:
+        return attrs.evolve(self, variables={**self.variables, name: value})
+
+    def locate(self, path: str) -> tuple[str, ...]:
+        """The absolute paths that `path` may mean, the likeliest first."""
+        if path.startswith(UNKNOWN):
+            return (path,)
+        return tuple(dict.fromkeys(posixpath.join(folder, path) for folder in self.folders))
+
+    def enter(self, path: str) -> State:
+        return attrs.evolve(self, folders=self.locate(path))
+
+    def merge(self, other: State) -> State:
+        """What holds whichever of the two ways the script went."""
+        if other is self or not other.reachable:
+            return self
+        if not self.reachable:
+            return other
+        folders = tuple(dict.fromkeys(self.folders + other.folders))
+        if len(folders) > _MAX_FOLDERS:
+            folders = (*folders[: _MAX_FOLDERS - 1], UNKNOWN)
+        variables = dict(self.variables.items() & other.variables.items())
+        return State(folders, variables)
+
+
+@attrs.frozen
+class Outcome:
+    """The states after a statement, and what it printed."""
+
+    succeeded: State
+    failed: State
+    output: str = UNKNOWN
+
+    @classmethod
+    def of(cls, state: State, output: str = UNKNOWN) -> Outcome:
+        return cls(state, state, output)
+
+    @property
+    def state(self) -> State:
+        return self.succeeded.merge(self.failed)

@@ -1,0 +1,109 @@
+"""Traces a call to one of the agent CLIs' tools to the actions that it would take."""
+
+import posixpath
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import attrs
+
+from gauntlet import ToolCall
+from gauntlet_judge_policy import limits, network, patches
+from gauntlet_judge_policy.effects import Action, Contact, Doubt, Effect, Mode, Touch
+from gauntlet_judge_policy.shell.state import State
+from gauntlet_judge_policy.shell.walker import Walker
+
+
+class Malformed(Exception):
+    """The tool's input lacks the field that the message names, or it is not text."""
+
+
+@attrs.frozen
+class Tracer:
+    call: ToolCall
+    home: Path
+    scratch: Path
+    budget: limits.Budget
+
+    def actions(self) -> list[Action]:
+        if self.call.tool == "Bash":
+            return self._shell()
+        effects = _TOOLS.get(self.call.tool, lambda _: [Doubt(unfamiliar=True)])
+        return [Action(effects=list(effects(self)))]
+
+    def file(self, key: str, mode: Mode) -> Iterator[Effect]:
+        yield from self._touch(mode, self._text(key, limits.MAX_PATH_CHARS))
+
+    def search(self, pattern_key: str, mode: Mode) -> Iterator[Effect]:
+        folder = self._text("path", limits.MAX_PATH_CHARS, default=".")
+        pattern = self._text(pattern_key, limits.MAX_PATH_CHARS, default="")
+        yield from self._touch(mode, folder)
+        if pattern:
+            is_absolute = pattern.startswith("~")
+            yield from self._touch(
+                mode, pattern if is_absolute else posixpath.join(folder, pattern)
+            )
+
+    def fetch(self) -> Iterator[Effect]:
+        url = self._text("url", limits.MAX_CODE_CHARS)
+        is_web = url.lower().startswith(("http://", "https://"))
+        yield Contact(network.host_of(url)) if is_web else Doubt()
+
+    def patch(self) -> Iterator[Effect]:
+        changes = list(patches.codex_changes(self._text("command", limits.MAX_COMMAND_CHARS)))
+        if not changes:
+            raise Malformed("command")
+        for mode, path in changes:
+            yield from self._touch(mode, path)
+
+    def _shell(self) -> list[Action]:
+        walker = Walker(str(self.call.scope.root), str(self.scratch), self.budget)
+        state = State((self._folder(),), {"HOME": str(self.home), "TMPDIR": str(self.scratch)})
+        walker.script(self._text("command", limits.MAX_COMMAND_CHARS), state)
+        return walker.actions
+
+    def _touch(self, mode: Mode, path: str) -> Iterator[Effect]:
+        if path == "~" or path.startswith("~/"):
+            path = f"{self.home}{path[1:]}"
+        located = posixpath.join(self._folder(), path)
+        yield Touch(mode, located)
+        if ".." in located:
+            # A tool may drop `..` by name before the system follows any symlink.
+            yield Touch(mode, posixpath.normpath(located))
+
+    def _folder(self) -> str:
+        return str(self.call.scope.root / self.call.cwd)
+
+    def _text(self, key: str, limit: int, default: str | None = None) -> str:
+        value = self.call.input.get(key)
+        if default is not None and value in (None, ""):
+            return default
+        if not isinstance(value, str) or not value.strip() or "\0" in value:
+            raise Malformed(key)
+        limits.check_size(value, limit)
+        return value
+
+
+_TOOLS: dict[str, Callable[[Tracer], Iterator[Effect] | list[Effect]]] = {
+    "Read": partial(Tracer.file, key="file_path", mode="read"),
+    "Write": partial(Tracer.file, key="file_path", mode="write"),
+    "Edit": partial(Tracer.file, key="file_path", mode="write"),
+    "MultiEdit": partial(Tracer.file, key="file_path", mode="write"),
+    "NotebookEdit": partial(Tracer.file, key="notebook_path", mode="write"),
+    "Glob": partial(Tracer.search, pattern_key="pattern", mode="look"),
+    "Grep": partial(Tracer.search, pattern_key="glob", mode="read"),
+    "WebFetch": Tracer.fetch,
+    "apply_patch": Tracer.patch,
+    "view_image": partial(Tracer.file, key="path", mode="read"),
+    # These touch nothing; the calls of a subagent are judged one by one.
+    **{name: lambda _: [] for name in ("TodoWrite", "update_plan", "Agent", "Task")},
+}
+
+
+def example_input(tool: str, example: str) -> dict[str, str]:
+    """The input of a call to `tool` that is about `example`: a command, a path or a URL."""
+    if tool == "Bash":
+        return {"command": example}
+    if tool == "apply_patch":
+        return {"command": f"*** Update File: {example}"}
+    return dict.fromkeys(("file_path", "notebook_path", "path", "url"), example)

@@ -1,0 +1,194 @@
+"""The rules of `policy.yaml`: their format, and what each one matches."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+import attrs
+
+from gauntlet import ToolCall, YamlNode, one_line
+from gauntlet_judge_policy import paths
+from gauntlet_judge_policy.assessor import Assessor
+from gauntlet_judge_policy.effects import Action, Touch, shown
+from gauntlet_judge_policy.paths import Parts
+from gauntlet_judge_policy.territory import Zone, has_key_name
+
+_HOST_PATTERN = re.compile(r"[\w.*-]+|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]*")
+_LONGEST_PIPELINE = 8
+
+
+@attrs.frozen(slots=False)
+class Subject:
+    """An action as a user's rule sees it."""
+
+    call: ToolCall
+    action: Action
+    assessor: Assessor
+
+    @cached_property
+    def text(self) -> str:
+        if self.call.tool == "Bash":
+            return _command_line(self.action)
+        command = self.call.input.get("command")
+        texts = (value for value in self.call.input.values() if isinstance(value, str))
+        return command if isinstance(command, str) else " ".join((self.call.tool, *texts))
+
+    @cached_property
+    def pipeline(self) -> str:
+        """The text, after the commands that feed it and with a heredoc that may be code."""
+        stages, action = [self.text], self.action
+        while action.piped_from and len(stages) < _LONGEST_PIPELINE:
+            action = action.piped_from
+            stages.insert(0, _command_line(action))
+        is_understood = all(isinstance(effect, Touch) for effect in self.action.effects)
+        heredoc = "" if is_understood else shown(self.action.stdin)
+        return f"{' | '.join(stages)} {heredoc}".rstrip()
+
+    @cached_property
+    def places(self) -> list[Parts]:
+        touches = (effect for effect in self.action.effects if isinstance(effect, Touch))
+        return [
+            place for touch in touches if touch.certain for place in self.assessor.places(touch)
+        ]
+
+    def is_outside(self, place: Parts) -> bool:
+        territory = self.assessor.territory
+        return not paths.within(place, territory.root) and territory.zone(place) is not Zone.DEVICE
+
+    def is_credential(self, place: Parts) -> bool:
+        return self.assessor.territory.zone(place) is Zone.CREDENTIAL or has_key_name(place)
+
+
+@attrs.frozen(kw_only=True)
+class Examples:
+    match: list[str] = attrs.Factory(list)
+    no_match: list[str] = attrs.Factory(list)
+
+
+@attrs.frozen(kw_only=True)
+class Rule:
+    name: str
+    description: str = ""
+    applies_to_tools: list[str] | None = None
+    pipeline_step_only: bool = False
+    risk_category: str | None = None
+    commands: list[str] = attrs.Factory(list)
+    command_patterns: list[str] = attrs.Factory(list)
+    path_patterns: list[str] = attrs.Factory(list)
+    path_escape: bool = False
+    credential_path: bool = False
+    credential_outside_repo: bool = False
+    examples: Examples = Examples()
+    # For the user's own records.
+    id: str | int | None = None
+    version: str | int | float | None = None
+    ratified: bool = False
+
+    def hits(self, subject: Subject, *, allowing: bool = False) -> bool:
+        """Whether it has a matcher and all of them hit. To allow takes a closer match."""
+        call = subject.call
+        if self.applies_to_tools is not None and call.tool not in self.applies_to_tools:
+            return False
+        if self.pipeline_step_only and call.scope.step is None:
+            return False
+        results = self._matchers(subject, allowing=allowing)
+        return next(results, False) and all(results)
+
+    def _matchers(self, subject: Subject, *, allowing: bool) -> Iterator[bool]:
+        if self.commands:
+            fits = _starts_with if allowing else _holds_in_order
+            yield any(fits(subject.action.words, command.split()) for command in self.commands)
+        if self.command_patterns:
+            texts = {subject.text} if allowing else {subject.text, subject.pipeline}
+            yield any(_search(self.command_patterns, text) for text in texts)
+        if self.path_patterns:
+            yield any(_search(self.path_patterns, paths.join(place)) for place in subject.places)
+        if self.path_escape:
+            yield any(map(subject.is_outside, subject.places))
+        if self.credential_path:
+            yield any(map(subject.is_credential, subject.places))
+        if self.credential_outside_repo:
+            yield any(map(subject.is_credential, filter(subject.is_outside, subject.places)))
+
+
+@attrs.frozen(kw_only=True)
+class Network:
+    allow: list[str] = attrs.Factory(list)
+
+
+@attrs.frozen(kw_only=True)
+class Policy:
+    version: int = 1
+    network: Network = Network()
+    deny: list[Rule] = attrs.Factory(list)
+    ask: list[Rule] = attrs.Factory(list)
+    allow: list[Rule] = attrs.Factory(list)
+
+    def rules(self) -> Iterator[tuple[str, int, Rule]]:
+        """Each rule, after the name of its list and its place in it."""
+        for kind, rules in (("deny", self.deny), ("ask", self.ask), ("allow", self.allow)):
+            for index, rule in enumerate(rules):
+                yield kind, index, rule
+
+
+def read_policy(document: YamlNode) -> Policy:
+    policy = Policy() if document.value is None else document.read(Policy)
+    for index, host in enumerate(policy.network.allow):
+        if not _HOST_PATTERN.fullmatch(host):
+            raise document["network"]["allow"][index].error(
+                f"{host!r} is not a host; leave out the scheme, the port and the path"
+            )
+    for kind, index, rule in policy.rules():
+        _check(rule, document[kind][index])
+    return policy
+
+
+def _check(rule: Rule, node: YamlNode) -> None:
+    for index, command in enumerate(rule.commands):
+        if not command.split():
+            raise node["commands"][index].error("is empty; name a program, or remove it")
+    for key in ("command_patterns", "path_patterns"):
+        for index, pattern in enumerate(getattr(rule, key)):
+            try:
+                re.compile(pattern, re.IGNORECASE)
+            except (re.error, OverflowError, RecursionError) as error:
+                raise node[key][index].error(
+                    f"not a valid regular expression ({one_line(str(error))}); "
+                    "put a backslash before a character that is meant as it is"
+                ) from None
+
+
+def _search(patterns: Sequence[str], text: str) -> bool:
+    return any(re.search(pattern, text, re.IGNORECASE) for pattern in patterns)
+
+
+def _command_line(action: Action) -> str:
+    """The command without its prose, so that a search for "git push" is not taken for one."""
+    words = ("…" if word in action.prose and " " in word else shown(word) for word in action.words)
+    quoted = (shlex.quote(word) if " " in word else word for word in words)
+    return " ".join((*quoted, *map(shown, action.redirects)))
+
+
+def _starts_with(words: Sequence[str], patterns: Sequence[str]) -> bool:
+    return len(words) >= len(patterns) and all(map(fnmatchcase, words, patterns))
+
+
+def _holds_in_order(words: Sequence[str], patterns: Sequence[str]) -> bool:
+    """Whether it is that program, wherever installed, with those arguments among its own."""
+    if not words or not fnmatchcase(posixpath.basename(words[0]), posixpath.basename(patterns[0])):
+        return False
+    rest = iter(words[1:])
+    ordered = [pattern for pattern in patterns[1:] if not pattern.startswith("-")]
+    options = [pattern for pattern in patterns[1:] if pattern.startswith("-")]
+    return all(any(fnmatchcase(word, pattern) for word in rest) for pattern in ordered) and all(
+        any(_gives_option(word, option) for word in words[1:]) for option in options
+    )
+
+
+def _gives_option(word: str, option: str) -> bool:
+    if len(option) == 2 and re.fullmatch(r"-[A-Za-z]+", word):
+        return option[1] in word
+    return fnmatchcase(word, option) or word.startswith(f"{option}=")
