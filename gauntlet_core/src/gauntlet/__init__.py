@@ -17,6 +17,8 @@ from gauntlet._agents.adapter import (
     Turn,
     Usage,
 )
+from gauntlet._agents.cli_adapter import CliAdapter
+from gauntlet._agents.clock import next_occurrence
 from gauntlet._agents.judge import (
     Decision,
     Endpoint,
@@ -39,6 +41,7 @@ from gauntlet._drive.step import Done, Step
 from gauntlet._errors import Fail, GauntletError, Halt, Park
 from gauntlet._hookspecs import hookimpl, hookspec
 from gauntlet._load.check import StepCheck
+from gauntlet._load.config import Config
 from gauntlet._load.expressions import Variable
 from gauntlet._load.yaml import YamlNode
 from gauntlet._plugins import Plugins
@@ -49,6 +52,7 @@ from gauntlet._text import display_path, fenced, one_line, printable, read_text,
 from gauntlet._workspace.artifacts import Artifacts
 from gauntlet._workspace.git import Git, Revision
 from gauntlet._workspace.posix import interrupt_on_signals
+from gauntlet._workspace.process import ProcessResult
 
 __all__ = [
     "Access",
@@ -58,6 +62,8 @@ __all__ = [
     "AgentEvent",
     "Artifacts",
     "Changes",
+    "CliAdapter",
+    "Config",
     "Decision",
     "Done",
     "Drive",
@@ -75,6 +81,7 @@ __all__ = [
     "Metered",
     "Park",
     "Plugins",
+    "ProcessResult",
     "Project",
     "Revision",
     "Run",
@@ -103,6 +110,7 @@ __all__ = [
     "hookspec",
     "interrupt_on_signals",
     "json_schema",
+    "next_occurrence",
     "one_line",
     "pass_project",
     "printable",

@@ -1,6 +1,7 @@
 """One attrs class gives a contract its type, its validation and its JSON Schema."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
@@ -16,6 +17,8 @@ T = TypeVar("T")
 KeyPath = tuple[str | int, ...]
 _Hook = Callable[[Any, Any], Any]
 
+# The way in which attrs' own validators word their errors.
+_NAMES_ITS_FIELD = re.compile(r"'(?P<field>\w+)' (?P<problem>.*)")
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 _IN_WORDS = {
     str: "text",
@@ -37,7 +40,11 @@ class ContractError(ValueError):
 
 
 def structure(data: object, cls: type[T]) -> T:
-    """Build `cls` from plain data. Nothing is coerced, and an unknown key is an error."""
+    """Build `cls` from plain data. Nothing is coerced, and an unknown key is an error.
+
+    Raises `ValueError`. A field's validator that starts its message with the field's name in
+    quotes has the error placed at that key.
+    """
     try:
         return _converter.structure(data, cls)
     except (cattrs.BaseValidationError, ValueError) as error:
@@ -90,7 +97,10 @@ def _first_problem(error: BaseException, path: KeyPath) -> ContractError:
         return _first_problem(error.exceptions[0], path)
     if isinstance(error, ContractError):
         return ContractError(error.problem, path + error.path)
-    return ContractError(str(error.args[0]) if error.args else repr(error), path)
+    problem = str(error.args[0]) if error.args else repr(error)
+    if blamed := _NAMES_ITS_FIELD.fullmatch(problem):
+        return ContractError(blamed["problem"], (*path, blamed["field"]))
+    return ContractError(problem, path)
 
 
 def _made_from(*origins: object) -> Callable[[Any], bool]:
@@ -154,7 +164,7 @@ def _container_hook(annotation: Any) -> _Hook:
 
 def _class_hook(cls: Any) -> _Hook:
     structure_fields = make_dict_structure_fn(cls, _converter)
-    fields = attrs.fields_dict(cls)
+    fields = {name: field for name, field in attrs.fields_dict(cls).items() if field.init}
     required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
 
     def hook(value: Any, _: Any) -> Any:

@@ -76,4 +76,14 @@ class Fail(Stop):
     """
 
     status = "failed"
-    reason = "adapter_error"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        reason: HaltReason = "adapter_error",
+        details: Iterable[str] = (),
+        evidence: Path | None = None,
+    ) -> None:
+        super().__init__(message, details=details, evidence=evidence)
+        self.reason = reason

@@ -167,11 +167,16 @@ class Turn:
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         on_stdout: OnLine | None = None,
+        logged: bool = True,
     ) -> ProcessResult:
-        """Run a child in the worktree within the turn's time, keeping all that it prints."""
+        """Run a child in the worktree within the turn's time, keeping all that it prints.
+
+        Unless `logged`, what goes to `on_stdout` is not kept.
+        """
 
         def log_and_pass_on(line: str) -> None:
-            self._log(line)
+            if logged:
+                self._log(line)
             if on_stdout:
                 on_stdout(line)
 
@@ -195,12 +200,11 @@ class Adapter:
     """Base of all adapters. An instance is an agent profile, and its fields are the profile's keys.
 
     Class attributes say what the adapter can do. `uses_tools`: it can read and edit the worktree.
-    `needs_endpoint`: it reaches the judge over HTTP. `harmless_tools` pass the judge unasked.
-    `scripted`: no model is behind it. `ignored_keys` load with a notice that gives the reason.
+    `harmless_tools` pass the judge unasked. `scripted`: no model is behind it. `ignored_keys` load
+    with a notice that gives the reason.
     """
 
     uses_tools: ClassVar[bool] = False
-    needs_endpoint: ClassVar[bool] = False
     harmless_tools: ClassVar[frozenset[str]] = frozenset()
     scripted: ClassVar[bool] = False
     ignored_keys: ClassVar[Mapping[str, str]] = {}

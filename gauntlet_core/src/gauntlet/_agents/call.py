@@ -112,7 +112,7 @@ class Caller:
     def _check_tool_calls(self, turn: PlayedTurn, before: Revision | None) -> None:
         """A CLI reports success even when the judge stopped everything; that is no success."""
         gate, profile, evidence = turn.gate, self._call.profile, self._transcript.path
-        if gate is None:
+        if gate is None or self._call.access == "none":
             return
         if turn.tool_uses and not gate.allowed and not gate.denials:
             problem = f"no tool call of {profile} reached the judge"

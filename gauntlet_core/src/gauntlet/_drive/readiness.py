@@ -17,7 +17,7 @@ from gauntlet._plugins import Plugins
 
 @attrs.frozen
 class Readiness:
-    """`notices` do not stop a run. `obstacles` are things that this machine lacks for one."""
+    """`notices` do not stop a run. `obstacles` are things to set up before one."""
 
     notices: list[str]
     obstacles: list[str]
@@ -67,7 +67,7 @@ def assess(
             for rung in rungs.values()
             if rung.profile
         )
-    notices, obstacles = [], []
+    notices, obstacles = [], list(pipeline.requirements.obstacles)
     for use in dict.fromkeys(uses):
         try:
             remarks = config.profile(use.profile).check(use.access, use.effort)

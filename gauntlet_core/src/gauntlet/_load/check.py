@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 import attrs
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 _ARTIFACT_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 
 
+class _Placed(GauntletError):
+    """Its message names the file and the line already."""
+
+
 @attrs.frozen
 class AgentUse:
     profile: str
@@ -40,6 +44,7 @@ class Requirements:
     provided: set[str] = attrs.Factory(set)
     supplied: set[str] = attrs.Factory(set)
     notices: list[str] = attrs.Factory(list)
+    obstacles: list[str] = attrs.Factory(list)
 
     def need(self, artifact: str) -> None:
         """A document that no earlier step writes has to be supplied by a person."""
@@ -104,13 +109,25 @@ class StepCheck:
         return self._node[key].error(problem)
 
     def notice(self, key: str, remark: str) -> None:
+        """Tell the person something about a key that is no reason to refuse it."""
         self._requirements.notices.append(self._node[key].describe(remark))
 
+    def obstacle(self, problem: str) -> None:
+        """Name something that leaves the pipeline valid, but must be set up before it runs."""
+        self._requirements.obstacles.append(problem)
+
     @contextmanager
-    def _about(self, value: str) -> Iterator[None]:
-        """Point an error at the key that holds `value`, or else at the step."""
+    def blaming(self, key: str | None) -> Iterator[None]:
+        """Point any `GauntletError` at one of the step's keys, or with None at the whole step."""
         try:
             yield
+        except _Placed:
+            raise
         except GauntletError as error:
-            keys = [key for key, held in self._node.value.items() if held == value and key != "id"]
-            raise (self._node[keys[0]] if keys else self._node).error(str(error)) from None
+            node = self._node[key] if key else self._node
+            raise _Placed(node.describe(str(error))) from None
+
+    def _about(self, value: str) -> AbstractContextManager[None]:
+        """Blame the key that holds `value`."""
+        keys = (key for key, held in self._node.value.items() if held == value and key != "id")
+        return self.blaming(next(keys, None))

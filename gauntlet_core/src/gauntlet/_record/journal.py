@@ -47,7 +47,7 @@ class Journal:
 
     def append(self, event: events.Event) -> None:
         """Store an event durably, in place of any torn line. The journal must have been read."""
-        record = {"seq": self.length + 1, "kind": type(event).__name__}
+        record = {"seq": self.length + 1, "event": type(event).__name__}
         body = json.dumps(record | _converter.unstructure(event), separators=(",", ":")).encode()
         line = b'%s,"crc":"%08x"}\n' % (body[:-1], zlib.crc32(body))
         with self.path.open("ab") as file:
@@ -71,11 +71,11 @@ class Journal:
         record = json.loads(body)
         if record["seq"] != self.length + 1:
             raise self.damage(f"event {record['seq']} is out of place")
-        if record["kind"] not in _KINDS or record.get("format", FORMAT) > FORMAT:
+        if record["event"] not in _KINDS or record.get("format", FORMAT) > FORMAT:
             raise GauntletError(
                 f"{display_path(self.path)}: written by a newer Gauntlet; upgrade to open it"
             )
         try:
-            return _converter.structure(record, _KINDS[record["kind"]])
+            return _converter.structure(record, _KINDS[record["event"]])
         except cattrs.BaseValidationError:
-            raise self.damage(f"not a whole {record['kind']} event") from None
+            raise self.damage(f"not a whole {record['event']} event") from None

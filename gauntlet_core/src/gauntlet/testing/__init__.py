@@ -1,1 +1,37 @@
-"""Test kit."""
+"""A kit for testing plugins: a scratch project, and a scripted stand-in for model providers.
+
+Load its fixtures with `pytest_plugins = ["gauntlet.testing"]`, or with `pytest -p`.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from gauntlet.testing._models import Call, ModelRequest, ModelServer, Refuse, Say, Script
+from gauntlet.testing._scratch import Result, Scratch
+
+__all__ = ["Call", "ModelRequest", "ModelServer", "Refuse", "Result", "Say", "Scratch"]
+
+_KEPT = ("PATH", "LANG", "LC_", "TMPDIR", "PYTHON", "PYTEST_", "COVERAGE_", "LD_LIBRARY_PATH")
+
+
+@pytest.fixture
+def scratch(tmp_path: Path) -> Iterator[Scratch]:
+    """A git repository, in an environment with a HOME of its own and none of your keys."""
+    home = tmp_path / "home"
+    home.mkdir()
+    env = {name: value for name, value in os.environ.items() if name.startswith(_KEPT)}
+    env |= {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1"}
+    with mock.patch.dict(os.environ, env, clear=True), Scratch(tmp_path / "repo") as project:
+        yield project
+
+
+@pytest.fixture
+def model_server() -> Iterator[Callable[[Script], ModelServer]]:
+    """Call it with a script to start a `ModelServer` that lasts as long as the test."""
+    with ExitStack() as servers:
+        yield lambda script: servers.enter_context(ModelServer(script))

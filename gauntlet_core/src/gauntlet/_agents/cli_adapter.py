@@ -1,0 +1,92 @@
+"""What all adapters for an agent's command-line program have in common."""
+
+import json
+import re
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import attrs
+
+from gauntlet._agents.adapter import Adapter, Turn
+from gauntlet._errors import GauntletError
+from gauntlet._workspace.process import ProcessResult
+
+_ONLY_TIME_OUTS = "only timeout_s limits a call"
+
+
+@attrs.frozen(kw_only=True)
+class CliAdapter(Adapter):
+    """An adapter for a program that uses tools and prints a JSON object on each line."""
+
+    uses_tools: ClassVar[bool] = True
+    install_hint: ClassVar[str] = "see its documentation"
+    ignored_keys: ClassVar[Mapping[str, str]] = {
+        "watchdog_silence_s": _ONLY_TIME_OUTS,
+        "agent_silent_timeout_s": _ONLY_TIME_OUTS,
+    }
+
+    executable: str
+    base_flags: list[str] = attrs.Factory(list)
+    env: dict[str, str] = attrs.Factory(dict)
+
+    def __attrs_post_init__(self) -> None:
+        for key, setting in self.bypasses():
+            raise ValueError(f"'{key}' holds {setting}, which gets round the judge; remove it")
+
+    def bypasses(self) -> Iterable[tuple[str, str]]:
+        """Each key of the profile that would weaken the judge or a sandbox, with what it holds."""
+        return ()
+
+    @property
+    def flag_words(self) -> list[str]:
+        """`base_flags`, with each `--flag=value` as two words."""
+        return [
+            word
+            for flag in self.base_flags
+            for word in (flag.split("=", 1) if re.match(r"--?[\w-]+=", flag) else [flag])
+        ]
+
+    def preflight(self, checkout: Path) -> None:
+        self.program(checkout)
+
+    def program(self, checkout: Path) -> str:
+        """The executable: on PATH, or at a path from the top of the user's checkout."""
+        name = self.executable
+        wanted = checkout / Path(name).expanduser() if "/" in name else name
+        if found := shutil.which(wanted, path=self.env.get("PATH")):
+            return str(Path(found).absolute())
+        raise GauntletError(
+            f"the program {name} was not found; install it ({self.install_hint}), "
+            "or set the profile's `executable`"
+        )
+
+    def environment(self, turn: Turn, base: Mapping[str, str]) -> dict[str, str]:
+        """`base` and the profile's `env`, with the way to the judge left open."""
+        own = {name: value for name, value in turn.env.items() if name.startswith("GAUNTLET_")}
+        env = {**base, **self.env, **own}
+        direct = [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]
+        return env | dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, direct)))
+
+    def exchange(
+        self,
+        turn: Turn,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        stdin: str,
+        on_event: Callable[[Mapping[str, Any]], None],
+        *,
+        logged: bool = True,
+    ) -> ProcessResult:
+        """Run the program and pass on each JSON object that it prints."""
+
+        def parse(line: str) -> None:
+            try:
+                event = json.loads(line)
+            except (ValueError, RecursionError):
+                return
+            if isinstance(event, dict):
+                on_event(event)
+
+        return turn.spawn(command, stdin=stdin, env=env, on_stdout=parse, logged=logged)

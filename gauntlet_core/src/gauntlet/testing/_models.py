@@ -1,0 +1,124 @@
+"""A model provider on loopback that follows a script, for real agent CLIs and LiteLLM to call."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+from typing import Any, Self
+
+import attrs
+
+from gauntlet.testing import _wire
+from gauntlet.testing._wire import Call, Json, Say
+
+__all__ = ["Call", "ModelRequest", "ModelServer", "Refuse", "Say", "Script"]
+
+
+@attrs.frozen
+class Refuse:
+    """An HTTP error. `error` adds fields, such as `type` and `code`, to its body."""
+
+    status: int
+    message: str = "scripted refusal"
+    error: Mapping[str, Any] = attrs.Factory(dict)
+    headers: Mapping[str, str] = attrs.Factory(dict)
+
+
+@attrs.frozen
+class ModelRequest:
+    """`api` is `messages` (Claude Code), `responses` (Codex) or `completions` (LiteLLM)."""
+
+    api: str
+    headers: Mapping[str, str]
+    body: Json
+
+    @property
+    def text(self) -> str:
+        """Every string in the conversation so far."""
+        return "\n".join(_strings(self.body.get("messages") or self.body.get("input")))
+
+    @property
+    def tool_results(self) -> int:
+        """How many of the model's tool calls have been answered so far."""
+        kinds = ("tool_result", "function_call_output", "custom_tool_call_output")
+        return sum(self.text.splitlines().count(kind) for kind in kinds)
+
+
+Answer = Say | Call | Refuse
+Script = Sequence[Answer] | Callable[[ModelRequest], Answer]
+
+
+class ModelServer(ThreadingTCPServer):
+    """Answers from a function, or from a list whose last answer repeats. It keeps `requests`."""
+
+    daemon_threads = True
+
+    def __init__(self, script: Script) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.requests: list[ModelRequest] = []
+        self._script = script
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def answer(self, request: ModelRequest) -> Answer:
+        with self._lock:
+            self.requests.append(request)
+            count = len(self.requests)
+        script = self._script
+        return script(request) if callable(script) else script[min(count, len(script)) - 1]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+    server: ModelServer
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        api = self.path.partition("?")[0].rpartition("/")[2]
+        if api not in _wire.FORMATS:
+            self.send_error(404)
+            return
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        answer = self.server.answer(ModelRequest(api, headers, body))
+        if isinstance(answer, Refuse):
+            error = {"type": "api_error", "message": answer.message, **answer.error}
+            self._send(answer.status, {"type": "error", "error": error}, answer.headers)
+        else:
+            self._send(200, _wire.FORMATS[api](answer, body), {})
+
+    def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
+        """Requests are kept, not printed."""
+
+    def _send(self, status: int, reply: Json | list[Json], headers: Mapping[str, str]) -> None:
+        if isinstance(reply, list):
+            kind = "text/event-stream"
+            text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in reply)
+        else:
+            kind, text = "application/json", json.dumps(reply)
+        self.send_response(status)
+        for name, value in {"Content-Type": kind, "Content-Length": len(text), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+
+def _strings(data: object) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for child in data.values() if isinstance(data, dict) else data:
+            yield from _strings(child)
