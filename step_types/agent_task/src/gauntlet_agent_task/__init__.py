@@ -1,1 +1,27 @@
-"""The agent_task step: one agent, one prompt."""
+"""The `agent_task` step: give an agent a prompt and inputs, and keep what it makes."""
+
+from collections.abc import Callable, Mapping
+
+import gauntlet
+
+
+class _Hooks:
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_validators() -> Mapping[str, Callable[[str, str], object] | str]:
+        """Return checks for `validate`, by name.
+
+        Each takes an artifact's text and the name to call it by, and raises `GauntletError` with
+        what is wrong and how to mend it.
+        """
+        raise NotImplementedError
+
+
+@gauntlet.hookimpl
+def gauntlet_hookspecs() -> object:
+    return _Hooks
+
+
+@gauntlet.hookimpl
+def gauntlet_step_types() -> dict[str, str]:
+    return {"agent_task": "gauntlet_agent_task.step:AgentTask"}

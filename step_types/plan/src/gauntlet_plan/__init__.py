@@ -1,1 +1,30 @@
-"""The phases of a Gauntlet plan, and the phase_lint step."""
+"""The plan's `gauntlet-phases` block: `plan.phases`, the `plan_phases` validator, `phase_lint`."""
+
+import attrs
+
+import gauntlet
+
+
+@attrs.frozen(kw_only=True)
+class PlanSettings:
+    max_frs_per_phase: int = attrs.field(default=3, validator=attrs.validators.ge(1))
+
+
+@gauntlet.hookimpl
+def gauntlet_step_types() -> dict[str, str]:
+    return {"phase_lint": "gauntlet_plan.lint:PhaseLint"}
+
+
+@gauntlet.hookimpl
+def gauntlet_variables() -> dict[str, str]:
+    return {"plan.phases": "gauntlet_plan.plan:PHASES"}
+
+
+@gauntlet.hookimpl
+def gauntlet_settings() -> dict[str, type]:
+    return {"plan": PlanSettings}
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_validators() -> dict[str, str]:
+    return {"plan_phases": "gauntlet_plan.lint:validate_plan"}

@@ -1,1 +1,20 @@
-"""The shell step: run a command in the run's worktree."""
+"""The `shell` step: run a command in the run's worktree."""
+
+import attrs
+
+import gauntlet
+
+
+@attrs.frozen(kw_only=True)
+class ShellSettings:
+    test_command: str = "uv run pytest"
+
+
+@gauntlet.hookimpl
+def gauntlet_step_types() -> dict[str, str]:
+    return {"shell": "gauntlet_shell.step:Shell"}
+
+
+@gauntlet.hookimpl
+def gauntlet_settings() -> dict[str, type]:
+    return {"shell": ShellSettings}

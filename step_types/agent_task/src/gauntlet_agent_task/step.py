@@ -1,0 +1,201 @@
+"""One task for one agent."""
+
+from collections.abc import Mapping
+from itertools import count
+from pathlib import PurePosixPath
+from typing import ClassVar
+
+import attrs
+
+from gauntlet import (
+    Access,
+    Adapter,
+    Done,
+    Fail,
+    GauntletError,
+    Park,
+    Revision,
+    Step,
+    StepCheck,
+    StepContext,
+    display_path,
+    fenced,
+    one_line,
+)
+from gauntlet_agent_task.inputs import Input, item_section
+from gauntlet_agent_task.markers import after_marker
+from gauntlet_agent_task.validators import SCHEMA, Validator, find_validator
+
+_ALREADY_SETTLED = (
+    "A person has already decided this very question, and their decision binds you. "
+    "Do the task as they decided."
+)
+
+
+@attrs.frozen
+class _Start:
+    revision: Revision
+    denied: int
+
+
+@attrs.frozen(kw_only=True)
+class AgentTask(Step):
+    takes_response: ClassVar[bool] = True
+    takes_rejection: ClassVar[bool] = True
+    ignored_keys: ClassVar[Mapping[str, str]] = {
+        "disposition_agent": "your response reaches the agent word for word",
+        "findings_schema": "use `schema`, or a review_cycle step",
+        "preconditions_from": "`phase_lint` warns of unmet preconditions",
+    }
+
+    agent: str
+    prompt: str | None = None
+    prompt_text: str | None = None
+    inputs: list[str | Input] = attrs.Factory(list)
+    output: str | None = None
+    validate: str | None = None
+    schema: str | None = None
+    commit_output: bool = False
+    phase: str | None = None
+    repo_write: bool | None = None
+    halt_on: str | None = None
+    require_signal: str | None = None
+
+    def check(self, check: StepCheck) -> None:
+        if (self.prompt is None) == (self.prompt_text is None):
+            raise check.error("prompt", "give exactly one of `prompt` and `prompt_text`")
+        if self.prompt:
+            check.asset(self.prompt)
+        profile = check.agent(self.agent, self._access(check.config.profiles.get(self.agent)))
+        for given in self._inputs:
+            check.needs(given.name)
+            if given.mode != "inline" and not profile.uses_tools:
+                problem = f"{self.agent} cannot read files, so give {given.name} `mode: inline`"
+                raise check.error("inputs", problem)
+            if given.mode == "phase" and (given.name, check.loop) != ("plan.md", "plan.phases"):
+                problem = "`mode: phase` is only for plan.md, under `foreach: plan.phases`"
+                raise check.error("inputs", problem)
+        if self.output:
+            check.provides(self.output)
+        for key in ("validate", "schema", "commit_output"):
+            if getattr(self, key) and not self.output:
+                raise check.error(key, "needs `output`, the artifact that keeps the agent's reply")
+        if self.validate and self.schema:
+            raise check.error("schema", "give only one of `schema` and `validate`")
+        if self._validator_name:
+            with check.blaming("validate" if self.validate else "schema"):
+                find_validator(self._validator_name, check.plugins, check.asset)
+
+    def execute(self, ctx: StepContext) -> Done:
+        start = ctx.once("start", lambda: _Start(ctx.git.revision(), ctx.state.denied), _Start)
+        reply = self._converse(ctx, start)
+        if self.require_signal and after_marker(reply, self.require_signal) is None:
+            problem = f"{self.agent} did not end with the signal {self.require_signal!r}"
+            raise Fail(problem, details=reply.splitlines()[-20:])
+        if self.output:
+            return self._keep(ctx, self.output, reply)
+        writes = self._access(ctx.config.profile(self.agent)) == "write"
+        if writes and ctx.state.denied > start.denied and ctx.git.revision() == start.revision:
+            raise Fail(
+                f"the judge denied calls of {self.agent}, which then changed nothing",
+                reason="judge_deny",
+                evidence=ctx.folder / "transcript.md",
+            )
+        return Done(one_line(reply, 200) or f"{self.agent} finished")
+
+    @property
+    def _inputs(self) -> list[Input]:
+        return [Input(name=given) if isinstance(given, str) else given for given in self.inputs]
+
+    @property
+    def _validator_name(self) -> str | None:
+        return SCHEMA + self.schema if self.schema else self.validate
+
+    def _access(self, profile: Adapter | None) -> Access:
+        """An agent without tools can do a task only if the reply is all that it is for."""
+        has_tools = profile is None or profile.uses_tools
+        if self.repo_write or (self.repo_write is None and (has_tools or not self.output)):
+            return "write"
+        return "read" if has_tools else "none"
+
+    def _validator(self, ctx: StepContext) -> Validator:
+        if not self._validator_name:
+            return lambda _text, _origin: None
+        return find_validator(self._validator_name, ctx.plugins, ctx.assets.read)
+
+    def _converse(self, ctx: StepContext, start: _Start) -> str:
+        """Call the agent, and again after each conflict that a person has decided."""
+        for number in count(1):
+            key = f"task-{number}"
+            reply = self._call(ctx, key)
+            question = self._question(reply)
+            if question is None:
+                break
+            if ctx.once(f"{key}/settled", lambda: _is_settled(ctx, question)):  # noqa: B023
+                if self.output or ctx.git.revision() == start.revision:
+                    raise Fail(f"{self.agent} would not follow your decision", details=[question])
+                ctx.warn(f"{self.agent} did the work, but still disputes your decision")
+                break
+            ctx.ask(key, question, [f"Its whole reply: {self._transcript(ctx)}"])
+        return reply
+
+    def _call(self, ctx: StepContext, key: str) -> str:
+        def validate(reply: str) -> None:
+            question = self._question(reply)
+            if question is None:
+                self._validator(ctx)(reply, self.output or "the reply")
+            elif _is_settled(ctx, question):
+                raise ValueError(_ALREADY_SETTLED)
+
+        access = self._access(ctx.config.profile(self.agent))
+        prompt = self._prompt(ctx)
+        return ctx.agent(key, self.agent, prompt, access=access, validate=validate, log_as=".")
+
+    def _prompt(self, ctx: StepContext) -> str:
+        sections = [ctx.assets.read(self.prompt) if self.prompt else self.prompt_text or ""]
+        sections += (given.section(ctx) for given in self._inputs)
+        if ctx.item is not None:
+            sections.append(item_section(ctx.item))
+        if self.output and ctx.feedback and ctx.artifacts.exists(self.output):
+            sections.append(fenced(f"Your earlier {self.output}", ctx.artifacts.read(self.output)))
+        if self._validator_name and self._validator_name.startswith(SCHEMA):
+            schema = ctx.assets.read(self._validator_name.removeprefix(SCHEMA).strip())
+            sections.append(fenced("Reply with bare JSON that fits this schema", schema))
+        return "\n\n".join(section.strip() for section in (*sections, *ctx.guidance()))
+
+    def _question(self, reply: str) -> str | None:
+        conflict = after_marker(reply, self.halt_on) if self.halt_on else None
+        if conflict is None:
+            return None
+        return one_line(f"{self.agent} reports {self.halt_on}: {conflict}", 900)
+
+    def _transcript(self, ctx: StepContext) -> str:
+        return str((ctx.folder / "transcript.md").relative_to(ctx.run.root))
+
+    def _keep(self, ctx: StepContext, name: str, reply: str) -> Done:
+        """Store the reply once, valid or not, so that a resume checks the person's repair."""
+        text = reply.strip() + "\n"
+        if not reply.strip():
+            raise Fail(f"{self.agent} gave an empty reply for {name}")
+
+        def store() -> None:
+            if self.commit_output or ctx.artifacts.is_document(name):
+                label = self.phase or PurePosixPath(name).stem.upper()
+                message = f"{label}: Author {name}\n\nWritten in the step {ctx.state.title}."
+                ctx.commit_document(name, text, message, author=self.agent)
+            else:
+                ctx.artifacts.write(name, text)
+
+        ctx.once("stored", store)
+        stored = ctx.artifacts.read(name)
+        try:
+            self._validator(ctx)(stored, display_path(ctx.artifacts.published_path(name)))
+        except GauntletError as error:
+            first, *more = str(error).splitlines()
+            raise Park("artifact_invalid", first, details=more) from None
+        mended = ctx.state.attempts[:-1] and stored != text
+        return Done(f"{self.agent} wrote {name}{', and you mended it' if mended else ''}")
+
+
+def _is_settled(ctx: StepContext, question: str) -> bool:
+    return any(decision.asked == question for decision in ctx.run.state.decisions)

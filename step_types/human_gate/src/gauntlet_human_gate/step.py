@@ -1,0 +1,55 @@
+"""A gate, with a briefing of what led up to it."""
+
+from collections.abc import Iterator, Mapping
+from typing import ClassVar, Literal
+
+import attrs
+
+from gauntlet import Done, Step, StepCheck, StepContext, one_line
+
+
+@attrs.frozen(kw_only=True)
+class HumanGate(Step):
+    ignored_keys: ClassVar[Mapping[str, str]] = {
+        "preflight": "`phase_lint` warns of unmet preconditions, and approving is up to you"
+    }
+
+    show: list[str] = attrs.Factory(list)
+    policy: Literal["always", "auto_when_clean"] = "always"
+
+    def check(self, check: StepCheck) -> None:
+        for name in self.show:
+            check.needs(name)
+        if self.policy != "always":
+            check.notice("policy", "has no effect: every gate waits for a person")
+
+    def execute(self, ctx: StepContext) -> Done:
+        shown = [name for name in self.show if ctx.artifacts.exists(name)]
+        documents = list(filter(ctx.artifacts.is_document, shown))
+        subject = " and ".join(documents) or ctx.state.label or "the work so far"
+        message = f"{subject} awaits your approval"
+        if _unchanged_since_rejection(ctx):
+            message = f"nothing has changed since you rejected {subject}; your notes are not met"
+        approval = ctx.approval(message, _briefing(ctx, shown), documents)
+        notes = f": {one_line(approval.text)}" if approval.text else ""
+        return Done(f"approved by {approval.user}{notes}")
+
+
+def _unchanged_since_rejection(ctx: StepContext) -> bool:
+    own = [decision for decision in ctx.run.state.decisions if decision.step == ctx.state.key]
+    if not own or own[-1].kind != "reject":
+        return False
+    rejected = own[-1].revision
+    return not ctx.changes(rejected.tree or rejected.commit, documents=True)
+
+
+def _briefing(ctx: StepContext, shown: list[str]) -> Iterator[str]:
+    for step in ctx.run.state.leading_to(ctx.state)[:-1]:
+        if step.status == "done":
+            yield f"{step.title}: {step.note}"
+            yield from (f"  {line}" for line in step.details)
+    if changes := ctx.changes(ctx.base_commit):
+        yield f"Changes (git diff {changes.base[:10]} {changes.head[:10]}):"
+        yield from (f" {line}" for line in changes.stat.splitlines())
+    for name in shown:
+        yield f"Read: {ctx.artifacts.published_path(name).relative_to(ctx.run.root)}"

@@ -1,0 +1,77 @@
+"""What a plan needs, beyond parsing, before anything is built from it."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import attrs
+
+from gauntlet import Done, GauntletError, Park, Step, StepCheck, StepContext
+from gauntlet_plan import PlanSettings
+from gauntlet_plan.plan import REQUIREMENT, Plan
+
+
+@attrs.frozen(kw_only=True)
+class PhaseLint(Step):
+    artifact: str = "plan.md"
+    size_lint: Literal["warn", "park"] = "warn"
+
+    def check(self, check: StepCheck) -> None:
+        check.needs(self.artifact)
+
+    def execute(self, ctx: StepContext) -> Done:
+        try:
+            plan = Plan.of(ctx.artifacts, self.artifact)
+        except GauntletError as error:
+            raise Park("artifact_invalid", str(error)) from None
+        defects = list(_defects(plan))
+        remarks = list(_oversized(plan, ctx.config.get(PlanSettings).max_frs_per_phase))
+        if self.size_lint == "park":
+            defects += remarks
+        if defects:
+            raise Park("artifact_invalid", defects[0], details=defects[1:])
+        for remark in (*remarks, *_unmet_preconditions(plan, ctx)):
+            ctx.warn(remark)
+        count = f"{len(plan.phases)} phase{'s' * (len(plan.phases) > 1)}"
+        return Done(count, [f"{phase.id}: {phase.title}" for phase in plan.phases])
+
+
+def validate_plan(text: str, origin: str) -> None:
+    """Hold a plan's author to all that `phase_lint` asks, and to declaring each phase's scope."""
+    plan = Plan.parse(text, origin)
+    defects = [
+        *_defects(plan),
+        *(
+            plan.nodes[phase.id].describe(f"{phase.id} has no `frs`; list its requirements")
+            for phase in plan.phases
+            if not phase.frs
+        ),
+    ]
+    if defects:
+        raise GauntletError("\n".join(defects))
+
+
+def _defects(plan: Plan) -> Iterator[str]:
+    for phase in plan.phases:
+        describe = plan.nodes[phase.id].describe
+        if not phase.acceptance:
+            yield describe(f"{phase.id} has no `acceptance`; add a list of {{id, clause}}")
+        if phase.id not in plan.sections:
+            yield describe(f"{phase.id} has no section; add a heading that starts with {phase.id}")
+
+
+def _oversized(plan: Plan, limit: int) -> Iterator[str]:
+    for phase in plan.phases:
+        scope = phase.frs or set(REQUIREMENT.findall(plan.sections.get(phase.id, "")))
+        if len(scope) > limit:
+            yield plan.nodes[phase.id].describe(
+                f"{phase.id} covers {len(scope)} requirements; split it, or raise "
+                f"max_frs_per_phase from {limit}"
+            )
+
+
+def _unmet_preconditions(plan: Plan, ctx: StepContext) -> Iterator[str]:
+    owners = {"the plan": plan.preconditions} | {p.id: p.preconditions for p in plan.phases}
+    for owner, preconditions in owners.items():
+        for precondition in preconditions:
+            if problem := precondition.unmet(ctx.run.worktree):
+                yield f"a precondition of {owner} is not met: {problem}"

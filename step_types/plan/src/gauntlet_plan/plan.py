@@ -1,0 +1,128 @@
+"""A plan's phases, read from its `gauntlet-phases` block."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import attrs
+
+from gauntlet import Artifacts, Variable, YamlNode, display_path
+from gauntlet_plan.outline import outline
+
+REQUIREMENT = re.compile(r"FR-\d+[a-z]?(?:\.(?:\d+[a-z]?|[a-z]\b))*", re.IGNORECASE)
+
+
+def _in_capitals(text: str) -> str:
+    return text.upper()
+
+
+def _filled(_: object, field: "attrs.Attribute[str]", text: str) -> None:
+    if not text.strip():
+        raise ValueError(f"'{field.name}' is empty; fill it in")
+
+
+@attrs.frozen(kw_only=True)
+class Clause:
+    id: str = attrs.field(validator=_filled)
+    clause: str = attrs.field(validator=_filled)
+
+
+@attrs.frozen(kw_only=True)
+class Precondition:
+    """Something that a phase needs and no agent can make."""
+
+    path: str | None = None
+    env: str | None = None
+    description: str = ""
+
+    def __attrs_post_init__(self) -> None:
+        if bool(self.path) == bool(self.env):
+            raise ValueError("give exactly one of `path` and `env`")
+
+    def unmet(self, tree: Path) -> str | None:
+        if self.env and not os.environ.get(self.env, "").strip():
+            return f"the variable {self.env} is not set"
+        if self.path and not (tree / self.path).exists():
+            return f"{self.path} does not exist"
+        return None
+
+
+@attrs.frozen(kw_only=True)
+class Phase:
+    id: str = attrs.field(converter=_in_capitals)
+    title: str = attrs.field(validator=_filled)
+    goal: str = attrs.field(validator=_filled)
+    acceptance: list[Clause] = attrs.Factory(list)
+    frs: list[str] = attrs.Factory(list)
+    preconditions: list[Precondition] = attrs.Factory(list)
+
+    def __attrs_post_init__(self) -> None:
+        if not re.fullmatch(r"P\d{1,6}", self.id):
+            raise ValueError(f"'id' must be P and a number, such as P1, and not {self.id!r}")
+        for requirement in self.frs:
+            if not REQUIREMENT.fullmatch(requirement):
+                raise ValueError(f"'frs' holds {requirement!r}; write ids like FR-3 or FR-6.1a")
+        for key, ids in ("frs", self.frs), ("acceptance", [c.id for c in self.acceptance]):
+            if twice := _repeated(ids):
+                raise ValueError(f"'{key}' holds {twice} twice; remove or rename one")
+
+
+@attrs.frozen(kw_only=True)
+class _Block:
+    phases: list[Any]
+    preconditions: list[Precondition] = attrs.Factory(list)
+
+
+@attrs.frozen
+class Plan:
+    """`nodes` holds each phase as it was written, by id, with any keys of the author's own."""
+
+    phases: list[Phase]
+    preconditions: list[Precondition]
+    sections: dict[str, str]
+    nodes: dict[str, YamlNode]
+
+    @classmethod
+    def parse(cls, text: str, origin: str) -> Self:
+        found = outline(text, origin)
+        listing = YamlNode.parse(found.block, origin, first_line=found.block_line)
+        preconditions = []
+        if isinstance(listing.value, dict):
+            preconditions, listing = listing.read(_Block).preconditions, listing["phases"]
+        if not listing.value:
+            raise listing.error("lists no phase; add one with an id, a title and a goal")
+        phases, nodes = [], {}
+        for index in range(len(listing.read(list[dict[str, Any]]))):
+            node = listing[index]
+            phase = node.only(attrs.fields_dict(Phase)).read(Phase)
+            if phase.id in nodes:
+                raise node["id"].error(f"another phase is called {phase.id}; renumber one")
+            phases.append(phase)
+            nodes[phase.id] = node
+        return cls(phases, preconditions, found.sections, nodes)
+
+    @classmethod
+    def of(cls, artifacts: Artifacts, name: str) -> Self:
+        return cls.parse(artifacts.read(name), display_path(artifacts.published_path(name)))
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            return name
+        seen.add(name)
+    return None
+
+
+def _phases_as_items(artifacts: Artifacts) -> list[dict[str, Any]]:
+    plan = Plan.of(artifacts, "plan.md")
+    return [
+        node.value | {"id": phase_id, "section": plan.sections.get(phase_id)}
+        for phase_id, node in plan.nodes.items()
+    ]
+
+
+PHASES = Variable(source="plan.md", read=_phases_as_items)

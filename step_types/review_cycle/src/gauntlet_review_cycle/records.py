@@ -1,0 +1,69 @@
+"""What a cycle leaves for others to read: its ledger, each round's reports, a fix's message."""
+
+import json
+from collections.abc import Sequence
+
+from gauntlet import StepContext, one_line, read_text, structure, unstructure, write_text
+from gauntlet_review_cycle.ledger import Entry, Ledger
+from gauntlet_review_cycle.replies import Confirm, Review
+
+REPORTS = ("findings.json", "triage.json", "confirm.json")
+
+_LEDGER_FILE = "ledger.json"
+
+
+def load_ledger(ctx: StepContext) -> Ledger:
+    """The ledger as the step found it, so that starting afresh closes no finding."""
+    path = ctx.folder / _LEDGER_FILE
+
+    def read() -> Ledger:
+        return structure(json.loads(read_text(path)), Ledger) if path.exists() else Ledger()
+
+    return ctx.once("ledger", read, Ledger)
+
+
+def save_ledger(ctx: StepContext, ledger: Ledger) -> None:
+    write_text(ctx.folder / _LEDGER_FILE, as_json(ledger))
+
+
+def save_reports(
+    ctx: StepContext, ledger: Ledger, review: Review, confirm: Confirm | None = None
+) -> None:
+    """Write all three at once, so that none is left over from another round or cycle."""
+    entries = [entry for entry in ledger.entries.values() if entry.round == ledger.rounds]
+    verdicts = [
+        unstructure(entry.triage) | {"escalated": entry.escalated}
+        for entry in entries
+        if entry.triage
+    ]
+    reports = (
+        unstructure(review) | {"findings": [entry.finding for entry in entries]},
+        {"verdicts": verdicts},
+        unstructure(confirm or Confirm(verdicts=[]))
+        | {"surfaced_for_gate": [entry.finding for entry in ledger.open]},
+    )
+    for name, report in zip(REPORTS, reports, strict=True):
+        for folder in ("", f"r{ledger.rounds}/"):
+            ctx.artifacts.write(folder + name, as_json(report))
+    save_ledger(ctx, ledger)
+
+
+def fix_message(label: str, ledger: Ledger, accepted: Sequence[Entry]) -> str:
+    declined = [
+        entry
+        for entry in ledger.entries.values()
+        if entry.round == ledger.rounds and entry.status in ("declined", "deferred")
+    ]
+    counts = f"{len(accepted)} fixed, {len(declined)} declined"
+    lines = [f"{label}.{ledger.rounds}: Address review — {counts}", ""]
+    for entry in (*accepted, *declined):
+        triage = entry.triage
+        outcome = f"{triage.verdict}/{triage.action}" if triage else "not triaged"
+        lines.append(f"- {entry.id} [{outcome}] {one_line(entry.finding.claim)}")
+        if triage:
+            lines.append(f"  Reason: {one_line(triage.reasoning)}")
+    return "\n".join(lines)
+
+
+def as_json(value: object) -> str:
+    return json.dumps(unstructure(value), indent=2, ensure_ascii=False) + "\n"

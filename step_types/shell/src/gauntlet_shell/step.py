@@ -1,0 +1,83 @@
+"""A command that passes by exiting 0."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import attrs
+
+from gauntlet import (
+    Config,
+    Done,
+    Fail,
+    GauntletError,
+    Halt,
+    Step,
+    StepCheck,
+    StepContext,
+    display_path,
+    one_line,
+    suggest,
+)
+
+_PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
+
+
+@attrs.frozen(kw_only=True)
+class Shell(Step):
+    ignored_keys: ClassVar[Mapping[str, str]] = {"test_scope": "the whole command always runs"}
+
+    run: str
+
+    def check(self, check: StepCheck) -> None:
+        if not self.run.strip() or "\0" in self.run:
+            raise check.error("run", "is no command; give one, such as `make test`")
+        with check.blaming("run"):
+            keys = [_key(found, check.config.values) for found in _PLACEHOLDER.finditer(self.run)]
+        for key in keys:
+            try:
+                _text_of(key, check.config)
+            except GauntletError as error:
+                check.obstacle(str(error))
+
+    def execute(self, ctx: StepContext) -> Done:
+        command = _PLACEHOLDER.sub(
+            lambda found: _text_of(_key(found, ctx.config.values), ctx.config), self.run
+        )
+        # A loop's item may be an agent's text, so it travels beside the command and never in it.
+        env = {} if ctx.item is None else {"GAUNTLET_ITEM": _as_text(ctx.item)}
+        result = ctx.spawn(command, env=env)
+        shown, output = f"`{one_line(command, 80)}`", ctx.folder / "output.txt"
+        if result.timed_out:
+            problem = f"{shown} was ended after {self.timeout_s:g} s; resume to run it again"
+            raise Halt("timeout", problem, details=result.tail, evidence=output)
+        if result.exit_code != 0:
+            raise Fail(f"{shown} exited {result.exit_code}", details=result.tail, evidence=output)
+        return Done(f"{shown} passed")
+
+
+def _key(placeholder: re.Match[str], values: Mapping[str, Any]) -> str:
+    root, _, key = placeholder[1].strip().partition(".")
+    if root != "config":
+        raise GauntletError(
+            f"cannot fill {one_line(placeholder[0], 40)}; only {{{{config.KEY}}}} is filled, "
+            "so move other double braces into a script"
+        )
+    if key not in values:
+        raise GauntletError(f"no config key {key!r}; {suggest(key, values)}")
+    return key
+
+
+def _text_of(key: str, config: Config) -> str:
+    value = config.values[key]
+    if not isinstance(value, str | int | float) or not str(value).strip():
+        raise GauntletError(f"{display_path(config.path)}: {key} holds no text; set it")
+    return str(value)
+
+
+def _as_text(item: Any) -> str:
+    if isinstance(item, Mapping):
+        # A phase's section is prose for prompts, and may be more than an environment can hold.
+        item = {key: value for key, value in item.items() if key != "section"}
+    return item if isinstance(item, str) else json.dumps(item, default=str)
