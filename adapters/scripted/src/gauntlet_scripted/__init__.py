@@ -1,1 +1,8 @@
-"""Scripted Gauntlet agents, whose tool calls are judged and really run."""
+"""The `scripted` adapter: a script stands in for the model, and its tool calls really run."""
+
+import gauntlet
+
+
+@gauntlet.hookimpl
+def gauntlet_adapters() -> dict[str, str]:
+    return {"scripted": "gauntlet_scripted.adapter:Scripted"}

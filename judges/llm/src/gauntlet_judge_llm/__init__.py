@@ -1,1 +1,15 @@
-"""The judge's model rung: weighs the calls that no rule decides."""
+"""The judge's `llm` rung: a model weighs the calls that no rule decides."""
+
+from pathlib import Path
+
+import gauntlet
+
+
+@gauntlet.hookimpl
+def gauntlet_judge_rungs() -> dict[str, str]:
+    return {"llm": "gauntlet_judge_llm.rung:ModelRung"}
+
+
+@gauntlet.hookimpl
+def gauntlet_assets() -> Path:
+    return Path(__file__).with_name("assets")

@@ -1,0 +1,112 @@
+"""One chat completion for each turn."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import attrs
+
+from gauntlet import (
+    Access,
+    Adapter,
+    AgentError,
+    Effort,
+    GauntletError,
+    Message,
+    Metered,
+    Turn,
+    Usage,
+    one_line,
+)
+from gauntlet_api.errors import classify
+from gauntlet_api.library import litellm
+
+
+@attrs.frozen(kw_only=True)
+class Api(Adapter):
+    """There is no key for a secret: LiteLLM reads each provider's from the environment."""
+
+    ignored_keys: ClassVar[Mapping[str, str]] = {
+        "max_schema_retries": "a reply that does not fit is sent back twice",
+        "agent_silent_timeout_s": "only timeout_s limits a call",
+    }
+
+    model: str
+    timeout_s: float = attrs.field(default=120, validator=attrs.validators.gt(0))
+    api_base: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    reasoning_effort: Effort | None = None
+
+    def check(self, access: Access, effort: Effort | None) -> Sequence[str]:  # noqa: ARG002
+        import openai
+
+        try:
+            model, provider, *_ = litellm().get_llm_provider(self.model)
+        except openai.APIError:
+            raise GauntletError(
+                f"LiteLLM knows no provider for {self.model!r}; write it as PROVIDER/MODEL"
+            ) from None
+        try:
+            litellm().get_optional_params(
+                model=model, custom_llm_provider=provider, **self._tuning(effort)
+            )
+        except (openai.APIError, ValueError) as error:
+            given = ", ".join(f"{key} {value}" for key, value in self._tuning(effort).items())
+            reason = one_line(str(error).partition(": ")[2].partition(". ")[0], 160)
+            raise GauntletError(
+                f"{self.model} does not take {given} ({reason}); change or remove that"
+            ) from None
+        return ()
+
+    def preflight(self, checkout: Path) -> None:  # noqa: ARG002
+        found = litellm().validate_environment(self.model, api_base=self.api_base)
+        if not found["keys_in_environment"] and found["missing_keys"]:
+            names = " and ".join(found["missing_keys"])
+            raise GauntletError(f"{self.model} needs {names}; export it, or choose another model")
+
+    def run(self, turn: Turn) -> str:
+        # Without this, a missing key would pass for an outage and be retried.
+        self.preflight(turn.checkout)
+        import openai
+
+        options = self._tuning(turn.effort)
+        if turn.schema:
+            contract = {"name": "reply", "schema": turn.schema, "strict": True}
+            options["response_format"] = {"type": "json_schema", "json_schema": contract}
+        try:
+            response = litellm().completion(
+                model=self.model,
+                messages=[{"role": "user", "content": turn.prompt}],
+                api_base=self.api_base,
+                timeout=turn.remaining_s,
+                max_retries=0,
+                **options,
+            )
+        except openai.APIError as error:
+            raise classify(error) from error
+        turn.emit(Metered(_usage(response)))
+        choice = response.choices[0]
+        text: str = choice.message.content or ""
+        turn.emit(Message(text))
+        if choice.finish_reason == "length":
+            raise AgentError("refused", "the reply was cut off; raise the profile's max_tokens")
+        return text
+
+    def _tuning(self, effort: Effort | None) -> dict[str, Any]:
+        options = {
+            "reasoning_effort": effort or self.reasoning_effort,
+            "temperature": self.temperature,
+            "max_tokens": self.max_tokens,
+        }
+        return {key: value for key, value in options.items() if value is not None}
+
+
+def _usage(response: Any) -> Usage:
+    usage = response.usage
+    return Usage(
+        input_tokens=usage.prompt_tokens,
+        output_tokens=usage.completion_tokens,
+        cached_input_tokens=getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0,
+        cost_usd=response._hidden_params.get("response_cost"),
+    )

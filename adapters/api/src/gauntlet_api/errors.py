@@ -1,0 +1,31 @@
+"""What a provider's error means for the run."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+
+from gauntlet import AgentError, Fault
+
+_WORTH_RETRYING = (408, 409, 429)
+_OUT_OF_CREDIT = ("insufficient_quota", "exceeded your current quota", "credit balance")
+
+
+def classify(error: Exception) -> AgentError:
+    status, message = getattr(error, "status_code", None) or 500, str(error)
+    fault: Fault = "unavailable" if status >= 500 or status in _WORTH_RETRYING else "refused"
+    if status == 429 and any(words in message.lower() for words in _OUT_OF_CREDIT):
+        fault = "usage_limit"
+    response = getattr(error, "response", None)
+    headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", {})
+    return AgentError(fault, message, retry_at=_retry_at(headers))
+
+
+def _retry_at(headers: Mapping[str, str]) -> datetime | None:
+    """`Retry-After` is a number of seconds or a date."""
+    value = headers.get("retry-after", "")
+    try:
+        if value[:1].isdigit():
+            return datetime.now(UTC) + timedelta(seconds=float(value))
+        return parsedate_to_datetime(value).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,132 @@
+"""One headless invocation of `claude` for each turn."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import attrs
+
+from gauntlet import Access, AgentError, CliAdapter, Effort, Turn, read_text
+from gauntlet_claude_code import settings
+from gauntlet_claude_code.stream import Stream
+
+_TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
+_WRITING_TOOLS = ("Edit", "Write", "NotebookEdit")
+_BYPASS_FLAGS = (
+    "--dangerously-skip-permissions",
+    "--allow-dangerously-skip-permissions",
+    "--bare",
+    "--safe-mode",
+    "--permission-prompt-tool",
+)
+_OWN_FLAGS = ("--settings", "--setting-sources", "--permission-mode", "--output-format")
+_PROJECT_NOTES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+# These tell the CLI that it runs inside another session, where it may refuse to start.
+_NESTING_MARKS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
+# The kernel retries as well; the CLI's own ten tries take three minutes to report a bad key.
+_DEFAULT_ENV = {"CLAUDE_CODE_MAX_RETRIES": "3", "DISABLE_AUTOUPDATER": "1"}
+
+
+@attrs.frozen(kw_only=True)
+class ClaudeCode(CliAdapter):
+    install_hint: ClassVar[str] = "npm install -g @anthropic-ai/claude-code"
+    harmless_tools: ClassVar[frozenset[str]] = frozenset({"StructuredOutput"})
+    ignored_keys: ClassVar[Mapping[str, str]] = {
+        **CliAdapter.ignored_keys,
+        "allowed_tools": "the judge decides each call; `tools` says which tools there are",
+        "output_format": "output is always streamed",
+    }
+
+    executable: str = "claude"
+    permission_mode: str | None = None
+    tools: list[str] = attrs.Factory(lambda: list(_TOOLS))
+    disallowed_tools: list[str] = attrs.Factory(list)
+    append_system_prompt: str = ""
+    max_turns: int | None = None
+
+    def bypasses(self) -> Iterator[tuple[str, str]]:
+        if (self.permission_mode or "").lower() == "bypasspermissions":
+            yield "permission_mode", "bypassPermissions"
+        for flag, value in pairwise([*self.flag_words, ""]):
+            if flag in _BYPASS_FLAGS:
+                yield "base_flags", flag
+            if flag == "--permission-mode" and value.lower() == "bypasspermissions":
+                yield "base_flags", f"{flag} {value}"
+
+    def check(self, access: Access, effort: Effort | None) -> Sequence[str]:  # noqa: ARG002
+        overridden = [flag for flag in _OWN_FLAGS if flag in self.flag_words]
+        overridden += ["permission_mode"] if self.permission_mode else []
+        notices = [f"{name} has no effect: it is set to suit the judge" for name in overridden]
+        if effort == "minimal":
+            notices.append("claude has no effort `minimal`, so `low` is used")
+        return notices
+
+    def run(self, turn: Turn) -> str:
+        user = settings.user_settings({**turn.env, **self.env})
+        wanted = settings.compose(user, turn.gate)
+        # The user's `env` may hold keys, so it stays out of the arguments.
+        defaults = (
+            _DEFAULT_ENV | dict(turn.env) | {k: str(v) for k, v in user.get("env", {}).items()}
+        )
+        env = {k: v for k, v in self.environment(turn, defaults).items() if k not in _NESTING_MARKS}
+        command = self._command(turn, wanted)
+        if turn.gate:
+            settings.verify(wanted, self._read_back(turn, command, env))
+        # `client_composed` keeps an `@path` or a `/command` in the prompt as plain text.
+        message = {"role": "user", "content": turn.prompt}
+        request = {"type": "user", "client_composed": True, "message": message}
+        stream = Stream(turn.emit)
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=turn.scratch) as notes:
+            notes.write(self._system_prompt(turn))
+            notes.flush()
+            command += ["--append-system-prompt-file", notes.name, *self._request_flags(turn)]
+            process = self.exchange(turn, command, env, json.dumps(request) + "\n", stream.feed)
+        return stream.reply(process)
+
+    def _command(self, turn: Turn, wanted: Mapping[str, Any]) -> list[str]:
+        """Gauntlet's flags come last, where they win. A resume needs them all again."""
+        offered = {
+            "write": self.tools,
+            "read": [tool for tool in self.tools if tool not in _WRITING_TOOLS],
+            "none": [],
+        }[turn.access]
+        command = [self.program(turn.checkout), *self.base_flags, "-p", "--verbose"]
+        command += ["--input-format", "stream-json", "--output-format", "stream-json"]
+        command += ["--tools", ",".join(offered), "--setting-sources", "", "--strict-mcp-config"]
+        command += ["--permission-mode", "manual", "--permission-prompts", "none"]
+        if not turn.gate and offered:
+            command += ["--allowedTools", ",".join(offered)]
+        return [*command, "--settings", json.dumps(wanted)]
+
+    def _request_flags(self, turn: Turn) -> list[str]:
+        options = {
+            "--model": self.model,
+            "--effort": "low" if turn.effort == "minimal" else turn.effort,
+            "--max-turns": self.max_turns,
+            "--max-budget-usd": None if self.price else turn.budget_usd,
+            "--disallowedTools": ",".join(self.disallowed_tools),
+            "--json-schema": turn.schema and json.dumps(turn.schema),
+            "--resume": turn.session,
+        }
+        return [f"{flag}={value}" for flag, value in options.items() if value]
+
+    def _system_prompt(self, turn: Turn) -> str:
+        """Without settings the CLI skips CLAUDE.md. The checkout's is out of agents' reach."""
+        paths = [turn.checkout / name for name in _PROJECT_NOTES if turn.access != "none"]
+        notes = [read_text(path) for path in paths if path.is_file()]
+        return "\n\n".join([*notes, self.append_system_prompt]).strip()
+
+    def _read_back(self, turn: Turn, command: list[str], env: dict[str, str]) -> Mapping[str, Any]:
+        """Ask the CLI which settings it has taken. No model is called."""
+        events: list[Mapping[str, Any]] = []
+        request = json.dumps(settings.READ_BACK) + "\n"
+        probe = [*command, "--no-session-persistence"]
+        process = self.exchange(turn, probe, env, request, events.append, logged=False)
+        for event in events:
+            match event:
+                case {"type": "control_response", "response": {"response": dict(report)}}:
+                    return report
+        problem = f"claude exited {process.exit_code} at start-up: {' '.join(process.tail[-3:])}"
+        raise AgentError("refused", f"{problem}; check base_flags, or update Claude Code")

@@ -1,0 +1,74 @@
+"""The settings of one invocation: the judge's hooks, and what is kept of the user's own."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gauntlet import Gate, GauntletError, Halt, display_path, one_line, read_text
+
+READ_BACK = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_settings"}}
+
+_LOGIN_KEYS = (
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "gcpAuthRefresh",
+    "forceLoginMethod",
+    "forceLoginOrgUUID",
+    "model",
+    "modelOverrides",
+)
+_HOOK_MARGIN_S = 10
+
+
+def user_settings(env: Mapping[str, str]) -> dict[str, Any]:
+    """The CLI is told to load no settings file, as any of them could unhook the judge."""
+    path = Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
+    if not path.is_file():
+        return {}
+    try:
+        return dict(json.loads(read_text(path).strip() or "{}"))
+    except (ValueError, TypeError) as error:
+        raise GauntletError(f"{display_path(path)}: not a JSON object ({error}); mend it") from None
+
+
+def compose(user: Mapping[str, Any], gate: Gate | None) -> dict[str, Any]:
+    settings = {key: user[key] for key in _LOGIN_KEYS if key in user}
+    permissions = {"deny": user.get("permissions", {}).get("deny", [])}
+    if gate is None:
+        return settings | {"permissions": permissions}
+    hook = {
+        "type": "http",
+        "url": gate.endpoint.url,
+        "headers": {"X-Gauntlet-Token": "$GAUNTLET_JUDGE_TOKEN"},
+        "allowedEnvVars": ["GAUNTLET_JUDGE_TOKEN"],
+        "timeout": int(gate.timeout_s) + _HOOK_MARGIN_S,
+        "onFailure": "block",
+    }
+    # With `ask` on everything, only the judge's yes to a PermissionRequest releases a call.
+    return settings | {
+        "permissions": permissions | {"ask": ["*"]},
+        "disableAllHooks": False,
+        "disableSkillShellExecution": True,
+        "hooks": {event: [{"hooks": [hook]}] for event in ("PreToolUse", "PermissionRequest")},
+    }
+
+
+def verify(wanted: Mapping[str, Any], report: Mapping[str, Any]) -> None:
+    """One value of the wrong type makes the CLI drop all settings, hooks too, without a word."""
+    effective = report.get("effective", {})
+    hooked = all(
+        entry in effective.get("hooks", {}).get(event, [])
+        for event, entries in wanted["hooks"].items()
+        for entry in entries
+    )
+    asks = "*" in effective.get("permissions", {}).get("ask", [])
+    unhooked = effective.get("disableAllHooks") or effective.get("allowManagedHooksOnly")
+    if not hooked or not asks or unhooked:
+        cause = one_line(json.dumps(report.get("errors") or "no reason given"))
+        raise Halt(
+            "precondition",
+            f"claude did not take the judge's hooks ({cause}), so it was not started; "
+            "check your own and any managed Claude Code settings",
+        )

@@ -1,0 +1,105 @@
+"""One invocation of `codex exec` for each turn."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import ClassVar
+
+import attrs
+
+from gauntlet import Access, CliAdapter, Effort, GauntletError, Turn
+from gauntlet_codex.overrides import as_flags, judge_hooks, user_provider
+from gauntlet_codex.stream import Stream
+
+_SANDBOXES = ("read-only", "workspace-write")
+_BYPASS = re.compile(
+    r"--yolo|--trust|--dangerously-.*|.*danger-full-access.*"
+    r"|(-c|--config)? ?[\"']?(hooks|projects|features\.(hooks|unified_exec_tty))\b.*"
+    r"|--disable hooks|--enable unified_exec_tty"
+)
+_FIXED = {
+    "approval_policy": "never",
+    "agents.enabled": False,
+    "web_search": "disabled",
+    "check_for_update_on_startup": False,
+}
+# Typing into a terminal, and what plugins and apps do, would pass no hook.
+_DISABLED_FEATURES = (
+    "unified_exec_tty",
+    "plugins",
+    "remote_plugin",
+    "apps",
+    "goals",
+    "daemon_auto_start",
+    "unbounded_connection_retries",
+)
+
+
+@attrs.frozen(kw_only=True)
+class Codex(CliAdapter):
+    """Without a `sandbox`, each call gets the narrowest one that its task allows."""
+
+    install_hint: ClassVar[str] = "npm install -g @openai/codex"
+    ignored_keys: ClassVar[Mapping[str, str]] = {
+        **CliAdapter.ignored_keys,
+        "skip_git_repo_check": "a run's worktree is always a git repository",
+    }
+
+    executable: str = "codex"
+    sandbox: str | None = None
+    reasoning_effort: Effort | None = None
+
+    def bypasses(self) -> Iterator[tuple[str, str]]:
+        if self.sandbox == "danger-full-access":
+            yield "sandbox", self.sandbox
+        for flag, value in pairwise([*self.flag_words, ""]):
+            for given in filter(_BYPASS.fullmatch, (flag, f"{flag} {value}")):
+                yield "base_flags", given
+
+    def check(self, access: Access, effort: Effort | None) -> Sequence[str]:
+        effort = effort or self.reasoning_effort
+        if self.sandbox not in (None, *_SANDBOXES):
+            raise GauntletError(f"no sandbox {self.sandbox!r}; choose {' or '.join(_SANDBOXES)}")
+        if access == "write" and self.sandbox == "read-only":
+            raise GauntletError("it must edit files, but its sandbox is read-only; remove that key")
+        if effort == "max" and not (self.model or "").startswith("gpt-6"):
+            raise GauntletError("this model has no effort `max`; choose `xhigh`")
+        notices = []
+        if effort == "minimal":
+            notices.append("codex has no effort `minimal`, so `low` is used")
+        if self.budget_usd and not self.price:
+            notices.append("codex reports no cost, so budget_usd needs a `price` to have effect")
+        return notices
+
+    def run(self, turn: Turn) -> str:
+        carried, secrets = user_provider({**turn.env, **self.env})
+        env = self.environment(turn, {**turn.env, **secrets})
+        command = [self.program(turn.checkout), "exec", *as_flags(carried), *self.base_flags]
+        stream = Stream(turn)
+        with tempfile.NamedTemporaryFile("w", suffix=".json", dir=turn.scratch) as schema:
+            if turn.schema:
+                json.dump(turn.schema, schema)
+                schema.flush()
+                command += ["--output-schema", schema.name]
+            # A resume keeps neither hooks, sandbox, model nor effort, and takes no flag after it.
+            command += self._flags(turn)
+            command += ["resume", turn.session, "-"] if turn.session else ["-"]
+            process = self.exchange(turn, command, env, turn.prompt, stream.feed)
+        return stream.reply(process)
+
+    def _flags(self, turn: Turn) -> list[str]:
+        effort = turn.effort or self.reasoning_effort
+        overrides = _FIXED | (judge_hooks(turn.gate) if turn.gate else {})
+        if effort:
+            overrides["model_reasoning_effort"] = "low" if effort == "minimal" else effort
+        if self.model:
+            overrides["model"] = self.model
+        sandbox = self.sandbox or ("workspace-write" if turn.access == "write" else "read-only")
+        return [
+            *("--json", "--ignore-user-config", "--ignore-rules", "--enable", "hooks"),
+            *("-C", str(turn.cwd), "--sandbox", sandbox),
+            *(f"--disable={feature}" for feature in _DISABLED_FEATURES),
+            *as_flags(overrides),
+        ]

@@ -1,0 +1,85 @@
+"""Codex's configuration for one invocation: the judge's hooks and the user's provider."""
+
+import hashlib
+import json
+import shlex
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gauntlet import Gate, GauntletError, display_path, read_text
+
+_LOGIN_KEYS = (
+    "model",
+    "model_provider",
+    "openai_base_url",
+    "chatgpt_base_url",
+    "cli_auth_credentials_store",
+    "forced_login_method",
+    "forced_chatgpt_workspace_id",
+)
+_HOOK_MARGIN_S = 10
+
+
+def as_flags(overrides: Mapping[str, Any]) -> list[str]:
+    return [word for key, value in overrides.items() for word in ("-c", f"{key}={_toml(value)}")]
+
+
+def judge_hooks(gate: Gate) -> dict[str, Any]:
+    """Hook each tool call, and the prompt as a check-in that shows the hooks to be alive."""
+    endpoint, wait_s = gate.endpoint, int(gate.timeout_s) + _HOOK_MARGIN_S
+    handler = {
+        "type": "command",
+        "command": shlex.join([*endpoint.client, endpoint.url, str(wait_s - 5)]),
+        "timeout": wait_s,
+        "onFailure": "block",
+    }
+    groups = {"pre_tool_use": {"matcher": "*"}, "user_prompt_submit": {}}
+    overrides: dict[str, Any] = {"hooks.state": {}}
+    for event, group in groups.items():
+        overrides[f"hooks.{event.title().replace('_', '')}"] = [{**group, "hooks": [handler]}]
+        # Codex skips a hook in silence unless it is trusted under the hash of its definition.
+        identity = {**group, "event_name": event, "hooks": [handler | {"async": False}]}
+        text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+        overrides["hooks.state"][f"/<session-flags>/config.toml:{event}:0:0"] = {
+            "enabled": True,
+            "trusted_hash": f"sha256:{hashlib.sha256(text.encode()).hexdigest()}",
+        }
+    return overrides
+
+
+def user_provider(env: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
+    """What is kept of the user's config, and the variables that carry its secrets.
+
+    The rest is ignored, as it could trust the repository and so let it unhook the judge.
+    """
+    path = Path(env.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
+    try:
+        config = tomllib.loads(read_text(path)) if path.is_file() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise GauntletError(f"{display_path(path)}: {error}; mend it") from None
+    config |= config.get("profiles", {}).get(config.get("profile"), {})
+    overrides = {key: config[key] for key in _LOGIN_KEYS if key in config}
+    secrets: dict[str, str] = {}
+    hidden = ["OPENAI_API_KEY", "CODEX_API_KEY"]
+    name = config.get("model_provider")
+    if provider := config.get("model_providers", {}).get(name):
+        if token := provider.pop("experimental_bearer_token", None):
+            provider["env_key"] = "GAUNTLET_CODEX_TOKEN"
+            secrets["GAUNTLET_CODEX_TOKEN"] = token
+        for number, (header, value) in enumerate(provider.pop("http_headers", {}).items()):
+            variable = f"GAUNTLET_CODEX_SECRET_{number}"
+            provider.setdefault("env_http_headers", {})[header] = variable
+            secrets[variable] = value
+        overrides["model_providers"] = {name: provider}
+        hidden += filter(None, [provider.get("env_key"), *secrets])
+    return overrides | {"shell_environment_policy.exclude": hidden}, secrets
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)

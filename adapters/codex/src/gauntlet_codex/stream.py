@@ -1,0 +1,96 @@
+"""Codex's `--json` output, as normalised events and a reply."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gauntlet import (
+    AgentError,
+    Halt,
+    Message,
+    Metered,
+    ProcessResult,
+    SessionStarted,
+    ToolResult,
+    ToolUse,
+    Turn,
+    Usage,
+)
+from gauntlet_codex.errors import classify, classify_start
+
+
+class Stream:
+    """`feed` raises, and so ends the process, as soon as it is clear that the turn is not ours."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._started = False
+        self._completed = False
+        self._reply = ""
+        self._error = ""
+        self._announced: set[str] = set()
+
+    def feed(self, event: Mapping[str, Any]) -> None:
+        emit = self._turn.emit
+        match event:
+            case {"type": "thread.started", "thread_id": thread}:
+                if self._turn.session not in (None, thread):
+                    raise AgentError("session_lost", "codex began a new conversation instead")
+                self._started = True
+                emit(SessionStarted(thread))
+            case {"type": "item.started" | "item.completed", "item": item}:
+                if item["type"] != "error":
+                    self._require_check_in()
+                    self._item(item, completed=event["type"] == "item.completed")
+            case {"type": "turn.completed", "usage": usage}:
+                self._require_check_in()
+                self._completed = True
+                emit(Metered(_running_total(usage), cumulative=True))
+            case {"type": "turn.failed", "error": {"message": text}} | {"message": text}:
+                self._error = text
+
+    def reply(self, process: ProcessResult) -> str:
+        if self._completed:
+            return self._reply
+        if not self._started:
+            raise classify_start(" ".join(process.tail[-5:]))
+        raise classify(self._error or f"codex exited {process.exit_code} with no result")
+
+    def _require_check_in(self) -> None:
+        if self._turn.gate and not self._turn.gate.checked_in:
+            raise Halt(
+                "judge_deny",
+                "codex's hooks did not reach the judge, so it was stopped; resume, and if this "
+                "comes again, install a version of Codex that Gauntlet supports",
+            )
+
+    def _item(self, item: Mapping[str, Any], *, completed: bool) -> None:
+        if item["type"] == "agent_message" and completed:
+            self._reply = item["text"]
+            self._turn.emit(Message(self._reply))
+        elif call := _tool_use(item):
+            if item["id"] not in self._announced:
+                self._announced.add(item["id"])
+                self._turn.emit(call)
+            if completed:
+                output = item.get("aggregated_output") or item.get("result") or item.get("error")
+                failed = item.get("status") != "completed"
+                self._turn.emit(ToolResult(str(output or ""), failed=failed))
+
+
+def _tool_use(item: Mapping[str, Any]) -> ToolUse | None:
+    match item:
+        case {"type": "command_execution", "command": command}:
+            return ToolUse("Bash", {"command": command})
+        case {"type": "file_change", "changes": changes}:
+            return ToolUse("apply_patch", {"path": ", ".join(c["path"] for c in changes)})
+        case {"type": "mcp_tool_call", "server": server, "tool": tool}:
+            return ToolUse(f"mcp__{server}__{tool}", item.get("arguments") or {})
+    return None
+
+
+def _running_total(usage: Mapping[str, int]) -> Usage:
+    return Usage(
+        input_tokens=usage["input_tokens"],
+        output_tokens=usage["output_tokens"],
+        cached_input_tokens=usage.get("cached_input_tokens", 0),
+    )

@@ -1,0 +1,35 @@
+"""Playing a script."""
+
+import uuid
+from pathlib import Path
+from typing import ClassVar
+
+import attrs
+
+from gauntlet import Adapter, AgentError, Message, Metered, SessionStarted, Turn
+from gauntlet_scripted.script import choose, load_script
+
+
+@attrs.frozen(kw_only=True)
+class Scripted(Adapter):
+    """`script` is a YAML file, named from the top of the user's checkout."""
+
+    uses_tools: ClassVar[bool] = True
+    scripted: ClassVar[bool] = True
+
+    script: str
+
+    def preflight(self, checkout: Path) -> None:
+        load_script(checkout / self.script)
+
+    def run(self, turn: Turn) -> str:
+        scripted = choose(self.script, turn)
+        turn.emit(SessionStarted(turn.session or uuid.uuid4().hex))
+        for call in scripted.tools:
+            call.play(turn)
+        if scripted.usage:
+            turn.emit(Metered(scripted.usage))
+        if scripted.error:
+            raise AgentError(scripted.error, scripted.text)
+        turn.emit(Message(scripted.text))
+        return scripted.text
