@@ -1,1 +1,8 @@
-"""A whole Gauntlet run on a sample repository, with no key."""
+"""`gauntlet demo`: the standard pipeline on a sample project, with no key and no agent CLI."""
+
+import gauntlet
+
+
+@gauntlet.hookimpl
+def gauntlet_commands() -> dict[str, str]:
+    return {"demo": "gauntlet_demo.command:demo"}

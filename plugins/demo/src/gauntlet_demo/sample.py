@@ -1,0 +1,57 @@
+"""Making the demo's repository."""
+
+import json
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from gauntlet import GauntletError, Git, Project, display_path, read_text, write_text
+
+SLUG = "split-bill"
+
+_FILES = Path(__file__).with_name("files")
+_ROLES = ("builder", "reviewer", "triage", "escalation", "mechanic")
+_SCRIPT = ".gauntlet/script.yaml"
+
+
+def make_sample(folder: Path, agents: Mapping[str, object] | None) -> Project:
+    """With no `agents`, scripted ones play every role."""
+    if folder.exists() and any(folder.iterdir()):
+        raise GauntletError(f"{display_path(folder)} is not empty; name a new folder")
+    config = {
+        "base_branch": "main",
+        "run_root": ".gauntlet/runs",
+        "asset_root": ".gauntlet",
+        "test_command": f"{shlex.quote(sys.executable)} -m unittest -q",
+    }
+    profiles = agents or {role: {"adapter": "scripted", "script": _SCRIPT} for role in _ROLES}
+    lines = [f"{key}: {json.dumps(value)}" for key, value in config.items()]
+    lines += [
+        "agents:",
+        *(f"  {name}: {json.dumps(profile)}" for name, profile in profiles.items()),
+    ]
+    files = {
+        "README.md": "# bill\n\nA sample project, made by `gauntlet demo`.\n",
+        ".gitignore": "__pycache__/\n",
+        ".gauntlet/config.yaml": "\n".join(lines) + "\n",
+        f".gauntlet/runs/{SLUG}/prd.md": read_text(_FILES / "prd.md"),
+    }
+    if not agents:
+        files[_SCRIPT] = read_text(_FILES / "script.yaml")
+    for name, text in files.items():
+        write_text(folder / name, text)
+    git = Git(folder)
+    git("init", "--quiet", "--initial-branch=main")
+    # The sample is to work whatever the machine's own git settings ask of a commit.
+    own_settings = {
+        "user.name": git.query("config", "user.name") or "Gauntlet demo",
+        "user.email": git.query("config", "user.email") or "demo@gauntlet.local",
+        "commit.gpgSign": "false",
+        "core.hooksPath": ".git/hooks",
+    }
+    for key, value in own_settings.items():
+        git("config", key, value)
+    git("add", "--force", "--", *(name for name in files if not name.endswith("prd.md")))
+    git("commit", "--quiet", "--message", "Start the sample project")
+    return Project(folder)

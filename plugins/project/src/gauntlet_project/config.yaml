@@ -1,0 +1,25 @@
+# Gauntlet's settings for this repository. Commit this file; keys for providers
+# belong in the environment. `gauntlet validate` checks it.
+
+base_branch: current      # a run starts from, and merges into, the branch you are on
+run_root: .gauntlet/runs  # PRDs, plans and the records of runs
+asset_root: .gauntlet     # your own pipelines/, prompts/ and policy.yaml, if any
+
+# Runs in the run's own worktree after each phase, and again after its review.
+test_command: $test_command
+
+# A fresh worktree has only what is committed. Say here what else it needs.
+# worktree:
+#   copy: [.env]
+#   setup: npm ci
+
+# Any role can use any adapter (claude-code, codex, api), but the builder needs
+# tools, which api lacks. An api model is named as LiteLLM names it.
+agents:
+  builder:    {adapter: claude-code, model: opus}    # plans, implements and fixes
+  reviewer:   {adapter: codex, model: gpt-5.5}       # reviews, and confirms fixes
+  triage:     {adapter: api, model: gpt-5-mini}      # sorts the findings
+  escalation: {adapter: api, model: gpt-5}           # second opinion on blockers
+  mechanic:   {adapter: api, model: gpt-5-mini}      # drafts commit messages
+  # Weighs the tool calls that the judge's rules cannot decide.
+  judge_llm:  {adapter: api, model: gpt-5-mini, effort: minimal}

@@ -1,0 +1,38 @@
+"""The verbs that end a run, and that clear away one that has ended."""
+
+from collections.abc import Callable
+
+import click
+
+from gauntlet import Driver, Project, Run, pass_project
+from gauntlet_runs.explain import explain
+from gauntlet_runs.progress import print_event
+
+
+@click.command()
+@click.argument("slug")
+@pass_project
+def abort(project: Project, slug: str) -> None:
+    """End a stopped run for good. Its branch is kept."""
+    _close(project, slug, Driver.abort)
+
+
+@click.command()
+@click.argument("slug")
+@pass_project
+def finish(project: Project, slug: str) -> None:
+    """Merge a done run into its base branch, and remove its worktree and branch."""
+    _close(project, slug, Driver.finish)
+
+
+@click.command()
+@click.argument("slug")
+@click.option("--force", is_flag=True, help="Remove an unmerged branch; a backup ref is kept.")
+@pass_project
+def clean(project: Project, slug: str, force: bool) -> None:
+    """Remove an ended run's worktree and branch. Its records are kept."""
+    _close(project, slug, lambda driver: driver.clean(force=force))
+
+
+def _close(project: Project, slug: str, act: Callable[[Driver], Run]) -> None:
+    click.echo(explain(act(Driver(project, slug, listener=print_event))))

@@ -1,0 +1,125 @@
+"""The verbs that drive a run, in the foreground, until it stops or ends."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from gauntlet import Driver, Project, Run, events, interrupt_on_signals, pass_project
+from gauntlet_runs.explain import explain
+from gauntlet_runs.prd import require_written_prd
+from gauntlet_runs.progress import say, showing_progress
+from gauntlet_runs.wording import run_spend, scripted_notice
+
+_EXIT_CODES = {"failed": 1, "halted": 1, "interrupted": 130}
+_WAITS = ("gate", "usage_limit", "usage_window")
+
+_no_judge = click.option(
+    "--no-judge", is_flag=True, help="Let agents' tool calls go unchecked. For tests only."
+)
+_gate = click.option("--gate", metavar="STEP", help="Act only if the run waits at this gate.")
+
+
+@click.command()
+@click.argument("slug")
+@click.option("--pipeline", "name", metavar="NAME", help="The pipeline to run [default: standard].")
+@click.option("--pipeline-file", type=click.Path(path_type=Path), help="A pipeline file to run.")
+@click.option("--run-id", metavar="ID", help="A name for the run, in place of its start time.")
+@_no_judge
+@pass_project
+def run(
+    project: Project,
+    slug: str,
+    name: str | None,
+    pipeline_file: Path | None,
+    run_id: str | None,
+    no_judge: bool,
+) -> None:
+    """Start a run from SLUG's PRD, and drive it to its first stop."""
+    if name and pipeline_file:
+        raise click.UsageError("give only one of --pipeline and --pipeline-file")
+    require_written_prd(project, slug)
+    pipeline = project.pipeline(pipeline_file or name or "standard")
+    _drive(project, slug, no_judge, lambda driver: driver.start(pipeline, run_id=run_id))
+
+
+@click.command()
+@click.argument("slug")
+@_gate
+@click.option("--notes", default="", help="Words to record with the approval.")
+@_no_judge
+@pass_project
+def approve(project: Project, slug: str, gate: str | None, notes: str, no_judge: bool) -> None:
+    """Pass the gate at which a run waits, and drive on."""
+    _drive(project, slug, no_judge, lambda driver: driver.approve(notes=notes, gate=gate))
+
+
+@click.command()
+@click.argument("slug")
+@click.option("--notes", required=True, help="What has to change. Agents get it word for word.")
+@_gate
+@click.option("--terminal", is_flag=True, help="End the run as failed instead.")
+@_no_judge
+@pass_project
+def reject(
+    project: Project, slug: str, notes: str, gate: str | None, terminal: bool, no_judge: bool
+) -> None:
+    """Send the work at a gate back, with your notes."""
+    _drive(
+        project, slug, no_judge, lambda driver: driver.reject(notes, gate=gate, terminal=terminal)
+    )
+
+
+@click.command()
+@click.argument("slug")
+@click.option("--response", metavar="TEXT", help="Your decision, or instructions for the step.")
+@click.option("--accept-artifacts", is_flag=True, help="Decide to go on with all as it stands.")
+@click.option(
+    "--reset-interrupted", is_flag=True, help="Set aside what the cut-short step left uncommitted."
+)
+@_no_judge
+@pass_project
+def resume(
+    project: Project,
+    slug: str,
+    response: str | None,
+    accept_artifacts: bool,
+    reset_interrupted: bool,
+    no_judge: bool,
+) -> None:
+    """Go on with a run that has stopped, for whatever reason."""
+    if (response is not None) + accept_artifacts + reset_interrupted > 1:
+        raise click.UsageError(
+            "give only one of --response, --accept-artifacts and --reset-interrupted"
+        )
+
+    def act(driver: Driver) -> Run:
+        if response is not None:
+            return driver.respond(response)
+        if accept_artifacts:
+            return driver.accept_artifacts()
+        return driver.resume(reset_interrupted=reset_interrupted)
+
+    before = project.run(slug).state.stop
+    after = _drive(project, slug, no_judge, act).state.stop
+    if before and after and after.reason not in _WAITS and _gist(before) == _gist(after):
+        say("error: the resume changed nothing; the run stopped for the same reason", err=True)
+        raise SystemExit(1)
+
+
+def _gist(stop: events.Stopped) -> tuple[object, ...]:
+    return stop.step, stop.reason, stop.message, stop.revision
+
+
+def _drive(project: Project, slug: str, no_judge: bool, act: Callable[[Driver], Run]) -> Run:
+    with interrupt_on_signals(), showing_progress() as listener:
+        driven = act(Driver(project, slug, listener=listener, judged=not no_judge))
+    say(f"\n{explain(driven)}")
+    if notice := scripted_notice(driven):
+        say(notice)
+    if driven.state.totals.input_tokens:
+        say(f"Spent: {run_spend(driven)}")
+    say(f"run status: {driven.status}")
+    if (stop := driven.state.stop) and stop.status in _EXIT_CODES:
+        raise SystemExit(_EXIT_CODES[stop.status])
+    return driven

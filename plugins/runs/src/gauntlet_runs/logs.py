@@ -1,0 +1,102 @@
+"""`gauntlet logs`: what a step's agents and commands printed."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from gauntlet import (
+    GauntletError,
+    Project,
+    Run,
+    StepState,
+    display_path,
+    pass_project,
+    printable,
+    suggest,
+)
+
+TAIL_LINES = 200
+
+_LOG_FILES = ("transcript.md", "output.txt")
+_POLL_S = 0.1
+
+
+@click.command()
+@click.argument("slug")
+@click.option("--step", "name", metavar="STEP", help="Such as tests or tests.0 [default: current].")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the run stops.")
+@pass_project
+def logs(project: Project, slug: str, name: str | None, follow: bool) -> None:
+    """Show the last 200 lines of a step's transcripts or output."""
+    run = project.run(slug)
+    step = _named(run, name) if name else _latest(run)
+    reader = _Reader()
+    if step:
+        folder = run.step_folder(step.key)
+        click.echo(f"{step.title}: {step.status}; its files are in {display_path(folder)}")
+        tail = deque(reader.new_lines(folder), maxlen=TAIL_LINES)
+        click.echo("\n".join(tail) or "It has printed nothing.")
+    else:
+        click.echo("\n".join(reader.new_lines(run.folder / "setup")) or "No step has started.")
+    if follow:
+        _follow(run, reader, step if name else None)
+
+
+class _Reader:
+    """Gives each whole line of the logs under a folder once, the oldest log first."""
+
+    def __init__(self) -> None:
+        self._offsets: dict[Path, int] = {}
+        self._current: Path | None = None
+
+    def new_lines(self, folder: Path) -> Iterator[str]:
+        for path in sorted(_logs_in(folder), key=lambda log: log.stat().st_mtime_ns):
+            with path.open("rb") as file:
+                file.seek(self._offsets.get(path, 0))
+                for line in file:
+                    if not line.endswith(b"\n"):
+                        break
+                    if path != self._current:
+                        self._current = path
+                        yield click.style(f"==> {path.relative_to(folder.parent)}", bold=True)
+                    self._offsets[path] = self._offsets.get(path, 0) + len(line)
+                    yield printable(line[:-1].decode(errors="replace"))
+
+
+def _logs_in(folder: Path) -> list[Path]:
+    return [path for name in _LOG_FILES for path in folder.rglob(name)]
+
+
+def _named(run: Run, name: str) -> StepState:
+    """An id that runs in a loop means its latest iteration."""
+    steps = run.state.steps
+    matches = [step for step in steps if name in (step.id, step.key, step.title)]
+    if not matches:
+        raise GauntletError(
+            f"the run has no step {name!r}; {suggest(name, {s.key for s in steps})}"
+        )
+    return next((step for step in reversed(matches) if step.attempts), matches[0])
+
+
+def _latest(run: Run) -> StepState | None:
+    """The current step or, as a gate prints nothing, the last one before it that did."""
+    current = run.state.current
+    if current is None or current.status not in ("parked", "done"):
+        return current
+    begun = (step for step in reversed(run.state.steps) if step.attempts)
+    return next((step for step in begun if _logs_in(run.step_folder(step.key))), current)
+
+
+def _follow(run: Run, reader: _Reader, only: StepState | None) -> None:
+    since = run.state.updated
+    while run.driver == "alive" and not (only and only.finished):
+        time.sleep(_POLL_S)
+        run.refresh()
+        for step in [only] if only else run.state.steps:
+            if step.attempts and (step.attempts[-1].ended or since) >= since:
+                for line in reader.new_lines(run.step_folder(step.key)):
+                    click.echo(line)
+        since = run.state.updated

@@ -1,0 +1,34 @@
+"""A run starts from a PRD that a person has written, never from the empty form."""
+
+import re
+
+from gauntlet import GauntletError, Project, display_path, read_text
+
+_STUB_ASSET = "prd-stub.md"
+_MARKER = re.compile(r"^[ \t]*<!--\s*GAUNTLET-PRD-STUB", re.MULTILINE | re.IGNORECASE)
+
+
+def require_written_prd(project: Project, slug: str) -> None:
+    path = project.slug_folder(slug) / "prd.md"
+    if not path.is_file():
+        misnamed = [other for other in path.parent.glob("*") if other.name.lower() == path.name]
+        remedy = f"rename {misnamed[0].name}" if misnamed else f"run `gauntlet new {slug}`"
+        raise GauntletError(f"there is no {display_path(path)}; {remedy}")
+    text = read_text(path)
+    if marker := _MARKER.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise GauntletError(
+            f"{display_path(path)}:{line}: this is still the stub; write the PRD, and delete "
+            "the GAUNTLET-PRD-STUB comment"
+        )
+    stub = project.assets.read(_STUB_ASSET) if _STUB_ASSET in project.assets.names(".") else ""
+    if not _prose(text) - _prose(stub):
+        raise GauntletError(f"{display_path(path)}: adds nothing to the stub; write the PRD")
+
+
+def _prose(markdown: str) -> set[str]:
+    """The lines that say something: neither blank, nor a heading, nor in a comment."""
+    first, *commented = markdown.split("<!--")
+    visible = first + "".join(part.partition("-->")[2] for part in commented)
+    lines = (line.strip() for line in visible.splitlines())
+    return {line for line in lines if line and not line.startswith("#")}

@@ -1,0 +1,53 @@
+"""`gauntlet status`: a read-only look at a run."""
+
+import json
+from collections.abc import Iterator
+
+import click
+
+from gauntlet import Project, Run, display_path, one_line, pass_project
+from gauntlet_runs.explain import explain
+from gauntlet_runs.status_json import elapsed_s, status_of
+from gauntlet_runs.wording import duration, run_spend, scripted_notice, step_name
+
+_COLOURS = {
+    "done": "green",
+    "running": "cyan",
+    "parked": "yellow",
+    "failed": "red",
+    "halted": "red",
+}
+
+
+@click.command()
+@click.argument("slug")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for scripts.")
+@pass_project
+def status(project: Project, slug: str, as_json: bool) -> None:
+    """Show where a run stands, why, and what to do next."""
+    run = project.run(slug)
+    if as_json:
+        click.echo(json.dumps(status_of(run), indent=2))
+    else:
+        click.echo("\n".join([*_overview(run), "", *_steps(run), "", explain(run)]))
+
+
+def _overview(run: Run) -> Iterator[str]:
+    start = run.state.start
+    yield f"{click.style(run.slug, bold=True)}: {run.situation} ({run.id}, {start.pipeline})"
+    yield f"{start.branch} from {start.base_branch}; {duration(elapsed_s(run))}; {run_spend(run)}"
+    if notice := scripted_notice(run):
+        yield notice
+    if not run.state.ended and run.state.current and not run.worktree.exists():
+        yield f"The worktree {display_path(run.worktree)} has vanished; the next drive rebuilds it."
+    yield from (f"note: {one_line(warning, 600)}" for warning in dict.fromkeys(run.state.warnings))
+
+
+def _steps(run: Run) -> Iterator[str]:
+    steps = run.state.steps
+    width = max(len(step_name(step)) for step in steps)
+    for step in steps:
+        word = "interrupted" if step.status == "running" and run.driver != "alive" else step.status
+        styled = click.style(f"{word:<11}", fg=_COLOURS.get(word))
+        took = duration(step.duration_s) if step.duration_s else ""
+        yield f"  {styled} {step_name(step):<{width}} {took:>7}  {one_line(step.note, 90)}".rstrip()

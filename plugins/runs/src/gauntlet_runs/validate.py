@@ -1,0 +1,50 @@
+"""`gauntlet validate`: every check that a run makes before it starts, at no cost."""
+
+from pathlib import Path, PurePosixPath
+
+import click
+
+from gauntlet import GauntletError, Project, one_line, pass_project
+
+
+@click.command()
+@click.argument("pipelines", nargs=-1, metavar="[PIPELINE]...")
+@click.option("--pipeline", "named", multiple=True, hidden=True)
+@click.option("--pipeline-file", "files", multiple=True, hidden=True, type=Path)
+@pass_project
+def validate(
+    project: Project, pipelines: tuple[str, ...], named: tuple[str, ...], files: tuple[Path, ...]
+) -> None:
+    """Check the config and the pipelines, given by name or file; by default, all of them."""
+    _ = project.config.profiles
+    remarks = dict.fromkeys(f"note: {notice}" for notice in project.config.notices)
+    problems: dict[str, None] = {}
+    for source in [*map(_source, (*pipelines, *named)), *files] or _all_pipelines(project):
+        try:
+            pipeline = project.pipeline(source)
+            readiness = project.assess(pipeline)
+        except GauntletError as error:
+            problems[f"error: {one_line(str(error), 1000)}"] = None
+            continue
+        steps = sum(len(stage.steps) for stage in pipeline.stages)
+        click.echo(f"ok: pipeline {pipeline.name}, {steps} step{'s' * (steps != 1)}")
+        remarks |= dict.fromkeys(f"note: {notice}" for notice in readiness.notices)
+        remarks |= dict.fromkeys(f"before a run: {lack}" for lack in readiness.obstacles)
+    for remark in remarks:
+        click.echo(one_line(remark, 1000))
+    if problems:
+        click.echo("\n".join(problems), err=True)
+        raise SystemExit(1)
+    click.echo("ok: config")
+
+
+def _source(given: str) -> str | Path:
+    return Path(given) if "/" in given or given.lower().endswith((".yaml", ".yml")) else given
+
+
+def _all_pipelines(project: Project) -> list[str | Path]:
+    """The project's own, or else the built-in ones."""
+    names = [PurePosixPath(name) for name in project.assets.names("pipelines")]
+    paths = [project.assets.path(str(n)) for n in names if n.suffix.lower() in (".yaml", ".yml")]
+    own = project.root / project.config.core.asset_root / "pipelines"
+    return [path for path in paths if path.parent == own] or list(paths)

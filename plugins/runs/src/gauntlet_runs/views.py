@@ -1,0 +1,92 @@
+"""`manifest.json` and `RUN.md`: the journal, as scripts and people like to read it."""
+
+import json
+import time
+from collections.abc import Iterator
+
+from gauntlet import Run, events, unstructure, write_text
+from gauntlet_runs.status_json import Json, current_step, step_json
+from gauntlet_runs.wording import duration, inert, run_spend, scripted_notice, step_name
+
+_MILESTONES = (events.DriveStarted, events.DriveEnded, events.RunEnded, events.RunClosed)
+_FRESH_S = 1
+
+
+def refresh(run: Run, event: events.Event) -> None:
+    """Writing them costs time for each step, so a burst of quick steps shares one writing."""
+    manifest = run.folder / "manifest.json"
+    if isinstance(event, events.StepStarted | events.TurnStarted):
+        due = not manifest.exists() or time.time() - manifest.stat().st_mtime > _FRESH_S
+    else:
+        due = isinstance(event, _MILESTONES)
+    if due:
+        write_text(manifest, json.dumps(_manifest(run), indent=2) + "\n")
+        write_text(run.folder / "RUN.md", "\n".join(_report(run)) + "\n")
+
+
+def _manifest(run: Run) -> Json:
+    state, start, current = run.state, run.state.start, current_step(run)
+    return {
+        "run_id": run.id,
+        "slug": run.slug,
+        "branch": start.branch,
+        "base_branch": start.base_branch,
+        "pipeline": {
+            "name": start.pipeline,
+            "version": start.pipeline_version,
+            "hash": start.pipeline_hash,
+        },
+        "prompt_hashes": start.asset_hashes,
+        "status": run.status,
+        "current_step": current and current.key,
+        "warnings": state.warnings,
+        "steps": [step_json(step) for step in state.steps],
+        "commits": [
+            {
+                "step_id": commit.step,
+                "phase": commit.phase,
+                "sha": commit.sha,
+                "base_sha": commit.base,
+            }
+            for commit in state.commits
+        ],
+        "totals": unstructure(state.totals),
+        "agent_usage": unstructure(state.usage),
+        "scripted_agents": sorted(state.scripted),
+        "ratified_artifacts": state.approved,
+        "worktree_mode": "dedicated",
+    }
+
+
+def _report(run: Run) -> Iterator[str]:
+    state, start = run.state, run.state.start
+    yield f"# {inert(run.slug)}: {run.status}\n"
+    yield (
+        f"Run `{run.id}` of the pipeline {inert(start.pipeline)}, on `{start.branch}` from "
+        f"`{start.base_branch}`. Spent: {run_spend(run)}.\n"
+    )
+    if notice := scripted_notice(run):
+        yield f"**{inert(notice)}**\n"
+    yield "| Step | Status | Time | Outcome |\n|---|---|---|---|"
+    for step in state.steps:
+        name = inert(step_name(step))
+        linked = f"[{name}](steps/{step.key})" if step.attempts else name
+        took = duration(step.duration_s) if step.duration_s else ""
+        yield f"| {linked} | {step.status} | {took} | {inert(step.note)} |"
+    yield from decisions(run)
+    if state.warnings:
+        yield "\n## Notes\n"
+        yield from (f"- {inert(warning)}" for warning in dict.fromkeys(state.warnings))
+
+
+def decisions(run: Run) -> Iterator[str]:
+    """What people decided, other than approvals, which are the outcome of their steps."""
+    made = [decision for decision in run.state.decisions if decision.kind != "approve"]
+    if made:
+        yield "\n## Decisions\n"
+    for decision in made:
+        where = inert(step_name(run.state.step(decision.step)))
+        asked = f" on “{inert(decision.asked)}”" if decision.question else ""
+        words = f": {inert(decision.text)}" if decision.text else ""
+        kind = decision.kind.replace("_", " ")
+        yield f"- {where}: {kind} by {inert(decision.user)}{asked}{words}"

@@ -1,0 +1,51 @@
+"""Times, sums and agents' text, as people read them."""
+
+import re
+
+from gauntlet import Run, StepState, Usage, one_line
+
+_MARKUP = re.compile(
+    r"(?P<code>(?<!`)`[^`|]+`(?!`))|(?P<mention>(?<!\w)@(?=\w))|[\\`*\[\]<>|&~#]|\b_|_\b"
+)
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h {minutes % 60:02}m"
+    return f"{minutes}m {rest:02}s" if minutes else f"{seconds:.{int(seconds < 10)}f}s"
+
+
+def spend(usage: Usage) -> str:
+    cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:,.2f}"
+    return f"{cost}, {usage.input_tokens + usage.output_tokens:,} tokens"
+
+
+def run_spend(run: Run) -> str:
+    """The total, which says so where it leaves out an agent whose cost is unknown."""
+    state = run.state
+    if not state.totals.input_tokens and state.totals.cost_usd is None:
+        return "nothing spent"
+    unpriced = [name for name, u in state.usage.items() if u.input_tokens and u.cost_usd is None]
+    partial = unpriced and state.totals.cost_usd is not None
+    return spend(state.totals) + (f" (no cost known for {', '.join(unpriced)})" if partial else "")
+
+
+def scripted_notice(run: Run) -> str | None:
+    names = ", ".join(sorted(run.state.scripted))
+    return f"Scripted agents, with no model behind them: {names}." if names else None
+
+
+def step_name(step: StepState) -> str:
+    """Such as `implement[0] P1`."""
+    labelled = step.label and step.label != str(step.iteration)
+    return f"{step.title} {step.label}" if labelled else step.title
+
+
+def inert(text: str) -> str:
+    """One line that Markdown shows as it is: no link, image, HTML, mention or emphasis."""
+
+    def defuse(found: re.Match[str]) -> str:
+        return found["code"] or ("@\N{ZERO WIDTH SPACE}" if found["mention"] else "\\" + found[0])
+
+    return _MARKUP.sub(defuse, one_line(text, 1000))
