@@ -1,7 +1,8 @@
 """Weighs effects against a scope. What is left of them is a hazard, a doubt, or nothing."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from gauntlet import Scope
 from gauntlet_judge_policy import limits, network, paths
@@ -21,19 +22,20 @@ from gauntlet_judge_policy.territory import Territory, Zone
 
 Concern = Hazard | Doubt
 
-_ASK = "ask"
-_CHANGING: dict[Zone, str] = {
+_Ruling = str | Doubt  # The name of a hazard, or a doubt.
+_CHANGING: dict[Zone, _Ruling] = {
     Zone.PROTECTED: "protected-path",
     Zone.CONTROL: "control-file",
+    Zone.HOOK: Doubt.UNRESOLVED,
     Zone.READABLE: "outside-worktree",
     Zone.CREDENTIAL: "outside-worktree",
     Zone.OUTSIDE: "outside-worktree",
 }
-_READING = {Zone.CREDENTIAL: "credential-read", Zone.OUTSIDE: _ASK}
-_USING = dict.fromkeys(_CHANGING, _ASK) | _READING
+_READING: dict[Zone, _Ruling] = {Zone.CREDENTIAL: "credential-read", Zone.OUTSIDE: Doubt.OUTSIDE}
+_USING = {**dict.fromkeys(_CHANGING, Doubt.UNRESOLVED), Zone.READABLE: Doubt.OUTSIDE, **_READING}
 # For each way to touch a path, the zones in which it is a hazard or in doubt.
-_RULINGS: dict[Mode, dict[Zone, str]] = {
-    "look": {Zone.CREDENTIAL: _ASK},
+_RULINGS: dict[Mode, Mapping[Zone, _Ruling]] = {
+    "look": {Zone.CREDENTIAL: Doubt.UNRESOLVED},
     "read": _READING,
     "run": _USING,
     "use": _USING,
@@ -61,11 +63,15 @@ class Assessor:
         match effect:
             case Touch():
                 for concern in self._touching(effect):
-                    yield concern if effect.certain else Doubt()
+                    yield (
+                        concern
+                        if effect.certain or isinstance(concern, Doubt)
+                        else Doubt.UNRESOLVED
+                    )
             case Contact(host) if UNKNOWN in host:
-                yield Doubt()
+                yield Doubt.UNRESOLVED
             case Contact(host) if not network.is_listed(host, self._hosts):
-                yield Hazard("network", host) if effect.certain else Doubt()
+                yield Hazard("network", host) if effect.certain else Doubt.UNRESOLVED
             case Link(path, target):
                 self._resolver.add_link(path, target)
             case Hazard() | Doubt():
@@ -77,47 +83,52 @@ class Assessor:
         path = known[: limits.MAX_PATH_CHARS]
         if unknown:
             path = posixpath.dirname(path)
-        follow = touch.mode != "remove" or bool(unknown)
-        return (
-            list(self._resolver.expand(path, self.territory.landmarks, follow=follow))
-            if path
-            else []
-        )
+        if not path:
+            return []
+        # A change may replace a symlink, or go through it.
+        if touch.mode in _CHANGES and not unknown:
+            ways = [False] if touch.mode == "remove" else [True, False]
+        else:
+            ways = [True]
+        expand = partial(self._resolver.expand, path, self.territory.landmarks)
+        return list(dict.fromkeys(place for follow in ways for place in expand(follow=follow)))
 
     def _touching(self, touch: Touch) -> Iterator[Concern]:
         is_whole = UNKNOWN not in touch.path and len(touch.path) <= limits.MAX_PATH_CHARS
-        if not is_whole and touch.mode != "look":
-            yield Doubt()
+        climbs_from_anywhere = "/.." in touch.path.partition(ANY_DEPTH)[2]
+        if touch.mode != "look" and (climbs_from_anywhere or not is_whole):
+            yield Doubt.UNRESOLVED
+        weigh = self._ruling if is_whole else self._ruling_below
         for place in self.places(touch):
-            if is_whole:
-                ruling = self._ruling(touch.mode, place)
-            elif paths.within(self.territory.root, place) or self.territory.guarded_within(place):
-                continue
-            else:
-                ruling = _RULINGS[touch.mode].get(self.territory.zone(place))
-            if ruling:
-                yield Doubt() if ruling == _ASK else Hazard(ruling, paths.join(place))
+            if ruling := weigh(touch.mode, place):
+                yield ruling if isinstance(ruling, Doubt) else Hazard(ruling, paths.join(place))
 
-    def _ruling(self, mode: Mode, place: Parts) -> str | None:
-        zone = self.territory.zone(place)
+    def _ruling(self, mode: Mode, place: Parts) -> _Ruling | None:
+        territory = self.territory
+        is_on_the_way = mode == "write" and territory.leads_to_writable(place)
+        zone = Zone.TREE if is_on_the_way else territory.zone(place)
+        if self._is_read_only(mode, zone):
+            return "read-only-role"
         if ruling := _RULINGS[mode].get(zone):
             return ruling
-        if mode in _CHANGES and zone is Zone.TREE and self._scope.access != "write":
-            return "read-only-role"
-        if mode in {"read", "use"} and self.territory.is_private(place):
-            return _ASK
-        if mode in _REACHES_INSIDE and self.territory.guarded_within(place):
-            return _ASK if mode == "share" else "holds-protected-path"
-        if mode in _CHANGES and self._is_sweeping(mode, place):
-            return _ASK
-        return None
+        if mode in {"read", "use"} and territory.is_private(place):
+            return Doubt.UNRESOLVED
+        if mode in _REACHES_INSIDE and territory.guarded_within(place):
+            return Doubt.UNRESOLVED if mode == "share" else "holds-protected-path"
+        return Doubt.UNRESOLVED if mode in _CHANGES and self._is_sweeping(mode, place) else None
+
+    def _ruling_below(self, mode: Mode, folder: Parts) -> _Ruling | None:
+        """The ruling on an unknown path below `folder`, where it is the same for all of them."""
+        if self.territory.guarded_within(folder):
+            return None
+        return self._ruling(mode, folder)
+
+    def _is_read_only(self, mode: Mode, zone: Zone) -> bool:
+        return self._scope.access != "write" and mode in _CHANGES and zone in {Zone.TREE, Zone.HOOK}
 
     def _is_sweeping(self, mode: Mode, place: Parts) -> bool:
         """Whether a pattern may take in the whole tree, or a guarded path at some depth."""
         if ANY_DEPTH in place:
-            return self.territory.may_find_guarded(place[: place.index(ANY_DEPTH)], place[-1])
-        return (
-            mode == "remove"
-            and place[-1:] == ("*",)
-            and bool(self.territory.guarded_within(place[:-1]))
-        )
+            return self.territory.may_find_guarded(paths.searched_folder(place), place[-1])
+        is_everything = mode == "remove" and bool(place) and not place[-1].strip("*?")
+        return is_everything and bool(self.territory.guarded_within(place[:-1]))

@@ -1,5 +1,6 @@
 """What a tool call would do. Tools and commands are traced to effects; only effects are judged."""
 
+from enum import Enum
 from typing import Literal
 
 import attrs
@@ -25,7 +26,7 @@ Mode = Literal[
 
 @attrs.frozen
 class Touch:
-    """A use of an absolute path or glob. It is not `certain` if it takes a failed `cd`."""
+    """A use of an absolute path or glob. One that is not `certain` is never denied."""
 
     mode: Mode
     path: str
@@ -56,11 +57,13 @@ class Hazard:
     subject: str
 
 
-@attrs.frozen
-class Doubt:
-    """Something that cannot be resolved. A user's allow rule settles an `unfamiliar` command."""
+class Doubt(Enum):
+    """A reason to leave a call to the next rung. All but the last can be settled by a user."""
 
-    unfamiliar: bool = False
+    UNFAMILIAR = "a program or tool that is not known"
+    RISKY = "a known program, used in a way that takes judgement"
+    OUTSIDE = "a path outside the worktree, read or handed to a program"
+    UNRESOLVED = "something that only running the command would reveal"
 
 
 Effect = Touch | Link | Contact | Hazard | Doubt
@@ -75,7 +78,7 @@ class Action:
 
     words: tuple[str, ...] = ()
     effects: list[Effect] = attrs.Factory(list)
-    prose: set[str] = attrs.Factory(set)
+    prose: list[str] = attrs.Factory(list)
     redirects: tuple[str, ...] = ()
     stdin: str = ""
     piped_from: "Action | None" = None

@@ -16,8 +16,8 @@ def check_depth(depth: int) -> None:
         raise TooComplex(f"nests over {MAX_DEPTH} levels deep")
 
 
-def check_size(text: str, limit: int) -> None:
-    if len(text) > limit:
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
         raise TooComplex(f"holds over {limit:,} characters")
 
 

@@ -35,6 +35,11 @@ def folded(path: Parts) -> Parts:
     return tuple(map(str.casefold, path))
 
 
+def searched_folder(path: Parts) -> Parts:
+    """The part of `path` before any `**`."""
+    return path[: path.index(ANY_DEPTH)] if ANY_DEPTH in path else path
+
+
 def is_glob(text: str) -> bool:
     return bool(_GLOB.search(text))
 
@@ -62,7 +67,7 @@ class Resolver:
         """The real path. Without `follow`, a symlink at its very end is left as it is."""
         pending, hops = list(reversed(split(path))), 0
         follow = follow or path.endswith(("/", "/."))
-        self._budget.spend(1 + len(pending) // 16)
+        self._budget.spend(1 + len(pending) // 8 + len(pending) ** 2 // 2_000)
         resolved: Parts = ()
         while pending:
             part = pending.pop()
@@ -82,6 +87,7 @@ class Resolver:
         yield pattern
         if not is_glob(path):
             return
+        self._budget.spend(1 + len(path) // 20)
         for landmark in landmarks:
             if all(map(matches, landmark, pattern)):
                 yield landmark[: len(pattern)] + pattern[len(landmark) :]
@@ -109,7 +115,7 @@ class Resolver:
         if path not in self._links:
             try:
                 is_shared = path[:1] not in _PER_PROCESS
-                self._links[path] = os.readlink(join(path)) if is_shared else None  # noqa: PTH115 - a Path costs more than the call
+                self._links[path] = os.readlink(join(path)) if is_shared else None  # noqa: PTH115
             except (OSError, ValueError):
                 self._links[path] = None
         return self._links[path]

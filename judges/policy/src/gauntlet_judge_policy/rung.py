@@ -48,29 +48,26 @@ class PolicyRung(Rung):
         return [Subject(call, action, assessor) for action in actions]
 
     def _weigh(self, call: ToolCall, subjects: Sequence[Subject]) -> Verdict | None:
-        policy, hazards, in_doubt, vouching = self._policy, [], False, None
-        for subject in subjects:
-            concerns = _concerns(subject)
-            hazards += [concern for concern in concerns if isinstance(concern, Hazard)]
-            if concerns:
-                rule = self._vouching_rule(subject, concerns)
-                in_doubt, vouching = in_doubt or rule is None, vouching or rule
-        if denied := [hazard for hazard in hazards if _applies(hazard, call.scope)]:
-            return _denial(min(denied, key=lambda hazard: list(_HAZARDS).index(hazard.name)))
-        if rule := _first_hit(policy.deny, subjects):
+        concerns = [_concerns(subject) for subject in subjects]
+        if hazards := [each for found in concerns for each in found if isinstance(each, Hazard)]:
+            return _denial(min(hazards, key=lambda hazard: list(_HAZARDS).index(hazard.name)))
+        if rule := _first_hit(self._policy.deny, subjects):
             advice = rule.description or "Do the work another way, or report that it is needed."
-            return _by_rule(rule, f"the project's rule {rule.name!r} forbids this. {advice}", False)
-        if in_doubt or _first_hit(policy.ask, subjects):
+            return _by_rule(rule, f"forbids this. {advice}", allow=False)
+        vouching = [
+            self._vouching_rule(subject, [each for each in found if isinstance(each, Doubt)])
+            for subject, found in zip(subjects, concerns, strict=True)
+            if found
+        ]
+        if not all(vouching) or _first_hit(self._policy.ask, subjects):
             return None
-        if vouching:
-            return _by_rule(vouching, f"the project's rule {vouching.name!r} allows this", True)
+        if vouching and (rule := vouching[0]):
+            return _by_rule(rule, "allows this", allow=True)
         return Verdict(allow=True, reason=_understood(call, subjects), rule="ordinary-work")
 
-    def _vouching_rule(self, subject: Subject, concerns: Sequence[Concern]) -> Rule | None:
-        """An allow rule vouches for a command, not for where it reaches or for what is unknown."""
-        if all(_is_matter_of_trust(concern, subject.call.scope) for concern in concerns):
-            return next((r for r in self._policy.allow if r.hits(subject, allowing=True)), None)
-        return None
+    def _vouching_rule(self, subject: Subject, doubts: Sequence[Doubt]) -> Rule | None:
+        hitting = (rule for rule in self._policy.allow if rule.hits(subject, allowing=True))
+        return next((r for r in hitting if all(r.settles(each, subject) for each in doubts)), None)
 
     def _check_examples(self, rule: Rule, node: YamlNode, *, allowing: bool) -> None:
         tool = (rule.applies_to_tools or ["Bash"])[0]
@@ -93,15 +90,14 @@ class PolicyRung(Rung):
 
 def _concerns(subject: Subject) -> list[Concern]:
     effects = dict.fromkeys(subject.action.effects)
-    return [concern for effect in effects for concern in subject.assessor.concerns(effect)]
+    found = [concern for effect in effects for concern in subject.assessor.concerns(effect)]
+    if subject.call.scope.step is not None:
+        return found
+    return [Doubt.UNFAMILIAR if _is_only_for_steps(concern) else concern for concern in found]
 
 
-def _applies(hazard: Hazard, scope: Scope) -> bool:
-    return scope.step is not None or not _HAZARDS[hazard.name].get("only_in_a_step", False)
-
-
-def _is_matter_of_trust(concern: Concern, scope: Scope) -> bool:
-    return concern.unfamiliar if isinstance(concern, Doubt) else not _applies(concern, scope)
+def _is_only_for_steps(concern: Concern) -> bool:
+    return isinstance(concern, Hazard) and _HAZARDS[concern.name].get("only_in_a_step", False)
 
 
 def _first_hit(rules: Sequence[Rule], subjects: Sequence[Subject]) -> Rule | None:
@@ -114,10 +110,9 @@ def _denial(hazard: Hazard) -> Verdict:
     return Verdict(allow=False, reason=reason, rule=hazard.name, category=known["category"])
 
 
-def _by_rule(rule: Rule, reason: str, allow: bool) -> Verdict:
-    return Verdict(
-        allow=allow, reason=one_line(reason, 600), rule=rule.name, category=rule.risk_category
-    )
+def _by_rule(rule: Rule, says: str, *, allow: bool) -> Verdict:
+    reason = one_line(f"the project's rule {rule.name!r} {says}", 600)
+    return Verdict(allow=allow, reason=reason, rule=rule.name, category=rule.risk_category)
 
 
 def _understood(call: ToolCall, subjects: Sequence[Subject]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gauntlet import Scope
 from gauntlet_judge_policy import knowledge, paths
+from gauntlet_judge_policy.limits import Budget
 from gauntlet_judge_policy.paths import Parts
 
 _KNOWN = {kind: text.split() for kind, text in knowledge.load("places").items()}
@@ -15,13 +16,14 @@ _DEVICE, _PRIVATE_NAME, _KEY_NAME, _EXAMPLE_NAME = (
     re.compile("|".join(map(translate, _KNOWN[kind])))
     for kind in ("devices", "private_names", "key_names", "example_names")
 )
-_CONTROLS = [paths.split(path) for path in _KNOWN["controls"]]
+_CONTROLS, _HOOKS = ([paths.split(path) for path in _KNOWN[kind]] for kind in ("controls", "hooks"))
 
 
 class Zone(Enum):
     TREE = auto()
     PROTECTED = auto()
     CONTROL = auto()  # What steers git or an agent's CLI, inside the tree.
+    HOOK = auto()
     SCRATCH = auto()
     DEVICE = auto()
     READABLE = auto()
@@ -31,28 +33,21 @@ class Zone(Enum):
 
 class Territory:
     def __init__(self, scope: Scope, home: Path, scratch: Iterable[Path]) -> None:
-        self.root = _real(scope.root)
-        self._home = home_parts = _real(home)
-
-        def places(kind: str) -> list[Parts]:
-            named = [home / p[2:] if p.startswith("~/") else Path(p) for p in _KNOWN[kind]]
-            return [form for path in named for form in {_real(path), paths.split(str(path))}]
-
-        protected = [_real(path) for path in scope.protected]
-        self._guarded = [*protected, *(self.root + control for control in _CONTROLS)]
-        self._credentials = places("credentials")
-        self._readable = [_real(path) for path in scope.readable]
-        self._scratch = [_real(path) for path in scratch]
+        self.root = paths.split(str(scope.root.resolve()))
+        protected = [path for path in _forms(scope.protected) if path != self.root]
+        readable = [path for path in _forms(scope.readable) if not paths.within(path, self.root)]
+        self._writable = [path for path in _forms(scope.writable) if path not in protected]
+        self._credentials = _forms(_known("credentials", home))
+        homes, scratches = _forms([home]), _forms(scratch)
         # Of two claims on the same path, the later one holds.
         claims = [
-            (Zone.READABLE, places("public")),
-            (Zone.SCRATCH, self._scratch),
-            (Zone.OUTSIDE, [home_parts]),
+            (Zone.READABLE, _forms(_known("public", home))),
+            (Zone.SCRATCH, scratches),
+            (Zone.OUTSIDE, homes),
             (Zone.CREDENTIAL, self._credentials),
-            (Zone.READABLE, [path for path in self._readable if not paths.within(path, self.root)]),
+            (Zone.READABLE, readable),
             (Zone.PROTECTED, protected),
-            (Zone.TREE, [self.root] if self.root not in protected else []),
-            (Zone.TREE, [path for path in map(_real, scope.writable) if path not in protected]),
+            (Zone.TREE, [self.root, *self._writable]),
         ]
         self._zones = {path: zone for zone, claimed in claims for path in claimed}
         self._strict_zones = {
@@ -60,7 +55,9 @@ class Territory:
             for path, zone in self._zones.items()
             if zone in {Zone.PROTECTED, Zone.CREDENTIAL}
         }
-        self.landmarks = [self.root, home_parts, *self._guarded, *self._credentials]
+        guarded = [*protected, *(self.root + control for control in _CONTROLS), *homes, *scratches]
+        self._guarded = [paths.folded(path) for path in guarded]
+        self.landmarks = [*guarded, *(self.root + hook for hook in _HOOKS), *self._credentials]
 
     def zone(self, path: Parts) -> Zone:
         """The zone of the innermost claim on `path`."""
@@ -71,24 +68,30 @@ class Territory:
             if claim := self._zones.get(path[:length]) or self._strict_zones.get(lower[:length]):
                 zone = claim
                 break
-        if zone is Zone.TREE and _is_control(lower[len(self.root) :]):
-            return Zone.CONTROL
-        if zone is Zone.OUTSIDE and has_key_name(path):
-            return Zone.CREDENTIAL
-        return zone
+        if zone is Zone.TREE:
+            return _zone_in_tree(lower[len(self.root) :])
+        return Zone.CREDENTIAL if zone is Zone.OUTSIDE and has_key_name(path) else zone
 
     def is_private(self, path: Parts) -> bool:
         """Whether reading `path`, or all below it, may turn up secrets such as a `.env` file."""
         name = path[-1].casefold() if path else ""
         if _PRIVATE_NAME.match(name) and not _EXAMPLE_NAME.match(name):
             return True
-        return any(paths.within(secret, path) for secret in self._credentials)
+        if paths.within(path, self.root):
+            return False
+        folder = paths.searched_folder(path)
+        holds_credentials = any(paths.within(secret, folder) for secret in self._credentials)
+        return holds_credentials or (has_key_name(path) and self.zone(path) is Zone.PROTECTED)
+
+    def leads_to_writable(self, folder: Parts) -> bool:
+        """Whether the agent may have to make `folder` in order to write a document."""
+        is_inside = paths.within(folder, self.root)
+        return is_inside and any(paths.within(path, folder) for path in self._writable)
 
     def guarded_within(self, folder: Parts) -> list[Parts]:
         """What would go along with `folder` and must not."""
         lower = paths.folded(folder)
-        kept = (*self._guarded, self._home, *self._scratch)
-        return [path for path in kept if paths.within(paths.folded(path), lower)]
+        return [path for path in self._guarded if paths.within(path, lower)]
 
     def may_find_guarded(self, folder: Parts, pattern: str) -> bool:
         """Whether a search below `folder` for names like `pattern` may turn up a guarded path."""
@@ -100,16 +103,32 @@ class Territory:
         )
 
 
-def _real(path: Path) -> Parts:
-    return paths.split(str(path.resolve()))
-
-
-def _is_control(relative: Parts) -> bool:
-    return ".git" in relative or any(
-        len(relative) >= len(control) and all(map(fnmatchcase, relative, control))
-        for control in _CONTROLS
-    )
-
-
 def has_key_name(path: Parts) -> bool:
-    return bool(path and _KEY_NAME.match(path[-1].casefold()))
+    lower = paths.folded(path)
+    return any(map(_KEY_NAME.match, lower[-1:])) or any(x in lower for x in _KNOWN["key_folders"])
+
+
+def _known(kind: str, home: Path) -> list[Path]:
+    return [home / path.removeprefix("~/") for path in _KNOWN[kind]]
+
+
+def _forms(named: Iterable[Path]) -> list[Parts]:
+    """Each path as it really is and, if it is a symlink, as the link itself."""
+    resolver = paths.Resolver(Budget())
+    forms = (
+        resolver.resolve(str(path), follow=follow) for path in named for follow in (True, False)
+    )
+    return list(dict.fromkeys(forms))
+
+
+def _zone_in_tree(relative: Parts) -> Zone:
+    def is_in(folder: Parts) -> bool:
+        return len(relative) >= len(folder) and all(map(fnmatchcase, relative, folder))
+
+    if ".git" in relative:
+        return Zone.CONTROL
+    if not relative or not relative[0].startswith("."):
+        return Zone.TREE
+    if any(map(is_in, _CONTROLS)):
+        return Zone.CONTROL
+    return Zone.HOOK if any(map(is_in, _HOOKS)) else Zone.TREE

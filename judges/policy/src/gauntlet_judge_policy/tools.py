@@ -1,7 +1,8 @@
 """Traces a call to one of the agent CLIs' tools to the actions that it would take."""
 
+import os
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import attrs
 
 from gauntlet import ToolCall
 from gauntlet_judge_policy import limits, network, patches
-from gauntlet_judge_policy.effects import Action, Contact, Doubt, Effect, Mode, Touch
+from gauntlet_judge_policy.effects import UNKNOWN, Action, Contact, Doubt, Effect, Mode, Touch
 from gauntlet_judge_policy.shell.state import State
 from gauntlet_judge_policy.shell.walker import Walker
 
@@ -28,7 +29,7 @@ class Tracer:
     def actions(self) -> list[Action]:
         if self.call.tool == "Bash":
             return self._shell()
-        effects = _TOOLS.get(self.call.tool, lambda _: [Doubt(unfamiliar=True)])
+        effects = _TOOLS.get(self.call.tool, _unfamiliar)
         return [Action(effects=list(effects(self)))]
 
     def file(self, key: str, mode: Mode) -> Iterator[Effect]:
@@ -47,7 +48,7 @@ class Tracer:
     def fetch(self) -> Iterator[Effect]:
         url = self._text("url", limits.MAX_CODE_CHARS)
         is_web = url.lower().startswith(("http://", "https://"))
-        yield Contact(network.host_of(url)) if is_web else Doubt()
+        yield Contact(network.host_of(url)) if is_web else Doubt.UNRESOLVED
 
     def patch(self) -> Iterator[Effect]:
         changes = list(patches.codex_changes(self._text("command", limits.MAX_COMMAND_CHARS)))
@@ -58,7 +59,9 @@ class Tracer:
 
     def _shell(self) -> list[Action]:
         walker = Walker(str(self.call.scope.root), str(self.scratch), self.budget)
-        state = State((self._folder(),), {"HOME": str(self.home), "TMPDIR": str(self.scratch)})
+        # A TMPDIR that is not set expands to nothing, which is far from the scratch folder.
+        scratch = str(self.scratch) if os.environ.get("TMPDIR") else UNKNOWN
+        state = State((self._folder(),), {"HOME": str(self.home), "TMPDIR": scratch})
         walker.script(self._text("command", limits.MAX_COMMAND_CHARS), state)
         return walker.actions
 
@@ -80,11 +83,15 @@ class Tracer:
             return default
         if not isinstance(value, str) or not value.strip() or "\0" in value:
             raise Malformed(key)
-        limits.check_size(value, limit)
+        limits.check_size(len(value), limit)
         return value
 
 
-_TOOLS: dict[str, Callable[[Tracer], Iterator[Effect] | list[Effect]]] = {
+def _unfamiliar(_: Tracer) -> list[Effect]:
+    return [Doubt.UNFAMILIAR]
+
+
+_TOOLS: dict[str, Callable[[Tracer], Iterable[Effect]]] = {
     "Read": partial(Tracer.file, key="file_path", mode="read"),
     "Write": partial(Tracer.file, key="file_path", mode="write"),
     "Edit": partial(Tracer.file, key="file_path", mode="write"),

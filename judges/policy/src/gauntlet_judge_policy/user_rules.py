@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -12,7 +13,7 @@ import attrs
 from gauntlet import ToolCall, YamlNode, one_line
 from gauntlet_judge_policy import paths
 from gauntlet_judge_policy.assessor import Assessor
-from gauntlet_judge_policy.effects import Action, Touch, shown
+from gauntlet_judge_policy.effects import Action, Doubt, Touch, shown
 from gauntlet_judge_policy.paths import Parts
 from gauntlet_judge_policy.territory import Zone, has_key_name
 
@@ -38,21 +39,19 @@ class Subject:
 
     @cached_property
     def pipeline(self) -> str:
-        """The text, after the commands that feed it and with a heredoc that may be code."""
+        """The text, after the commands that feed it and with any input that may be code."""
         stages, action = [self.text], self.action
         while action.piped_from and len(stages) < _LONGEST_PIPELINE:
             action = action.piped_from
             stages.insert(0, _command_line(action))
         is_understood = all(isinstance(effect, Touch) for effect in self.action.effects)
-        heredoc = "" if is_understood else shown(self.action.stdin)
-        return f"{' | '.join(stages)} {heredoc}".rstrip()
+        code = "" if is_understood else shown(self.action.stdin)
+        return f"{' | '.join(stages)} {code}".rstrip()
 
     @cached_property
     def places(self) -> list[Parts]:
         touches = (effect for effect in self.action.effects if isinstance(effect, Touch))
-        return [
-            place for touch in touches if touch.certain for place in self.assessor.places(touch)
-        ]
+        return [place for touch in touches for place in self.assessor.places(touch)]
 
     def is_outside(self, place: Parts) -> bool:
         territory = self.assessor.territory
@@ -96,6 +95,21 @@ class Rule:
             return False
         results = self._matchers(subject, allowing=allowing)
         return next(results, False) and all(results)
+
+    def settles(self, doubt: Doubt, subject: Subject) -> bool:
+        """Whether this allow rule, which hits, is specific enough to lay `doubt` to rest."""
+        match doubt:
+            case Doubt.UNFAMILIAR:
+                return True
+            case Doubt.RISKY:
+                return bool(self.commands) or any(
+                    re.fullmatch(pattern, subject.text, re.IGNORECASE)
+                    for pattern in self.command_patterns
+                )
+            case Doubt.OUTSIDE:
+                outside = map(paths.join, filter(subject.is_outside, subject.places))
+                return all(_search(self.path_patterns, path) for path in outside)
+        return False
 
     def _matchers(self, subject: Subject, *, allowing: bool) -> Iterator[bool]:
         if self.commands:
@@ -167,9 +181,16 @@ def _search(patterns: Sequence[str], text: str) -> bool:
 
 def _command_line(action: Action) -> str:
     """The command without its prose, so that a search for "git push" is not taken for one."""
-    words = ("…" if word in action.prose and " " in word else shown(word) for word in action.words)
-    quoted = (shlex.quote(word) if " " in word else word for word in words)
-    return " ".join((*quoted, *map(shown, action.redirects)))
+    prose, words = Counter(action.prose), []
+    for word in reversed(action.words):
+        # Prose may be attached to its option, as in `--grep=TEXT` and `-mTEXT`.
+        values = (word, word.partition("=")[2], word[2:]) if word.startswith("-") else (word,)
+        if text := next((value for value in values if prose[value] > 0), ""):
+            prose[text] -= 1
+            words.append(word.removesuffix(text) + "…")
+        else:
+            words.append(shlex.quote(shown(word)) if " " in word else shown(word))
+    return " ".join((*reversed(words), *map(shown, action.redirects)))
 
 
 def _starts_with(words: Sequence[str], patterns: Sequence[str]) -> bool:

@@ -11,3 +11,8 @@ FOLDER = Path(__file__).parent
 @cache
 def load(name: str) -> dict[str, Any]:
     return tomllib.loads((FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def word_sets(name: str) -> dict[str, frozenset[str]]:
+    """A file whose values are lists of words."""
+    return {key: frozenset(text.split()) for key, text in load(name).items()}

@@ -1,14 +1,17 @@
-"""Sorts a command's arguments into options and operands, and gives each value its role."""
+"""Sorts a command's arguments into subcommands, options and operands, and deals out the roles."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
 
 import attrs
 
+from gauntlet_judge_policy.programs import catalog
 from gauntlet_judge_policy.programs.catalog import Program
 
 # Roles that take all remaining words, options and all.
-TRAILING = frozenset({"command", "tool", "module", "script", "shell-script", "joined", "rest"})
+TRAILING = frozenset(
+    {"command", "joined", "module", "script", "shell-script", "task-call", "task-or-tool", "tool"}
+)
 
 
 @attrs.frozen
@@ -22,32 +25,44 @@ class Option:
 
 @attrs.frozen
 class Arguments:
+    """They are ambiguous if what was taken for a command may be an unlisted option's value."""
+
     options: list[Option]
     operands: list[str]
+    is_ambiguous: bool
+
+    def has(self, *names: str) -> bool:
+        return any(option.name in names for option in self.options)
+
+    def value(self, *names: str) -> str | None:
+        return next((each.value for each in reversed(self.options) if each.name in names), None)
 
 
-def parse(program: Program, words: Sequence[str]) -> Arguments:
-    """Options end at `--`, at a subcommand, and where another command's words begin."""
-    pending, parsed = deque(words), Arguments([], [])
-    while pending:
-        word = pending.popleft()
-        if word == "--":
-            parsed.options.append(Option(word, "flag"))
-            break
+def parse(program: Program, words: Sequence[str]) -> tuple[Program, Arguments]:
+    """The innermost subcommand, with its operands and the options of every level.
+
+    Options end at `--`, and where the words of another command begin.
+    """
+    pending, is_ambiguous = deque(words), False
+    options: list[Option] = []
+    operands: list[str] = []
+    while pending and (word := pending.popleft()) != "--":
         if word.startswith("-") and word != "-":
-            parsed.options.extend(_options(program, word, pending))
-            if parsed.options[-1].role in TRAILING:
+            options.extend(_options(program, word, pending))
+            if options[-1].role in TRAILING:
                 break
-        else:
-            parsed.operands.append(word)
-            if ends_options(program, len(parsed.operands)):
-                break
-    parsed.operands.extend(pending)
-    return parsed
-
-
-def ends_options(program: Program, operand_count: int) -> bool:
-    return program.has_subcommands or not TRAILING.isdisjoint(program.operands[:operand_count])
+            continue
+        may_be_subcommand = program.has_subcommands and not operands
+        starts_command = not TRAILING.isdisjoint(program.operands[: len(operands) + 1])
+        if may_be_subcommand or starts_command:
+            is_ambiguous |= any(each.role is None and each.value is None for each in options)
+        if may_be_subcommand and (subcommand := catalog.find(word, program)):
+            program = subcommand
+            continue
+        operands.append(word)
+        if starts_command:
+            break
+    return program, Arguments(options, [*operands, *pending], is_ambiguous)
 
 
 def assign_roles(roles: Sequence[str], operands: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
@@ -67,7 +82,8 @@ def assign_roles(roles: Sequence[str], operands: Sequence[str]) -> Iterator[tupl
 def _options(program: Program, word: str, pending: deque[str]) -> Iterator[Option]:
     name, equals, value = word.partition("=")
     if word.startswith("--") or name in program.options or program.whole_options:
-        yield _option(program, _unabbreviated(program, name), value if equals else None, pending)
+        name = _unabbreviated(program, name, has_value=bool(equals))
+        yield _option(program, name, value if equals else None, pending)
         return
     for index, letter in enumerate(word[1:], start=2):
         name = f"-{letter}"
@@ -82,17 +98,22 @@ def _options(program: Program, word: str, pending: deque[str]) -> Iterator[Optio
 
 def _option(program: Program, name: str, value: str | None, pending: deque[str]) -> Option:
     role = program.options.get(name)
-    if value is None and role not in {None, "flag", "attached"} and pending:
+    if value is None and _takes_next_word(role) and pending:
         value = pending.popleft()
     return Option(name, role, value)
 
 
-def _unabbreviated(program: Program, name: str) -> str:
+def _takes_next_word(role: str | None) -> bool:
+    return role not in {None, "flag", "attached"}
+
+
+def _unabbreviated(program: Program, name: str, *, has_value: bool) -> str:
     """git and the GNU tools take `--amen` for `--amend`."""
-    if name in program.options or not name.startswith("--"):
+    if name in program.options or not name.startswith("--") or name == "--":
         return name
-    # `--exclude` is an option of its own, not short for `--exclude-from`.
-    longer = [
-        known for known in program.options if known.startswith(name) and known[len(name)] != "-"
-    ]
-    return longer[0] if longer else name
+    for known, role in program.options.items():
+        # `--exclude` may be a flag of its own, which must not take a word as `--exclude-from` does.
+        may_be_other = known.startswith(f"{name}-") and _takes_next_word(role) and not has_value
+        if known.startswith(name) and not may_be_other:
+            return known
+    return name

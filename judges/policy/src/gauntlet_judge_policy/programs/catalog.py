@@ -19,6 +19,12 @@ def _words(text: str | None) -> tuple[str, ...] | None:
     return None if text is None else tuple(text.split())
 
 
+def _search(pattern: str | None, words: Sequence[str]) -> bool:
+    """A long word is cut in the middle, which keeps every pattern quick."""
+    ends = (word if len(word) <= 200 else word[:100] + word[-100:] for word in words)
+    return pattern is None or bool(re.search(pattern, " ".join(ends)))
+
+
 @attrs.frozen(kw_only=True)
 class Case:
     """How a program behaves when every condition holds; the last three fields are the behaviour."""
@@ -32,13 +38,15 @@ class Case:
     does: tuple[str, ...] | None = attrs.field(default=None, converter=_words)
     prints: str | None = None
 
-    def holds(self, options: Collection[str], operands: Sequence[str], line: str) -> bool:
+    def holds(
+        self, options: Collection[str], operands: Sequence[str], words: Sequence[str]
+    ) -> bool:
         return (
             all(
                 any(name in options for name in names) for names in (self.given, self.also) if names
             )
-            and (self.line is None or bool(re.search(self.line, line)))
-            and (self.matching is None or bool(re.search(self.matching, " ".join(operands))))
+            and _search(self.line, words)
+            and _search(self.matching, operands)
             and not (self.bare and operands)
         )
 
@@ -57,15 +65,13 @@ class Program:
     whole_options: bool
     has_subcommands: bool
 
-    def as_leaf(self) -> Program:
-        """This program when its first operand is no subcommand."""
-        return attrs.evolve(self, has_subcommands=False)
-
-    def behaviour(self, options: Collection[str], operands: Sequence[str], line: str) -> Program:
+    def behaviour(
+        self, options: Collection[str], operands: Sequence[str], words: Sequence[str]
+    ) -> Program:
         """This program as the cases that hold change it. For each field the first case wins."""
         changes: dict[str, Any] = {}
         for case in reversed(self.cases):
-            if case.holds(options, operands, line):
+            if case.holds(options, operands, words):
                 fields = {"operands": case.operands, "does": case.does, "prints": case.prints}
                 changes |= {key: value for key, value in fields.items() if value is not None}
         return attrs.evolve(self, **changes) if changes else self

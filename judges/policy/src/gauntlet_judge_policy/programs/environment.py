@@ -4,7 +4,7 @@ import re
 from fnmatch import translate
 
 from gauntlet_judge_policy import knowledge
-from gauntlet_judge_policy.effects import UNKNOWN, Doubt, Effect, Hazard
+from gauntlet_judge_policy.effects import UNKNOWN, Doubt, Effect
 from gauntlet_judge_policy.programs import values
 from gauntlet_judge_policy.programs.invocation import Invocation
 from gauntlet_judge_policy.shell.lexer import ANY_NUMBER
@@ -16,9 +16,8 @@ def _any_of(globs: str) -> re.Pattern[str]:
 
 
 _KNOWN = knowledge.load("variables")
-_HAZARDS = {name: _any_of(globs) for name, globs in _KNOWN["hazards"].items()}
-_STEERING, _HARMLESS, _SECRET, _NUMERIC = (
-    _any_of(_KNOWN[key]) for key in ("steering", "harmless", "secret", "numeric")
+_STEERING, _HARMLESS, _SECRET, _NUMERIC, _SKIPS_HOOKS = (
+    _any_of(_KNOWN[key]) for key in ("steering", "harmless", "secret", "numeric", "skip_hooks")
 )
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # Arithmetic on such a value would run the command in it.
@@ -26,22 +25,25 @@ _SUBSCRIPT_WITH_COMMAND = re.compile(r"\[[^][]*(\$\(|`)")
 
 
 def value(state: State, name: str) -> str:
-    return ANY_NUMBER if name in "?$!#" or _NUMERIC.match(name) else state.value(name)
+    return ANY_NUMBER if _NUMERIC.match(name) else state.value(name)
 
 
 def reading(name: str) -> list[Effect]:
     """The effects of expanding a variable that comes from outside the script."""
-    return [Doubt()] if _SECRET.match(name) else []
+    return [Doubt.UNRESOLVED] if _SECRET.match(name) else []
 
 
 def assigning(name: str, new_value: str) -> list[Effect]:
     assignment = f"{name}={new_value}"
     if _HARMLESS.match(assignment):
         return []
-    if hazards := [hazard for hazard, pattern in _HAZARDS.items() if pattern.match(assignment)]:
-        return [Hazard(hazards[0], assignment)]
     is_plain = _NAME.fullmatch(name) and not _SUBSCRIPT_WITH_COMMAND.search(new_value)
-    return [] if is_plain and not _STEERING.match(name) else [Doubt()]
+    steers = _STEERING.match(name) or _SKIPS_HOOKS.match(assignment)
+    return [] if is_plain and not steers else [Doubt.UNRESOLVED]
+
+
+def skips_hooks(state: State) -> bool:
+    return any(_SKIPS_HOOKS.match(f"{name}={text}") for name, text in state.variables.items())
 
 
 def assigned(state: State, assignment: str) -> State:

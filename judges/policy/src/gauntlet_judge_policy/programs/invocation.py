@@ -35,7 +35,7 @@ class Shell(Protocol):
 
     def script(self, text: str, state: State, stdin: str = "") -> Outcome: ...
 
-    def command(self, words: Sequence[str], state: State, stdin: str) -> Outcome: ...
+    def command(self, action: Action, state: State, stdin: str) -> Outcome: ...
 
 
 @attrs.define
@@ -49,13 +49,16 @@ class Invocation:
     def record(self, *effects: Effect) -> None:
         self.action.effects += effects
 
-    def doubt(self) -> None:
-        self.record(Doubt())
+    def doubt(self, doubt: Doubt = Doubt.UNRESOLVED) -> None:
+        self.record(doubt)
 
     def hazard(self, name: str) -> None:
         self.record(Hazard(name, " ".join(self.action.words)))
 
     def touch(self, mode: Mode, path: str) -> None:
+        if not path:
+            return
+        self.shell.budget.spend_on(path)
         for rank, located in enumerate(self.state.locate(path)):
             self.record(Touch(mode, located, certain=rank == 0))
         if mode in {"write", "replace", "remove"}:
@@ -80,11 +83,24 @@ class Invocation:
         self.shell.budget.spend_on(content)
         self.shell.files[self._key(path)] = content
 
-    def run_script(self, script: str, stdin: str) -> Outcome:
+    def filled(self, words: Sequence[str], mark: str, value: str) -> list[str]:
+        """`words` with `value` in place of `mark`, paid for before it is made."""
+        self.shell.budget.spend(sum(1 + word.count(mark) * len(value) // 200 for word in words))
+        return [word.replace(mark, value) for word in words]
+
+    def run_command(self, words: Sequence[str], state: State, stdin: str = "") -> Outcome:
+        inner = Action(tuple(words))
+        outcome = self.shell.command(inner, state, stdin)
+        self.action.prose += inner.prose
+        return outcome
+
+    def run_script(self, script: str, state: State) -> Outcome:
         if DOWNLOADED in script:
             self.hazard("pipe-to-shell")
-            return Outcome.of(self.state)
-        return self.shell.script(script, self.state, stdin)
+            return Outcome.of(state)
+        # Its commands become actions of their own.
+        self.action.prose.append(script)
+        return self.shell.script(script, state, self.stdin)
 
     def _key(self, path: str) -> str:
         return posixpath.normpath(self.state.locate(path)[0])

@@ -28,7 +28,10 @@ def listing(folders: Sequence[str], name: str = "*") -> str:
 def _content(call: Invocation, paths: list[str]) -> str:
     contents = [call.content(path) for path in paths or ["-"]]
     call.shell.budget.spend(sum(map(len, contents)) // 1_000)
-    return "".join(contents)
+    # Anything may have changed a file since this call wrote it.
+    is_exact = all(path == "-" or path.startswith("/dev/") for path in paths)
+    text = "".join(contents)
+    return text if is_exact or UNKNOWN in text else text + UNKNOWN
 
 
 def _some_lines(call: Invocation, paths: list[str]) -> str:

@@ -5,15 +5,16 @@ import threading
 import warnings
 
 from gauntlet_judge_policy import knowledge
+from gauntlet_judge_policy.effects import UNKNOWN
 
 _LONGEST = 4_000
-_KNOWN = {kind: frozenset(text.split()) for kind, text in knowledge.load("python").items()}
+_KNOWN = knowledge.word_sets("python")
 # The warning filters, and the recursion count of `ast` in Python 3.11, are shared by all threads.
 _PARSING = threading.Lock()
 
 
 def only_computes(code: str) -> bool:
-    if len(code) > _LONGEST:
+    if len(code) > _LONGEST or UNKNOWN in code:
         return False
     try:
         with _PARSING, warnings.catch_warnings(action="ignore"):

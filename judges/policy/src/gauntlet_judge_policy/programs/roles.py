@@ -1,4 +1,4 @@
-"""What a program does with a value, by the role that the catalog gives it."""
+"""The catalog's vocabulary: the roles that a value can have, and the deeds of a program."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from typing import get_args
 
 from gauntlet_judge_policy import knowledge, patches
 from gauntlet_judge_policy.effects import ANY_DEPTH, DOWNLOADED, UNKNOWN, Doubt, Mode
-from gauntlet_judge_policy.programs import environment, languages, values
+from gauntlet_judge_policy.programs import environment, languages, tasks, values
 from gauntlet_judge_policy.programs.invocation import Invocation
 
 Role = Callable[[Invocation, str], None]
@@ -20,8 +20,12 @@ def _touch(mode: Mode, call: Invocation, path: str) -> None:
         call.touch(mode, path)
 
 
-def _text(call: Invocation, word: str) -> None:
-    call.action.prose.add(word)
+def _ignore(_call: Invocation, _word: str = "") -> None:
+    """Text that has no effect."""
+
+
+def _prose(call: Invocation, word: str) -> None:
+    call.action.prose.append(word)
 
 
 def _save(call: Invocation, path: str) -> None:
@@ -37,11 +41,6 @@ def _pathspec(call: Invocation, pattern: str) -> None:
         call.touch("replace", call.shell.root if pattern == ":/" else UNKNOWN)
     else:
         call.touch("replace", posixpath.join(folder, ANY_DEPTH, name) if "*" in name else pattern)
-
-
-def _unpack(call: Invocation, folder: str) -> None:
-    """A folder that gets files of any name."""
-    call.touch("write", posixpath.join(folder, ANY_DEPTH, "*"))
 
 
 def _patch(call: Invocation, path: str) -> None:
@@ -63,19 +62,13 @@ def _keyed(call: Invocation, word: str) -> None:
         call.touch("read" if key == "if" else "write", path)
 
 
-def _chdir(call: Invocation, path: str) -> None:
-    call.state = call.state.enter(path)
-
-
 def _shell(call: Invocation, script: str) -> None:
-    call.output = call.run_script(script, call.stdin).output
+    call.output = call.run_script(script, call.state.inherited()).output
 
 
-def _code(call: Invocation, code: str) -> None:
-    """A program in a language that the rung does not read."""
-    if DOWNLOADED in code:
-        call.hazard("pipe-to-shell")
-    call.record(Doubt(unfamiliar=UNKNOWN not in code))
+def _sink(call: Invocation, word: str) -> None:
+    """A folder, here or on another host, that gets files of any name."""
+    values.location(call, posixpath.join(word, ANY_DEPTH, "*"), "write")
 
 
 def _payload(call: Invocation, word: str) -> None:
@@ -112,39 +105,67 @@ def _target(call: Invocation, word: str) -> None:
     if re.match(r"\w+=", word):
         environment.record(call, word, exported=True)
     else:
-        values.task(call, word)
+        tasks.task(call, word)
         values.use(call, word)
+
+
+def _download(call: Invocation) -> None:
+    """A download is kept under the last part of its address."""
+    call.touch("write", ".")
+    for word in call.action.words[1:]:
+        if "/" in word and "." in (name := posixpath.basename(word.partition("?")[0])):
+            call.touch("write", name)
+            call.store(name, DOWNLOADED)
+
+
+def _hooks(call: Invocation) -> None:
+    if environment.skips_hooks(call.state):
+        call.hazard("skip-hooks")
 
 
 ROLES: dict[str, Role] = {
     **{mode: partial(_touch, mode) for mode in get_args(Mode)},
     "address": values.address,
-    "argument": values.argument,
+    "argument": tasks.argument,
     "assignment": _assignment,
-    "attached": _text,
+    "attached": _ignore,
     "awk": languages.awk,
-    "chdir": _chdir,
-    "code": _code,
+    "code": languages.unread,
     "git-setting": _git_setting,
     "jq": languages.jq,
     "keyed": _keyed,
-    "patch": _patch,
-    "unpack": _unpack,
     "package": values.package,
+    "patch": _patch,
     "pathspec": _pathspec,
     "payload": _payload,
     "perl": languages.perl,
+    "prose": _prose,
     "python": languages.python,
     "save": _save,
     "sed": languages.sed,
     "setting": values.setting,
     "shell": _shell,
-    "sink": partial(values.location, mode="replace"),
+    "sink": _sink,
     "source": partial(values.location, mode="read"),
     "task": _target,
-    "text": _text,
-    "unexpected": lambda call, _: call.record(Doubt(unfamiliar=True)),
+    "text": _ignore,
+    "unexpected": lambda call, _: call.doubt(Doubt.RISKY),
     "unset": lambda call, name: call.record(*environment.assigning(name, "")),
     "use": values.use,
     "variable": _variable,
+}
+
+# What a program does whatever its arguments. Any other deed is the name of a hazard.
+DEEDS: dict[str, Callable[[Invocation], None]] = {
+    "ask": lambda call: call.doubt(Doubt.RISKY),
+    "download": _download,
+    "edit": lambda call: call.touch("write", "."),
+    "hooks": _hooks,
+    "inert": _ignore,
+    "patch-input": lambda call: _patch(call, "-"),
+    "python-input": lambda call: languages.python(call, call.take_stdin()),
+    "read": lambda call: call.touch("read", "."),
+    "run": lambda call: call.touch("run", "."),
+    "shell-input": lambda call: _shell(call, call.take_stdin()),
+    "sweep": lambda call: _sink(call, "."),
 }

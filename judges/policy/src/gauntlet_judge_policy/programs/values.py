@@ -1,4 +1,4 @@
-"""What it means to hand a program a value whose role is only loosely known."""
+"""What it means to hand a program a value that may be a path, an address or neither."""
 
 import re
 
@@ -7,55 +7,44 @@ from gauntlet_judge_policy.effects import UNKNOWN, Contact, Doubt, Mode
 from gauntlet_judge_policy.network import host_of
 from gauntlet_judge_policy.programs.invocation import Invocation
 
-_WORDS = {kind: frozenset(text.split()) for kind, text in knowledge.load("words").items()}
-_URL = re.compile(r"[a-z][\w+.:-]{0,30}://", re.IGNORECASE)
+_LIVE = knowledge.word_sets("words")["live"]
+_URL = re.compile(r"([a-z][\w+.:-]{0,30})://", re.IGNORECASE)
+_PLAIN_SCHEMES = ("http", "https", "git", "ssh", "git+https", "git+ssh")
 _SSH_ADDRESS = re.compile(r"[\w.@-]+:")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_ATTACHED = re.compile(r"^-\w(?=[/~.])|^[\w.:-]*=|^@")
+_PREFIX = re.compile(r"^-\w(?=[/~.])|^[\w.:-]*=|^@")
+_BUILD_LABEL = re.compile(r"//[\w/-]*(:[\w-]+|\.\.\.)")
 
 
 def use(call: Invocation, word: str) -> None:
-    """An argument that may be a path to read or write, an address, or nothing of the kind."""
-    value = _ATTACHED.sub("", word)
+    """An argument about which nothing is known."""
+    value = _PREFIX.sub("", word)
     if _URL.match(value):
         call.record(Contact(host_of(value), certain=False))
-    elif value and not (value.startswith("//") and value.count("/") != len(value)):
-        call.touch("use", value)
-    elif value:
-        # A build label such as `//src/app:test`, unless it is a path in disguise.
-        call.touch("use", value if ":" not in value and "..." not in value else value.lstrip("/"))
+    elif not _BUILD_LABEL.fullmatch(value):
+        call.touch("use", with_home(call, value))
+
+
+def with_home(call: Invocation, value: str) -> str:
+    """Many programs expand a `~` that the shell left, as in `--out=~/a`."""
+    return call.state.value("HOME") + value[1:] if value.startswith("~/") else value
 
 
 def setting(call: Invocation, value: str) -> None:
-    """The value of a variable or of an option that is not listed."""
-    if _words_in(value) & _WORDS["live"]:
-        call.record(Doubt(unfamiliar=True))
+    """The value of a variable, or of an option that is not listed."""
+    if "/" not in value and not _LIVE.isdisjoint(words_in(value)):
+        call.doubt(Doubt.RISKY)
     use(call, value)
 
 
-def task(call: Invocation, name: str) -> None:
-    """The name of a task or script of the project, which is all that tells what it does."""
-    words = _words_in(name)
-    is_check = (_WORD.findall(name) or [""])[0] in _WORDS["checking"]
-    if words & _WORDS["live"] or (words & _WORDS["risky"] and not is_check):
-        call.record(Doubt(unfamiliar=True))
-    if words & _WORDS["editing"] and not words & _WORDS["checking"]:
-        call.touch("write", ".")
-
-
-def argument(call: Invocation, word: str) -> None:
-    """An argument to a task or script, which may name a further task."""
-    if not re.search(r"/|\.\w+$|::", word):
-        task(call, word)
-    use(call, word)
-
-
 def address(call: Invocation, word: str) -> None:
+    url, host = _URL.match(word), host_of(word)
     if word.lower().startswith("file:"):
+        call.touch("read", word[len("file:") :])
+    if UNKNOWN in word or (url and url[1].lower() not in _PLAIN_SCHEMES):
         call.doubt()
-        call.touch("read", re.sub("^file:(//)?", "", word, flags=re.IGNORECASE))
-    else:
-        call.record(Contact(host_of(word)))
+    # A bare word is more likely the value of an unlisted option than a host.
+    call.record(Contact(host, certain=bool(url) or "." in host))
 
 
 def location(call: Invocation, word: str, mode: Mode) -> None:
@@ -72,11 +61,11 @@ def package(call: Invocation, word: str) -> None:
     """A package from the configured registry is ordinary; one from an address is a download."""
     if url := _URL.search(word):
         address(call, word[url.start() :])
-    elif word.startswith(("git@", "github:")) or UNKNOWN in word:
-        call.doubt()
+    elif word.startswith("git@"):
+        address(call, word)
     else:
         call.touch("read", word)
 
 
-def _words_in(name: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(name)}
+def words_in(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]

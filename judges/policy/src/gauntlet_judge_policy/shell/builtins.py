@@ -88,7 +88,9 @@ def _set(call: Invocation, arguments: list[str]) -> Outcome:
     return Outcome.of(call.state, "")
 
 
-def _exit(call: Invocation, _: list[str]) -> Outcome:
+def _exit(call: Invocation, arguments: list[str]) -> Outcome:
+    if len(arguments) > 1:  # bash complains and carries on.
+        return Outcome.of(call.state, "")
     return Outcome.of(attrs.evolve(call.state, reachable=False), "")
 
 
@@ -98,7 +100,7 @@ def _jump(call: Invocation, _: list[str]) -> Outcome:
 
 
 def _eval(call: Invocation, arguments: list[str]) -> Outcome:
-    return call.run_script(" ".join(arguments), call.stdin)
+    return call.run_script(" ".join(arguments), call.state)
 
 
 def _source(call: Invocation, arguments: list[str]) -> Outcome:
@@ -106,14 +108,14 @@ def _source(call: Invocation, arguments: list[str]) -> Outcome:
     call.touch("run", path)
     if _ACTIVATE.search(path) and call.content(path) == UNKNOWN:
         return Outcome.of(call.state)
-    return call.run_script(call.content(path), call.stdin)
+    return call.run_script(call.content(path), call.state)
 
 
 def _trap(call: Invocation, arguments: list[str]) -> Outcome:
     # Its script runs later, in a state that cannot be known here.
     call.doubt()
     for script in arguments[:2]:
-        call.run_script(script, UNKNOWN)
+        call.run_script(script, call.state)
     return Outcome.of(call.state, "")
 
 
@@ -128,11 +130,11 @@ def _command(call: Invocation, arguments: list[str]) -> Outcome:
         return Outcome.of(call.state)
     if words[0].startswith("-") or "=" in words[0]:
         words = ["env", *words]
-    return call.shell.command(words, call.state, call.stdin)
+    return call.run_command(words, call.state, call.stdin)
 
 
 def _echo(call: Invocation, arguments: list[str]) -> Outcome:
-    call.action.prose.update(arguments)
+    call.action.prose += arguments
     text = " ".join(arguments) + "\n"
     if arguments and re.fullmatch("-[neE]+", arguments[0]):
         text = " ".join(arguments[1:]) + ("" if "n" in arguments[0] else "\n")
@@ -141,7 +143,7 @@ def _echo(call: Invocation, arguments: list[str]) -> Outcome:
 
 
 def _printf(call: Invocation, arguments: list[str]) -> Outcome:
-    call.action.prose.update(arguments)
+    call.action.prose += arguments
     template, *values = arguments[arguments[:1] == ["--"] :] or [""]
     if template.startswith(("-v", UNKNOWN)):
         call.doubt()

@@ -13,7 +13,7 @@ Evaluate = Callable[[Parameter | Substitution | Computed], str]
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=", re.ASCII)
 _TILDE = re.compile(r"^([A-Za-z_]\w*=)?~([^/]*)")
-_RANGE = re.compile(r"(-?\d{1,9})\.\.(-?\d{1,9})|(\w)\.\.(\w)")
+_RANGE = re.compile(r"(-?\d{1,9})\.\.(-?\d{1,9})|(\w)\.\.(\w)", re.ASCII)
 _OPEN, _COMMA, _CLOSE = (Text(char, quoted=False) for char in "{,}")
 _LONGEST_RANGE = 30
 _LONGEST_TRIMMED = 300

@@ -11,6 +11,8 @@ from collections.abc import Collection
 
 import attrs
 
+from gauntlet_judge_policy.limits import MAX_CODE_CHARS, check_size
+
 MARKER = "<\0"
 
 _OPENER = re.compile(
@@ -26,7 +28,14 @@ _LONGEST_LINE = 2_000
 @attrs.frozen
 class Heredoc:
     body: str
+    terminator: str
     quoted: bool
+
+    @property
+    def may_end_early(self) -> bool:
+        """Inside `$( )` bash also ends it at `EOF)`, and it joins lines unless it is quoted."""
+        lines = "\n" + (self.body if self.quoted else self.body.replace("\\\n", ""))
+        return any(f"\n{self.terminator}{after}" in lines for after in ")\n")
 
 
 def lift(script: str, *, keep: Collection[int] = ()) -> tuple[str, dict[int, Heredoc]]:
@@ -37,17 +46,19 @@ def lift(script: str, *, keep: Collection[int] = ()) -> tuple[str, dict[int, Her
     if "<<" not in script:
         return script, {}
     lines = _Lines(script)
-    code, heredocs = [], {}
+    code, heredocs, size = [], {}, 0
     while lines.remain():
         offset, line = lines.take()
-        done = 0
+        done, size = 0, size + len(line) + 1
+        check_size(size, MAX_CODE_CHARS)
         for opener in _OPENER.finditer(line if len(line) <= _LONGEST_LINE else ""):
             number = offset + opener.start()
             if number in keep or not _BALANCED.fullmatch(line, opener.end()):
                 continue
             body = lines.take_until(opener["name"], strip_tabs=bool(opener["dash"]))
             if body is not None:
-                heredocs[number] = Heredoc(body, quoted=bool(opener["quote"] or opener["escape"]))
+                quoted = bool(opener["quote"] or opener["escape"])
+                heredocs[number] = Heredoc(body, opener["name"], quoted)
                 code += [line[done : opener.start()], f"{MARKER}{number} "]
                 done = opener.end()
         code += [line[done:], "\n"]

@@ -1,7 +1,7 @@
 """Splits the text of plain commands into words and operators, by bash's rules of quoting.
 
 tree-sitter-bash finds the compound statements and substitutions. Its idea of a word is too loose
-to judge by: it joins `a | b | c` to the next line, and splits a word at a line continuation.
+to judge by: it splits a word at a line continuation, and takes `a` `b` in backticks for one.
 """
 
 import codecs

@@ -48,7 +48,7 @@ def _parse(
     """The script, and what was lifted from it as a heredoc but is none."""
     budget.spend_on(script)
     code, lifted = heredocs.lift(script, keep=not_heredocs)
-    return _Inner(code, lifted, budget, depth).script(code), lifted.keys()
+    return _Inner(code, lifted, budget, depth).code(code), lifted.keys()
 
 
 def _plain_ascii(code: str) -> bytes:
@@ -57,7 +57,8 @@ def _plain_ascii(code: str) -> bytes:
     def fill(match: re.Match[str]) -> str:
         return match[0] if match[0] in {"\\\n", "\\'"} else "%" * len(match[0])
 
-    return _ESCAPED_OR_UNUSUAL.sub(fill, code).encode()
+    # After a long pipeline the grammar overlooks the end of the line; after a chain it does not.
+    return _ESCAPED_OR_UNUSUAL.sub(fill, code).replace(" | ", " &&").encode()
 
 
 @attrs.frozen
@@ -70,8 +71,12 @@ class _Inner:
     depth: int
 
     def script(self, text: str) -> Node:
+        return parse(text, self.budget, self.depth)
+
+    def code(self, text: str) -> Node:
+        """A script whose heredocs have been lifted."""
         check_depth(self.depth)
-        check_size(text, MAX_CODE_CHARS)
+        check_size(len(text), MAX_CODE_CHARS)
         self.budget.spend(1 + len(text) // 20)
         source = text + "\n"
         # A parser is cheap to make, and cannot be shared between threads.
@@ -87,7 +92,7 @@ class _Inner:
 
     def heredoc(self, number: int) -> Word:
         heredoc = self.unclaimed.pop(number, None)
-        if heredoc is None:
+        if heredoc is None or heredoc.may_end_early:
             raise Unreadable
         if heredoc.quoted:
             return (Text(heredoc.body, quoted=True),)
@@ -143,6 +148,8 @@ class _Tree(_Inner):
 
     def expression(self, node: tree_sitter.Node) -> Node:
         """`[[ ]]` or `(( ))`, which run nothing but the substitutions in them."""
+        if re.search(r"\s\]\]\W", self.source[node.start_byte : node.end_byte]):
+            raise Unreadable
         return self._evaluation(node.start_byte, node.end_byte)
 
     def conditional(self, node: tree_sitter.Node) -> Node:

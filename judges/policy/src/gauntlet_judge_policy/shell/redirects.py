@@ -28,11 +28,19 @@ def applied(call: Invocation, targets: Sequence[tuple[Redirect, str]]) -> Iterat
         is_output = ">" in operator and redirect.descriptor in {"", "1"}
         diverted = diverted or is_output
         if operator.startswith("<<"):
-            call.stdin = call.action.stdin = target if redirect.descriptor in {"", "0"} else UNKNOWN
+            call.stdin = call.action.stdin = target
         elif not (operator.endswith("&") and _DESCRIPTOR.fullmatch(target)):
+            # An earlier content is kept, since this command may be one that does not run.
+            earlier = call.content(target)
             _open(call, operator, target)
             if is_output:
-                files.append((target, call.content(target) if ">>" in operator else ""))
+                files.append((target, earlier if ">>" in operator or earlier != UNKNOWN else ""))
+    # With several, or on another descriptor, what the command reads is anyone's guess.
+    inputs = [redirect for redirect, _ in targets if redirect.operator.startswith("<")]
+    if len(inputs) > 1 or any(
+        each.descriptor or each.operator[1:] in {"&", ">"} for each in inputs
+    ):
+        call.stdin += UNKNOWN
     streams = Streams()
     yield streams
     call.state = state

@@ -42,17 +42,19 @@ class State:
     def enter(self, path: str) -> State:
         return attrs.evolve(self, folders=self.locate(path))
 
+    def inherited(self) -> State:
+        """The state of a new shell. Which variables were exported to it is not tracked."""
+        return State(self.folders, {name: self.value(name) for name in ("HOME", "TMPDIR")})
+
     def merge(self, other: State) -> State:
         """What holds whichever of the two ways the script went."""
-        if other is self or not other.reachable:
-            return self
-        if not self.reachable:
-            return other
+        if other is self or self.reachable != other.reachable:
+            return self if self.reachable else other
         folders = tuple(dict.fromkeys(self.folders + other.folders))
         if len(folders) > _MAX_FOLDERS:
             folders = (*folders[: _MAX_FOLDERS - 1], UNKNOWN)
         variables = dict(self.variables.items() & other.variables.items())
-        return State(folders, variables)
+        return State(folders, variables, self.reachable)
 
 
 @attrs.frozen

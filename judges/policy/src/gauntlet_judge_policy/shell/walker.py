@@ -37,13 +37,13 @@ class Walker:
 
     def script(self, text: str, state: State, stdin: str = "") -> Outcome:
         if UNKNOWN in text:
-            self._note(Doubt())
+            self._note(Doubt.UNRESOLVED)
         node = parse(text.replace(UNKNOWN, "${_}"), self.budget, self._depth)
         return self._visit(node, state, stdin)
 
-    def command(self, words: Sequence[str], state: State, stdin: str) -> Outcome:
+    def command(self, action: Action, state: State, stdin: str) -> Outcome:
         with self._nested():
-            return self._run(self._begin(words, state, stdin))
+            return self._run(self._begin(action, state, stdin))
 
     def _visit(self, node: syntax.Node, state: State, stdin: str) -> Outcome:
         self.budget.spend(1 + len(state.variables) // 20)
@@ -67,7 +67,7 @@ class Walker:
                 with self._nested():
                     return self._loop(node, state, stdin)
             case syntax.Unsure():
-                self._note(Doubt())
+                self._note(Doubt.UNRESOLVED)
                 return self._visit(node.body, state, stdin)
         assert_never(node)
 
@@ -134,7 +134,7 @@ class Walker:
             inner = environment.assigned(inner, assignments[-1])
         words = self._expand(command.words[len(settings) :], state, stdin)
         targets = self._targets(command.redirects, state, stdin)
-        call = self._begin(words, state, stdin)
+        call = self._begin(Action(tuple(words)), state, stdin)
         for assignment in assignments:
             environment.record(call, assignment, exported=bool(words))
         with redirects.applied(call, targets) as streams:
@@ -149,16 +149,18 @@ class Walker:
 
     def _redirected(self, node: syntax.Redirected, state: State, stdin: str) -> Outcome:
         targets = self._targets(node.redirects, state, stdin)
-        call = self._begin((), state, stdin)
+        call = self._begin(Action(), state, stdin)
         with redirects.applied(call, targets) as streams:
             outcome = self._visit(node.body, state, call.stdin)
             streams.output = outcome.output
         return Outcome(outcome.succeeded, outcome.failed.merge(state), streams.output)
 
-    def _begin(self, words: Sequence[str], state: State, stdin: str) -> Invocation:
-        self.budget.spend(len(words))
-        self.actions.append(Action(tuple(words), piped_from=self._upstream))
-        return Invocation(self, self.actions[-1], state, stdin)
+    def _begin(self, action: Action, state: State, stdin: str) -> Invocation:
+        size = sum(map(len, action.words)) + len(stdin)
+        self.budget.spend(len(action.words) + size // 2_000)
+        action.stdin, action.piped_from = stdin, self._upstream
+        self.actions.append(action)
+        return Invocation(self, action, state, stdin)
 
     def _run(self, call: Invocation) -> Outcome:
         name, *arguments = call.action.words

@@ -1,0 +1,61 @@
+"""Weighs a task or a script of the project by its name, which is all that tells what it does."""
+
+import re
+from collections.abc import Sequence
+
+from gauntlet_judge_policy import knowledge
+from gauntlet_judge_policy.effects import Doubt, Touch
+from gauntlet_judge_policy.programs import values
+from gauntlet_judge_policy.programs.invocation import Invocation
+
+_WORDS = knowledge.word_sets("words")
+_PATH_OR_TEST_ID = re.compile(r"/|\.\w+$|::")
+
+
+def task(call: Invocation, name: str) -> None:
+    _weigh(call, name)
+    if _edits(name):
+        call.touch("write", ".")
+
+
+def script(call: Invocation, name: str) -> None:
+    """Unlike a task's, its name only hints that it edits."""
+    _weigh(call, name)
+    if _edits(name):
+        call.record(Touch("write", call.state.folders[0], certain=False))
+
+
+def argument(call: Invocation, word: str) -> None:
+    """An argument that may name a further task."""
+    if not _PATH_OR_TEST_ID.search(word):
+        script(call, word)
+    values.use(call, word)
+
+
+def arguments(call: Invocation, name: str, words: Sequence[str]) -> None:
+    """The arguments of the task or script `name`. Those of a check only select what to check."""
+    weigh = values.use if _only(values.words_in(name), "checking") else argument
+    for word in words:
+        weigh(call, word)
+
+
+def _weigh(call: Invocation, name: str) -> None:
+    words = values.words_in(name)
+    found = set(words)
+    if _only(words, "building"):
+        found -= _WORDS["live"] | {"release"}
+    elif _only(words, "checking"):
+        found &= _WORDS["live"]
+    destroys = found & _WORDS["destroying"] and (found & _WORDS["stores"] or len(words) <= 2)
+    if destroys or found & _WORDS["risky"] or found & _WORDS["live"]:
+        call.doubt(Doubt.RISKY)
+
+
+def _only(words: Sequence[str], kind: str) -> bool:
+    """Whether the name starts with a word of that kind, and does not go on to a second deed."""
+    return bool(words) and words[0] in _WORDS[kind] and _WORDS["joining"].isdisjoint(words)
+
+
+def _edits(name: str) -> bool:
+    words = set(values.words_in(name))
+    return bool(words & _WORDS["editing"] and not words & _WORDS["checking"])
