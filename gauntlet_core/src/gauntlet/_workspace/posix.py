@@ -1,13 +1,19 @@
 """All that depends on the operating system: process identity, process trees and pipes."""
 
+from __future__ import annotations
+
 import os
 import selectors
 import signal
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
 
 TAGS = "GAUNTLET_PROCESS_TAGS"
 """Inherited by every descendant, so that one which left its process group is still found."""
@@ -33,8 +39,7 @@ def is_alive(pid: int, started: float) -> bool:
 
     try:
         process = psutil.Process(pid)
-        same = abs(process.create_time() - started) < _CLOCK_DRIFT_S
-        return same and process.status() != psutil.STATUS_ZOMBIE
+        return abs(process.create_time() - started) < _CLOCK_DRIFT_S and _runs(process)
     except psutil.Error:
         return False
 
@@ -103,7 +108,19 @@ def end_tagged(tag: str, leader: int | None = None) -> None:
         for process in doomed:
             with suppress(psutil.Error):
                 end(process)
-        doomed = set(psutil.wait_procs(doomed, timeout=_GRACE_S)[1])
+        deadline = time.monotonic() + _GRACE_S
+        while (doomed := set(filter(_runs, doomed))) and time.monotonic() < deadline:
+            time.sleep(_POLL_S / 5)
+
+
+def _runs(process: psutil.Process) -> bool:
+    """A zombie has ended, though in a container nothing may ever reap it."""
+    import psutil
+
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """A gate, with a briefing of what led up to it."""
 
+import hashlib
+import json
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Literal
 
 import attrs
 
-from gauntlet import Done, Step, StepCheck, StepContext, one_line
+from gauntlet import Done, Step, StepCheck, StepContext, one_line, read_text, write_text
 
 
 @attrs.frozen(kw_only=True)
@@ -28,19 +30,23 @@ class HumanGate(Step):
         documents = list(filter(ctx.artifacts.is_document, shown))
         subject = " and ".join(documents) or ctx.state.label or "the work so far"
         message = f"{subject} awaits your approval"
-        if _unchanged_since_rejection(ctx):
+        if _unchanged_since_rejection(ctx, shown):
             message = f"nothing has changed since you rejected {subject}; your notes are not met"
         approval = ctx.approval(message, _briefing(ctx, shown), documents)
         notes = f": {one_line(approval.text)}" if approval.text else ""
         return Done(f"approved by {approval.user}{notes}")
 
 
-def _unchanged_since_rejection(ctx: StepContext) -> bool:
-    own = [decision for decision in ctx.run.state.decisions if decision.step == ctx.state.key]
-    if not own or own[-1].kind != "reject":
-        return False
-    rejected = own[-1].revision
-    return not ctx.changes(rejected.tree or rejected.commit, documents=True)
+def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
+    """A rejection starts the step afresh, so what it showed each time is noted in its folder."""
+    decisions = ctx.run.state.decisions
+    rejections = sum(d.step == ctx.state.key and d.kind == "reject" for d in decisions)
+    tree = ctx.git.revision().tree or ctx.git("rev-parse", "HEAD^{tree}")
+    content = json.dumps([tree, *map(ctx.artifacts.read, shown)])
+    fingerprint = hashlib.sha256(content.encode()).hexdigest()
+    write_text(ctx.folder / f"shown-{rejections + 1}.sha256", fingerprint)
+    rejected = ctx.folder / f"shown-{rejections}.sha256"
+    return rejected.exists() and read_text(rejected) == fingerprint
 
 
 def _briefing(ctx: StepContext, shown: list[str]) -> Iterator[str]:

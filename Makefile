@@ -1,0 +1,54 @@
+# Each target does its own set-up: in .venv, with uv if there is one and else with venv and pip.
+PYTHON ?= python3
+UV := $(shell command -v uv)
+BIN := .venv/bin
+# The versions that the adapters are tested against.
+CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+
+ifdef UV
+VENV := $(UV) venv --quiet --allow-existing --python '>=3.11' .venv
+INSTALL := $(UV) pip install --quiet --python .venv --constraint constraints.txt
+else
+VENV := $(PYTHON) -m venv .venv
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+endif
+
+# Without cached bytecode, each of the tests' many processes compiles its imports afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-install lint constraints
+
+demo: .venv/installed
+	$(BIN)/gauntlet demo
+
+test: .venv/dev-installed .clis/installed
+	$(BIN)/pytest -n auto -m 'not install'
+
+# Builds the packages, and installs them into fresh environments.
+test-install: .venv/dev-installed
+	$(BIN)/pytest -n auto -m install
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+constraints: .venv/dev-installed
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+		--no-header --output-file constraints.txt pyproject.toml
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(VENV)
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/dev-installed: .venv/installed
+	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+.clis/installed: Makefile
+	@if command -v npm >/dev/null; then \
+		echo "Fetching $(CLIS)"; \
+		mkdir -p .clis && npm install --silent --no-fund --no-audit --prefix .clis $(CLIS) && touch $@; \
+	else echo "There is no npm, so the tests of the real agent CLIs will be skipped."; fi

@@ -1,0 +1,153 @@
+"""What a stranger's plugin can do, with the public API alone."""
+
+import subprocess
+import sys
+
+import attrs
+import click
+import pytest
+
+import gauntlet
+from helpers import assert_refused, drive, gate, shell
+
+
+@attrs.frozen(kw_only=True)
+class GreetingSettings:
+    greeting: str = "Hello"
+
+
+@attrs.frozen
+class Receipt:
+    number: int
+
+
+def greeter(paid):
+    @attrs.frozen(kw_only=True)
+    class Greet(gauntlet.Step):
+        name: str
+
+        def execute(self, ctx):
+            def pay():
+                paid.append(self.name)
+                return Receipt(len(paid))
+
+            receipt = ctx.once("pay", pay, Receipt)
+            answer = ctx.ask("sure", "Are you sure?")
+            greeting = ctx.config.get(GreetingSettings).greeting
+            return gauntlet.Done(f"{greeting}, {self.name} #{receipt.number}: {answer.text}")
+
+    class Plugin:
+        @gauntlet.hookimpl
+        def gauntlet_step_types(self):
+            return {"greet": Greet}
+
+        @gauntlet.hookimpl
+        def gauntlet_settings(self):
+            return {"greeting": GreetingSettings}
+
+    return Plugin()
+
+
+def test_a_step_type_gets_settings_durable_calls_and_questions(scratch):
+    paid = []
+    scratch.plugins["greeter"] = greeter(paid)
+    scratch.configure(greeting="Hi")
+    scratch.pipeline({"id": "greet", "type": "greet", "name": "world"})
+
+    drive(scratch, "run", to="parked_for_response")
+    drive(scratch, "resume", "--response", "Yes.", to="done")
+
+    assert paid == ["world"]
+    assert scratch.run().state.step("greet").note == "Hi, world #1: Yes."
+    assert "greeter" in scratch.cli("plugins").stdout
+
+
+def test_a_plugin_adds_a_command(scratch):
+    @click.command()
+    @gauntlet.pass_project
+    def where(project):
+        click.echo(project.root.name)
+
+    class Plugin:
+        @gauntlet.hookimpl
+        def gauntlet_commands(self):
+            return {"where": where}
+
+    scratch.plugins["where"] = Plugin()
+
+    assert scratch.cli("where").stdout == "repo\n"
+    assert "where" in scratch.cli("--help").stdout
+
+
+def test_a_broken_observer_is_logged_and_the_run_goes_on(scratch, caplog):
+    class Broken:
+        @gauntlet.hookimpl
+        def gauntlet_event(self, event):
+            raise RuntimeError("oops")
+
+    scratch.plugins["broken"] = Broken()
+    scratch.pipeline(shell("a"))
+
+    drive(scratch, "run", to="done")
+
+    assert "the plugin 'broken' failed on an event" in caplog.text
+
+
+def test_a_bug_in_a_step_type_halts_with_the_traceback_on_file(scratch):
+    class Plugin:
+        @gauntlet.hookimpl
+        def gauntlet_step_types(self):
+            return {"unfinished": gauntlet.Step}
+
+    scratch.plugins["buggy"] = Plugin()
+    scratch.pipeline({"id": "a", "type": "unfinished"})
+
+    result = drive(scratch, "run", to="halted")
+
+    assert "Traceback" not in result.stdout
+    assert "NotImplementedError" in (scratch.run().folder / "error.txt").read_text()
+
+
+class Misspelt:
+    @gauntlet.hookimpl
+    def gauntlet_judge_rung(self):
+        return {}
+
+
+@pytest.mark.parametrize(
+    ("plugin", "complaint"),
+    [("no_such_module", "the plugin 'guard' failed to load"), (Misspelt(), "gauntlet_judge_rung")],
+)
+def test_a_plugin_that_does_not_load_stops_driving_but_not_looking(scratch, plugin, complaint):
+    scratch.pipeline(gate())
+    drive(scratch, "run", to="parked_gate")
+    scratch.plugins["guard"] = plugin
+
+    assert_refused(scratch.cli("approve", "feature"), complaint)
+    assert_refused(scratch.cli("plugins"), complaint)
+    assert scratch.cli("status", "feature").exit_code == 0
+
+
+def test_a_name_clash_names_both_plugins(scratch):
+    class Rival:
+        @gauntlet.hookimpl
+        def gauntlet_step_types(self):
+            return {"shell": gauntlet.Step}
+
+    scratch.plugins["rival"] = Rival()
+    scratch.pipeline(shell("a"))
+
+    assert_refused(scratch.cli("validate"), "'shell' and 'rival' both offer 'shell'")
+
+
+@pytest.mark.parametrize("command", [["status", "feature", "--json"], ["--help"]])
+def test_looking_loads_nothing_heavy(scratch, command):
+    scratch.pipeline(gate())
+    drive(scratch, "run", to="parked_gate")
+
+    traced = [sys.executable, "-X", "importtime", "-m", "gauntlet", *command]
+    done = subprocess.run(traced, cwd=scratch.root, capture_output=True, text=True, check=True)
+
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "gauntlet" in imported
+    assert not imported & {"litellm", "flask", "git", "rich", "tree_sitter", "jsonschema"}

@@ -1,0 +1,62 @@
+import json
+import subprocess
+import sys
+
+import gauntlet
+from gauntlet.testing import Say
+from helpers import assert_refused
+from real_agents import Claude
+
+
+def test_the_demo_finds_and_fixes_a_real_bug(scratch, tmp_path):
+    result = scratch.cli("demo", str(tmp_path / "demo"), cwd=tmp_path)
+
+    assert result.exit_code == 0
+    for shown in (
+        "The agents are scripted",
+        "F1 fixed (blocking",
+        "F2 declined (nit",
+        "denied  Bash git push --force",
+        "run status: done",
+    ):
+        assert shown in result.stdout
+    run = gauntlet.Project(tmp_path / "demo").run("split-bill")
+    assert "Ran 4 tests" in (run.step_folder("tests-recheck.1") / "output.txt").read_text()
+
+    def total_at(commit):
+        source = gauntlet.Git(run.root)("show", f"{commit.sha}:bill.py")
+        program = [sys.executable, "-c", f"{source}\nprint(sum(split(1000, 3)))"]
+        return int(subprocess.check_output(program))
+
+    assert [total_at(commit) for commit in run.state.commits] == [999, 1000, 1000]
+
+
+def test_the_demo_leaves_a_folder_that_is_in_use_alone(scratch):
+    assert_refused(scratch.cli("demo", "."), "is not empty")
+
+
+def test_a_live_demo_needs_agents(scratch):
+    assert_refused(scratch.cli("demo", "--live"), "gauntlet init")
+
+
+def test_a_live_demo_gives_the_same_prd_to_the_users_own_agents(
+    scratch, tmp_path, model_server, find_cli
+):
+    server = model_server(
+        [Claude.structured({"findings": [], "open_questions": [], "summary": ""}), Say("No plan.")]
+    )
+    profile = Claude.profile(find_cli("claude"), server)
+    scratch.configure(
+        agents=dict.fromkeys(("builder", "reviewer", "triage", "escalation", "mechanic"), profile)
+    )
+
+    result = scratch.cli("demo", "--live", str(tmp_path / "demo"))
+
+    assert "# Split a bill" in server.requests[0].text
+    assert "scripted" not in result.stdout.lower()
+    assert (
+        json.loads(scratch.cli("status", "split-bill", "--json", cwd=tmp_path / "demo").stdout)[
+            "current_step"
+        ]
+        == "plan-author"
+    )

@@ -1,0 +1,74 @@
+"""Profiles that point the real CLIs and LiteLLM at a scripted model server, with dummy keys."""
+
+import json
+import os
+from pathlib import Path
+
+from gauntlet.testing import Call, Say
+
+
+class Claude:
+    name = "claude"
+
+    @staticmethod
+    def profile(executable, server):
+        env = {
+            "ANTHROPIC_API_KEY": "dummy-anthropic-key",
+            "ANTHROPIC_BASE_URL": server.url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+        }
+        return {"adapter": "claude-code", "model": "sonnet", "executable": executable, "env": env}
+
+    @staticmethod
+    def shell(command):
+        return Call("Bash", {"command": command})
+
+    @staticmethod
+    def write(name, text):
+        return Call("Write", {"file_path": name, "content": text})
+
+    @staticmethod
+    def structured(value):
+        return Call("StructuredOutput", value)
+
+
+class Codex:
+    name = "codex"
+
+    @staticmethod
+    def profile(executable, server):
+        """The provider is in the user's own config, as it is for someone with a gateway."""
+        config = Path.home() / ".codex" / "config.toml"
+        config.parent.mkdir(exist_ok=True)
+        config.write_text(
+            'model_provider = "local"\n[model_providers.local]\nname = "local"\n'
+            f'base_url = "{server.url}/v1"\nwire_api = "responses"\n'
+            'experimental_bearer_token = "dummy-gateway-token"\n'
+            "request_max_retries = 0\nstream_max_retries = 0\n"
+        )
+        quiet = ["-c", "analytics.enabled=false", "-c", "feedback.enabled=false"]
+        return {
+            "adapter": "codex",
+            "model": "gpt-5.5",
+            "executable": executable,
+            "base_flags": quiet,
+        }
+
+    @staticmethod
+    def shell(command):
+        return Call("exec_command", {"cmd": command})
+
+    @staticmethod
+    def write(name, text):
+        added = "".join(f"+{line}\n" for line in text.splitlines())
+        return Call("apply_patch", f"*** Begin Patch\n*** Add File: {name}\n{added}*** End Patch\n")
+
+    @staticmethod
+    def structured(value):
+        return Say(json.dumps(value))
+
+
+def api_profile(server, **keys):
+    os.environ["OPENAI_API_KEY"] = "dummy-openai-key"
+    return {"adapter": "api", "model": "gpt-5-mini", "api_base": f"{server.url}/v1", **keys}

@@ -1,0 +1,321 @@
+import json
+
+import pytest
+
+from helpers import (
+    BRANCH,
+    DOCUMENTS,
+    bash,
+    calls,
+    commit,
+    cycle,
+    drive,
+    gate,
+    on_branch,
+    script,
+    shell,
+    status,
+    step_file,
+    subjects,
+    write,
+)
+
+BUILD = (shell("make", "echo wrong > a.txt"), commit(message="P1: Add a"))
+
+
+def finding(name="F1", severity="blocking", claim=None):
+    return {
+        "id": name,
+        "severity": severity,
+        "location": "a.txt:1",
+        "claim": claim or f"{name} is wrong.",
+    }
+
+
+def review(*findings, call="r1-review", **keys):
+    return {"call": call, "reply": {"findings": list(findings), "summary": "Read it."}, **keys}
+
+
+def triage(verdict="legitimate", action="fix_now", confidence="high", call="*-triage/*", **more):
+    reply = {
+        "verdict": verdict,
+        "action": action,
+        "confidence": confidence,
+        "reasoning": "Because.",
+    }
+    return {"call": call, "reply": reply | more}
+
+
+def confirm(call="*-confirm", new=(), **verdicts):
+    listed = [{"finding_id": name, "verdict": verdict} for name, verdict in verdicts.items()]
+    return {"call": call, "reply": {"verdicts": listed, "new_findings": list(new)}}
+
+
+FIX = {"call": "*-fix", "tools": [bash("echo fix >> a.txt")]}
+NO_FIX = {"call": "*-fix", "reply": "I see nothing to fix."}
+NOTHING_NEW = review(call="*-review")
+
+
+def play(scratch, *turns, after=(), **keys):
+    script(scratch, *turns, NOTHING_NEW, triage(), FIX)
+    scratch.pipeline(*BUILD, cycle(**keys), *after)
+
+
+def outcome(scratch):
+    return scratch.run().state.step("cycle").note
+
+
+@pytest.mark.parametrize("type_name", ["review_cycle", "adversarial_cycle"])
+def test_a_round_reviews_triages_fixes_and_confirms(scratch, type_name):
+    play(
+        scratch,
+        review(finding(), finding("F2", "nit")),
+        triage("bikeshedding", "reject", call="*/F2"),
+        confirm(F1="resolved"),
+        after=[gate()],
+        type=type_name,
+    )
+
+    drive(scratch, "run", to="parked_gate")
+
+    assert calls(scratch) == ["r1-review", "r1-triage/F1", "r1-triage/F2", "r1-fix", "r1-confirm"]
+    assert scratch.git("log", "-1", "--format=%B", BRANCH).strip().splitlines() == [
+        "P1.1: Address review — 1 fixed, 1 declined",
+        "",
+        "- F1 [legitimate/fix_now] F1 is wrong.",
+        "  Reason: Because.",
+        "- F2 [bikeshedding/reject] F2 is wrong.",
+        "  Reason: Because.",
+    ]
+    assert "F2" not in step_file(scratch, "cycle/r1-fix/prompt.md")
+    assert "+wrong" not in step_file(scratch, "cycle/r1-confirm/prompt.md")
+    report = json.loads((scratch.run().folder / "artifacts/r1/triage.json").read_text())
+    assert [verdict["finding_id"] for verdict in report["verdicts"]] == ["F1", "F2"]
+    assert status(scratch)["gate"]["convergence"]["per_round"] == [
+        {"round": 1, "raised": 2, "fixed": 1, "declined": 1}
+    ]
+
+
+def test_a_document_is_fixed_on_the_branch_and_published(scratch):
+    fix = {"call": "r1-fix", "tools": [write(f"{DOCUMENTS}/prd.md", "Clearer.\n")]}
+    script(scratch, review(finding(), prompt="It works."), triage(), fix, confirm(F1="resolved"))
+    scratch.pipeline(cycle(artifact="prd.md"))
+
+    drive(scratch, "run", to="done")
+
+    assert subjects(scratch) == ["PRD.1: Address review — 1 fixed, 0 declined"]
+    assert (scratch.root / DOCUMENTS / "prd.md").read_text() == "Clearer.\n"
+
+
+def test_the_reviewer_gets_a_clean_tree_and_the_whole_phase(scratch):
+    script(scratch, review(tools=[bash("git status --porcelain")]))
+    checkpoint = (
+        "echo early > b.txt; git add -A; git commit -qm 'P1 wip: b'; mkdir d; echo late > d/c"
+    )
+    scratch.pipeline(shell("make", checkpoint), cycle(phase="P1"))
+
+    drive(scratch, "run", to="done")
+
+    prompt = step_file(scratch, "cycle/r1-review/prompt.md")
+    assert "+early" in prompt
+    assert "+late" in prompt
+    assert "?? d/" not in step_file(scratch, "cycle/r1-review/transcript.md")
+    assert subjects(scratch) == ["P1 wip: b", "P1 wip: Commit loose work"]
+
+
+@pytest.mark.parametrize("verdicts", [{"F1": "unresolved"}, {"F1": "partially_resolved"}, {}])
+def test_a_silent_second_review_closes_no_blocker(scratch, verdicts):
+    play(scratch, review(finding()), confirm(**verdicts))
+
+    result = drive(scratch, "run", to="parked_for_response")
+
+    assert "round 2 was the last, and it leaves open F1" in result.stdout
+    assert "r2-triage/F1" not in calls(scratch)
+
+
+def test_at_the_cap_a_person_can_waive_what_is_open(scratch):
+    play(scratch, review(finding()), confirm(F1="unresolved"), max_rounds=1)
+    drive(scratch, "run", to="parked_for_response")
+    before = calls(scratch)
+
+    drive(scratch, "resume", "--accept-artifacts", to="done")
+
+    assert (calls(scratch), outcome(scratch)) == (before, "1 finding in 1 round: 1 waived")
+    assert "F1 waived" in (scratch.root / DOCUMENTS / "PR.md").read_text()
+
+
+def test_at_the_cap_a_persons_words_go_to_the_fixer_and_are_not_asked_for_again(scratch):
+    play(scratch, review(finding()), confirm(F1="unresolved"), max_rounds=1)
+    drive(scratch, "run", to="parked_for_response")
+
+    drive(scratch, "resume", "--response", "Use a lock.", to="done")
+
+    assert "Use a lock." in step_file(scratch, "cycle/r2-fix/prompt.md")
+    assert outcome(scratch) == "1 finding in 2 rounds: 1 open"
+
+
+@pytest.mark.parametrize(
+    ("convergence", "state"), [("blocking", "done"), ("strict", "parked_for_response")]
+)
+def test_an_open_major_finding_holds_up_only_a_strict_cycle(scratch, convergence, state):
+    play(
+        scratch,
+        review(finding(severity="major")),
+        confirm(F1="unresolved"),
+        convergence=convergence,
+    )
+
+    drive(scratch, "run", to=state)
+
+    assert "F1 open" in scratch.run().state.step("cycle").details[0]
+
+
+def test_a_blocker_that_the_fix_brought_in_gets_its_own_round_and_id(scratch):
+    regression = confirm(call="r1-confirm", F1="resolved", new=[finding(claim="Now it crashes.")])
+    play(scratch, review(finding()), regression, confirm(F2="resolved"))
+
+    drive(scratch, "run", to="done")
+
+    assert calls(scratch)[4:] == ["r2-review", "r2-triage/F2", "r2-fix", "r2-confirm"]
+    assert outcome(scratch) == "2 findings in 2 rounds: 2 fixed"
+
+
+def test_a_fixer_may_commit_its_own_fix(scratch):
+    own = {"call": "*-fix", "tools": [bash("echo fix > a.txt && git commit -qam 'My fix'")]}
+    play(scratch, review(finding()), own, confirm(F1="resolved"))
+
+    drive(scratch, "run", to="done")
+
+    assert subjects(scratch)[1] == "My fix"
+    assert "+fix" in step_file(scratch, "cycle/r1-confirm/prompt.md")
+
+
+def test_a_fixer_that_changes_nothing_is_put_to_a_person(scratch):
+    play(scratch, review(finding(severity="minor")), NO_FIX)
+
+    result = drive(scratch, "run", to="parked_for_response")
+
+    assert "builder changed nothing for F1" in result.stdout
+    assert "I see nothing to fix." in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "state"),
+    [
+        (("not_applicable", "reject", "high"), None, "parked_for_response"),
+        (("not_applicable", "reject", "high"), ("not_applicable", "reject", "high"), "done"),
+        (("legitimate", "fix_now", "high"), ("not_applicable", "reject", "high"), "done"),
+        (("legitimate", "fix_now", "high"), ("legitimate", "defer", "high"), "parked_for_response"),
+        (("legitimate", "fix_now", "low"), ("legitimate", "fix_now", "low"), "parked_for_response"),
+    ],
+)
+def test_a_cheap_model_alone_cannot_drop_a_blocker(scratch, first, second, state):
+    escalation = [triage(*second, call="*-escalated")] if second else []
+    keys = {"escalation_agent": "escalation"} if second else {}
+    play(scratch, review(finding()), *escalation, triage(*first), **keys)
+
+    drive(scratch, "run", to=state)
+
+    assert "r1-fix" not in calls(scratch)
+
+
+def test_a_fix_that_needs_the_prd_changed_is_put_to_a_person(scratch):
+    play(scratch, review(finding(severity="minor")), triage(target_artifact="prd.md"))
+
+    assert "triage cannot settle F1" in drive(scratch, "run", to="parked_for_response").stdout
+
+
+def test_a_reply_without_a_verdict_is_neither_a_pass_nor_a_rejection(scratch):
+    play(scratch, {"call": "r1-review", "times": 3, "reply": "Looks good to me!"})
+
+    assert "gave no usable reply" in drive(scratch, "run", to="halted").stdout
+
+    drive(scratch, "resume", to="done")
+
+
+def test_a_limit_in_triage_repeats_only_the_missing_call(scratch):
+    limit = {"call": "*/F2", "times": 1, "error": "usage_limit"}
+    play(scratch, review(finding(), finding("F2")), limit, confirm(F1="resolved", F2="resolved"))
+    drive(scratch, "run", to="parked_usage_limit")
+
+    drive(scratch, "resume", to="done")
+
+    assert calls(scratch)[:4] == ["r1-review", "r1-triage/F1", "r1-triage/F2", "r1-triage/F2"]
+    assert len(calls(scratch)) == 6
+
+
+@pytest.mark.parametrize("edit", ["echo mine > a.txt", "echo mine > a.txt; git commit -qam Sneak"])
+@pytest.mark.parametrize(
+    ("policy", "state", "content"),
+    [
+        ("commit", "done", "mine"),
+        ("revert", "done", "wrong"),
+        ("halt", "parked_for_response", None),
+    ],
+)
+def test_a_reviewers_edit_or_commit_meets_the_mutation_policy(
+    scratch, edit, policy, state, content
+):
+    turns = review(tools=[bash(edit)]), triage("not_applicable", "reject")
+    play(scratch, *turns, reviewer_mutation=policy)
+
+    drive(scratch, "run", "--no-judge", to=state)
+
+    step = scratch.run().state.step("cycle")
+    assert "reviewer changed files while reviewing" in " ".join([step.note, *step.details])
+    assert content is None or on_branch(scratch, "a.txt") == content
+
+
+def test_a_rejection_reruns_its_own_phases_cycle_and_what_follows(scratch):
+    script(scratch, NOTHING_NEW, FIX, confirm(**{"REJECTION-2": "resolved"}))
+    steps = [
+        shell("make", "echo $GAUNTLET_ITEM >> a.txt"),
+        commit(),
+        cycle(),
+        shell("recheck", 'echo x >> "$HOME/rechecks"'),
+        gate(),
+    ]
+    scratch.pipeline(
+        stages=[{"id": "phases", "foreach": "vars.all", "steps": steps}], vars={"all": [1, 2]}
+    )
+    drive(scratch, "run", to="parked_gate")
+    drive(scratch, "approve", to="parked_gate")
+
+    result = drive(scratch, "reject", "--notes", "Name it better.", to="parked_gate")
+
+    assert "Name it better." in step_file(scratch, "cycle.1/r2-fix/prompt.md")
+    assert subjects(scratch)[-1] == "P2.2: Address review — 1 fixed, 0 declined"
+    assert (scratch.root.parent / "home/rechecks").read_text() == "x\n" * 3
+    assert "awaits your approval" in result.stdout
+
+
+def test_starting_afresh_forgets_no_open_finding(scratch):
+    once = review(finding(), times=1)
+    play(scratch, once, {"call": "r1-fix", "error": "refused"}, confirm(F1="resolved"))
+    drive(scratch, "run", to="halted")
+
+    drive(scratch, "resume", "--response", "Try again.", to="done")
+
+    assert outcome(scratch) == "1 finding in 2 rounds: 1 fixed"
+
+
+def test_a_huge_or_binary_change_travels_by_reference(scratch):
+    script(scratch, NOTHING_NEW)
+    scratch.pipeline(
+        shell("make", "seq 400000 > big.txt; head -c 99 /dev/zero > blob"), commit(), cycle()
+    )
+
+    drive(scratch, "run", to="done")
+
+    prompt = step_file(scratch, "cycle/r1-review/prompt.md")
+    assert "too large to include" in prompt
+    assert "blob" in prompt
+    assert len(prompt) < 10_000
+
+
+def test_a_findings_id_cannot_name_a_path(scratch):
+    play(scratch, review(finding("../../x")), confirm(F1="resolved"))
+
+    drive(scratch, "run", to="done")
+
+    assert "r1-triage/F1" in calls(scratch)
