@@ -39,7 +39,8 @@ class Walker:
         if UNKNOWN in text:
             self._note(Doubt.UNRESOLVED)
         node = parse(text.replace(UNKNOWN, "${_}"), self.budget, self._depth)
-        return self._visit(node, state, stdin)
+        with self._nested():
+            return self._visit(node, state, stdin)
 
     def command(self, action: Action, state: State, stdin: str) -> Outcome:
         with self._nested():
@@ -51,7 +52,8 @@ class Walker:
             case syntax.Command():
                 return self._command(node, state, stdin)
             case syntax.Redirected():
-                return self._redirected(node, state, stdin)
+                with self._nested():
+                    return self._redirected(node, state, stdin)
             case syntax.Block():
                 return self._block(node, state, stdin)
             case syntax.Chain():
@@ -62,7 +64,8 @@ class Walker:
                 with self._nested():
                     return Outcome.of(state, self._visit(node.body, state, stdin).output)
             case syntax.Branches():
-                return self._branches(node, state, stdin)
+                with self._nested():
+                    return self._branches(node, state, stdin)
             case syntax.Loop():
                 with self._nested():
                     return self._loop(node, state, stdin)
