@@ -1,0 +1,58 @@
+"""The manual agrees with the product."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+import gauntlet
+from helpers import script
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page, language):
+    tokens = MarkdownIt().parse((ROOT / "docs" / page).read_text())
+    return [token.content for token in tokens if token.type == "fence" and token.info == language]
+
+
+def test_the_example_plugin_passes_its_example_test(tmp_path):
+    plugin, test = examples("plugins.md", "python")
+    (tmp_path / "gauntlet_changelog.py").write_text(plugin)
+    (tmp_path / "test_changelog.py").write_text(test)
+
+    command = [sys.executable, "-m", "pytest", "-p", "gauntlet.testing", "--basetemp", "scratch"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    assert "1 passed" in done.stdout, done.stdout
+
+
+def test_the_example_pipeline_and_script_load(scratch):
+    script(scratch)
+    scratch.write(".gauntlet/script.yaml", examples("configuration.md", "yaml")[-1])
+    scratch.write("quick.yaml", examples("pipelines.md", "yaml")[0])
+
+    assert (
+        scratch.cli("validate", "quick.yaml").stdout == "ok: pipeline quick, 4 steps\nok: config\n"
+    )
+
+
+def test_every_verb_and_flag_is_documented():
+    manual = (ROOT / "docs/commands.md").read_text()
+
+    for verb, command in gauntlet.Plugins().commands().items():
+        assert f"| `{verb}" in manual
+        flags = [p.opts[-1] for p in command.params if not getattr(p, "hidden", True)]
+        assert [flag for flag in flags if flag not in manual] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / (target or page.name)).read_text()
+        headings = [line.strip("# `").lower() for line in text.splitlines() if line.startswith("#")]
+        assert not anchor or anchor.replace("-", " ") in headings
