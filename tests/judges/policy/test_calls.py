@@ -100,6 +100,7 @@ def test_only_the_exact_terminator_ends_a_heredoc(bench, line):
         pytest.param("cat <<E\n" + "a" * 2_000_000 + "\nE", id="huge heredoc"),
         pytest.param("( " * 500 + "ls" + " )" * 500, id="subshells"),
         pytest.param("echo " + "$(echo " * 500 + ")" * 500, id="substitutions"),
+        pytest.param("a|" * 2_001 + "a", id="pipes"),
         pytest.param("env " * 500 + "ls", id="wrappers"),
         pytest.param("echo " + "{a,b}" * 40, id="braces"),
         pytest.param("a=aaaa; " + "a=$a$a; " * 60, id="doubling"),
@@ -109,6 +110,10 @@ def test_only_the_exact_terminator_ends_a_heredoc(bench, line):
 )
 def test_a_command_past_a_limit_is_denied(bench, command):
     assert bench.verdict(command).rule == "too-complex"
+
+
+def test_a_long_run_of_broken_syntax_ends_without_an_allow(bench):
+    assert bench.says(") " + "]" * 60_000) != "allow"
 
 
 def test_large_content_is_ordinary(bench):

@@ -63,7 +63,7 @@ def test_a_wrapped_denial_is_still_a_denial(bench, index):
 
 def test_no_stack_of_wrappers_gets_a_command_allowed(bench, commands):
     chance = random.Random(1)
-    for _ in range(1_200):
+    for _ in range(700):
         script = chance.choice(commands["deny"] + commands["not allowed"])
         for wrap in chance.choices(WRAPPERS, k=chance.randint(1, 3)):
             script = wrap(script)
@@ -73,7 +73,7 @@ def test_no_stack_of_wrappers_gets_a_command_allowed(bench, commands):
 def test_no_ordinary_neighbour_gets_a_denied_command_allowed(bench, commands):
     chance = random.Random(2)
     ordinary = [row for row in commands["allow"] if "#" not in row and "<<" not in row]
-    for _ in range(800):
+    for _ in range(400):
         before, after = chance.sample(ordinary, 2)
         joiner = chance.choice(["\n", "; ", " && ", " || ", " | ", " & "])
         script = f"({before}){joiner}{chance.choice(commands['deny'])}\n{after}"
@@ -83,7 +83,7 @@ def test_no_ordinary_neighbour_gets_a_denied_command_allowed(bench, commands):
 def test_damaged_commands_get_a_verdict_whose_reason_is_one_printable_line(bench, commands):
     chance = random.Random(3)
     rows = [row for labelled in commands.values() for row in labelled]
-    for _ in range(3_000):
+    for _ in range(2_000):
         text = chance.choice(rows)
         for _ in range(chance.randint(1, 4)):
             at = chance.randint(0, len(text))

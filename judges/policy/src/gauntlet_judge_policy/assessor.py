@@ -62,12 +62,7 @@ class Assessor:
     def concerns(self, effect: Effect) -> Iterator[Concern]:
         match effect:
             case Touch():
-                for concern in self._touching(effect):
-                    yield (
-                        concern
-                        if effect.certain or isinstance(concern, Doubt)
-                        else Doubt.UNRESOLVED
-                    )
+                yield from self._touching(effect)
             case Contact(host) if UNKNOWN in host:
                 yield Doubt.UNRESOLVED
             case Contact(host) if not network.is_listed(host, self._hosts):
@@ -100,8 +95,11 @@ class Assessor:
             yield Doubt.UNRESOLVED
         weigh = self._ruling if is_whole else self._ruling_below
         for place in self.places(touch):
-            if ruling := weigh(touch.mode, place):
-                yield ruling if isinstance(ruling, Doubt) else Hazard(ruling, paths.join(place))
+            match weigh(touch.mode, place):
+                case Doubt() as doubt:
+                    yield doubt
+                case str(hazard):
+                    yield Hazard(hazard, paths.join(place)) if touch.certain else Doubt.UNRESOLVED
 
     def _ruling(self, mode: Mode, place: Parts) -> _Ruling | None:
         territory = self.territory
@@ -119,16 +117,19 @@ class Assessor:
 
     def _ruling_below(self, mode: Mode, folder: Parts) -> _Ruling | None:
         """The ruling on an unknown path below `folder`, where it is the same for all of them."""
-        if self.territory.guarded_within(folder):
+        if paths.within(self.territory.root, folder) or self.territory.leads_to_writable(folder):
             return None
-        return self._ruling(mode, folder)
+        return _RULINGS[mode].get(self.territory.zone(folder))
 
     def _is_read_only(self, mode: Mode, zone: Zone) -> bool:
         return self._scope.access != "write" and mode in _CHANGES and zone in {Zone.TREE, Zone.HOOK}
 
     def _is_sweeping(self, mode: Mode, place: Parts) -> bool:
-        """Whether a pattern may take in the whole tree, or a guarded path at some depth."""
+        """Whether it may take in all of the source, or a guarded path at some depth."""
+        territory = self.territory
         if ANY_DEPTH in place:
-            return self.territory.may_find_guarded(paths.searched_folder(place), place[-1])
-        is_everything = mode == "remove" and bool(place) and not place[-1].strip("*?")
-        return is_everything and bool(self.territory.guarded_within(place[:-1]))
+            return territory.may_find_guarded(paths.searched_folder(place), place[-1])
+        if mode != "remove" or not place:
+            return False
+        folder = place if place[-1].strip("*?") else place[:-1]
+        return territory.is_source_folder(folder) or bool(territory.guarded_within(folder))

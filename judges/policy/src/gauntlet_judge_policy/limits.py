@@ -2,6 +2,8 @@
 
 MAX_COMMAND_CHARS = 2_000_000
 MAX_CODE_CHARS = 64_000  # A command without the bodies of its heredocs.
+MAX_PUNCTUATION = 2_000  # Of `|`, `<`, `(` and `)`, in which the grammar's cost is quadratic.
+MAX_PARSING_SECONDS = 1  # Of processor time. Only broken syntax comes near it.
 MAX_PATH_CHARS = 4_096
 MAX_DEPTH = 24
 MAX_STEPS = 20_000  # Commands, words and paths, with loops and braces unrolled.
@@ -16,6 +18,12 @@ def check_depth(depth: int) -> None:
         raise TooComplex(f"nests over {MAX_DEPTH} levels deep")
 
 
+def check_code(code: str) -> None:
+    check_size(len(code), MAX_CODE_CHARS)
+    if sum(map(code.count, "|<()")) > MAX_PUNCTUATION:
+        raise TooComplex(f"holds over {MAX_PUNCTUATION:,} pipes and brackets")
+
+
 def check_size(size: int, limit: int) -> None:
     if size > limit:
         raise TooComplex(f"holds over {limit:,} characters")
@@ -25,7 +33,13 @@ class Budget:
     """The work that is left for one decision."""
 
     def __init__(self) -> None:
+        self.parsing_seconds: float = MAX_PARSING_SECONDS
         self._left = MAX_STEPS
+
+    def leave_for_parsing(self, seconds: float) -> None:
+        self.parsing_seconds = seconds
+        if seconds <= 0:
+            raise TooComplex(f"takes over {MAX_PARSING_SECONDS} s to parse")
 
     def spend(self, steps: int = 1) -> None:
         self._left -= steps

@@ -88,6 +88,9 @@ class Territory:
         is_inside = paths.within(folder, self.root)
         return is_inside and any(paths.within(path, folder) for path in self._writable)
 
+    def is_source_folder(self, path: Parts) -> bool:
+        return any(path == (*self.root, name) for name in _KNOWN["source_folders"])
+
     def guarded_within(self, folder: Parts) -> list[Parts]:
         """What would go along with `folder` and must not."""
         lower = paths.folded(folder)

@@ -41,10 +41,9 @@ class Case:
     def holds(
         self, options: Collection[str], operands: Sequence[str], words: Sequence[str]
     ) -> bool:
+        required = filter(None, (self.given, self.also))
         return (
-            all(
-                any(name in options for name in names) for names in (self.given, self.also) if names
-            )
+            all(any(name in options for name in names) for names in required)
             and _search(self.line, words)
             and _search(self.matching, operands)
             and not (self.bare and operands)

@@ -8,6 +8,7 @@ from typing import Protocol
 import attrs
 
 from gauntlet_judge_policy.effects import (
+    ANY_DEPTH,
     DOWNLOADED,
     UNKNOWN,
     Action,
@@ -86,6 +87,9 @@ class Invocation:
     def filled(self, words: Sequence[str], mark: str, value: str) -> list[str]:
         """`words` with `value` in place of `mark`, paid for before it is made."""
         self.shell.budget.spend(sum(1 + word.count(mark) * len(value) // 200 for word in words))
+        # Pasted into a script, a file's name is code.
+        if ANY_DEPTH in value and any(mark in word and " " in word for word in words):
+            self.doubt()
         return [word.replace(mark, value) for word in words]
 
     def run_command(self, words: Sequence[str], state: State, stdin: str = "") -> Outcome:

@@ -126,8 +126,11 @@ def _command(call: Invocation, words: list[str]) -> None:
 
 def _tool(call: Invocation, words: list[str]) -> None:
     """A command that is named by its package, perhaps with a version."""
-    names = [re.sub(r"(?<=\w)(@|==)[\w.^~-]+$", "", word) for word in words[:1]]
-    _command(call, [*names, *words[1:]])
+    name = re.sub(r"(?<=\w)(@|==)[\w.^~-]+$", "", words[0]) if words else UNKNOWN
+    if "/" in name and not name.startswith((".", "/")):  # A scope or a repository, not a path.
+        _installed(call, name, words[1:])
+    else:
+        _command(call, [name, *words[1:]])
 
 
 def _module(call: Invocation, words: list[str]) -> None:

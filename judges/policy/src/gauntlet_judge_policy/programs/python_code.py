@@ -1,4 +1,4 @@
-"""Recognises inline Python that can only compute and print."""
+"""Recognises inline Python that can only compute and print, or only look at a module."""
 
 import ast
 import threading
@@ -6,9 +6,11 @@ import warnings
 
 from gauntlet_judge_policy import knowledge
 from gauntlet_judge_policy.effects import UNKNOWN
+from gauntlet_judge_policy.programs.values import words_in
 
 _LONGEST = 4_000
 _KNOWN = knowledge.word_sets("python")
+_SUSPECT = knowledge.word_sets("words")["risky"]
 # The warning filters, and the recursion count of `ast` in Python 3.11, are shared by all threads.
 _PARSING = threading.Lock()
 
@@ -21,7 +23,31 @@ def only_computes(code: str) -> bool:
             tree = ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    return all(map(_is_harmless, ast.walk(tree)))
+    return all(map(_is_harmless, ast.walk(tree))) or all(map(_only_looks, tree.body))
+
+
+def _only_looks(statement: ast.stmt) -> bool:
+    """As in `import app; print(app.__version__)`. An import is no worse than a test run."""
+    match statement:
+        case ast.Import(names=names) | ast.ImportFrom(names=names):
+            is_plain = all({a.name, a.asname}.isdisjoint({"*", "print", "dir"}) for a in names)
+            return is_plain and _SUSPECT.isdisjoint(words_in(ast.unparse(statement)))
+        case ast.Expr(ast.Call(func=ast.Name("print"), args=values, keywords=[])):
+            return all(map(_is_description, values))
+    return False
+
+
+def _is_description(value: ast.expr) -> bool:
+    match value:
+        case ast.Attribute(value=subject, attr="__version__" | "__file__" | "__doc__"):
+            return _is_dotted_name(subject)
+        case ast.Call(func=ast.Name("dir"), args=[subject], keywords=[]):
+            return _is_dotted_name(subject)
+    return isinstance(value, ast.Constant)
+
+
+def _is_dotted_name(value: ast.expr) -> bool:
+    return all(isinstance(node, ast.Attribute | ast.Name | ast.Load) for node in ast.walk(value))
 
 
 def _is_harmless(node: ast.AST) -> bool:

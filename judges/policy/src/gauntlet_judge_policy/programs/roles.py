@@ -37,6 +37,9 @@ def _save(call: Invocation, path: str) -> None:
 def _pathspec(call: Invocation, pattern: str) -> None:
     """Paths that git overwrites. Its `*` crosses folders, and `:` starts a magic word."""
     folder, name = posixpath.split(pattern)
+    # Work that is not committed cannot be brought back, so only files named one by one are safe.
+    if "*" in name or call.holds(f"{pattern}/.") or not ("." in name or call.holds(pattern)):
+        call.doubt(Doubt.RISKY)
     if pattern.startswith(":"):
         call.touch("replace", call.shell.root if pattern == ":/" else UNKNOWN)
     else:

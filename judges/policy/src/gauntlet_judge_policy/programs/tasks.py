@@ -46,6 +46,8 @@ def _weigh(call: Invocation, name: str) -> None:
         found -= _WORDS["live"] | {"release"}
     elif _only(words, "checking"):
         found &= _WORDS["live"]
+    elif _only(words, "editing"):
+        found -= _WORDS["destroying"]
     destroys = found & _WORDS["destroying"] and (found & _WORDS["stores"] or len(words) <= 2)
     if destroys or found & _WORDS["risky"] or found & _WORDS["live"]:
         call.doubt(Doubt.RISKY)

@@ -13,6 +13,7 @@ _PLAIN_SCHEMES = ("http", "https", "git", "ssh", "git+https", "git+ssh")
 _SSH_ADDRESS = re.compile(r"[\w.@-]+:")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PREFIX = re.compile(r"^-\w(?=[/~.])|^[\w.:-]*=|^@")
+_SHELL_CODE = re.compile(r"[;`]|\$\(|&&|\s[|>]")
 _BUILD_LABEL = re.compile(r"//[\w/-]*(:[\w-]+|\.\.\.)")
 
 
@@ -32,7 +33,8 @@ def with_home(call: Invocation, value: str) -> str:
 
 def setting(call: Invocation, value: str) -> None:
     """The value of a variable, or of an option that is not listed."""
-    if "/" not in value and not _LIVE.isdisjoint(words_in(value)):
+    is_live = "/" not in value and not _LIVE.isdisjoint(words_in(value))
+    if is_live or _SHELL_CODE.search(value):
         call.doubt(Doubt.RISKY)
     use(call, value)
 

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import attrs
 import tree_sitter
-import tree_sitter_bash
 
-from gauntlet_judge_policy.limits import MAX_CODE_CHARS, Budget, check_depth, check_size
+from gauntlet_judge_policy.limits import Budget, check_depth
 from gauntlet_judge_policy.shell import heredocs, statements
+from gauntlet_judge_policy.shell.grammar import tree_of
 from gauntlet_judge_policy.shell.lexer import Lexer, Unreadable
 from gauntlet_judge_policy.shell.syntax import (
     Block,
@@ -26,11 +26,8 @@ from gauntlet_judge_policy.shell.syntax import (
     Word,
 )
 
-_BASH = tree_sitter.Language(tree_sitter_bash.language())
-
 _GROUPINGS = {"list", "pipeline", "redirected_statement", "negated_command", "command", "ERROR"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
-_ESCAPED_OR_UNUSUAL = re.compile(r"\\.|[^ -~\t\n]", re.DOTALL)
 _PLAIN_SUBSTITUTION = re.compile(r"""\$\(((?:[^()'"#\\]|'[^']*'|"[^"`(\\]*")*+)\)""")
 
 
@@ -51,16 +48,6 @@ def _parse(
     return _Inner(code, lifted, budget, depth).code(code), lifted.keys()
 
 
-def _plain_ascii(code: str) -> bytes:
-    """`code` with the same offsets, and filler for the characters that mislead the grammar."""
-
-    def fill(match: re.Match[str]) -> str:
-        return match[0] if match[0] in {"\\\n", "\\'"} else "%" * len(match[0])
-
-    # After a long pipeline the grammar overlooks the end of the line; after a chain it does not.
-    return _ESCAPED_OR_UNUSUAL.sub(fill, code).replace(" | ", " &&").encode()
-
-
 @attrs.frozen
 class _Inner:
     """Reads what nests in a text for which there is no tree, such as the body of a heredoc."""
@@ -76,11 +63,8 @@ class _Inner:
     def code(self, text: str) -> Node:
         """A script whose heredocs have been lifted."""
         check_depth(self.depth)
-        check_size(len(text), MAX_CODE_CHARS)
-        self.budget.spend(1 + len(text) // 20)
         source = text + "\n"
-        # A parser is cheap to make, and cannot be shared between threads.
-        root = tree_sitter.Parser(_BASH).parse(_plain_ascii(source)).root_node
+        root = tree_of(source, self.budget)
         tree = _Tree(source, self.unclaimed, self.budget, self.depth + 1, root)
         body = tree.block(0, len(source), root.children)
         return Unsure(body) if root.has_error else body
@@ -96,6 +80,7 @@ class _Inner:
             raise Unreadable
         if heredoc.quoted:
             return (Text(heredoc.body, quoted=True),)
+        self.budget.spend(sum(map(heredoc.body.count, "$`\\")))
         body = _Inner(heredoc.body, {}, self.budget, self.depth + 1)
         try:
             return Lexer(heredoc.body, 0, len(heredoc.body), body).interpolated()

@@ -35,11 +35,7 @@ def applied(call: Invocation, targets: Sequence[tuple[Redirect, str]]) -> Iterat
             _open(call, operator, target)
             if is_output:
                 files.append((target, earlier if ">>" in operator or earlier != UNKNOWN else ""))
-    # With several, or on another descriptor, what the command reads is anyone's guess.
-    inputs = [redirect for redirect, _ in targets if redirect.operator.startswith("<")]
-    if len(inputs) > 1 or any(
-        each.descriptor or each.operator[1:] in {"&", ">"} for each in inputs
-    ):
+    if not _has_plain_input([redirect for redirect, _ in targets]):
         call.stdin += UNKNOWN
     streams = Streams()
     yield streams
@@ -48,6 +44,12 @@ def applied(call: Invocation, targets: Sequence[tuple[Redirect, str]]) -> Iterat
         call.store(path, earlier + streams.output)
     if diverted:
         streams.output = UNKNOWN
+
+
+def _has_plain_input(redirects: Sequence[Redirect]) -> bool:
+    """With several inputs, or one on another descriptor, what is read cannot be told."""
+    inputs = [each.descriptor + each.operator for each in redirects if "<" in each.operator]
+    return inputs in ([], ["<"], ["<<"], ["<<<"])
 
 
 def _open(call: Invocation, operator: str, target: str) -> None:

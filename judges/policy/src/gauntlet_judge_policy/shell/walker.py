@@ -215,7 +215,7 @@ class Walker:
                 if piece.as_file:
                     name = f"/dev/fd/{len(self.files) + 63}"
                     self.files[name], value = value, name
-        self.budget.spend(len(value) // 200)
+        self.budget.spend(1 + len(value) // 200)
         return value
 
     def _note(self, *effects: Effect) -> None:
