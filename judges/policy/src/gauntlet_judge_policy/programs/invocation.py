@@ -65,7 +65,7 @@ class Invocation:
         if mode in {"write", "replace", "remove"}:
             self.shell.has_removed |= mode != "write"
             if self._key(path) in self.shell.files:
-                self.store(path, self.content(path) + UNKNOWN)
+                self.store(path, "")
 
     def content(self, path: str) -> str:
         """What reading `path` would give, as far as this tool call put it there."""
@@ -81,8 +81,12 @@ class Invocation:
         return any(os.path.lexists(self.state.locate(path)[0]) for path in paths)
 
     def store(self, path: str, content: str) -> None:
+        """Any earlier content is kept too, since this command may be one that does not run."""
+        key = self._key(path)
+        if key in self.shell.files:
+            content = f"{self.shell.files[key]}\n{UNKNOWN}\n{content}"
         self.shell.budget.spend_on(content)
-        self.shell.files[self._key(path)] = content
+        self.shell.files[key] = content
 
     def filled(self, words: Sequence[str], mark: str, value: str) -> list[str]:
         """`words` with `value` in place of `mark`, paid for before it is made."""

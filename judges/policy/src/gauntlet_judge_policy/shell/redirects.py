@@ -30,11 +30,9 @@ def applied(call: Invocation, targets: Sequence[tuple[Redirect, str]]) -> Iterat
         if operator.startswith("<<"):
             call.stdin = call.action.stdin = target
         elif not (operator.endswith("&") and _DESCRIPTOR.fullmatch(target)):
-            # An earlier content is kept, since this command may be one that does not run.
-            earlier = call.content(target)
             _open(call, operator, target)
-            if is_output:
-                files.append((target, earlier if ">>" in operator or earlier != UNKNOWN else ""))
+            if is_output and not target.startswith("/dev/"):
+                files.append((target, UNKNOWN if ">>" in operator else ""))
     if not _has_plain_input([redirect for redirect, _ in targets]):
         call.stdin += UNKNOWN
     streams = Streams()
