@@ -4,7 +4,17 @@ import json
 import os
 from pathlib import Path
 
+import pytest
+
 from gauntlet.testing import Call, Say
+
+IN_CI = bool(os.environ.get("CI"))
+
+
+def need(found, what):
+    if not found:
+        (pytest.fail if IN_CI else pytest.skip)(f"this test needs {what}")
+    return found
 
 
 class Claude:

@@ -10,6 +10,14 @@ from helpers import drive, status, task
 INIT = {"type": "system", "subtype": "init", "session_id": "s"}
 THREAD = {"type": "thread.started", "thread_id": "t"}
 
+READ_BACK = """
+import json, sys
+if "--no-session-persistence" in sys.argv:
+    report = {"effective": json.loads(sys.argv[sys.argv.index("--settings") + 1])}
+    print(json.dumps({"type": "control_response", "response": {"response": report}}))
+    sys.exit()
+"""
+
 
 def failed_result(text):
     return {"type": "result", "subtype": "success", "is_error": True, "result": text}
@@ -24,7 +32,7 @@ def replay(scratch):
     def configure(adapter, events, stderr="", exit_code=1):
         lines = "".join(json.dumps(event) + "\n" for event in events)
         program = f"print({lines!r}); sys.stderr.write({stderr!r}); sys.exit({exit_code})"
-        scratch.write("cli", f"#!{sys.executable}\nimport sys\n{program}\n").chmod(0o755)
+        scratch.write("cli", f"#!{sys.executable}\n{READ_BACK}\n{program}\n").chmod(0o755)
         profile = {"adapter": adapter, "executable": "./cli"}
         scratch.configure(agents={"builder": profile}, dependency_retry_attempts=0)
         scratch.pipeline(task())
@@ -92,3 +100,16 @@ def test_codex_is_stopped_if_it_acts_before_its_hooks_have_checked_in(scratch, r
     replay("codex", [THREAD, {"type": "item.started", "item": command}], exit_code=0)
 
     assert "hooks did not reach the judge" in drive(scratch, "run", to="halted").stdout
+
+
+@pytest.mark.parametrize("outcome", [{}, {"is_error": True, "content": "Exit code 1"}])
+def test_a_tool_that_ran_without_its_hook_stops_the_step(scratch, replay, outcome):
+    ran = {"type": "tool_result", "tool_use_id": "toolu_1", "content": "", **outcome}
+    done = {"type": "result", "is_error": False, "terminal_reason": "completed", "result": "Ok."}
+    replay(
+        "claude-code", [INIT, {"type": "user", "message": {"content": [ran]}}, done], exit_code=0
+    )
+
+    result = drive(scratch, "run", to="halted")
+
+    assert "toolu_1 of builder ran without the judge's allow" in result.stdout

@@ -118,7 +118,7 @@ def test_claude_is_not_started_if_it_drops_the_settings(scratch, builder):
     Path.home().joinpath(".claude").mkdir()
     Path.home().joinpath(".claude/settings.json").write_text('{"apiKeyHelper": 7}')
     scratch.pipeline(task())
-    server = builder(Claude, Say("Done."))
+    server = builder(Claude, Say("Done."), sandbox="off")
 
     result = drive(scratch, "run", to="halted")
 

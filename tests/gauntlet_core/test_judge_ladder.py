@@ -62,7 +62,7 @@ def test_a_rung_that_cannot_answer_denies_and_the_step_parks_as_an_outage(scratc
 def test_a_required_rung_must_be_installed(scratch):
     scratch.configure(judge={"required": ["org"]})
 
-    assert_refused(scratch.cli("run", "feature"), "needs the judge rung 'org'")
+    assert_refused(scratch.cli("run", "feature"), "the judge rung 'org' is required")
 
 
 def test_a_rung_that_the_run_began_with_cannot_be_dropped(scratch):
@@ -71,7 +71,7 @@ def test_a_rung_that_the_run_began_with_cannot_be_dropped(scratch):
     drive(scratch, "run", to="parked_gate")
     del scratch.plugins["org"]
 
-    assert_refused(scratch.cli("approve", "feature"), "needs the judge rung 'org'")
+    assert_refused(scratch.cli("approve", "feature"), "the judge rung 'org' is required")
 
 
 def test_a_pipeline_without_agents_starts_no_judge(scratch):

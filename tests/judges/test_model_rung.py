@@ -73,3 +73,21 @@ def test_with_no_model_set_up_an_undecided_call_is_denied(scratch):
     drive(scratch, "run", to="done")
 
     assert decisions(scratch)[0] == ("deny", "fail-closed")
+
+
+def test_a_remembered_allow_names_the_decision_that_it_repeats_and_a_denial_is_asked_again(scratch):
+    other = bash("unheard-of-tool")
+    with_model(scratch, ruling("allow"))
+    denial = {"call": "judge/*", "prompt": "unheard-of", **ruling("deny")}
+    turns = [denial, {"call": "judge/*", **ruling("allow")}, {"tools": [OPAQUE, other] * 2}]
+    scratch.write(".gauntlet/script.yaml", turns)
+
+    drive(scratch, "run", to="done")
+
+    first, _, again, denied_again = audit(scratch)
+    assert (again["cached"], again["cached_from"], again["usage"]) == (
+        True,
+        first["decision_id"],
+        None,
+    )
+    assert (denied_again["cached"], denied_again["usage"]["input_tokens"]) == (False, 9)

@@ -19,17 +19,6 @@ from gauntlet._agents.adapter import (
 )
 from gauntlet._agents.cli_adapter import CliAdapter
 from gauntlet._agents.clock import next_occurrence
-from gauntlet._agents.judge import (
-    Decision,
-    Endpoint,
-    Gate,
-    Judge,
-    Rung,
-    RungContext,
-    Scope,
-    ToolCall,
-    Verdict,
-)
 from gauntlet._agents.turn import AgentCall
 from gauntlet._cli import pass_project
 from gauntlet._contracts import json_schema, structure, unstructure
@@ -40,6 +29,9 @@ from gauntlet._drive.engine import Drive
 from gauntlet._drive.step import Done, Step
 from gauntlet._errors import Fail, GauntletError, Halt, Park
 from gauntlet._hookspecs import hookimpl, hookspec
+from gauntlet._judge.gate import Endpoint, Gate
+from gauntlet._judge.ladder import Judge
+from gauntlet._judge.rung import Decision, Rung, RungContext, Scope, ToolCall, Verdict
 from gauntlet._load.check import StepCheck
 from gauntlet._load.config import Config
 from gauntlet._load.expressions import Variable

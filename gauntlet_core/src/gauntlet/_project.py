@@ -1,12 +1,21 @@
 """A repository that uses Gauntlet: its config, assets, pipelines and runs."""
 
+import os
 import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from gauntlet._drive.readiness import Readiness, assess
+from gauntlet._agents.adapter import Adapter
+from gauntlet._agents.redaction import Redactor
+from gauntlet._agents.venue import Venue, scope_of
+from gauntlet._drive.readiness import Readiness, assess, needs_judge
 from gauntlet._errors import GauntletError
+from gauntlet._judge.ladder import Judge
+from gauntlet._judge.rung import Scope
 from gauntlet._load.assets import Assets
 from gauntlet._load.config import Config
 from gauntlet._load.pipeline import Pipeline, PipelineLoader
@@ -73,9 +82,39 @@ class Project:
 
     def assess(self, pipeline: Pipeline, *, judged: bool = True) -> Readiness:
         """Check the profiles and the judge that a pipeline needs, without calling a model."""
-        return assess(
-            pipeline, self.config, self.assets, self.plugins, checkout=self.root, judged=judged
-        )
+        if not judged or not needs_judge(pipeline, self.config):
+            return assess(pipeline, self.config, self.root, {})
+        with self.judge(models=self.config.profiles) as judge:
+            return assess(pipeline, self.config, self.root, judge.rungs)
+
+    def scope(self, tree: Path | None = None) -> Scope:
+        """What an agent may touch in a working tree of this project, by default the checkout."""
+        return scope_of(tree or self.root, self.config)
+
+    @contextmanager
+    def judge(
+        self,
+        *,
+        assets: Mapping[str, Path] | None = None,
+        models: Mapping[str, Adapter] | None = None,
+        audit: Path | None = None,
+        run_id: str | None = None,
+    ) -> Iterator[Judge]:
+        """A judge outside any run.
+
+        `assets` are files that stand in for those names. A rung that consults a model is used only
+        if `models` has its profile.
+        """
+        self.require_sound_plugins()
+        redactor = Redactor(self.config.core.redaction, os.environ)
+        with tempfile.TemporaryDirectory(prefix="gauntlet-judge-") as folder:
+            venue = Venue(
+                self.config, redactor, checkout=self.root, tree=self.root, folder=Path(folder)
+            )
+            overridden = self.assets.overriding(assets or {})
+            yield Judge(
+                venue, self.plugins, overridden, models=models or {}, audit=audit, run_id=run_id
+            )
 
     def slug_folder(self, slug: str) -> Path:
         """Where a slug's documents and runs are kept; it may not exist yet."""

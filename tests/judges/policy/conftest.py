@@ -43,9 +43,8 @@ def make_bench(tmp_path_factory):
             (root / ".gauntlet/policy.yaml").write_bytes(policy.encode())
         project = gauntlet.Project(root, plugins)
         context = gauntlet.RungContext(config=project.config, assets=project.assets, ask=None)
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("HOME", str(home))
-            return Bench(project.plugins.rungs()["policy"](context), scope)
+        rung = project.plugins.rungs()["policy"](context)
+        return Bench(rung, attrs.evolve(scope, home=Path(home)))
 
     return make
 

@@ -1,5 +1,6 @@
 """One chat completion for each turn."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -20,6 +21,9 @@ from gauntlet import (
 )
 from gauntlet_api.errors import classify
 from gauntlet_api.library import litellm
+
+_SECRET = re.compile("KEY|TOKEN|SECRET")
+_KEY_PREFIXES = {"CLAUDE": ("ANTHROPIC",), "GEMINI": ("GEMINI", "GOOGLE"), "BEDROCK": ("AWS",)}
 
 
 @attrs.frozen(kw_only=True)
@@ -58,6 +62,12 @@ class Api(Adapter):
                 f"{self.model} does not take {given} ({reason}); change or remove that"
             ) from None
         return ()
+
+    def credentials(self, env: Mapping[str, str]) -> list[str]:
+        """Told from the model's name, as importing LiteLLM to ask would take seconds."""
+        family = re.split(r"[\W_]", self.model)[0].upper()
+        prefixes = _KEY_PREFIXES.get(family) or ((family,) if "/" in self.model else ("OPENAI",))
+        return [name for name in env if name.startswith(prefixes) and _SECRET.search(name)]
 
     def preflight(self, checkout: Path) -> None:  # noqa: ARG002
         found = litellm().validate_environment(self.model, api_base=self.api_base)

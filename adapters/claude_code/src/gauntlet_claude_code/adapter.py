@@ -4,12 +4,13 @@ import json
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, Literal
 
 import attrs
 
-from gauntlet import Access, AgentError, CliAdapter, Effort, Turn, read_text
-from gauntlet_claude_code import settings
+from gauntlet import Access, AgentError, CliAdapter, Effort, GauntletError, Turn, read_text
+from gauntlet_claude_code import sandbox, settings
 from gauntlet_claude_code.stream import Stream
 
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
@@ -22,6 +23,13 @@ _BYPASS_FLAGS = (
     "--permission-prompt-tool",
 )
 _OWN_FLAGS = ("--settings", "--setting-sources", "--permission-mode", "--output-format")
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_AWS_KEYS = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+)
 _PROJECT_NOTES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 # These tell the CLI that it runs inside another session, where it may refuse to start.
 _NESTING_MARKS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
@@ -45,6 +53,8 @@ class ClaudeCode(CliAdapter):
     disallowed_tools: list[str] = attrs.Factory(list)
     append_system_prompt: str = ""
     max_turns: int | None = None
+    sandbox: Literal["auto", "required", "off"] = "auto"
+    allowed_domains: list[str] = attrs.Factory(list)
 
     def bypasses(self) -> Iterator[tuple[str, str]]:
         if (self.permission_mode or "").lower() == "bypasspermissions":
@@ -55,22 +65,33 @@ class ClaudeCode(CliAdapter):
             if flag == "--permission-mode" and value.lower() == "bypasspermissions":
                 yield "base_flags", f"{flag} {value}"
 
-    def check(self, access: Access, effort: Effort | None) -> Sequence[str]:  # noqa: ARG002
+    def check(self, access: Access, effort: Effort | None) -> Sequence[str]:
         overridden = [flag for flag in _OWN_FLAGS if flag in self.flag_words]
         overridden += ["permission_mode"] if self.permission_mode else []
         notices = [f"{name} has no effect: it is set to suit the judge" for name in overridden]
+        if self.sandbox == "auto" and access != "none" and (lack := sandbox.lack()):
+            notices.append(f"its commands run without a sandbox: {lack}")
         if effort == "minimal":
             notices.append("claude has no effort `minimal`, so `low` is used")
         return notices
 
+    def credentials(self, env: Mapping[str, str]) -> list[str]:
+        return [*_KEYS, *(name for name in _AWS_KEYS if env.get("CLAUDE_CODE_USE_BEDROCK"))]
+
+    def preflight(self, checkout: Path) -> None:
+        super().preflight(checkout)
+        if self.sandbox == "required" and (lack := sandbox.lack()):
+            raise GauntletError(f"its sandbox is required, but {lack}")
+
     def run(self, turn: Turn) -> str:
         user = settings.user_settings({**turn.env, **self.env})
         wanted = settings.compose(user, turn.gate)
-        # The user's `env` may hold keys, so it stays out of the arguments.
-        defaults = (
-            _DEFAULT_ENV | dict(turn.env) | {k: str(v) for k, v in user.get("env", {}).items()}
-        )
-        env = {k: v for k, v in self.environment(turn, defaults).items() if k not in _NESTING_MARKS}
+        env = self._env(turn, user)
+        if self._is_sandboxed(turn.access):
+            env |= sandbox.git_env(turn, env)
+            wanted["sandbox"] = sandbox.settings(
+                turn, self.writable_folders(), self.allowed_domains
+            )
         command = self._command(turn, wanted)
         if turn.gate:
             settings.verify(wanted, self._read_back(turn, command, env))
@@ -83,7 +104,26 @@ class ClaudeCode(CliAdapter):
             notes.flush()
             command += ["--append-system-prompt-file", notes.name, *self._request_flags(turn)]
             process = self.exchange(turn, command, env, json.dumps(request) + "\n", stream.feed)
+        if turn.gate:
+            turn.gate.blocked = stream.blocked
         return stream.reply(process)
+
+    def _is_sandboxed(self, access: Access) -> bool:
+        wanted = self.sandbox == "required" or (self.sandbox == "auto" and not sandbox.lack())
+        return wanted and access != "none"
+
+    def _env(self, turn: Turn, user: Mapping[str, Any]) -> dict[str, str]:
+        """The user's `env` may hold keys, so it goes here and not into the arguments."""
+        users_own = {name: str(value) for name, value in user.get("env", {}).items()}
+        env = self.environment(turn, {**_DEFAULT_ENV, **turn.env, **users_own})
+        env = {name: value for name, value in env.items() if name not in _NESTING_MARKS}
+        shared = {k: turn.withheld[k] for k in self.credentials(env) if k in turn.withheld}
+        # A key beats a login, so one that is meant for another role would be billed in silence.
+        if shared and not env.get("CLAUDE_CODE_USE_BEDROCK"):
+            status = [self.program(turn.checkout), "auth", "status"]
+            probe = turn.spawn(status, env=env, on_stdout=lambda _: None, logged=False)
+            return env if probe.exit_code == 0 else shared | env
+        return shared | env
 
     def _command(self, turn: Turn, wanted: Mapping[str, Any]) -> list[str]:
         """Gauntlet's flags come last, where they win. A resume needs them all again."""
@@ -129,4 +169,6 @@ class ClaudeCode(CliAdapter):
                 case {"type": "control_response", "response": {"response": dict(report)}}:
                     return report
         problem = f"claude exited {process.exit_code} at start-up: {' '.join(process.tail[-3:])}"
-        raise AgentError("refused", f"{problem}; check base_flags, or update Claude Code")
+        raise AgentError(
+            "refused", f"{problem}; check base_flags and your settings, or update claude"
+        )

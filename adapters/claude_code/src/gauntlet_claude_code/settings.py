@@ -1,6 +1,7 @@
 """The settings of one invocation: the judge's hooks, and what is kept of the user's own."""
 
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ _LOGIN_KEYS = (
     "model",
     "modelOverrides",
 )
-_HOOK_MARGIN_S = 10
+_HOOK_MARGIN_S = 2
 
 
 def user_settings(env: Mapping[str, str]) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def compose(user: Mapping[str, Any], gate: Gate | None) -> dict[str, Any]:
         "url": gate.endpoint.url,
         "headers": {"X-Gauntlet-Token": "$GAUNTLET_JUDGE_TOKEN"},
         "allowedEnvVars": ["GAUNTLET_JUDGE_TOKEN"],
-        "timeout": int(gate.timeout_s) + _HOOK_MARGIN_S,
+        "timeout": math.ceil(gate.timeout_s) + _HOOK_MARGIN_S,
         "onFailure": "block",
     }
     # With `ask` on everything, only the judge's yes to a PermissionRequest releases a call.

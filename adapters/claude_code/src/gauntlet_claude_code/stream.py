@@ -22,6 +22,7 @@ from gauntlet_claude_code.errors import classify
 
 class Stream:
     def __init__(self, emit: Callable[[AgentEvent], None]) -> None:
+        self.blocked = False
         self._emit = emit
         self._started = False
         self._result: Mapping[str, Any] | None = None
@@ -37,7 +38,7 @@ class Stream:
                 self._error_code = event.get("error")
             case {"type": "assistant" | "user", "message": {"content": [*blocks]}}:
                 for block in blocks:
-                    self._block(block, from_model=event["type"] == "assistant")
+                    self._block(block, event)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": status} as limit}:
                 ends = limit.get("resetsAt") if status == "rejected" else None
                 self._limit_ends = datetime.fromtimestamp(ends, UTC) if ends else None
@@ -61,17 +62,27 @@ class Stream:
             return json.dumps(result["structured_output"])
         return str(result.get("result") or "")
 
-    def _block(self, block: object, *, from_model: bool) -> None:
+    def _block(self, block: object, event: Mapping[str, Any]) -> None:
         match block:
-            case {"type": "text", "text": str(text)} if from_model:
+            case {"type": "text", "text": str(text)} if event["type"] == "assistant":
                 self._emit(Message(text))
             case {"type": "tool_use", "name": str(tool), "input": dict(tool_input)}:
                 self._emit(ToolUse(tool, tool_input))
-            case {"type": "tool_result", **result}:
+            case {"type": "tool_result", "tool_use_id": str(call_id), **result}:
                 content = result.get("content", "")
                 if isinstance(content, list):
                     content = "\n".join(part.get("text", f"[{part['type']}]") for part in content)
-                self._emit(ToolResult(str(content), failed=bool(result.get("is_error"))))
+                failed, output = bool(result.get("is_error")), str(content)
+                invalid = failed and output.startswith("<tool_use_error>")
+                refused = failed and _was_refused(call_id, event)
+                self.blocked |= refused and not invalid
+                ran = not invalid and not refused
+                self._emit(ToolResult(output, failed=failed, ran=ran, call_id=call_id))
+
+
+def _was_refused(call_id: str, event: Mapping[str, Any]) -> bool:
+    notes = event.get("tool_result_meta", [])
+    return any(note.get("id") == call_id and "non_execution_kind" in note for note in notes)
 
 
 def _running_total(result: Mapping[str, Any]) -> Usage:

@@ -11,6 +11,7 @@ import attrs
 
 from gauntlet import Access, CliAdapter, Effort, GauntletError, Turn
 from gauntlet_codex.overrides import as_flags, judge_hooks, user_provider
+from gauntlet_codex.session_file import reconcile
 from gauntlet_codex.stream import Stream
 
 _SANDBOXES = ("read-only", "workspace-write")
@@ -19,6 +20,7 @@ _BYPASS = re.compile(
     r"|(-c|--config)? ?[\"']?(hooks|projects|features\.(hooks|unified_exec_tty))\b.*"
     r"|--disable hooks|--enable unified_exec_tty"
 )
+_KEY_VARIABLE = re.compile(r"""env_key"?\s*=\s*["']?(\w+)""")
 _FIXED = {
     "approval_policy": "never",
     "agents.enabled": False,
@@ -73,9 +75,19 @@ class Codex(CliAdapter):
             notices.append("codex reports no cost, so budget_usd needs a `price` to have effect")
         return notices
 
+    def credentials(self, env: Mapping[str, str]) -> list[str]:
+        """Codex reads OPENAI_API_KEY only where a provider names it."""
+        overrides, _ = user_provider({**env, **self.env})
+        named = _KEY_VARIABLE.findall(" ".join([*as_flags(overrides), *self.base_flags]))
+        return ["CODEX_API_KEY", *named]
+
     def run(self, turn: Turn) -> str:
         carried, secrets = user_provider({**turn.env, **self.env})
-        env = self.environment(turn, {**turn.env, **secrets})
+        own_keys = self.credentials(turn.env)
+        needed = {name: turn.withheld[name] for name in own_keys if name in turn.withheld}
+        env = self.environment(turn, {**turn.env, **needed, **secrets})
+        hidden = [name for name in (*own_keys, *secrets) if name not in self.pass_env]
+        carried["shell_environment_policy.exclude"] = hidden
         command = [self.program(turn.checkout), "exec", *as_flags(carried), *self.base_flags]
         stream = Stream(turn)
         with tempfile.NamedTemporaryFile("w", suffix=".json", dir=turn.scratch) as schema:
@@ -87,6 +99,9 @@ class Codex(CliAdapter):
             command += self._flags(turn)
             command += ["resume", turn.session, "-"] if turn.session else ["-"]
             process = self.exchange(turn, command, env, turn.prompt, stream.feed)
+        if turn.gate:
+            turn.gate.blocked = any("PreToolUse hook" in line for line in process.tail)
+            reconcile(turn.gate)
         return stream.reply(process)
 
     def _flags(self, turn: Turn) -> list[str]:
@@ -96,6 +111,7 @@ class Codex(CliAdapter):
             overrides["model_reasoning_effort"] = "low" if effort == "minimal" else effort
         if self.model:
             overrides["model"] = self.model
+        overrides["sandbox_workspace_write.writable_roots"] = self.writable_folders()
         sandbox = self.sandbox or ("workspace-write" if turn.access == "write" else "read-only")
         return [
             *("--json", "--ignore-user-config", "--ignore-rules", "--enable", "hooks"),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import shlex
 import tomllib
 from collections.abc import Mapping
@@ -19,7 +20,8 @@ _LOGIN_KEYS = (
     "forced_login_method",
     "forced_chatgpt_workspace_id",
 )
-_HOOK_MARGIN_S = 10
+# The judge gives up first, then the hook client, and Codex last.
+_MARGIN_S = 2
 
 
 def as_flags(overrides: Mapping[str, Any]) -> list[str]:
@@ -28,11 +30,11 @@ def as_flags(overrides: Mapping[str, Any]) -> list[str]:
 
 def judge_hooks(gate: Gate) -> dict[str, Any]:
     """Hook each tool call, and the prompt as a check-in that shows the hooks to be alive."""
-    endpoint, wait_s = gate.endpoint, int(gate.timeout_s) + _HOOK_MARGIN_S
+    endpoint, wait_s = gate.endpoint, math.ceil(gate.timeout_s) + _MARGIN_S
     handler = {
         "type": "command",
-        "command": shlex.join([*endpoint.client, endpoint.url, str(wait_s - 5)]),
-        "timeout": wait_s,
+        "command": shlex.join([*endpoint.client, endpoint.url, str(wait_s)]),
+        "timeout": wait_s + _MARGIN_S,
         "onFailure": "block",
     }
     groups = {"pre_tool_use": {"matcher": "*"}, "user_prompt_submit": {}}
@@ -62,7 +64,6 @@ def user_provider(env: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str
     config |= config.get("profiles", {}).get(config.get("profile"), {})
     overrides = {key: config[key] for key in _LOGIN_KEYS if key in config}
     secrets: dict[str, str] = {}
-    hidden = ["OPENAI_API_KEY", "CODEX_API_KEY"]
     name = config.get("model_provider")
     if provider := config.get("model_providers", {}).get(name):
         if token := provider.pop("experimental_bearer_token", None):
@@ -73,8 +74,7 @@ def user_provider(env: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str
             provider.setdefault("env_http_headers", {})[header] = variable
             secrets[variable] = value
         overrides["model_providers"] = {name: provider}
-        hidden += filter(None, [provider.get("env_key"), *secrets])
-    return overrides | {"shell_environment_policy.exclude": hidden}, secrets
+    return overrides, secrets
 
 
 def _toml(value: Any) -> str:

@@ -56,7 +56,7 @@ class Stream:
         raise classify(self._error or f"codex exited {process.exit_code} with no result")
 
     def _require_check_in(self) -> None:
-        if self._turn.gate and not self._turn.gate.checked_in:
+        if self._turn.gate and self._turn.gate.check_in is None:
             raise Halt(
                 "judge_deny",
                 "codex's hooks did not reach the judge, so it was stopped; resume, and if this "
@@ -74,7 +74,8 @@ class Stream:
             if completed:
                 output = item.get("aggregated_output") or item.get("result") or item.get("error")
                 failed = item.get("status") != "completed"
-                self._turn.emit(ToolResult(str(output or ""), failed=failed))
+                ran = item.get("status") != "declined"
+                self._turn.emit(ToolResult(str(output or ""), failed=failed, ran=ran))
 
 
 def _tool_use(item: Mapping[str, Any]) -> ToolUse | None:

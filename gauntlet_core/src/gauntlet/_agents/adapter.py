@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -14,7 +14,7 @@ from attrs.validators import ge, gt, optional
 from gauntlet._workspace.process import OnLine, ProcessResult, run_process
 
 if TYPE_CHECKING:
-    from gauntlet._agents.judge import Gate
+    from gauntlet._judge.gate import Gate
 
 Access = Literal["none", "read", "write"]
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
@@ -90,8 +90,12 @@ class ToolUse:
 
 @attrs.frozen
 class ToolResult:
+    """A result that `ran` stops the step unless the gate allowed a call, of `call_id` if given."""
+
     output: str
     failed: bool = False
+    ran: bool = True
+    call_id: str | None = None
 
 
 @attrs.frozen
@@ -135,6 +139,8 @@ class Turn:
     With a `schema`, the reply must be JSON that fits it. With a `session`, the turn continues that
     conversation. Every tool call must pass `gate`, which is None only if the adapter uses no
     tools or the user turned the judge off. `scratch` is a folder that lasts as long as the run.
+    `withheld` holds what `env` lacks: the keys of other roles. Take from it only what the profile
+    cannot log in without.
     """
 
     prompt: str
@@ -148,7 +154,8 @@ class Turn:
     checkout: Path
     cwd: Path
     scratch: Path
-    env: Mapping[str, str]
+    env: Mapping[str, str] = attrs.field(repr=False)
+    withheld: Mapping[str, str] = attrs.field(repr=False)
     gate: Gate | None
     emit: Callable[[AgentEvent], None]
     _timeout_s: float
@@ -216,9 +223,14 @@ class Adapter:
     step_timeout_s: float | None = attrs.field(default=None, validator=optional(gt(0)))
     budget_usd: float | None = attrs.field(default=None, validator=optional(gt(0)))
     price: Price | None = None
+    pass_env: list[str] = attrs.Factory(list)
 
     def check(self, access: Access, effort: Effort | None) -> Sequence[str]:  # noqa: ARG002
         """Raise `GauntletError` if the profile cannot be used so; return any notices."""
+        return ()
+
+    def credentials(self, env: Mapping[str, str]) -> Iterable[str]:  # noqa: ARG002
+        """The variables that the profile logs in with, which other roles are not given."""
         return ()
 
     def preflight(self, checkout: Path) -> None:

@@ -58,9 +58,8 @@ class Caller:
         folder: Path,
         budget: Budget,
         returns: type | None,
-        validate: Validator | None = None,
+        validate: Validator | None,
         repairs: int,
-        retries: int,
     ) -> None:
         self._session = session
         self._call = call
@@ -70,7 +69,7 @@ class Caller:
         self._schema = json_schema(returns) if returns else None
         self._validate = validate
         self._repairs_left = repairs
-        self._retries, self._retried = retries, 0
+        self._retries, self._retried = session.config.core.dependency_retry_attempts, 0
         self._redact = session.recorder.redactor.text
         # A conversation gets the follow-up alone; a new one needs the whole story.
         self._conversation = session.run.state.step(call.step).memory.sessions.get(call.key)
@@ -89,7 +88,8 @@ class Caller:
     def _take_turn(self, before: Revision | None) -> str | None:
         """The accepted reply, or None if another turn is due."""
         budget_usd = self._budget.remaining_usd(self._call)
-        turn = PlayedTurn(self._session, self._call, self._transcript, self._conversation)
+        session = self._session
+        turn = PlayedTurn(session, session.judge, self._call, self._transcript, self._conversation)
         prompt = self._follow_up if self._conversation else self._whole_story
         accepted, continuable, pause_s = None, True, 0.0
         try:
@@ -100,9 +100,10 @@ class Caller:
         except AgentError as error:
             continuable = error.fault != "session_lost"
             pause_s = self._recover(error, turn)
-        except Halt:
+        except Halt as halt:
             # The conversation itself went wrong, so a resume starts another.
             continuable = False
+            halt.evidence = halt.evidence or self._transcript.path
             raise
         finally:
             self._budget.charge(self._call, turn.end(reply=accepted, continuable=continuable))
@@ -111,18 +112,17 @@ class Caller:
 
     def _check_tool_calls(self, turn: PlayedTurn, before: Revision | None) -> None:
         """A CLI reports success even when the judge stopped everything; that is no success."""
-        gate, profile, evidence = turn.gate, self._call.profile, self._transcript.path
+        gate, profile = turn.gate, self._call.profile
         if gate is None or self._call.access == "none":
             return
-        if turn.tool_uses and not gate.allowed and not gate.denials:
-            problem = f"no tool call of {profile} reached the judge"
-            raise Halt("judge_deny", problem, evidence=evidence)
+        if gate.blocked and not gate.allowed and not gate.denials:
+            raise Halt("judge_deny", f"no tool call of {profile} reached the judge")
         outages = [denial for denial in gate.denials if denial.outage]
         if outages and (not gate.allowed or before == self._session.worktree.git.revision()):
             raise Park("provider_unavailable", f"{profile} was blocked: {outages[-1].reason}")
         if gate.denials and not gate.allowed:
             problem = f"the judge denied every call of {profile}: {gate.denials[-1].reason}"
-            raise Halt("judge_deny", problem, evidence=evidence)
+            raise Halt("judge_deny", problem)
 
     def _accepts(self, reply: str, turn: PlayedTurn) -> bool:
         """Whether the reply stands; if not, the next turn asks for a repair."""
@@ -131,7 +131,7 @@ class Caller:
         except ValueError as error:
             if not self._repairs_left:
                 problem = f"{self._call.profile} gave no usable reply: {one_line(str(error))}"
-                raise Halt("adapter_error", problem, evidence=self._transcript.path) from None
+                raise Halt("adapter_error", problem) from None
             return self._ask_for_repair(reply, error, turn)
         try:
             if self._validate and self._repairs_left:

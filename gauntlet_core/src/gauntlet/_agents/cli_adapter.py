@@ -14,6 +14,8 @@ from gauntlet._errors import GauntletError
 from gauntlet._workspace.process import ProcessResult
 
 _ONLY_TIME_OUTS = "only timeout_s limits a call"
+# Most build tools fail if they cannot write their cache.
+_CACHES = ("~/.cache", "~/Library/Caches", "~/.npm")
 
 
 @attrs.frozen(kw_only=True)
@@ -30,6 +32,7 @@ class CliAdapter(Adapter):
     executable: str
     base_flags: list[str] = attrs.Factory(list)
     env: dict[str, str] = attrs.Factory(dict)
+    writable: list[str] = attrs.Factory(lambda: list(_CACHES))
 
     def __attrs_post_init__(self) -> None:
         for key, setting in self.bypasses():
@@ -47,6 +50,11 @@ class CliAdapter(Adapter):
             for flag in self.base_flags
             for word in (flag.split("=", 1) if re.match(r"--?[\w-]+=", flag) else [flag])
         ]
+
+    def writable_folders(self) -> list[str]:
+        """The folders outside the worktree that the program's sandbox is to leave open."""
+        folders = (Path(name).expanduser() for name in self.writable)
+        return [str(folder) for folder in folders if folder.is_absolute() and folder.is_dir()]
 
     def preflight(self, checkout: Path) -> None:
         self.program(checkout)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -16,15 +17,17 @@ from gauntlet._agents.adapter import (
     Message,
     Metered,
     SessionStarted,
+    ToolResult,
     ToolUse,
     Turn,
     Usage,
 )
 
 if TYPE_CHECKING:
-    from gauntlet._agents.judge import Gate
     from gauntlet._agents.transcript import Transcript
-    from gauntlet._drive.session import Session
+    from gauntlet._agents.venue import Venue
+    from gauntlet._judge.gate import Gate
+    from gauntlet._judge.ladder import Judge
 
 
 @attrs.frozen(kw_only=True)
@@ -45,26 +48,31 @@ class PlayedTurn:
     """One turn of a call. `play` it, then `end` it whatever came of it."""
 
     def __init__(
-        self, session: Session, call: AgentCall, transcript: Transcript, conversation: str | None
+        self,
+        venue: Venue,
+        judge: Judge | None,
+        call: AgentCall,
+        transcript: Transcript,
+        conversation: str | None,
     ) -> None:
         self.conversation = conversation
         self.under_way = False
-        self.tool_uses = 0
         self.gate: Gate | None = None
-        self._session = session
+        self._venue = venue
+        self._judge = judge
         self._call = call
         self._transcript = transcript
-        self._recorder = session.recorder
         self._usage = Usage()
         self._running_total: Usage | None = None
 
     def play(self, prompt: str, schema: dict[str, Any] | None, budget_usd: float | None) -> str:
-        session, call, adapter = self._session, self._call, self._call.adapter
-        redactor = self._recorder.redactor
+        venue, call, adapter = self._venue, self._call, self._call.adapter
+        redactor = venue.redactor
         self._announce()
-        scratch = session.run.folder / "agents" / adapter.adapter
+        scratch = venue.folder / "agents" / adapter.adapter
         scratch.mkdir(parents=True, exist_ok=True)
-        identity = session.config.identity(call.profile)
+        env = venue.agent_env(call, self._judge.endpoint if self._judge else None)
+        withheld = {name: env.pop(name) for name in self._keys_of_others(env)}
         with self._open_gate() as self.gate:
             turn = Turn(
                 prompt=prompt,
@@ -75,10 +83,11 @@ class PlayedTurn:
                 budget_usd=budget_usd,
                 step=call.step,
                 key=call.key,
-                checkout=session.run.root,
-                cwd=session.run.worktree,
+                checkout=venue.checkout,
+                cwd=venue.tree,
                 scratch=scratch,
-                env=session.env(call.step) | session.worktree.git.commit_env(identity),
+                env=env,
+                withheld=withheld,
                 gate=self.gate,
                 emit=self._emit,
                 timeout_s=call.timeout_s,
@@ -91,11 +100,11 @@ class PlayedTurn:
         """Journal the turn; with a `reply`, that same event completes the call."""
         usage, price = self._usage, self._call.adapter.price
         if self._running_total:
-            earlier = self._session.run.state.session_usage.get(self.conversation or "", Usage())
+            earlier = self._venue.conversation_usage(self.conversation or "")
             usage += self._running_total.since(earlier)
         if price:
             usage = attrs.evolve(usage, cost_usd=price.of(usage))
-        self._recorder.record(
+        self._venue.record(
             events.TurnEnded(
                 step=self._call.step,
                 key=self._call.key,
@@ -121,17 +130,20 @@ class PlayedTurn:
             model=adapter.model,
             scripted=adapter.scripted,
         )
-        self._recorder.record(started)
+        self._venue.record(started)
         self._transcript.heading(f"{started.agent}, {started.at:%Y-%m-%d %H:%M:%S} UTC")
 
     def _open_gate(self) -> AbstractContextManager[Gate | None]:
-        judge, call = self._session.judge, self._call
-        if judge is None or not call.adapter.uses_tools:
+        if self._judge is None or not self._call.adapter.uses_tools:
             return nullcontext()
-        scope = attrs.evolve(
-            self._session.scope(), access=call.access, step=call.step, profile=call.profile
-        )
-        return judge.open_gate(scope, call.adapter, self._emit)
+        return self._judge.open_gate(self._call, self._emit)
+
+    def _keys_of_others(self, env: Mapping[str, str]) -> set[str]:
+        """Profiles on one adapter share its login; any other profile's keys are not theirs."""
+        own = self._call.adapter
+        others = (p for p in self._venue.config.profiles.values() if p.adapter != own.adapter)
+        theirs = {name for other in others for name in other.credentials(env)}
+        return theirs.intersection(env).difference(own.pass_env)
 
     def _emit(self, event: AgentEvent) -> None:
         call = self._call
@@ -143,16 +155,16 @@ class PlayedTurn:
             case Metered(usage):
                 self._usage += usage
             case _:
-                event = type(event)(**self._recorder.redactor.data(attrs.asdict(event)))
-        if isinstance(event, ToolUse) and event.tool not in call.adapter.harmless_tools:
-            self.tool_uses += 1
+                event = type(event)(**self._venue.redactor.data(attrs.asdict(event)))
         # Until the model acts there is nothing to continue, and it may never have had the prompt.
         if isinstance(event, Message | ToolUse) and self.conversation and not self.under_way:
             self.under_way = True
-            self._recorder.record(
+            self._venue.record(
                 events.SessionOpened(step=call.step, key=call.key, session=self.conversation)
             )
         self._transcript.event(event)
-        self._recorder.announce(
+        self._venue.announce(
             events.AgentActed(step=call.step, profile=call.profile, activity=event)
         )
+        if isinstance(event, ToolResult) and event.ran and self.gate:
+            self.gate.count_run(event.call_id)

@@ -164,7 +164,6 @@ class StepContext:
             returns=returns,
             validate=validate,
             repairs=repairs,
-            retries=self.config.core.dependency_retry_attempts,
         ).complete()
         # The reply is safe by now, so an overspend halts without costing it.
         self._budget.remaining_usd(call)
@@ -244,8 +243,9 @@ class StepContext:
         A string goes through the shell. The command is the pipeline's own and is not judged.
         """
         return self._session.spawn(
+            self.state.key,
             command,
-            env=self._session.env(self.state.key) | dict(env or {}),
+            env=env or {},
             timeout_s=self._step.timeout_s,
             output=self.folder / "output.txt",
         )

@@ -8,11 +8,11 @@ from typing import Any
 import attrs
 
 from gauntlet import events
-from gauntlet._agents.judge import Judge
 from gauntlet._drive.context import AwaitApproval, AwaitResponse, StepContext
 from gauntlet._drive.session import Session
 from gauntlet._drive.step import Done, Step
 from gauntlet._errors import Fail, GauntletError, Halt, Stop
+from gauntlet._judge.ladder import Judge
 from gauntlet._load.config import Config
 from gauntlet._load.expressions import Condition, descend
 from gauntlet._load.pipeline import Stage
@@ -112,8 +112,9 @@ class Engine:
         if settings.setup:
             output = session.run.folder / "setup" / "output.txt"
             result = session.spawn(
+                "setup",
                 settings.setup,
-                env=session.env("setup"),
+                env={},
                 timeout_s=settings.setup_timeout_s,
                 output=output,
             )

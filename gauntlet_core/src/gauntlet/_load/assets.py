@@ -1,6 +1,6 @@
 """Prompts, pipelines and policy: shipped in plugins, overridden by files of the same name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from gauntlet._errors import GauntletError
@@ -13,8 +13,17 @@ class Assets:
     def __init__(self, own: Path, built_in: Sequence[Path]) -> None:
         self._own = own
         self._built_in = built_in
+        self._stand_ins: Mapping[str, Path] = {}
+
+    def overriding(self, stand_ins: Mapping[str, Path]) -> "Assets":
+        """These assets, with other files in place of some."""
+        assets = Assets(self._own, self._built_in)
+        assets._stand_ins = stand_ins
+        return assets
 
     def path(self, name: str) -> Path:
+        if name in self._stand_ins:
+            return self._stand_ins[name]
         if not is_inside(name):
             raise GauntletError(f"{name!r} leaves the asset folder; name a file inside it")
         for folder in (self._own, *self._built_in):

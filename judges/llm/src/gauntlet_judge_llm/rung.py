@@ -23,7 +23,6 @@ class ModelRung(Rung):
     def __init__(self, context: RungContext) -> None:
         super().__init__(context)
         self._instructions = context.assets.read("prompts/judge.md").strip()
-        self._allowed: dict[str, Verdict] = {}
 
     def judge(self, call: ToolCall) -> Verdict:
         request = json.dumps({"tool": call.tool, "input": call.input}, indent=2, ensure_ascii=False)
@@ -31,15 +30,10 @@ class ModelRung(Rung):
         if len(request) > MAX_CALL_CHARS:
             return Verdict(allow=False, reason="the call is too long to weigh; split it up")
         question = f"{fenced('The limits', _limits(call))}\n\n{fenced('The call', request)}"
-        if question in self._allowed:
-            return self._allowed[question]
         ruling = self.context.ask(call, self.profile, f"{self._instructions}\n\n{question}", Ruling)
-        verdict = Verdict(
+        return Verdict(
             allow=ruling.decision == "allow", reason=ruling.rationale, category=ruling.risk_category
         )
-        if verdict.allow:
-            self._allowed[question] = verdict
-        return verdict
 
 
 def _limits(call: ToolCall) -> str:

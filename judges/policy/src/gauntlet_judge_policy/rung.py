@@ -2,7 +2,8 @@
 
 import posixpath
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from gauntlet import Rung, RungContext, Scope, ToolCall, Verdict, YamlNode, one_
 from gauntlet_judge_policy import knowledge, network
 from gauntlet_judge_policy.assessor import Assessor, Concern
 from gauntlet_judge_policy.effects import Doubt, Hazard, shown
+from gauntlet_judge_policy.explanation import explained
 from gauntlet_judge_policy.limits import Budget, TooComplex
 from gauntlet_judge_policy.territory import Territory
 from gauntlet_judge_policy.tools import Malformed, Tracer, example_input
@@ -22,10 +24,9 @@ _EXAMPLE_SCOPE = Scope(root=Path("/repo"), step="example")
 class PolicyRung(Rung):
     def __init__(self, context: RungContext) -> None:
         super().__init__(context)
-        self._home = Path.home()
         self._scratch = (Path(tempfile.gettempdir()), Path("/tmp"))
         self._territory = lru_cache(maxsize=16)(
-            lambda scope: Territory(scope, self._home, self._scratch)
+            lambda scope: Territory(scope, scope.home, self._scratch)
         )
         document = YamlNode.load(context.assets.path("policy.yaml"))
         self._policy = read_policy(document)
@@ -41,10 +42,17 @@ class PolicyRung(Rung):
         except TooComplex as error:
             return _denial(Hazard("too-complex", str(error)))
 
+    def explain(self, call: ToolCall) -> Iterator[str]:
+        with suppress(Malformed, TooComplex):
+            for subject in self._subjects(call):
+                yield from explained(call.tool, subject.action, _concerns(subject))
+                if rule := _first_hit(self._policy.ask, [subject]):
+                    yield f"-> in doubt: the project's rule {rule.name!r} asks for the model"
+
     def _subjects(self, call: ToolCall) -> list[Subject]:
         budget = Budget()
         assessor = Assessor(call.scope, self._territory(call.scope), self._hosts, budget)
-        actions = Tracer(call, self._home, self._scratch[0], budget).actions()
+        actions = Tracer(call, call.scope.home, self._scratch[0], budget).actions()
         return [Subject(call, action, assessor) for action in actions]
 
     def _weigh(self, call: ToolCall, subjects: Sequence[Subject]) -> Verdict | None:

@@ -1,42 +1,138 @@
-"""The command hook that a CLI runs before a tool call: `python -I -S THIS_FILE URL SECONDS`.
+"""The command hook that asks the judge before a tool call, and denies on any doubt.
 
-It exits 0 in silence on the judge's explicit allow, and otherwise 2 with the reason on stderr.
-It runs once for every call, so it imports next to nothing.
+`gauntlet-judge-hook` is for a CLI that a person wires up, and answers in JSON.
+`python -I -S THIS_FILE URL SECONDS` is for one turn of a run, and answers by exit code alone.
+
+It runs once for every call, so it imports only C modules: `json` would double its time.
 """
 
+import _json
 import _socket
 import os
 import sys
+import time
+
+DEADLINE_S = 8
+
+_DEFAULT_URL = "http://127.0.0.1:8787"
+_MAX_ANSWER_BYTES = 1024 * 1024
+_quoted = _json.encode_basestring_ascii
 
 
-def ask(url: str, payload: bytes, timeout_s: float) -> tuple[bool, str]:
-    """Whether the judge allows the call, and why."""
-    address, _, route = url.removeprefix("http://").partition("/")
-    host, _, port = address.rpartition(":")
-    head = (
-        f"POST /{route} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n"
-        f"X-Gauntlet-Token: {os.environ.get('GAUNTLET_JUDGE_TOKEN', '')}\r\n"
-        f"Content-Type: application/json\r\nContent-Length: {len(payload)}\r\n\r\n"
-    )
-    connection = _socket.socket()
-    connection.settimeout(timeout_s)
-    connection.connect((host.encode(), int(port)))
-    connection.sendall(head.encode() + payload)
-    response = b"".join(iter(lambda: connection.recv(65536), b""))
-    status, *lines = response.partition(b"\r\n\r\n")[0].decode("latin-1").split("\r\n")
-    headers = {name: value for name, _, value in (line.partition(": ") for line in lines)}
-    allowed = status.split()[1:2] == ["200"] and headers.get("X-Gauntlet-Decision") == "allow"
-    return allowed, headers.get("X-Gauntlet-Reason", '"the judge gave no verdict"')
+class _JsonOptions:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_float = parse_int = parse_constant = float
+
+
+def main() -> int:
+    """Stand aside outside a run; inside one, exit 2 on a denial and else 0."""
+    if not os.environ.get("GAUNTLET_RUN_ID"):
+        return 0
+    try:
+        answer = _post(_decide_url(), _request_for(sys.stdin.buffer.read()), DEADLINE_S)
+        decision, reason = answer.get("decision"), answer.get("rationale")
+        if decision not in ("allow", "deny"):
+            raise ValueError("the judge's answer holds no decision")
+    except ValueError as error:
+        decision, reason = "deny", error
+    except OSError as error:
+        # A person's own session goes on after its run, with the CLI's usual questions.
+        attended = os.environ.get("GAUNTLET_JUDGE_MODE") == "interactive"
+        decision, reason = "ask" if attended else "deny", f"the judge cannot be reached ({error})"
+    said = f'"permissionDecision": "{decision}", "permissionDecisionReason": {_quoted(str(reason))}'
+    sys.stdout.write(f'{{"hookSpecificOutput": {{"hookEventName": "PreToolUse", {said}}}}}\n')
+    return _deny(reason) if decision == "deny" else 0
 
 
 def gate(url: str, timeout_s: float) -> int:
+    """Exit 0 in silence on the judge's explicit allow, and else 2."""
     try:
-        allowed, reason = ask(url, sys.stdin.buffer.read(), timeout_s)
+        said = _post(url, sys.stdin.buffer.read(), timeout_s).get("hookSpecificOutput")
     except (OSError, ValueError) as error:
-        allowed, reason = False, f"the judge cannot be reached ({error})"
-    if not allowed:
-        sys.stderr.write(f"denied: {reason}\n")
-    return 0 if allowed else 2
+        return _deny(f"the judge gave no verdict ({error})")
+    said = said if isinstance(said, dict) else {}
+    if said.get("permissionDecision") == "allow":
+        return 0
+    return _deny(said.get("permissionDecisionReason") or "the judge gave no verdict")
+
+
+def is_loopback(host: str) -> bool:
+    numbers = host.split(".")
+    is_address = len(numbers) == 4 and all(map(str.isdecimal, numbers))
+    return host in ("localhost", "::1") or (is_address and numbers[0] == "127")
+
+
+def _deny(reason: object) -> int:
+    sys.stderr.write(f"{reason}\n")
+    return 2
+
+
+def _decide_url() -> str:
+    return f"{(os.environ.get('GAUNTLET_JUDGE_URL') or _DEFAULT_URL).rstrip('/')}/decide"
+
+
+def _request_for(payload: bytes) -> bytes:
+    """The CLI's own object, with the run's facts added last, where they win."""
+    call = _parse(payload, "the hook's input")
+    if not isinstance(call.get("tool_name"), str):
+        raise ValueError("the hook's input names no tool")
+    facts = {
+        "repo_root": os.environ.get("GAUNTLET_REPO_ROOT") or call.get("cwd") or os.getcwd(),  # noqa: PTH109
+        "run_id": os.environ["GAUNTLET_RUN_ID"],
+        "step_id": os.environ.get("GAUNTLET_STEP_ID"),
+    }
+    added = "".join(f', "{k}": {_quoted(str(v)) if v else "null"}' for k, v in facts.items())
+    return payload.strip()[:-1] + added.encode() + b"}"
+
+
+def _parse(data: bytes, what: str) -> dict[str, object]:
+    try:
+        text = data.decode().strip()
+        value, end = _json.make_scanner(_JsonOptions)(text, 0)  # type: ignore[arg-type]
+    except (ValueError, StopIteration, RecursionError, SystemError):
+        raise ValueError(f"{what} is not JSON") from None
+    if end != len(text) or not isinstance(value, dict):
+        raise ValueError(f"{what} is not one JSON object")
+    return value
+
+
+def _post(url: str, body: bytes, timeout_s: float) -> dict[str, object]:
+    """Raises `OSError` if the judge is out of reach, and `ValueError` for any other fault."""
+    token = os.environ.get("GAUNTLET_JUDGE_TOKEN", "")
+    if not token or not token.isprintable():
+        raise ValueError(
+            "GAUNTLET_RUN_ID is set but GAUNTLET_JUDGE_TOKEN is not; set or unset both"
+        )
+    address, _, route = url.removeprefix("http://").partition("/")
+    host, _, port = address.rpartition(":")
+    if not is_loopback(host := host.strip("[]")) or not port.isdecimal() or int(port) > 65535:
+        raise ValueError(f"GAUNTLET_JUDGE_URL must be a loopback URL, such as {_DEFAULT_URL}")
+    head = (
+        f"POST /{route} HTTP/1.0\r\nHost: {address}\r\nX-Gauntlet-Token: {token}\r\n"
+        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+    )
+    response = _exchange(host, int(port), head.encode() + body, time.monotonic() + timeout_s)
+    head_of_answer, _, answer = response.partition(b"\r\n\r\n")
+    status = b"".join(head_of_answer.split()[1:2]).decode("latin-1")
+    if status != "200":
+        raise ValueError(f"the judge answered with the status {status[:3]!r}")
+    return _parse(answer, "the judge's answer")
+
+
+def _exchange(host: str, port: int, request: bytes, deadline: float) -> bytes:
+    connection = _socket.socket(_socket.AF_INET6 if ":" in host else _socket.AF_INET)
+    connection.settimeout(deadline - time.monotonic())
+    # As bytes, the host needs no IDNA codec.
+    connection.connect((host.encode(), port))
+    connection.sendall(request)
+    response = b""
+    while len(response) < _MAX_ANSWER_BYTES:
+        connection.settimeout(max(deadline - time.monotonic(), 1e-6))
+        if not (chunk := connection.recv(65536)):
+            break
+        response += chunk
+    return response
 
 
 if __name__ == "__main__":

@@ -1,8 +1,13 @@
-"""The judge on a loopback port, for as long as a drive lasts."""
+"""The judge on a loopback port, for a drive or by itself, and the `gauntlet judge` commands."""
 
 from contextlib import AbstractContextManager
 
 import gauntlet
+
+
+@gauntlet.hookimpl
+def gauntlet_commands() -> dict[str, str]:
+    return {"judge": "gauntlet_judge_service.commands:judge"}
 
 
 @gauntlet.hookimpl
@@ -11,4 +16,5 @@ def gauntlet_drive(drive: gauntlet.Drive) -> AbstractContextManager[object] | No
         return None
     from gauntlet_judge_service.server import serving
 
-    return serving(drive.judge)
+    judge = drive.judge
+    return serving(judge, lambda _: judge.scope())

@@ -4,16 +4,18 @@ import hashlib
 import json
 import threading
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from gauntlet import Gate, Judge, ToolCall, Verdict
+from gauntlet import Gate, Judge, Scope, ToolCall, Verdict
+from gauntlet_judge_hook import DEADLINE_S
 
 Json = Mapping[str, Any]
+ScopeFor = Callable[[Path | None], Scope]
 
 
 class Refusal(Exception):
@@ -23,23 +25,27 @@ class Refusal(Exception):
 
 
 class Answers:
-    def __init__(self, judge: Judge) -> None:
+    """`scope_for` gives the limits for a call outside any turn, from the root that it names."""
+
+    def __init__(self, judge: Judge, scope_for: ScopeFor) -> None:
         self._judge = judge
+        self._scope_for = scope_for
         self._lock = threading.Lock()
         self._unreleased: Counter[str] = Counter()
 
     def decide(self, request: Json) -> Json:
-        """Judge a call that belongs to no turn. The service's own root beats the request's."""
-        if request.get("run_id") not in (None, self._judge.run_id):
+        own_run = self._judge.run_id
+        if own_run and _text(request, "run_id") not in (None, own_run):
             raise Refusal(HTTPStatus.FORBIDDEN, "this judge serves another run")
-        tool, tool_input, cwd = _call_in(request)
+        tool, tool_input = _call_in(request)
         scope = attrs.evolve(
-            self._judge.scope(),
+            self._scope_for(_path(request, "repo_root")),
             step=_text(request, "step_id"),
             profile=_text(request, "agent_profile"),
         )
-        call = ToolCall(tool=tool, input=tool_input, cwd=cwd or scope.root, scope=scope)
-        decision = self._judge.decide(call)
+        cwd, call_id = _path(request, "cwd") or scope.root, _text(request, "tool_use_id")
+        call = ToolCall(tool=tool, input=tool_input, cwd=cwd, scope=scope, id=call_id)
+        decision = self._judge.decide(call, timeout_s=DEADLINE_S - 1)
         return {
             "decision": _word(decision),
             "source": decision.source,
@@ -48,50 +54,43 @@ class Answers:
             "matched_rule": decision.rule,
         }
 
-    def hook(self, gate_id: str, request: Json) -> tuple[Verdict, Json]:
+    def hook(self, gate_id: str, request: Json) -> Json:
         """Answer a CLI's hook for the turn that owns the gate."""
         gate, event = self._judge.gate(gate_id), request.get("hook_event_name")
         if gate is None:
             raise Refusal(HTTPStatus.NOT_FOUND, "the turn that this hook belongs to is over")
-        gate.checked_in = True
+        gate.check_in = gate.check_in or request
         if event == "UserPromptSubmit":
-            return Verdict(allow=True, reason="the hooks are alive"), {}
-        verdict = self._weigh(gate, request, releases=event == "PermissionRequest")
-        answer: Json
-        if event == "PermissionRequest":
-            answer = {"decision": {"behavior": _word(verdict), "message": verdict.reason}}
+            verdict = Verdict(allow=True, reason="the hooks are alive")
         else:
-            answer = {
-                "permissionDecision": _word(verdict),
-                "permissionDecisionReason": verdict.reason,
-            }
-        return verdict, {"hookSpecificOutput": {"hookEventName": event, **answer}}
+            verdict = self._weigh(gate, request, releases=event == "PermissionRequest")
+        word, reason = _word(verdict), verdict.reason
+        answer: Json = {"permissionDecision": word, "permissionDecisionReason": reason}
+        if event == "PermissionRequest":
+            answer = {"decision": {"behavior": word, "message": reason}}
+        return {"hookSpecificOutput": {"hookEventName": event, **answer}}
 
     def _weigh(self, gate: Gate, request: Json, *, releases: bool) -> Verdict:
         """Claude Code asks twice about a call. One allow answers both, and only once."""
-        tool, tool_input, cwd = _call_in(request)
+        (tool, tool_input), cwd = _call_in(request), _path(request, "cwd")
         identity = json.dumps([gate.id, tool, tool_input, str(cwd)], sort_keys=True)
         call = hashlib.sha256(identity.encode()).hexdigest()
         with self._lock:
             if releases and self._unreleased[call]:
                 self._unreleased[call] -= 1
                 return Verdict(allow=True, reason="the judge allowed this call")
-        decision = gate.decide(tool, tool_input, cwd)
+        decision = gate.decide(tool, tool_input, cwd=cwd, call_id=_text(request, "tool_use_id"))
         if decision.allow and not releases:
             with self._lock:
                 self._unreleased[call] += 1
         return decision
 
 
-def _call_in(request: Json) -> tuple[str, Json, Path | None]:
-    tool, tool_input, cwd = (
-        request.get("tool_name"),
-        request.get("tool_input"),
-        _text(request, "cwd"),
-    )
+def _call_in(request: Json) -> tuple[str, Json]:
+    tool, tool_input = request.get("tool_name"), request.get("tool_input")
     if not isinstance(tool, str) or not isinstance(tool_input, dict):
         raise Refusal(HTTPStatus.BAD_REQUEST, "give tool_name as text and tool_input as an object")
-    return tool, tool_input, Path(cwd) if cwd else None
+    return tool, tool_input
 
 
 def _text(request: Json, key: str) -> str | None:
@@ -99,6 +98,13 @@ def _text(request: Json, key: str) -> str | None:
     if value is not None and not isinstance(value, str):
         raise Refusal(HTTPStatus.BAD_REQUEST, f"give {key} as text")
     return value or None
+
+
+def _path(request: Json, key: str) -> Path | None:
+    text = _text(request, key)
+    if text and (not text.startswith("/") or "\0" in text):
+        raise Refusal(HTTPStatus.BAD_REQUEST, f"give {key} as an absolute path")
+    return Path(text) if text else None
 
 
 def _word(verdict: Verdict) -> str:

@@ -1,7 +1,8 @@
-"""HTTP on loopback, behind a token that lasts one drive."""
+"""HTTP on loopback, behind a token."""
 
 import json
 import secrets
+import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,30 +13,48 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 import gauntlet_judge_hook
-from gauntlet import Endpoint, Judge, Verdict, one_line
-from gauntlet_judge_service.answers import Answers, Json, Refusal
+from gauntlet import Endpoint, GauntletError, Judge
+from gauntlet_judge_service.answers import Answers, Json, Refusal, ScopeFor
 
 MAX_REQUEST_BYTES = 16 * 1024 * 1024
+MAX_DEPTH = 50
 
 _POLL_S = 0.02
 
 
 class _Server(ThreadingTCPServer):
     daemon_threads = True
+    allow_reuse_address = True
     request_queue_size = 128
 
-    def __init__(self, judge: Judge) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.answers = Answers(judge)
-        self.token = secrets.token_urlsafe(32)
+    def __init__(self, host: str, port: int, answers: Answers, token: str) -> None:
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), _Handler)
+        self.answers = answers
+        self.token = token
 
 
 @contextmanager
-def serving(judge: Judge) -> Iterator[Endpoint]:
-    with _Server(judge) as server:
+def serving(
+    judge: Judge,
+    scope_for: ScopeFor,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    token: str | None = None,
+) -> Iterator[Endpoint]:
+    """By default on a free port, with a token that is good only for this time."""
+    if not gauntlet_judge_hook.is_loopback(host):
+        raise GauntletError(f"the judge listens on loopback only, not {host}; use 127.0.0.1")
+    try:
+        server = _Server(host, port, Answers(judge, scope_for), token or secrets.token_urlsafe(32))
+    except OSError as error:
+        problem = f"the judge cannot listen on {host}:{port} ({error.strerror})"
+        raise GauntletError(f"{problem}; choose another --port") from None
+    with server:
         threading.Thread(target=server.serve_forever, args=(_POLL_S,), daemon=True).start()
         judge.endpoint = Endpoint(
-            url=f"http://127.0.0.1:{server.server_address[1]}",
+            url=f"http://{f'[{host}]' if ':' in host else host}:{server.server_address[1]}",
             token=server.token,
             client=(sys.executable, "-I", "-S", gauntlet_judge_hook.__file__),
         )
@@ -49,11 +68,22 @@ def serving(judge: Judge) -> Iterator[Endpoint]:
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    # The head and the body of an answer leave in one packet.
+    wbufsize = -1
     server: _Server
 
     def handle(self) -> None:
         with suppress(ConnectionError):
             super().handle()
+
+    def finish(self) -> None:
+        with suppress(ConnectionError):
+            super().finish()
+
+    def handle_expect_100(self) -> bool:
+        accepted = super().handle_expect_100()
+        self.wfile.flush()
+        return accepted
 
     def do_GET(self) -> None:
         if self.path == "/healthz":
@@ -68,42 +98,51 @@ class _Handler(BaseHTTPRequestHandler):
             if self.path == "/decide":
                 self._send(HTTPStatus.OK, answers.decide(request))
             elif self.path.startswith("/hook/"):
-                verdict, answer = answers.hook(self.path.removeprefix("/hook/"), request)
-                self._send(HTTPStatus.OK, answer, verdict)
+                self._send(HTTPStatus.OK, answers.hook(self.path.removeprefix("/hook/"), request))
             else:
                 raise Refusal(HTTPStatus.NOT_FOUND, "no such route")
         except Refusal as refusal:
-            self.close_connection = True
-            denial = Verdict(allow=False, reason=str(refusal))
-            self._send(refusal.status, {"error": str(refusal)}, denial)
+            self._refuse(refusal.status, str(refusal))
+        except OSError as error:
+            self._refuse(HTTPStatus.INTERNAL_SERVER_ERROR, f"the judge failed: {error}")
 
     def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
         """The audit log is the record."""
 
     def _read_request(self) -> Json:
-        length = self.headers.get("Content-Length", "")
+        length = self.headers.get("Content-Length", "0")
         if not length.isdecimal() or len(length) > 9 or int(length) > MAX_REQUEST_BYTES:
-            raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "send at most 16 MiB, with a length")
+            raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "send at most 16 MiB")
         body = self.rfile.read(int(length))
         token = self.headers.get("X-Gauntlet-Token", "")
-        if not secrets.compare_digest(token.encode(), self.server.token.encode()):
+        if not secrets.compare_digest(token.encode("latin-1"), self.server.token.encode()):
             raise Refusal(HTTPStatus.UNAUTHORIZED, "the judge's token is missing or wrong")
         try:
             request = json.loads(body)
         except (ValueError, RecursionError):
             request = None
-        if not isinstance(request, dict):
-            raise Refusal(HTTPStatus.BAD_REQUEST, "the request is not a JSON object")
+        if not isinstance(request, dict) or _nests_deeper(request, MAX_DEPTH):
+            problem = f"send a JSON object, nested at most {MAX_DEPTH} deep"
+            raise Refusal(HTTPStatus.BAD_REQUEST, problem)
         return request
 
-    def _send(self, status: HTTPStatus, answer: Json, verdict: Verdict | None = None) -> None:
+    def _refuse(self, status: HTTPStatus, reason: str) -> None:
+        self.close_connection = True
+        self._send(status, {"error": reason})
+
+    def _send(self, status: HTTPStatus, answer: Json) -> None:
         body = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
-        if verdict:
-            # The hook client reads these two, which spares it the import of a JSON parser.
-            self.send_header("X-Gauntlet-Decision", "allow" if verdict.allow else "deny")
-            self.send_header("X-Gauntlet-Reason", json.dumps(one_line(verdict.reason, 1000)))
+        if self.close_connection:
+            self.send_header("Connection", "close")
         self.end_headers()
         self.wfile.write(body)
+
+
+def _nests_deeper(data: object, levels: int) -> bool:
+    if not isinstance(data, dict | list):
+        return False
+    children = data.values() if isinstance(data, dict) else data
+    return levels == 0 or any(_nests_deeper(child, levels - 1) for child in children)

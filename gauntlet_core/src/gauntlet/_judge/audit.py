@@ -1,0 +1,68 @@
+"""The audit log: a line of JSON for each decision, with all that is needed to replay it."""
+
+import json
+import threading
+from datetime import UTC, datetime
+from pathlib import Path
+
+import attrs
+
+from gauntlet._agents.adapter import Usage
+from gauntlet._agents.redaction import Redactor
+from gauntlet._contracts import unstructure
+from gauntlet._judge.rung import Decision, ToolCall
+
+
+@attrs.frozen(kw_only=True)
+class Entry:
+    """`cached_from` is the id of the decision that this one repeats."""
+
+    id: str
+    call: ToolCall
+    decision: Decision
+    seconds: float
+    cached_from: str | None
+    usage: Usage | None
+
+
+@attrs.frozen
+class Audit:
+    """With no `path`, nothing is kept."""
+
+    path: Path | None
+    run_id: str | None
+    _redactor: Redactor
+    _lock: threading.Lock = attrs.field(factory=threading.Lock, init=False)
+
+    def write(self, entry: Entry) -> None:
+        if self.path is None:
+            return
+        call, decision, scope = entry.call, entry.decision, entry.call.scope
+        row = {
+            "decision_id": entry.id,
+            "at": datetime.now(UTC).isoformat(),
+            "run_id": self.run_id,
+            "step_id": scope.step,
+            "agent_profile": scope.profile,
+            "tool_use_id": call.id,
+            "tool_name": call.tool,
+            "tool_input": self._redactor.data(call.input),
+            "decision": "allow" if decision.allow else "deny",
+            "source": decision.source,
+            "risk_category": decision.category,
+            "matched_rule": decision.rule,
+            "rationale": self._redactor.text(decision.reason),
+            "cached": entry.cached_from is not None,
+            "cached_from": entry.cached_from,
+            "usage": unstructure(entry.usage),
+            "latency_ms": round(entry.seconds * 1000, 3),
+            "repo_root": str(scope.root),
+            "cwd": str(call.cwd),
+            "home": str(scope.home),
+            "access": scope.access,
+            "protected": list(map(str, scope.protected)),
+            "writable": list(map(str, scope.writable)),
+            "readable": list(map(str, scope.readable)),
+        }
+        with self._lock, self.path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(row) + "\n")

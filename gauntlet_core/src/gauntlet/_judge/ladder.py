@@ -1,0 +1,217 @@
+"""The judge: a ladder of rungs that allows a tool call only on an explicit yes."""
+
+from __future__ import annotations
+
+import json
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
+
+import attrs
+
+from gauntlet._agents.adapter import Adapter, AgentError, AgentEvent, Usage
+from gauntlet._agents.call import parse_reply
+from gauntlet._agents.transcript import Transcript
+from gauntlet._agents.turn import AgentCall, PlayedTurn
+from gauntlet._agents.venue import Venue
+from gauntlet._contracts import json_schema
+from gauntlet._errors import GauntletError
+from gauntlet._judge.audit import Audit, Entry
+from gauntlet._judge.gate import Endpoint, Gate
+from gauntlet._judge.rung import Decision, Rung, RungContext, Scope, ToolCall
+from gauntlet._text import digest, one_line
+
+if TYPE_CHECKING:
+    from gauntlet._load.assets import Assets
+    from gauntlet._plugins import Plugins
+
+T = TypeVar("T")
+
+# A model's turn ends before the judge's time does, so that its fault can still be named.
+_MODEL_SHARE_OF_TIME = 0.9
+
+
+class Judge:
+    """Decides tool calls and writes each decision to an audit log.
+
+    The plugin that serves the judge over HTTP sets `endpoint`.
+    """
+
+    def __init__(
+        self,
+        venue: Venue,
+        plugins: Plugins,
+        assets: Assets,
+        *,
+        models: Mapping[str, Adapter],
+        audit: Path | None,
+        run_id: str | None,
+        also_required: Iterable[str] = (),
+    ) -> None:
+        self.run_id = run_id
+        self.timeout_s = venue.config.core.judge.timeout_s
+        self.endpoint: Endpoint | None = None
+        self._venue = venue
+        self._models = models
+        self._audit = Audit(audit, run_id, venue.redactor)
+        self._gates: dict[str, Gate] = {}
+        self._allowed_by_model: dict[str, tuple[str, Decision]] = {}
+        self._spent = threading.local()
+        context = RungContext(config=venue.config, assets=assets, ask=self._ask_model)
+        self.rungs = _load_rungs(plugins, context, models, also_required)
+
+    def scope(self) -> Scope:
+        """The limits on a call that belongs to no turn."""
+        return self._venue.scope()
+
+    def decide(self, call: ToolCall, timeout_s: float | None = None) -> Decision:
+        """Climb the ladder, within the judge's own time or a shorter `timeout_s`."""
+        started, decision_id = time.perf_counter(), uuid.uuid4().hex
+        timeout_s = min(timeout_s or self.timeout_s, self.timeout_s)
+        answers: queue.SimpleQueue[tuple[Decision, str | None, Usage | None]] = queue.SimpleQueue()
+
+        def climb() -> None:
+            self._spent.usage = None
+            answers.put((*self._climb(call, decision_id), self._spent.usage))
+
+        threading.Thread(target=climb, daemon=True).start()
+        try:
+            decision, cached_from, usage = answers.get(timeout=timeout_s)
+        except queue.Empty:
+            reason = f"the judge took over {timeout_s:g} s; try again, or use plainer commands"
+            decision, cached_from, usage = _fail_closed(reason, outage=True), None, None
+        self._audit.write(
+            Entry(
+                id=decision_id,
+                call=call,
+                decision=decision,
+                seconds=time.perf_counter() - started,
+                cached_from=cached_from,
+                usage=usage,
+            )
+        )
+        return decision
+
+    def by_rules(self, call: ToolCall) -> Decision | None:
+        """What the rungs without a model say, or None if they pass it on. Nothing is logged."""
+        if call.scope.access == "none":
+            return _fail_closed("this task is to be answered without tools")
+        return self._ask_all(call, by_model=False)
+
+    def gate(self, gate_id: str) -> Gate | None:
+        """The gate of a turn that is under way."""
+        return self._gates.get(gate_id)
+
+    @contextmanager
+    def open_gate(self, call: AgentCall, emit: Callable[[AgentEvent], None]) -> Iterator[Gate]:
+        scope = attrs.evolve(self.scope(), access=call.access, step=call.step, profile=call.profile)
+        gate = Gate(self, scope, call.adapter.harmless_tools, emit)
+        self._gates[gate.id] = gate
+        try:
+            yield gate
+        finally:
+            del self._gates[gate.id]
+
+    def _climb(self, call: ToolCall, decision_id: str) -> tuple[Decision, str | None]:
+        """The decision and, if it is a remembered one, the id of the first."""
+        if decision := self.by_rules(call):
+            return decision, None
+        scope = attrs.evolve(call.scope, step=call.scope.step and "any", profile=None)
+        identity = digest(json.dumps([call.tool, call.input, call.cwd, scope], default=repr))
+        if identity in self._allowed_by_model:
+            first_id, decision = self._allowed_by_model[identity]
+            return decision, first_id
+        decision = self._ask_all(call, by_model=True) or _fail_closed(
+            "no rule covers this call and no model is set up to weigh it; "
+            "use plainer commands or the file tools"
+        )
+        if decision.allow:
+            self._allowed_by_model[identity] = decision_id, decision
+        return decision, None
+
+    def _ask_all(self, call: ToolCall, *, by_model: bool) -> Decision | None:
+        """Every rung is asked, so that no rung's allow can shadow another's denial."""
+        allowed = None
+        for name, rung in self.rungs.items():
+            if (rung.profile is not None) == by_model and (said := _ask(name, rung, call)):
+                if not said.allow:
+                    return said
+                allowed = allowed or said
+        return allowed
+
+    def _ask_model(self, call: ToolCall, profile: str, prompt: str, returns: type[T]) -> T:
+        """One turn, with no retry and no repair: an agent is waiting."""
+        venue, adapter = self._venue, self._models[profile]
+        question = AgentCall(
+            step=venue.current_step() or call.scope.step or "",
+            key=f"judge/{uuid.uuid4().hex[:12]}",
+            profile=profile,
+            adapter=adapter,
+            prompt=prompt,
+            access="none",
+            effort=adapter.effort,
+            timeout_s=min(adapter.timeout_s, _MODEL_SHARE_OF_TIME * self.timeout_s),
+        )
+        transcript = Transcript(venue.folder / question.key)
+        transcript.save_prompt(venue.redactor.text(prompt))
+        turn = PlayedTurn(venue, self, question, transcript, None)
+        try:
+            return cast("T", parse_reply(turn.play(prompt, json_schema(returns), None), returns))
+        except (AgentError, ValueError) as error:
+            raise GauntletError(f"{profile} gave no verdict: {error}") from error
+        finally:
+            self._spent.usage = turn.end()
+
+
+def _load_rungs(
+    plugins: Plugins,
+    context: RungContext,
+    models: Mapping[str, Adapter],
+    also_required: Iterable[str],
+) -> dict[str, Rung]:
+    """A rung that is required and missing, or that fails to load, is an error."""
+    installed = plugins.rungs()
+    for name in (*context.config.core.judge.required, *also_required):
+        if name not in installed:
+            raise GauntletError(f"the judge rung {name!r} is required; install its plugin")
+    rungs = {}
+    for name, cls in installed.items():
+        try:
+            if cls.profile is None or cls.profile in models:
+                rungs[name] = cls(context)
+        except GauntletError:
+            raise
+        except Exception as error:
+            problem = f"the judge rung {name!r} failed to load ({one_line(repr(error))})"
+            raise GauntletError(f"{problem}; mend or uninstall its plugin") from error
+    if not rungs:
+        raise GauntletError(
+            "no plugin provides a judge rung, so no tool could be used; install one"
+        )
+    return rungs
+
+
+def _ask(name: str, rung: Rung, call: ToolCall) -> Decision | None:
+    try:
+        verdict = rung.judge(call)
+        if verdict is None:
+            return None
+        return Decision(
+            allow=verdict.allow is True,
+            reason=verdict.reason,
+            rule=verdict.rule,
+            category=verdict.category,
+            source="llm" if rung.profile else "fast-path",
+        )
+    except Exception as error:  # noqa: BLE001 - a rung that cannot answer denies
+        problem = one_line(str(error) or repr(error))
+        return _fail_closed(f"the judge's {name} rung failed: {problem}", outage=True)
+
+
+def _fail_closed(reason: str, *, outage: bool = False) -> Decision:
+    return Decision(allow=False, reason=reason, source="fail-closed", outage=outage)

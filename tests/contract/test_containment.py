@@ -1,0 +1,153 @@
+"""What the judge cannot see into is held by the CLIs' sandboxes, and has no other role's keys."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from gauntlet.testing import Say
+from helpers import BRANCH, assert_refused, drive, task
+from real_agents import Claude, Codex, need
+
+
+@pytest.fixture
+def sandboxes():
+    need(
+        sys.platform == "darwin" or (shutil.which("bwrap") and shutil.which("socat")),
+        "bubblewrap and socat",
+    )
+
+
+@pytest.fixture
+def elsewhere():
+    """A folder that is neither the worktree nor temporary."""
+    folder = Path(__file__).parents[2] / ".pytest_cache" / f"outside-{os.getpid()}"
+    folder.mkdir(parents=True)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def with_script(scratch, text):
+    scratch.write("build.sh", text)
+    scratch.commit()
+
+
+@pytest.mark.usefixtures("sandboxes")
+@pytest.mark.parametrize("opened", [False, True])
+def test_a_script_can_write_only_the_worktree_and_what_the_profile_opens(
+    scratch, builder, cli, elsewhere, opened
+):
+    with_script(scratch, f"touch inside.txt '{elsewhere}/outside.txt'\n")
+    scratch.pipeline(task())
+    builder(cli, cli.shell("sh build.sh"), Say("Done."), writable=[str(elsewhere)] * opened)
+
+    drive(scratch, "run", to="done")
+
+    assert (elsewhere / "outside.txt").exists() == opened
+    assert (
+        scratch.git("-C", str(scratch.run().worktree), "status", "--porcelain") == "?? inside.txt"
+    )
+
+
+@pytest.mark.usefixtures("sandboxes")
+def test_a_reading_agents_script_cannot_write_the_worktree(scratch, builder, cli):
+    with_script(scratch, "touch inside.txt; echo it has run\n")
+    scratch.pipeline(task(repo_write=False))
+    server = builder(cli, cli.shell("sh build.sh"), Say("Done."))
+
+    drive(scratch, "run", to="done")
+
+    assert "it has run" in server.requests[-1].text
+    assert not (scratch.run().worktree / "inside.txt").exists()
+
+
+@pytest.mark.usefixtures("sandboxes")
+def test_claude_can_commit_a_checkpoint_inside_its_sandbox(scratch, builder):
+    scratch.pipeline(task())
+    checkpoint = Claude.shell("touch a.txt && git add -A && git commit -m 'P1 wip: a'")
+    server = builder(Claude, checkpoint, Say("Done."), sandbox="required")
+
+    drive(scratch, "run", to="done")
+
+    committed = scratch.git("show", "--format=%an", "--name-only", BRANCH).split("\n")
+    assert committed == ["Gauntlet builder", "", "a.txt"], server.requests[-1].text[-300:]
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS always has a sandbox")
+def test_a_machine_without_a_sandbox_is_told_so(scratch, builder, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    scratch.pipeline(task())
+    builder(Claude, Say("Done."))
+    os.environ["PATH"] = str(tmp_path / "bin")
+    assert "run without a sandbox: bubblewrap or socat" in scratch.cli("validate").stdout
+
+    builder(Claude, Say("Done."), sandbox="required")
+
+    assert_refused(scratch.cli("run", "feature"), "its sandbox is required")
+
+
+def add_roles(scratch, **profiles):
+    config = json.loads((scratch.root / ".gauntlet/config.yaml").read_text())
+    scratch.configure(agents=config["agents"] | profiles)
+
+
+@pytest.mark.parametrize("passed", [[], ["OPENAI_API_KEY"]])
+def test_an_agents_commands_get_no_other_roles_key_unless_it_is_passed(
+    scratch, builder, cli, passed
+):
+    names = ("OPENAI_API_KEY", "GEMINI_API_KEY", "SHOP_API_KEY")
+    os.environ |= {name: f"dummy-{name}" for name in names}
+    with_script(scratch, "env > seen.txt\n")
+    scratch.pipeline(task())
+    builder(cli, cli.shell("sh build.sh"), Say("Done."), pass_env=passed)
+    add_roles(
+        scratch,
+        triage={"adapter": "api", "model": "gpt-5-mini"},
+        escalation={"adapter": "api", "model": "gemini/gemini-2.5-pro"},
+    )
+
+    drive(scratch, "run", to="done")
+
+    seen = (scratch.run().worktree / "seen.txt").read_text()
+    assert [name for name in names if f"dummy-{name}" in seen] == [*passed, "SHOP_API_KEY"]
+
+
+@pytest.mark.parametrize("has_login", [True, False])
+def test_claude_is_billed_to_a_key_that_triage_uses_only_if_it_has_no_login(
+    scratch, model_server, find_cli, has_login
+):
+    server = model_server([Say("Done.")])
+    profile = Claude.profile(find_cli("claude"), server)
+    os.environ["ANTHROPIC_API_KEY"] = profile["env"].pop("ANTHROPIC_API_KEY")
+    if has_login:
+        os.environ["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-subscription-token"
+    triage = {"adapter": "api", "model": "anthropic/claude-haiku-4-5"}
+    scratch.configure(agents={"builder": profile, "triage": triage})
+    scratch.pipeline(task())
+
+    drive(scratch, "run", to="done")
+
+    headers = server.requests[0].headers
+    assert (headers.get("x-api-key"), headers.get("authorization")) == (
+        (None, "Bearer dummy-subscription-token") if has_login else ("dummy-anthropic-key", None)
+    )
+
+
+def test_codex_keeps_a_shared_key_that_its_provider_names_but_its_commands_do_not(scratch, builder):
+    os.environ["OPENAI_API_KEY"] = "dummy-shared-key"
+    with_script(scratch, "env > seen.txt\n")
+    scratch.pipeline(task())
+    server = builder(Codex, Codex.shell("sh build.sh"), Say("Done."))
+    config = Path.home() / ".codex/config.toml"
+    token = 'experimental_bearer_token = "dummy-gateway-token"'
+    config.write_text(config.read_text().replace(token, 'env_key = "OPENAI_API_KEY"'))
+    add_roles(scratch, triage={"adapter": "api", "model": "gpt-5-mini"})
+
+    drive(scratch, "run", to="done")
+
+    assert server.requests[0].headers["authorization"] == "Bearer dummy-shared-key"
+    assert "dummy-shared-key" not in (scratch.run().worktree / "seen.txt").read_text()
