@@ -16,7 +16,7 @@ endif
 # Without cached bytecode, each of the tests' many processes compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-install lint constraints
+.PHONY: demo test test-install lint benchmark constraints
 
 demo: .venv/installed
 	$(BIN)/gauntlet demo
@@ -33,6 +33,9 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: .venv/dev-installed .clis/installed
+	$(BIN)/pytest -q -s tests/benchmarks/measure_*.py
 
 constraints: .venv/dev-installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \

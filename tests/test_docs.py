@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 from markdown_it import MarkdownIt
@@ -56,3 +57,14 @@ def test_every_link_leads_somewhere(page):
         text = (page.parent / (target or page.name)).read_text()
         headings = [line.strip("# `").lower() for line in text.splitlines() if line.startswith("#")]
         assert not anchor or anchor.replace("-", " ") in headings
+
+
+def test_the_example_rung_denies_what_it_says(scratch):
+    plugin = ModuleType("acme")
+    exec(examples("judge.md", "python")[0], vars(plugin))
+    scratch.plugins["acme"] = plugin
+    scratch.configure(judge={"required": ["acme"]})
+
+    result = scratch.cli("judge", "check", "--tool", "Write", "src/legacy/a.py")
+
+    assert result.stdout.startswith("deny: legacy/ is frozen")

@@ -4,8 +4,10 @@ import json
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from gauntlet.testing import Say
@@ -47,9 +49,7 @@ def test_a_script_can_write_only_the_worktree_and_what_the_profile_opens(
     drive(scratch, "run", to="done")
 
     assert (elsewhere / "outside.txt").exists() == opened
-    assert (
-        scratch.git("-C", str(scratch.run().worktree), "status", "--porcelain") == "?? inside.txt"
-    )
+    assert scratch.git("show", "--format=", "--name-only", BRANCH) == "inside.txt"
 
 
 @pytest.mark.usefixtures("sandboxes")
@@ -151,3 +151,20 @@ def test_codex_keeps_a_shared_key_that_its_provider_names_but_its_commands_do_no
 
     assert server.requests[0].headers["authorization"] == "Bearer dummy-shared-key"
     assert "dummy-shared-key" not in (scratch.run().worktree / "seen.txt").read_text()
+
+
+@pytest.mark.usefixtures("sandboxes")
+def test_a_sandbox_that_was_killed_leaves_nothing_to_be_committed(scratch, builder, cli):
+    with_script(scratch, "touch begun.txt; sleep 60\n")
+    scratch.pipeline(task())
+    builder(cli, cli.shell("sh build.sh"), Say("Done."))
+    driver = scratch.spawn("run", "feature")
+    scratch.wait_until(lambda: list(scratch.root.glob(".gauntlet/worktrees/*/*/begun.txt")))
+    for process in [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(True)]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    driver.wait()
+
+    drive(scratch, "resume", to="done")
+
+    assert scratch.git("show", "--format=", "--name-only", BRANCH) == "begun.txt"

@@ -90,3 +90,15 @@ def test_a_reset_time_in_prose_is_read_in_its_zone(prose, zone, expected):
     moment = gauntlet.next_occurrence(prose, zone, NOW)
 
     assert (moment and f"{moment:%Y-%m-%dT%H:%M}") == expected
+
+
+def test_a_password_that_is_a_plain_word_garbles_nothing_and_a_real_one_is_pointed_out(scratch):
+    os.environ |= {"POSTGRES_PASSWORD": "postgres", "SERVICE_TOKEN": "hunter2-hunter2"}
+    script(scratch, {"reply": "Store hunter2-hunter2 in postgres."})
+    scratch.pipeline(task(output="plan.md"))
+
+    result = drive(scratch, "run", to="done")
+
+    plan = (scratch.root / ".gauntlet/runs/feature/plan.md").read_text()
+    assert plan == "Store [redacted SERVICE_TOKEN] in postgres.\n"
+    assert "was redacted in plan.md" in result.stdout

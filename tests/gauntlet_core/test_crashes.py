@@ -151,10 +151,39 @@ def test_a_fix_committed_just_before_the_crash_is_adopted_once(scratch):
     )
     scratch.pipeline(task(), commit(), cycle())
     kill(start_until_paused(scratch))
-    psutil.Process(int((Path.home() / "paused").read_text())).children()[0].kill()
 
     drive(scratch, "resume", to="done")
 
     assert calls(scratch) == ["task-1", "r1-review", "r1-triage/F1", "r1-fix", "r1-confirm"]
     assert subjects(scratch)[1:] == ["P1.1: Address review — 1 fixed, 0 declined"]
     assert on_branch(scratch, "a.txt") == "right"
+
+
+def kill_with_its_git(driver):
+    family = psutil.Process(driver.pid).children(recursive=True)
+    kill(driver)
+    for process in family:
+        process.kill()
+
+
+def test_a_half_made_worktree_is_made_again(scratch):
+    scratch.write(".gitattributes", "a.txt filter=slow\n")
+    for name in ("a.txt", "z.txt"):
+        scratch.write(name, "kept\n")
+    scratch.commit()
+    scratch.git("config", "filter.slow.smudge", f"{PAUSE}; cat")
+    scratch.pipeline(shell("look", "cat a.txt z.txt"))
+    kill_with_its_git(start_until_paused(scratch))
+
+    drive(scratch, "resume", to="done")
+
+    assert subjects(scratch) == []
+
+
+def test_the_locks_of_a_killed_git_do_not_block_a_resume(scratch):
+    scratch.write(".git/hooks/pre-commit", f"#!/bin/sh\n{PAUSE}\n").chmod(0o755)
+    scratch.pipeline(shell("a"))
+    kill_with_its_git(start_until_paused(scratch))
+    assert list(scratch.root.glob(".git/worktrees/*/index.lock"))
+
+    drive(scratch, "resume", to="done")

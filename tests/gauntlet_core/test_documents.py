@@ -48,13 +48,46 @@ def test_the_person_sees_and_the_next_agent_reads_the_runs_text(scratch, improve
     }
 
 
-def test_an_older_copy_never_overwrites_the_runs_text(scratch, improved):
-    scratch.write(PRD, improved)
+@pytest.mark.parametrize("keep", ["the run's", "yours"])
+def test_an_older_copy_neither_wins_nor_is_lost_unasked(scratch, improved, keep):
+    prd = scratch.write(PRD, improved)
+    assert_refused(scratch.cli("approve", "feature"), "gone back to an older text")
+    if keep == "yours":
+        prd.write_text(improved + "\n")
+    else:
+        prd.unlink()
 
-    result = drive(scratch, "approve", to="done")
+    drive(scratch, "approve", to="done")
 
-    assert on_branch(scratch, PRD) == "Improved."
-    assert "gone back to an older copy" in result.stdout
+    assert prd.read_text() == (improved + "\n" if keep == "yours" else "Improved.\n")
+    assert on_branch(scratch, PRD).strip() == prd.read_text().strip()
+
+
+def test_an_emptied_document_is_not_approved(scratch, improved):
+    scratch.write(PRD, "")
+
+    assert_refused(scratch.cli("approve", "feature"), "prd.md is empty")
+
+
+@pytest.mark.parametrize("then", ["true", "git commit -qam Formatted"])
+def test_a_script_cannot_change_an_approved_document(scratch, then):
+    scratch.pipeline(gate(show=["prd.md"]), shell("format", f"echo Easier. > {PRD}; {then}"))
+    drive(scratch, "run", to="parked_gate")
+
+    assert "was put back" in drive(scratch, "approve", to="done").stdout
+
+    assert "Easier" not in on_branch(scratch, PRD) + (scratch.root / PRD).read_text()
+
+
+def test_an_edit_reaches_a_conversation_that_is_continued(scratch):
+    limit = {"tools": [write("a.txt")], "error": "usage_limit", "times": 1}
+    script(scratch, limit, {"prompt": "FR-2: It is fast."})
+    scratch.pipeline(task(inputs=["prd.md"]))
+    drive(scratch, "run", to="parked_usage_limit")
+
+    scratch.write(PRD, "FR-2: It is fast.\n")
+
+    drive(scratch, "resume", to="done")
 
 
 def test_a_hand_edit_is_committed_as_the_persons_and_is_what_they_approve(scratch, improved):
@@ -90,6 +123,8 @@ def test_code_changed_after_the_gate_was_shown_is_not_approved_unseen(scratch):
 
     assert "sneaked.txt" in scratch.cli("status", "feature").stdout
     drive(scratch, "approve", to="done")
+    assert "neither tested nor reviewed" in (scratch.root / DOCUMENTS / "PR.md").read_text()
+    assert on_branch(scratch, "sneaked.txt") == "x"
 
 
 def test_an_agent_cannot_edit_an_approved_document(scratch):

@@ -151,3 +151,21 @@ def test_looking_loads_nothing_heavy(scratch, command):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "gauntlet" in imported
     assert not imported & {"litellm", "flask", "git", "rich", "tree_sitter", "jsonschema"}
+
+
+@pytest.mark.parametrize(("reason", "state"), [("waiting", "parked_waiting"), ("gate", "halted")])
+def test_however_a_step_parks_there_is_a_way_on(scratch, reason, state):
+    class Wait(gauntlet.Step):
+        def execute(self, ctx):
+            raise gauntlet.Park(reason, "the build is not ready")
+
+    class Plugin:
+        @gauntlet.hookimpl
+        def gauntlet_step_types(self):
+            return {"wait": Wait}
+
+    scratch.plugins["wait"] = Plugin()
+    scratch.pipeline({"id": "a", "type": "wait"})
+
+    drive(scratch, "run", to=state)
+    drive(scratch, "abort", to="aborted")

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from gauntlet.testing import Scratch
-from helpers import BRANCH, DOCUMENTS, assert_refused, commit, drive, gate, shell, status
+from helpers import BRANCH, DOCUMENTS, assert_refused, commit, drive, gate, shell, status, subjects
 
 
 def build(scratch, *more):
@@ -65,6 +65,7 @@ def test_finish_works_from_another_branch_without_switching(scratch):
 
     assert scratch.git("show", "main:new.txt") == "new"
     assert (scratch.git.branch(), (scratch.root / "new.txt").exists()) == ("elsewhere", False)
+    scratch.git("switch", "main")
 
 
 @pytest.mark.parametrize(
@@ -155,3 +156,79 @@ def test_a_path_with_spaces_and_accents_works(tmp_path):
         drive(odd, "run", to="done")
         drive(odd, "finish", to="done")
         assert (odd.root / "new.txt").exists()
+
+
+@pytest.mark.parametrize("transfer", [shutil.move, shutil.copytree])
+def test_a_repository_that_was_moved_or_copied_goes_on_by_itself(scratch, tmp_path, transfer):
+    scratch.pipeline(gate(), shell("make", "echo new > new.txt"), commit())
+    drive(scratch, "run", to="parked_gate")
+    there = tmp_path / "there"
+    transfer(scratch.root, there)
+
+    codes = [scratch.cli(verb, "feature", cwd=there).exit_code for verb in ("approve", "finish")]
+
+    assert (codes, (there / "new.txt").exists()) == ([0, 0], True)
+    assert not scratch.root.exists() or subjects(scratch) == []
+
+
+def test_a_nested_repository_does_not_block_clearing_away(scratch):
+    scratch.pipeline(shell("litter", "git init -q fixture; echo x > loose.txt; false"))
+    drive(scratch, "run", to="failed")
+    drive(scratch, "abort", to="aborted")
+
+    assert "uncommitted work is saved" in drive(scratch, "clean", "--force", to="aborted").stdout
+
+
+def test_documents_that_were_committed_on_the_base_mid_run_do_not_conflict(scratch):
+    build(scratch, gate())
+    drive(scratch, "run", to="parked_gate")
+    scratch.commit("Commit everything")
+    scratch.write(f"{DOCUMENTS}/prd.md", "A better PRD.\n")
+    drive(scratch, "approve", to="done")
+
+    drive(scratch, "finish", to="done")
+
+    assert scratch.git("show", f"main:{DOCUMENTS}/prd.md") == "A better PRD."
+
+
+def install_hook(scratch, name, body):
+    scratch.write(f".git/hooks/{name}", f"#!/bin/sh\n{body}\n").chmod(0o755)
+
+
+def test_a_hook_that_mends_files_is_given_a_second_try(scratch):
+    install_hook(
+        scratch, "pre-commit", "grep -qs new new.txt || exit 0; echo tidy > new.txt; false"
+    )
+    build(scratch)
+
+    drive(scratch, "run", to="done")
+
+    assert scratch.git("show", f"{BRANCH}:new.txt") == "tidy"
+
+
+def test_hooks_run_after_the_set_up_and_can_be_switched_off(scratch):
+    install_hook(scratch, "commit-msg", 'test -e "$HOME/ready" && echo use feat: or fix:; false')
+    scratch.configure(worktree={"setup": 'touch "$HOME/ready"'})
+    build(scratch)
+    stopped = drive(scratch, "run", to="halted").stdout
+    assert "use feat: or fix:" in stopped
+    assert "hooks: false" in stopped
+
+    scratch.configure(worktree={"hooks": False})
+
+    drive(scratch, "resume", to="done")
+    first = scratch.git("log", "--reverse", "--format=%an: %s", f"main..{BRANCH}").splitlines()[0]
+    assert first == "Tester: PRD: Author prd.md"
+
+
+def test_hooks_and_submodules_that_a_worktree_lacks_are_named(scratch):
+    scratch.write(".gitmodules", "")
+    scratch.commit()
+    scratch.write(".husky/_/pre-commit", "")
+    scratch.git("config", "core.hooksPath", ".husky/_")
+    build(scratch)
+
+    result = drive(scratch, "run", to="done")
+
+    assert "the git hooks in .husky/_ will not run" in result.stdout
+    assert "submodules are empty" in result.stdout

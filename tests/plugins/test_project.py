@@ -26,7 +26,7 @@ def test_init_needs_no_agent_cli_and_what_it_writes_is_valid(fresh, tmp_path):
     assert "ok: pipeline standard" in result.stdout
     for lack in ("test_command holds no text", "claude was not found", "needs OPENAI_API_KEY"):
         assert lack in result.stdout
-    assert "note:" not in result.stdout
+    assert "has no effect" not in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -58,11 +59,13 @@ def test_a_mangled_plan_is_read_or_refused_and_never_crashes(place, length, inse
 )
 def test_a_plan_as_people_write_it_gives_the_same_phases(scratch, plan):
     scratch.write(f"{DOCUMENTS}/plan.md", plan.replace("title: Two", "title: Two\n  owner: me"))
-    scratch.pipeline(LINT, shell("each", 'echo "$GAUNTLET_ITEM" >> items', foreach="plan.phases"))
+    scratch.pipeline(
+        LINT, shell("each", 'echo "$GAUNTLET_ITEM" >> "$HOME/items"', foreach="plan.phases")
+    )
 
     drive(scratch, "run", to="done")
 
-    items = map(json.loads, (scratch.run().worktree / "items").read_text().splitlines())
+    items = map(json.loads, (Path.home() / "items").read_text().splitlines())
     assert [(item["id"], item.get("owner")) for item in items] == [("P1", None), ("P2", "me")]
     assert status(scratch)["warnings"] == []
 
@@ -89,3 +92,17 @@ def test_phases_may_be_added_but_one_that_has_begun_may_not_move(scratch):
     scratch.write(f"{DOCUMENTS}/plan.md", PLAN.removesuffix("```\n") + third)
     drive(scratch, "resume", to="parked_gate")
     assert len(status(scratch)["steps"]) == 3
+
+
+def test_a_plan_edited_at_its_gate_is_linted_again_before_anything_is_built(scratch):
+    plan = scratch.write(f"{DOCUMENTS}/plan.md", PLAN)
+    scratch.pipeline(LINT, gate(show=["plan.md"]), shell("build"))
+    drive(scratch, "run", to="parked_gate")
+
+    plan.write_text(PLAN.replace("## P2: Two", ""))
+    assert "P2 has no section" in drive(scratch, "approve", to="parked_artifact_invalid").stdout
+
+    plan.write_text(PLAN + "\nMended.\n")
+    drive(scratch, "resume", to="parked_gate")
+    plan.write_text(PLAN + "\nPolished.\n")
+    drive(scratch, "approve", to="done")

@@ -319,3 +319,33 @@ def test_a_findings_id_cannot_name_a_path(scratch):
     drive(scratch, "run", to="done")
 
     assert "r1-triage/F1" in calls(scratch)
+
+
+@pytest.mark.parametrize(
+    ("edit", "state"),
+    [("true", "done"), ("touch b; git add b; git commit -qm B", "parked_for_response")],
+)
+def test_across_a_park_a_reviewers_commit_is_seen_and_a_persons_edit_is_not_blamed(
+    scratch, edit, state
+):
+    limit = {"call": "r1-review", "times": 1, "tools": [bash(edit)], "error": "usage_limit"}
+    play(scratch, limit, reviewer_mutation="halt")
+    drive(scratch, "run", "--no-judge", to="parked_usage_limit")
+    scratch.write(f"{DOCUMENTS}/prd.md", "Edited meanwhile.\n")
+
+    drive(scratch, "resume", to=state)
+
+
+def test_a_declined_nit_that_comes_back_as_a_blocker_is_triaged_again(scratch):
+    play(
+        scratch,
+        review(finding(), finding("F2", "nit", "It leaks.")),
+        review(finding("F3", "blocking", "It leaks."), call="r2-review"),
+        triage("bikeshedding", "reject", call="*/F2"),
+        confirm(call="r1-confirm", F1="unresolved"),
+        confirm(F1="resolved", F3="resolved"),
+    )
+
+    drive(scratch, "run", to="done")
+
+    assert outcome(scratch) == "3 findings in 2 rounds: 2 fixed, 1 declined"

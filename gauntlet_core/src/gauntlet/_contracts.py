@@ -80,6 +80,8 @@ def json_schema(annotation: Any) -> dict[str, Any]:
         return {"type": "array", "items": json_schema(arguments[0])}
     if _is_union(annotation):
         return {"anyOf": [json_schema(member) for member in arguments]}
+    if annotation not in _JSON_TYPES:
+        raise TypeError(f"a strict schema cannot hold {annotation}; use a list of an attrs class")
     return {"type": _JSON_TYPES[annotation]}
 
 

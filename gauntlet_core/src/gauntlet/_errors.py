@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 ParkReason = Literal[
-    "gate", "response", "usage_limit", "usage_window", "artifact_invalid", "provider_unavailable"
+    "waiting", "usage_limit", "usage_window", "artifact_invalid", "provider_unavailable"
 ]
 HaltReason = Literal["timeout", "budget", "judge_deny", "adapter_error", "precondition"]
 StopStatus = Literal["parked", "halted", "failed", "interrupted"]
@@ -35,7 +35,11 @@ class Stop(Exception):
 
 
 class Park(Stop):
-    """The step waits for a person or a provider. Its durable calls are kept."""
+    """The step waits until it is resumed. Its durable calls are kept.
+
+    The reason `waiting` is for anything that has no reason of its own. To wait for a decision, use
+    the step context's `ask` or `approval`.
+    """
 
     status = "parked"
 
@@ -47,6 +51,8 @@ class Park(Stop):
         details: Iterable[str] = (),
         until: datetime | None = None,
     ) -> None:
+        if reason not in get_args(ParkReason):
+            raise ValueError(f"{reason!r} is no reason to park; use 'waiting'")
         super().__init__(message, details=details)
         self.reason = reason
         self.until = until

@@ -27,6 +27,7 @@ class PlannedStep:
     stage: str
     takes_response: bool = False
     takes_rejection: bool = False
+    rechecks: list[str] = attrs.Factory(list)
 
 
 @attrs.frozen(kw_only=True)
@@ -176,6 +177,7 @@ class SessionOpened(Event):
     step: str
     key: str
     session: str
+    prompt_hash: str
 
 
 @attrs.frozen(kw_only=True)

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -99,7 +100,11 @@ class ClaudeCode(CliAdapter):
         message = {"role": "user", "content": turn.prompt}
         request = {"type": "user", "client_composed": True, "message": message}
         stream = Stream(turn.emit)
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=turn.scratch) as notes:
+        with ExitStack() as stack:
+            stack.callback(sandbox.remove_placeholders, turn.cwd)
+            notes = stack.enter_context(
+                tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=turn.scratch)
+            )
             notes.write(self._system_prompt(turn))
             notes.flush()
             command += ["--append-system-prompt-file", notes.name, *self._request_flags(turn)]

@@ -3,6 +3,7 @@
 import functools
 import platform
 import shutil
+import stat
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -56,6 +57,14 @@ def git_env(turn: Turn, env: Mapping[str, str]) -> dict[str, str]:
         f"GIT_CONFIG_KEY_{index}": "core.excludesFile",
         f"GIT_CONFIG_VALUE_{index}": str(turn.scratch / "git-ignore"),
     }
+
+
+def remove_placeholders(tree: Path) -> None:
+    """A sandbox that was killed leaves them behind, as empty files that nobody may write."""
+
+    for path in (*(tree / name for name in _PLACEHOLDERS), *tree.glob(".claude/*")):
+        if path.is_file() and not path.stat().st_size and not path.stat().st_mode & stat.S_IWUSR:
+            path.unlink()
 
 
 @functools.cache

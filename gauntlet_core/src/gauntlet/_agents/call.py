@@ -16,7 +16,7 @@ from gauntlet._agents.transcript import Transcript
 from gauntlet._agents.turn import AgentCall, PlayedTurn
 from gauntlet._contracts import json_schema, structure
 from gauntlet._errors import GauntletError, Halt, Park, Stop
-from gauntlet._text import fenced, one_line
+from gauntlet._text import digest, fenced, one_line
 
 if TYPE_CHECKING:
     from gauntlet._drive.session import Session
@@ -29,6 +29,7 @@ _CONTINUE = (
     "left it, but your last action may not have completed, so check that first. Then finish the "
     "task and give your final reply in full, in the form that was asked for."
 )
+_CHANGED = "The task has changed in the meantime, and the version below replaces the earlier one."
 _REPAIR = (
     "Your reply could not be used, for the reason below. Send the whole reply again with that "
     "corrected. It replaces the earlier one, so leave nothing out and add no remarks about it."
@@ -72,8 +73,11 @@ class Caller:
         self._retries, self._retried = session.config.core.dependency_retry_attempts, 0
         self._redact = session.recorder.redactor.text
         # A conversation gets the follow-up alone; a new one needs the whole story.
-        self._conversation = session.run.state.step(call.step).memory.sessions.get(call.key)
+        begun = session.run.state.step(call.step).memory.sessions.get(call.key)
+        self._conversation = begun.session if begun else None
         self._follow_up, self._whole_story = _CONTINUE, call.prompt
+        if begun and begun.prompt_hash != digest(call.prompt):
+            self._follow_up = f"{_CONTINUE} {_CHANGED}\n\n{call.prompt}"
 
     def complete(self) -> str:
         if not self._conversation:

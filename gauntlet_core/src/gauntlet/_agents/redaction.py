@@ -10,10 +10,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gauntlet._load.config import RedactionSettings
 
+MARK = "[redacted "
+
 _SECRET_NAME = re.compile(
     r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|WEBHOOK)(_|$)(?!PATH|FILE|DIR)",
     re.IGNORECASE,
 )
+# Such as the password `postgres`: hiding it would garble every text that uses the word.
+_PLAIN_WORD = re.compile("[a-z]{,10}")
 _TOKEN_SHAPES = (
     r"\bsk-[A-Za-z0-9_-]{20,}",
     r"\b(?:gh[pousr]|github_pat)_[A-Za-z0-9_]{30,}",
@@ -40,7 +44,8 @@ class Redactor:
         """Also hide the secrets among these variables."""
         values = dict(self._values)
         for name, value in env.items():
-            if _SECRET_NAME.search(name) or name in self._settings.extra_env_vars:
+            looks_secret = _SECRET_NAME.search(name) and not _PLAIN_WORD.fullmatch(value)
+            if looks_secret or name in self._settings.extra_env_vars:
                 # Output is redacted line by line, and sometimes while it is still JSON.
                 for form in (*value.splitlines(), json.dumps(value)[1:-1]):
                     if len(form) >= self._settings.min_value_length:
@@ -49,9 +54,9 @@ class Redactor:
 
     def text(self, text: str) -> str:
         for value, name in self._values:
-            text = text.replace(value, f"[redacted {name}]")
+            text = text.replace(value, f"{MARK}{name}]")
         for pattern, name in self._patterns:
-            text = pattern.sub(f"[redacted {name}]".replace("\\", r"\\"), text)
+            text = pattern.sub(f"{MARK}{name}]".replace("\\", r"\\"), text)
         return text
 
     def data(self, data: Any) -> Any:

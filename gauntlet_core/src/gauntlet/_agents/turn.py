@@ -22,6 +22,7 @@ from gauntlet._agents.adapter import (
     Turn,
     Usage,
 )
+from gauntlet._text import digest
 
 if TYPE_CHECKING:
     from gauntlet._agents.transcript import Transcript
@@ -160,7 +161,12 @@ class PlayedTurn:
         if isinstance(event, Message | ToolUse) and self.conversation and not self.under_way:
             self.under_way = True
             self._venue.record(
-                events.SessionOpened(step=call.step, key=call.key, session=self.conversation)
+                events.SessionOpened(
+                    step=call.step,
+                    key=call.key,
+                    session=self.conversation,
+                    prompt_hash=digest(call.prompt),
+                )
             )
         self._transcript.event(event)
         self._venue.announce(

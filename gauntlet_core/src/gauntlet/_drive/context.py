@@ -14,11 +14,11 @@ from gauntlet._contracts import structure, unstructure
 from gauntlet._drive.changes import Changes, changes_between
 from gauntlet._drive.session import Session
 from gauntlet._drive.step import Step
-from gauntlet._errors import Halt, Park
+from gauntlet._errors import Halt, Stop
 from gauntlet._load.assets import is_inside
 from gauntlet._record.state import Feedback, StepState
 from gauntlet._text import fenced, one_line
-from gauntlet._workspace.git import GitError, Revision
+from gauntlet._workspace.git import Revision
 from gauntlet._workspace.process import ProcessResult
 
 T = TypeVar("T")
@@ -30,15 +30,19 @@ _FEEDBACK_TITLES = {
 }
 
 
-class AwaitResponse(Park):
+class AwaitResponse(Stop):
+    status, reason = "parked", "response"
+
     def __init__(self, key: str, question: str, details: Iterable[str]) -> None:
-        super().__init__("response", question, details=details)
+        super().__init__(question, details=details)
         self.key = key
 
 
-class AwaitApproval(Park):
+class AwaitApproval(Stop):
+    status, reason = "parked", "gate"
+
     def __init__(self, message: str, details: Iterable[str], documents: Iterable[str]) -> None:
-        super().__init__("gate", message, details=details)
+        super().__init__(message, details=details)
         self.documents = list(documents)
 
 
@@ -81,7 +85,7 @@ class StepContext:
         return next(step.attempts[0].start.commit for step in steps if step.attempts)
 
     def once(self, key: str, call: Callable[[], T], returns: type[T] | None = None) -> T:
-        """Call `call`, durably. Its result is JSON data, or an instance of the class `returns`.
+        """Call `call`, durably. Its result comes back as JSON data, or as the class `returns`.
 
         A crash between the call and its record repeats it, so it should be safe to repeat.
         """
@@ -197,13 +201,8 @@ class StepContext:
         parent = self.once(f"{key}/parent", self.git.head)
         now = self.git.revision()
         if now.dirty or (empty and now.commit == parent):
-            try:
-                self.git.commit(self._recorder.redactor.text(message), self.config.identity(author))
-            except GitError as error:
-                problem = "git refused the commit; mend the cause in the worktree and resume"
-                raise Halt(
-                    "precondition", problem, details=error.output.splitlines()[-40:]
-                ) from None
+            redacted = self._recorder.redactor.text(message)
+            self._session.worktree.commit(redacted, self.config.identity(author))
         sha, subject = self.git("log", "-1", "--no-show-signature", "--format=%H %s").split(" ", 1)
         self._recorder.record(
             events.Committed(

@@ -12,7 +12,7 @@ from gauntlet._agents.redaction import Redactor
 from gauntlet._drive.engine import Engine
 from gauntlet._drive.session import Session
 from gauntlet._drive.starting import create_run, plan_run
-from gauntlet._errors import GauntletError
+from gauntlet._errors import GauntletError, Halt
 from gauntlet._load.pipeline import Pipeline
 from gauntlet._project import ACTIVE_RUN_FILE, Project
 from gauntlet._record.recorder import Listener, Recorder
@@ -110,18 +110,21 @@ class Driver:
     def finish(self) -> Run:
         """Merge the branch into its base, then remove it and the worktree."""
         with self._acting("finish") as recorder:
-            worktree, artifacts = Worktree(recorder), Artifacts(recorder)
+            worktree, artifacts = self._worktree(recorder), Artifacts(recorder)
             worktree.open()
-            documents = DocumentSync(recorder, artifacts)
+            documents = DocumentSync(recorder, artifacts, worktree)
             documents.check()
-            documents.adopt()
+            try:
+                documents.adopt()
+            except Halt as halt:
+                raise GauntletError(halt.message) from None
             merge = landing.merge(recorder.run, worktree, artifacts)
             return self._close(recorder, merge)
 
     def clean(self, *, force: bool = False) -> Run:
         """Remove the worktree and the branch; an unmerged one only by `force`, with a backup."""
         with self._acting("clean") as recorder:
-            worktree = Worktree(recorder)
+            worktree = self._worktree(recorder)
             if not force and not landing.is_merged(recorder.run, worktree):
                 raise GauntletError(
                     f"{worktree.branch} is not merged; `gauntlet clean {self.slug} --force` "
@@ -167,9 +170,10 @@ class Driver:
         with self._lock():
             run = self.project.run(self.slug)
             _require(run, label, gate)
-            if run.state.driver:
-                posix.end_tagged(run.process_tag)
             with self._recording(run) as recorder:
+                if run.state.driver or run.situation == "interrupted":
+                    posix.end_tagged(run.process_tag)
+                    self._worktree(recorder).unlock()
                 yield recorder
 
     def _make_way(self, branch: str) -> list[str]:
@@ -184,15 +188,19 @@ class Driver:
                 if closed and closed.backup:
                     notices.append(f"the branch of {earlier.id} is kept as {closed.backup}")
         if Git(self.project.root).resolve(f"refs/heads/{branch}"):
-            raise GauntletError(f"the branch {branch} exists; rename it, or choose another slug")
+            remedy = f"rename it with `git branch -m {branch} NAME`, or choose another slug"
+            raise GauntletError(f"the branch {branch} exists; {remedy}")
         return notices
 
     def _close(self, recorder: Recorder, merge: str | None) -> Run:
-        worktree = Worktree(recorder)
+        worktree = self._worktree(recorder)
         backup = worktree.remove(keep_backup=not landing.is_merged(recorder.run, worktree))
         recorder.record(events.RunClosed(merge=merge, backup=backup))
         (recorder.run.folder.parent / ACTIVE_RUN_FILE).unlink(missing_ok=True)
         return recorder.run
+
+    def _worktree(self, recorder: Recorder) -> Worktree:
+        return Worktree(recorder, self.project.config.core.worktree)
 
     def _session(self, recorder: Recorder) -> Session:
         self.project.require_sound_plugins()
@@ -242,6 +250,7 @@ class Driver:
             artifacts = session.artifacts
             names = shown if kind == "approve" else artifacts.documents
             documents = {name: digest(artifacts.read(name)) for name in names}
+            session.documents.seal(names if kind == "approve" else ())
             revision = session.worktree.git.revision()
             session.recorder.record(
                 attrs.evolve(decision, revision=revision, documents=documents, redo=redo)
@@ -255,22 +264,14 @@ class Driver:
         recorder.record(
             events.DriveStarted(pid=pid, process_started=posix.started_at(pid), host=posix.host())
         )
-        try:
-            if session.needs_judge and not session.judge:
-                recorder.warn("the judge is off for this drive, so tool calls go unchecked")
-            session.worktree.open()
-            session.documents.adopt()
-            if first:
-                first()
-        except (GauntletError, OSError, KeyboardInterrupt) as error:
-            engine.stop(error)
-        else:
-            engine.drive()
+        if session.needs_judge and not session.judge:
+            recorder.warn("the judge is off for this drive, so tool calls go unchecked")
+        engine.drive(first)
         try:
             if session.worktree.present:
-                session.worktree.remember_uncommitted()
                 session.documents.publish()
-        except GauntletError as error:
+                session.worktree.remember_uncommitted()
+        except (GauntletError, Halt) as error:
             recorder.warn(f"the run's documents were not published: {error}")
         stopped = session.run.state.stop
         recorder.record(events.DriveEnded() if stopped else events.RunEnded(outcome="done"))

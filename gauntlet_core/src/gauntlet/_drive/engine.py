@@ -1,7 +1,7 @@
 """The drive loop: run each unfinished step in order, until one stops or none is left."""
 
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -19,7 +19,7 @@ from gauntlet._load.pipeline import Stage
 from gauntlet._record.run import Run
 from gauntlet._record.state import StepState, step_key
 from gauntlet._text import one_line, printable, write_text
-from gauntlet._workspace.git import Revision
+from gauntlet._workspace.git import ENGINE, Revision
 
 _Iteration = tuple[int | None, Any]
 _NO_LOOP: _Iteration = (None, None)
@@ -51,21 +51,28 @@ class Engine:
         self._running: StepState | None = None
         self._revision: Revision | None = None
 
-    def drive(self) -> None:
-        """Run to the end or to the next stop, which is recorded and not raised."""
+    def drive(self, first: Callable[[], None] | None) -> None:
+        """Run to the end or to the next stop, which is recorded and not raised.
+
+        `first` is called once the person's edits are on the branch, before any step.
+        """
         session = self._session
         drive = Drive(run=session.run, config=session.config, judge=session.judge)
         with ExitStack() as wrappers:
             try:
+                self._prepare_worktree()
+                session.documents.adopt()
+                if first:
+                    first()
                 for wrapper in session.plugins.drive_wrappers(drive):
                     wrappers.enter_context(wrapper)
-                self._prepare_worktree()
                 for stage in session.pipeline.stages:
                     self._run_stage(stage)
+                self._commit_leftovers()
             except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - all become stops
-                self.stop(error)
+                self._stop(error)
 
-    def stop(self, error: BaseException) -> None:
+    def _stop(self, error: BaseException) -> None:
         """Record why the drive cannot go on."""
         stop, folder = self._as_stop(error), self._session.run.folder
         try:
@@ -105,10 +112,11 @@ class Engine:
 
     def _prepare_worktree(self) -> None:
         session, settings = self._session, self._session.config.core.worktree
+        session.worktree.open()
         marker = session.worktree.ready_marker
         if marker.exists():
             return
-        session.worktree.copy_in(settings.copy)
+        session.worktree.copy_in()
         if settings.setup:
             output = session.run.folder / "setup" / "output.txt"
             result = session.spawn(
@@ -122,7 +130,15 @@ class Engine:
                 ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
                 problem = f"worktree.setup {ending}; mend the command and resume"
                 raise Halt("precondition", problem, details=result.tail, evidence=output)
+        session.worktree.warn_of_gaps()
         marker.touch()
+
+    def _commit_leftovers(self) -> None:
+        """A run that is done has all its work on the branch."""
+        worktree = self._session.worktree
+        if (self._revision or worktree.git.revision()).dirty:
+            worktree.commit("gauntlet: Keep what was left uncommitted\n\nNo step did.", ENGINE)
+            self._session.recorder.warn("no step committed the last changes, so Gauntlet has")
 
     def _run_stage(self, stage: Stage) -> None:
         states = [state for state in self._state.steps if state.planned.stage == stage.id]
@@ -160,6 +176,7 @@ class Engine:
             if not self._may_route(step, state):
                 raise
             outcome = failure
+        self._session.documents.restore_approved()
         self._revision = git.revision()
         if isinstance(outcome, Fail):
             self._route(step, state, outcome, self._revision)

@@ -42,9 +42,9 @@ class Session(Venue):
         )
         self.recorder = recorder
         self.plugins = plugins
-        self.worktree = Worktree(recorder)
+        self.worktree = Worktree(recorder, config.core.worktree)
         self.artifacts = Artifacts(recorder)
-        self.documents = DocumentSync(recorder, self.artifacts)
+        self.documents = DocumentSync(recorder, self.artifacts, self.worktree)
         self.assets = Assets(run.folder / ASSETS_FOLDER, plugins.asset_folders())
         self._verify_frozen_files()
         loader = PipelineLoader(run.folder / PIPELINE_FILE, config, self.assets, plugins)

@@ -61,6 +61,7 @@ def plan_run(
                 stage=stage.id,
                 takes_response=step.takes_response,
                 takes_rejection=step.takes_rejection,
+                rechecks=list(step.rechecks),
             )
             for stage in pipeline.stages
             for step in stage.steps
@@ -96,6 +97,8 @@ def _base(git: Git, configured: str) -> tuple[str, str]:
 
 def _unused_run_id(folder: Path, wanted: str | None) -> str:
     if wanted is not None:
+        if "." in wanted:
+            raise GauntletError(f"{wanted!r} cannot be a run id; leave out the dots")
         if (folder / check_name(wanted, "run id")).exists():
             raise GauntletError(f"{display_path(folder / wanted)} exists; choose another run id")
         return wanted

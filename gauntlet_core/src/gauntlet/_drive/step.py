@@ -59,6 +59,11 @@ class Step:
     budget_usd: float | None = attrs.field(default=None, validator=optional(gt(0)))
     effort: Effort | None = None
 
+    @property
+    def rechecks(self) -> Sequence[str]:
+        """Documents for which the step runs again if a person edits one later in its stage."""
+        return ()
+
     def check(self, check: StepCheck) -> None:
         """Declare the agents, assets and artifacts that the step uses, and refuse bad options."""
 

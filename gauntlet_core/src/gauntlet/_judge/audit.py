@@ -64,5 +64,5 @@ class Audit:
             "writable": list(map(str, scope.writable)),
             "readable": list(map(str, scope.readable)),
         }
-        with self._lock, self.path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(row) + "\n")
+        with self._lock, self.path.open("ab", buffering=0) as file:
+            file.write(json.dumps(row).encode() + b"\n")

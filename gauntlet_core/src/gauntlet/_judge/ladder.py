@@ -21,6 +21,7 @@ from gauntlet._agents.turn import AgentCall, PlayedTurn
 from gauntlet._agents.venue import Venue
 from gauntlet._contracts import json_schema
 from gauntlet._errors import GauntletError
+from gauntlet._judge import workers
 from gauntlet._judge.audit import Audit, Entry
 from gauntlet._judge.gate import Endpoint, Gate
 from gauntlet._judge.rung import Decision, Rung, RungContext, Scope, ToolCall
@@ -79,7 +80,7 @@ class Judge:
             self._spent.usage = None
             answers.put((*self._climb(call, decision_id), self._spent.usage))
 
-        threading.Thread(target=climb, daemon=True).start()
+        workers.start(climb)
         try:
             decision, cached_from, usage = answers.get(timeout=timeout_s)
         except queue.Empty:

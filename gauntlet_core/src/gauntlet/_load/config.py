@@ -41,6 +41,7 @@ def _a_pattern(_: object, field: "attrs.Attribute[str]", pattern: str) -> None:
 class WorktreeSettings:
     mode: Literal["dedicated", "same_tree"] = "dedicated"
     copy: list[str] = attrs.field(factory=list, validator=deep_iterable(_inside_the_repository))
+    hooks: bool = True
     setup: str | None = None
     setup_timeout_s: float = attrs.field(default=1800, validator=gt(0))
 
@@ -128,6 +129,17 @@ class Config:
             else:
                 self.notices.append(self._uninstalled(name))
         return profiles
+
+    def check_path(self, path: str) -> None:
+        """Raise if a dotted path names no key. Below a mapping such as `agents`, any will do."""
+        sections: list[Any] = list(self._settings.values())
+        for key in path.split("."):
+            known = {f.name: getattr(s, f.name) for s in sections for f in attrs.fields(type(s))}
+            if key not in known:
+                raise GauntletError(f"no config key {key!r}; {suggest(key, known)}")
+            if isinstance(known[key], dict):
+                return
+            sections = [known[key]] if attrs.has(type(known[key])) else []
 
     def profile(self, name: str) -> Adapter:
         if name in self.profiles:

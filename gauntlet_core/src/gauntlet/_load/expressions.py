@@ -35,7 +35,7 @@ class Condition:
 
     path: str
     negated: bool = False
-    literal: str | int | bool | None = None
+    literal: str | float | bool | None = None
 
     @classmethod
     def parse(cls, text: str) -> Condition:
@@ -61,9 +61,11 @@ def descend(value: Any, path: str) -> Any:
     return value
 
 
-def _literal(text: str) -> str | int | bool:
+def _literal(text: str) -> str | float | bool:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if re.fullmatch(r"-?\d{1,18}", text):
         return int(text)
+    if re.fullmatch(r"-?\d+\.\d+", text):
+        return float(text)
     return text[1:-1] if text[0] in "'\"" else text

@@ -97,6 +97,9 @@ class PipelineLoader:
                     "must be this step or an earlier one of the same stage; "
                     + suggest(step.on_fail.route_to, steps)
                 )
+            if step.on_fail and not step.on_fail.max_retries:
+                remark = "routes only on `resume`, as max_retries is 0"
+                self._requirements.notices.append(step_node["on_fail"].describe(remark))
         return Stage(stage.id, stage.when, stage.foreach, tuple(steps.values()))
 
     def _step(self, node: YamlNode, stage_loop: str | None) -> Step:
@@ -152,8 +155,7 @@ class PipelineLoader:
             if not has_item:
                 raise GauntletError("there is no `item` here; it exists only under a foreach")
         elif root == "config":
-            if key not in self._config.values:
-                raise GauntletError(f"no config key {key!r}; {suggest(key, self._config.values)}")
+            self._config.check_path(rest)
         elif root == "artifacts":
             if rest not in GOVERNED:
                 self._requirements.need(rest)

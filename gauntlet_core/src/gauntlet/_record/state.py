@@ -37,7 +37,7 @@ class Memory:
 
     calls: dict[str, Any] = attrs.Factory(dict)
     replies: dict[str, str] = attrs.Factory(dict)
-    sessions: dict[str, str] = attrs.Factory(dict)
+    sessions: dict[str, events.SessionOpened] = attrs.Factory(dict)
     commits: dict[str, str] = attrs.Factory(dict)
     answers: dict[str, events.Decided] = attrs.Factory(dict)
     approval: events.Decided | None = None
@@ -230,7 +230,7 @@ class RunState:
             case events.Committed():
                 self._steps[event.step].memory.commits[event.key] = event.sha
             case events.SessionOpened():
-                self._steps[event.step].memory.sessions[event.key] = event.session
+                self._steps[event.step].memory.sessions[event.key] = event
             case events.TurnEnded():
                 memory = self._steps[event.step].memory
                 if event.reply is not None:
@@ -241,6 +241,10 @@ class RunState:
                 self._steps[event.step].memory.approval = event
             case events.Decided(question=str(question)):
                 self._steps[event.step].memory.answers[question] = event
+            case events.DocumentSynced(source="hand_edit") if self.current:
+                for step in self.leading_to(self.current):
+                    if step.status == "done" and event.name in step.planned.rechecks:
+                        step.status, step.memory = "pending", Memory()
             case events.Stopped(step=str(key), status="failed") | events.Rewound(step=key):
                 self._steps[key].memory = Memory()
 

@@ -107,6 +107,7 @@ _TABLE: dict[str, tuple[_Move, ...]] = {
     "interrupted": (_RESUME, _RESET, _ABORT),
     "parked_gate": (_APPROVE, _REJECT, _REJECT_TERMINAL, _SHOW_GATE, _ABORT),
     "parked_for_response": (_RESPOND, _ACCEPT, _ABORT),
+    "parked_waiting": (_RESUME, _ABORT),
     "parked_usage_limit": (_RESUME, _ABORT),
     "parked_usage_window": (_RESUME, _ABORT),
     "parked_provider_unavailable": (_RESUME, _ABORT),

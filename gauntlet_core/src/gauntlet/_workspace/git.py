@@ -45,10 +45,11 @@ class Revision:
 
 
 class Git:
-    """One working tree of a repository."""
+    """One working tree of a repository. `env` is added for each command."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, env: Mapping[str, str] | None = None) -> None:
         self.path = path
+        self._env = env or {}
 
     def __call__(self, *args: str, env: Mapping[str, str] | None = None) -> str:
         """Run a git command and return its output, or raise `GitError`."""
@@ -97,14 +98,26 @@ class Git:
         """The committer stays the user, whose key may be needed to sign."""
         return author.as_env("AUTHOR") | (self.user() or author).as_env("COMMITTER")
 
-    def commit(self, message: str, author: Identity, paths: Sequence[str] = ()) -> str:
-        """Commit `paths`, or else everything, with the repository's hooks; it may be empty."""
-        self("add", *(["--force", "--", *paths] if paths else ["--all"]))
+    def commit(
+        self, message: str, author: Identity, paths: Sequence[str] = (), *, hooks: bool = True
+    ) -> str:
+        """Commit `paths`, or else everything; the commit may be empty."""
+        stage = ["add", *(["--force", "--", *paths] if paths else ["--all"])]
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
             file.write(printable(message))
             file.flush()
-            options = ("--quiet", "--allow-empty", "--cleanup=whitespace", "--file", file.name)
-            self("commit", *options, "--", *paths, env=self.commit_env(author))
+            commit = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace"]
+            commit += ["--verify" if hooks else "--no-verify", "--file", file.name, "--", *paths]
+            env = self.commit_env(author)
+            self(*stage)
+            try:
+                self(*commit, env=env)
+            except GitError:
+                # A hook that mends files, such as a formatter, refuses the first try.
+                if self.query("diff", "--quiet", "--", *paths) is not None:
+                    raise
+                self(*stage)
+                self(*commit, env=env)
         return self.head()
 
     def snapshot(self, ref: str) -> None:
@@ -123,7 +136,7 @@ class Git:
     def restore(self, revision: Revision) -> None:
         """Make the working tree hold exactly `revision`. Take a snapshot first."""
         # Untracked files are staged so that the reset removes them, and leaves ignored ones.
-        self("add", "--all")
+        self._add_what_git_can(None)
         self("reset", "--quiet", "--hard", revision.commit)
         if revision.tree:
             self("read-tree", "--reset", "-u", revision.tree)
@@ -132,8 +145,14 @@ class Git:
     def _write_working_tree(self) -> str:
         with tempfile.TemporaryDirectory() as folder:
             env = {"GIT_INDEX_FILE": shutil.copy2(self.internal_path("index"), f"{folder}/index")}
-            self("add", "--all", env=env)
+            self._add_what_git_can(env)
             return self("write-tree", env=env)
+
+    def _add_what_git_can(self, env: Mapping[str, str] | None) -> None:
+        """It exits 1 for what it has to skip, such as a nested repository with no commit."""
+        status, _, errors = self._execute(("add", "--all", "--ignore-errors"), env)
+        if status not in (0, 1):
+            raise GitError("add", errors)
 
     def _execute(self, args: Sequence[str], env: Mapping[str, str] | None) -> tuple[int, str, str]:
         if not self.path.is_dir():
@@ -147,7 +166,7 @@ class Git:
         ceiling = {"GIT_CEILING_DIRECTORIES": os.fspath(self.path.parent)}
         status, output, errors = git.Git(self.path).execute(
             ["git", "-c", "core.quotePath=false", *args],
-            env={**ceiling, **(env or {})},
+            env={**ceiling, **self._env, **(env or {})},
             with_extended_output=True,
             with_exceptions=False,
             stdout_as_string=True,

@@ -1,32 +1,43 @@
 """The run's own git worktree: made on first use, rebuilt when it vanishes, removed at the end."""
 
+import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
-from gauntlet._errors import GauntletError
+from gauntlet._errors import GauntletError, Halt
+from gauntlet._load.config import WorktreeSettings
 from gauntlet._record.recorder import Recorder
-from gauntlet._text import display_path, write_text
-from gauntlet._workspace.git import Git, Revision
+from gauntlet._text import display_path, read_text, write_text
+from gauntlet._workspace import posix
+from gauntlet._workspace.git import Git, GitError, Identity, Revision
 
 # Not under .git, where Claude Code refuses to write.
 WORKTREES = ".gauntlet/worktrees"
 
+_MADE = "gauntlet-made"
+
 
 class Worktree:
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, settings: WorktreeSettings) -> None:
+        self._settings = settings
         self._recorder = recorder
         self._run = run = recorder.run
-        self.checkout = Git(run.root)
-        self.git = Git(run.worktree)
+        # Tagged, so that a git or a hook that outlives its driver is ended with the rest.
+        tag = {posix.TAGS: posix.tagged(os.environ, run.process_tag)[posix.TAGS]}
+        self.checkout = Git(run.root, tag)
+        self.git = Git(run.worktree, tag)
         self.branch = run.state.start.branch
         self._refs = f"{run.slug}/{run.id}"
         self._last_stop = f"refs/gauntlet/recovery/{self._refs}/last-stop"
 
     @property
     def present(self) -> bool:
-        return (self.git.path / ".git").is_file()
+        """Whether it exists and was checked out to the end."""
+        records = self._records()
+        return records is not None and (records / _MADE).exists()
 
     @property
     def tip(self) -> str | None:
@@ -42,16 +53,51 @@ class Worktree:
         """Make sure that the worktree exists and is on the run's branch."""
         if not self.present:
             self._create()
-        elif self.git.branch() != self.branch:
+            return
+        self._relink()
+        if self.git.branch() != self.branch:
             raise GauntletError(
                 f"the run's worktree has left its branch; run `git -C "
                 f"{display_path(self.git.path)} switch {self.branch}` and try again"
             )
 
-    def copy_in(self, patterns: Iterable[str]) -> None:
+    def unlock(self) -> None:
+        """Remove the locks of a dead driver's git. Its processes must have been ended."""
+        records = self._records()
+        branch_lock = self._git_folder / "refs" / "heads" / f"{self.branch}.lock"
+        for lock in (*(records.glob("*.lock") if records else ()), branch_lock):
+            lock.unlink(missing_ok=True)
+
+    def commit(self, message: str, author: Identity, paths: Sequence[str] = ()) -> None:
+        try:
+            self.git.commit(message, author, paths, hooks=self._settings.hooks)
+        except GitError as error:
+            raise Halt(
+                "precondition",
+                "git refused a commit; mend the cause and resume, or if it is a hook that "
+                "Gauntlet's commits cannot satisfy, set `worktree: {hooks: false}` in the config",
+                details=error.output.splitlines()[-40:],
+            ) from None
+
+    def warn_of_gaps(self) -> None:
+        """Name what the checkout has and a new worktree, even after its set-up, does not."""
+        root, tree = self._run.root, self.git.path
+        hooks = self.git.query("config", "core.hooksPath")
+        if (
+            self._settings.hooks
+            and hooks
+            and (root / hooks).is_dir()
+            and not (tree / hooks).is_dir()
+        ):
+            self._recorder.warn(f"the git hooks in {hooks} will not run; add it to worktree.copy")
+        if (tree / ".gitmodules").exists() and not self._settings.setup:
+            remedy = "set worktree.setup to `git submodule update --init`"
+            self._recorder.warn(f"submodules are empty in the run's worktree; {remedy}")
+
+    def copy_in(self) -> None:
         """Copy files that git ignores, such as `.env`, from the user's checkout."""
         root = self._run.root
-        for pattern in patterns:
+        for pattern in self._settings.copy:
             sources = [path for path in root.glob(pattern) if root / WORKTREES not in path.parents]
             if not sources:
                 self._recorder.warn(f"worktree.copy: nothing matches {pattern!r}")
@@ -85,8 +131,10 @@ class Worktree:
 
     def remove(self, *, keep_backup: bool) -> str | None:
         """Remove the worktree and the branch; return the ref that keeps the branch's commits."""
-        if self.present and self.git.revision().dirty:
-            self._recorder.warn(f"uncommitted work in the worktree is saved as {self.snapshot()}")
+        if self.present:
+            self._relink()
+            if self.git.revision().dirty:
+                self._recorder.warn(f"uncommitted work is saved as {self.snapshot()}")
         self._unregister()
         with suppress(OSError):
             self.git.path.parent.rmdir()
@@ -109,6 +157,26 @@ class Worktree:
             if self.git.resolve(f"{self._last_stop}^1") == head:
                 self.git.restore(Revision(head, f"{self._last_stop}^{{tree}}"))
             self._recorder.warn("the worktree had vanished and was rebuilt as of the last stop")
+        self.git.internal_path(_MADE).touch()
+
+    @cached_property
+    def _git_folder(self) -> Path:
+        return (self._run.root / self.checkout("rev-parse", "--git-common-dir")).resolve()
+
+    def _records(self) -> Path | None:
+        """Where this repository keeps the worktree's index and HEAD."""
+        link = self.git.path / ".git"
+        if not link.is_file() or not (target := read_text(link).strip()):
+            return None
+        return self._git_folder / "worktrees" / Path(target).name
+
+    def _relink(self) -> None:
+        """In a repository that was moved or copied, the links still lead to the old place."""
+        link, records = self.git.path / ".git", self._records()
+        target = link.parent / read_text(link).strip().removeprefix("gitdir: ")
+        if records and target.resolve() != records:
+            write_text(link, f"gitdir: {records}\n")
+            write_text(records / "gitdir", f"{link}\n")
 
     def _unregister(self) -> None:
         if self.git.path.exists():

@@ -12,7 +12,7 @@ from gauntlet_runs.progress import say, showing_progress
 from gauntlet_runs.wording import run_spend, scripted_notice
 
 _EXIT_CODES = {"failed": 1, "halted": 1, "interrupted": 130}
-_WAITS = ("gate", "usage_limit", "usage_window")
+_WAITS = ("gate", "waiting", "usage_limit", "usage_window")
 
 _no_judge = click.option(
     "--no-judge", is_flag=True, help="Let agents' tool calls go unchecked. For tests only."

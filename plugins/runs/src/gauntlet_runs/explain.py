@@ -12,6 +12,7 @@ _HEADLINES = {
     "parked_gate": "Waiting for you",
     "parked_for_response": "Waiting for your decision",
     "parked_artifact_invalid": "Waiting for you to mend a file",
+    "parked_waiting": "Waiting",
     "parked_usage_limit": "Paused by a usage limit",
     "parked_usage_window": "Paused to stay within a usage window",
     "parked_provider_unavailable": "Paused by an outage",

@@ -12,7 +12,9 @@ def require_written_prd(project: Project, slug: str) -> None:
     path = project.slug_folder(slug) / "prd.md"
     if not path.is_file():
         misnamed = [other for other in path.parent.glob("*") if other.name.lower() == path.name]
-        remedy = f"rename {misnamed[0].name}" if misnamed else f"run `gauntlet new {slug}`"
+        remedy = f"rename {misnamed[0].name}" if misnamed else "write it"
+        if not misnamed and "new" in project.plugins.commands():
+            remedy = f"run `gauntlet new {slug}`"
         raise GauntletError(f"there is no {display_path(path)}; {remedy}")
     text = read_text(path)
     if marker := _MARKER.search(text):

@@ -25,7 +25,7 @@ def run_spend(run: Run) -> str:
     """The total, which says so where it leaves out an agent whose cost is unknown."""
     state = run.state
     if not state.totals.input_tokens and state.totals.cost_usd is None:
-        return "nothing spent"
+        return "no spend reported"
     unpriced = [name for name, u in state.usage.items() if u.input_tokens and u.cost_usd is None]
     partial = unpriced and state.totals.cost_usd is not None
     return spend(state.totals) + (f" (no cost known for {', '.join(unpriced)})" if partial else "")

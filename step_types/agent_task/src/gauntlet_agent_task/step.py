@@ -177,16 +177,11 @@ class AgentTask(Step):
         text = reply.strip() + "\n"
         if not reply.strip():
             raise Fail(f"{self.agent} gave an empty reply for {name}")
-
-        def store() -> None:
-            if self.commit_output or ctx.artifacts.is_document(name):
-                label = self.phase or PurePosixPath(name).stem.upper()
-                message = f"{label}: Author {name}\n\nWritten in the step {ctx.state.title}."
-                ctx.commit_document(name, text, message, author=self.agent)
-            else:
-                ctx.artifacts.write(name, text)
-
-        ctx.once("stored", store)
+        ctx.once("stored", lambda: ctx.artifacts.write(name, text))
+        if self.commit_output or ctx.artifacts.is_document(name):
+            label = self.phase or PurePosixPath(name).stem.upper()
+            message = f"{label}: Author {name}\n\nWritten in the step {ctx.state.title}."
+            ctx.commit_document(name, ctx.artifacts.read(name), message, author=self.agent)
         stored = ctx.artifacts.read(name)
         try:
             self._validator(ctx)(stored, display_path(ctx.artifacts.published_path(name)))

@@ -32,9 +32,10 @@ class HumanGate(Step):
         message = f"{subject} awaits your approval"
         if _unchanged_since_rejection(ctx, shown):
             message = f"nothing has changed since you rejected {subject}; your notes are not met"
-        approval = ctx.approval(message, _briefing(ctx, shown), documents)
+        unchecked = _unchecked_changes(ctx)
+        approval = ctx.approval(message, [*_briefing(ctx, shown), *unchecked], documents)
         notes = f": {one_line(approval.text)}" if approval.text else ""
-        return Done(f"approved by {approval.user}{notes}")
+        return Done(f"approved by {approval.user}{notes}", unchecked)
 
 
 def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
@@ -47,6 +48,15 @@ def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
     write_text(ctx.folder / f"shown-{rejections + 1}.sha256", fingerprint)
     rejected = ctx.folder / f"shown-{rejections}.sha256"
     return rejected.exists() and read_text(rejected) == fingerprint
+
+
+def _unchecked_changes(ctx: StepContext) -> list[str]:
+    """What someone has changed in the worktree while the run waited here."""
+    ends = [s.attempts[-1].end for s in ctx.run.state.leading_to(ctx.state)[:-1] if s.attempts]
+    checked = (ends[-1] if ends else None) or ctx.state.attempts[0].start
+    changes = ctx.changes(checked.tree or checked.commit)
+    title = "Changed since the steps above ran, and so neither tested nor reviewed:"
+    return [title, *changes.stat.splitlines()] if changes else []
 
 
 def _briefing(ctx: StepContext, shown: list[str]) -> Iterator[str]:

@@ -15,6 +15,10 @@ class PhaseLint(Step):
     artifact: str = "plan.md"
     size_lint: Literal["warn", "park"] = "warn"
 
+    @property
+    def rechecks(self) -> list[str]:
+        return [self.artifact]
+
     def check(self, check: StepCheck) -> None:
         check.needs(self.artifact)
 

@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from typing import Literal
+from typing import Literal, get_args
 
 import attrs
 
 from gauntlet import one_line
 from gauntlet_review_cycle import Convergence
-from gauntlet_review_cycle.replies import Confirmation, Finding, Triage
+from gauntlet_review_cycle.replies import Confirmation, Finding, Severity, Triage
 
 Status = Literal["fixed", "declined", "deferred", "waived", "noted", "open"]
 
+_RANK = get_args(Severity).index
 # An id names a folder.
 _USABLE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 
@@ -77,7 +78,9 @@ class Ledger:
 
     def add(self, finding: Finding, status: Status = "open") -> Entry:
         """Enter a finding under an id of its own. Raising a fixed one again reopens it."""
-        if known := self._by_claim.get(_essence(finding)):
+        known = self._by_claim.get(_essence(finding))
+        # Raised again as more severe, it is a new finding, and is triaged as one.
+        if known and _RANK(finding.severity) >= _RANK(known.finding.severity):
             if known.status in ("fixed", "noted") and status == "open":
                 known.status, known.confirmation = "open", None
             return known

@@ -14,10 +14,19 @@ T = TypeVar("T")
 
 
 @attrs.frozen
+class _Before:
+    revision: Revision
+    hand_edits: int
+
+
+@attrs.frozen
 class _Mutation:
+    """`shared`: a person also edited a document, while the call was parked."""
+
+    happened: bool
     before: Revision
-    after: Revision
     stat: str
+    shared: bool
 
 
 @attrs.frozen
@@ -30,19 +39,24 @@ class Watch:
     def over(self, key: str, profile: str, call: Callable[[], T]) -> T:
         """Make the agent call `key`, and deal with any edit or commit that it made."""
         ctx = self.ctx
-        # What a person edits while the call is parked is not the reviewer's doing.
-        hand_edits = sum(map(len, ctx.run.state.documents.values()))
-        before = ctx.once(f"{key}/before/{hand_edits}", ctx.git.revision, Revision)
+        before = ctx.once(
+            f"{key}/before", lambda: _Before(ctx.git.revision(), self._hand_edits()), _Before
+        )
         reply = call()
         mutation = ctx.once(f"{key}/after", lambda: self._since(before), _Mutation)
-        if mutation.before != mutation.after:
+        if mutation.happened:
             self._apply_policy(f"{key}/mutation", profile, mutation)
         return reply
 
-    def _since(self, before: Revision) -> _Mutation:
-        after = self.ctx.git.revision()
-        stat = self.ctx.changes(before.commit, documents=True).stat if after != before else ""
-        return _Mutation(before, after, stat)
+    def _hand_edits(self) -> int:
+        histories = self.ctx.run.state.documents.values()
+        return sum(synced.source == "hand_edit" for history in histories for synced in history)
+
+    def _since(self, before: _Before) -> _Mutation:
+        moved = self.ctx.git.revision() != before.revision
+        shared = self._hand_edits() != before.hand_edits
+        stat = self.ctx.changes(before.revision.commit, documents=not shared).stat if moved else ""
+        return _Mutation(bool(stat) if shared else moved, before.revision, stat, shared)
 
     def _apply_policy(self, key: str, profile: str, mutation: _Mutation) -> None:
         ctx, number = self.ctx, self.ledger.rounds
@@ -55,15 +69,17 @@ class Watch:
             claim=f"{claim}, and nobody has reviewed that change.",
             evidence=mutation.stat,
         )
-        if self.policy == "revert":
+        # A revert would take the person's edit with it.
+        policy = "halt" if mutation.shared and self.policy == "revert" else self.policy
+        if policy == "revert":
             ref = ctx.once(f"{key}/revert", lambda: ctx.rewind(mutation.before))
             undone = f"{claim}; the change was undone, and is kept as {ref}."
             self.ledger.add(attrs.evolve(finding, claim=undone), "noted")
             return
-        if self.policy == "halt":
+        if policy == "halt":
             advice = f"Undo what you do not want in {ctx.run.state.start.worktree}; the rest stays."
             ctx.ask(key, claim, [*mutation.stat.splitlines(), advice])
         header = f"{self.label}.r{number}: Reviewer-applied changes — made in round {number}"
         message = f"{header}\n\n{claim}.\n\n{mutation.stat}"
         ctx.commit(key, message, author=profile, phase=self.label, base=mutation.before.commit)
-        self.ledger.add(finding, "open" if self.policy == "commit" else "waived")
+        self.ledger.add(finding, "open" if policy == "commit" else "waived")
