@@ -58,6 +58,9 @@ class Codex:
             "request_max_retries = 0\nstream_max_retries = 0\n"
         )
         quiet = ["-c", "analytics.enabled=false", "-c", "feedback.enabled=false"]
+        # A sandbox that is killed leaves empty folders in each place that it could write.
+        quiet += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]
+        quiet += ["-c", "sandbox_workspace_write.exclude_tmpdir_env_var=true"]
         return {
             "adapter": "codex",
             "model": "gpt-5.5",

@@ -55,6 +55,8 @@ def test_init_keeps_an_existing_config(scratch):
 
 
 def test_outside_a_repository_there_is_one_line(scratch, tmp_path):
+    (tmp_path / ".git").mkdir()
+
     assert_refused(scratch.cli("init", cwd=tmp_path), "not a git repository")
 
 

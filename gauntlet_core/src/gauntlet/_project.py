@@ -53,7 +53,7 @@ class Project:
         folders = [here, *here.parents]
         owners = [folder.parents[1] for folder in folders if folder.match(WORKTREES)]
         for folder in (*owners, *folders):
-            if (folder / ".git").exists():
+            if (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists():
                 return cls(folder, plugins)
         raise GauntletError("this is not a git repository; change into one, or run `git init`")
 
