@@ -127,9 +127,11 @@ class Assessor:
     def _is_sweeping(self, mode: Mode, place: Parts) -> bool:
         """Whether it may take in all of the source, or a guarded path at some depth."""
         territory = self.territory
+        if mode == "remove" and territory.names_all_source(place):
+            return True
         if ANY_DEPTH in place:
             return territory.may_find_guarded(paths.searched_folder(place), place[-1])
         if mode != "remove" or not place:
             return False
         folder = place if place[-1].strip("*?") else place[:-1]
-        return territory.is_source_folder(folder) or bool(territory.guarded_within(folder))
+        return bool(territory.guarded_within(folder))

@@ -17,6 +17,7 @@ _DEVICE, _PRIVATE_NAME, _KEY_NAME, _EXAMPLE_NAME = (
     for kind in ("devices", "private_names", "key_names", "example_names")
 )
 _CONTROLS, _HOOKS = ([paths.split(path) for path in _KNOWN[kind]] for kind in ("controls", "hooks"))
+_STEERING_TOPS = {path[0] for path in (*_CONTROLS, *_HOOKS)}
 
 
 class Zone(Enum):
@@ -57,7 +58,9 @@ class Territory:
         }
         guarded = [*protected, *(self.root + control for control in _CONTROLS), *homes, *scratches]
         self._guarded = [paths.folded(path) for path in guarded]
-        self.landmarks = [*guarded, *(self.root + hook for hook in _HOOKS), *self._credentials]
+        # Every `*` would match a hook's file that is not hidden.
+        hooks = (self.root + hook for hook in _HOOKS if hook[0].startswith("."))
+        self.landmarks = [*guarded, *hooks, *self._credentials]
 
     def zone(self, path: Parts) -> Zone:
         """The zone of the innermost claim on `path`."""
@@ -80,16 +83,25 @@ class Territory:
         if paths.within(path, self.root):
             return False
         folder = paths.searched_folder(path)
-        holds_credentials = any(paths.within(secret, folder) for secret in self._credentials)
-        return holds_credentials or (has_key_name(path) and self.zone(path) is Zone.PROTECTED)
+        if any(paths.within(secret, folder) for secret in self._credentials):
+            return True
+        return has_key_name(path) and self.zone(path) in {Zone.PROTECTED, Zone.READABLE}
 
     def leads_to_writable(self, folder: Parts) -> bool:
         """Whether the agent may have to make `folder` in order to write a document."""
         is_inside = paths.within(folder, self.root)
         return is_inside and any(paths.within(path, folder) for path in self._writable)
 
-    def is_source_folder(self, path: Parts) -> bool:
-        return any(path == (*self.root, name) for name in _KNOWN["source_folders"])
+    def names_all_source(self, path: Parts) -> bool:
+        """Whether it is a source folder, all that one holds, or all code in one language."""
+        if not paths.within(path, self.root):
+            return False
+        match [part for part in path[len(self.root) :] if part.strip("*?")]:
+            case [name]:
+                return name in _KNOWN["source_folders"] or name in _KNOWN["source_names"]
+            case [folder, name]:
+                return folder in _KNOWN["source_folders"] and name in _KNOWN["source_names"]
+        return False
 
     def guarded_within(self, folder: Parts) -> list[Parts]:
         """What would go along with `folder` and must not."""
@@ -130,7 +142,7 @@ def _zone_in_tree(relative: Parts) -> Zone:
 
     if ".git" in relative:
         return Zone.CONTROL
-    if not relative or not relative[0].startswith("."):
+    if not relative or relative[0] not in _STEERING_TOPS:
         return Zone.TREE
     if any(map(is_in, _CONTROLS)):
         return Zone.CONTROL

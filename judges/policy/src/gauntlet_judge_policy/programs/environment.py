@@ -19,6 +19,8 @@ _KNOWN = knowledge.load("variables")
 _STEERING, _HARMLESS, _SECRET, _NUMERIC, _SKIPS_HOOKS = (
     _any_of(_KNOWN[key]) for key in ("steering", "harmless", "secret", "numeric", "skip_hooks")
 )
+_TOOLCHAIN = _any_of(_KNOWN["toolchains"])
+_PLAIN_PATH = re.compile(r"/[\w./+-]+")
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # Arithmetic on such a value would run the command in it.
 _SUBSCRIPT_WITH_COMMAND = re.compile(r"\[[^][]*(\$\(|`)")
@@ -56,9 +58,14 @@ def assigned(state: State, assignment: str) -> State:
 def record(call: Invocation, assignment: str, *, exported: bool) -> None:
     """Record `NAME=value`. A program that gets it may take it for a path or an address."""
     name, _, new_value = assignment.partition("=")
-    if name == "PATH" and new_value.endswith(f":{UNKNOWN}"):
-        for folder in new_value.split(":")[:-1]:
-            call.touch("run", folder)
+    if name == "PATH" and UNKNOWN in (folders := new_value.split(":")) and len(folders) > 1:
+        folders.remove(UNKNOWN)
+        for folder in folders:
+            is_installed = folder.endswith("/bin") and not folder.startswith(call.shell.root)
+            call.touch("read" if is_installed and folder.startswith("/") else "run", folder)
+        return
+    if _TOOLCHAIN.match(name) and _PLAIN_PATH.fullmatch(new_value):
+        call.touch("read", new_value)
         return
     call.record(*assigning(name.removesuffix("+"), new_value))
     if exported and not _HARMLESS.match(assignment):

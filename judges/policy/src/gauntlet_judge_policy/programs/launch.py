@@ -95,6 +95,8 @@ def _apply_options(call: Invocation, program: Program, parsed: Arguments) -> boo
     """Whether an option, such as python's `-m`, took the operands for itself."""
     is_tool = "run" in program.does or "edit" in program.does
     for option in parsed.options:
+        if is_tool and option.role is None:
+            values.switch(call, option.name)
         if option.value is None or option.role == "chdir":
             continue
         if option.role in TRAILERS:

@@ -58,6 +58,7 @@ OUTPUTS: dict[str, Callable[[Invocation, list[str]], str]] = {
     "content": _content,
     "dirname": _of_path(posixpath.dirname),
     "download": lambda _call, _paths: DOWNLOADED,
+    "flags": lambda _call, _paths: "-I/usr/include\n",
     "folder": lambda call, _: call.state.folder + "\n",
     "lines": _some_lines,
     "number": lambda _call, _paths: ANY_NUMBER + "\n",

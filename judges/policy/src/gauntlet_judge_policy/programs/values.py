@@ -7,7 +7,7 @@ from gauntlet_judge_policy.effects import UNKNOWN, Contact, Doubt, Mode
 from gauntlet_judge_policy.network import host_of
 from gauntlet_judge_policy.programs.invocation import Invocation
 
-_LIVE = knowledge.word_sets("words")["live"]
+_WORDS = knowledge.word_sets("words")
 _URL = re.compile(r"([a-z][\w+.:-]{0,30})://", re.IGNORECASE)
 _PLAIN_SCHEMES = ("http", "https", "git", "ssh", "git+https", "git+ssh")
 _SSH_ADDRESS = re.compile(r"[\w.@-]+:")
@@ -33,10 +33,19 @@ def with_home(call: Invocation, value: str) -> str:
 
 def setting(call: Invocation, value: str) -> None:
     """The value of a variable, or of an option that is not listed."""
-    is_live = "/" not in value and not _LIVE.isdisjoint(words_in(value))
+    is_live = "/" not in value and not _WORDS["live"].isdisjoint(words_in(value))
     if is_live or _SHELL_CODE.search(value):
         call.doubt(Doubt.RISKY)
+    if "=" in value:
+        switch(call, value)
     use(call, value)
+
+
+def switch(call: Invocation, word: str) -> None:
+    """An option or a `name=value` that is not listed, whose name may tell that it ships a build."""
+    ships = not _WORDS["shipping"].isdisjoint(words_in(word.partition("=")[0]))
+    if ships and _WORDS["negating"].isdisjoint(words_in(word)):
+        call.doubt(Doubt.RISKY)
 
 
 def address(call: Invocation, word: str) -> None:
