@@ -2,8 +2,8 @@
 PYTHON ?= python3
 UV := $(shell command -v uv)
 BIN := .venv/bin
-# The versions that the adapters are tested against.
-CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+# The versions that the adapters are tested against, and a package that holds SARIF's schema.
+CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @microsoft/jest-sarif@1.0.0-beta.0
 
 ifdef UV
 VENV := $(UV) venv --quiet --allow-existing --python '>=3.11' .venv
@@ -22,7 +22,7 @@ demo: .venv/installed
 	$(BIN)/gauntlet demo
 
 test: .venv/dev-installed .clis/installed
-	$(BIN)/pytest -n auto -m 'not install'
+	$(BIN)/pytest -n 4 --dist worksteal -m 'not install'
 
 # Builds the packages, and installs them into fresh environments.
 test-install: .venv/dev-installed

@@ -5,7 +5,7 @@ import json
 SLUG = "feature"
 DOCUMENTS = f".gauntlet/runs/{SLUG}"
 BRANCH = f"gauntlet/{SLUG}"
-ROLES = ("builder", "reviewer", "triage", "escalation", "mechanic")
+ROLES = ("builder", "reviewer", "verifier", "triage", "escalation", "mechanic")
 
 PLAN = """\
 # Plan

@@ -38,12 +38,12 @@ def test_the_example_pipeline_and_script_load(scratch):
     scratch.write("quick.yaml", examples("pipelines.md", "yaml")[0])
 
     assert (
-        scratch.cli("validate", "quick.yaml").stdout == "ok: pipeline quick, 4 steps\nok: config\n"
+        scratch.cli("validate", "quick.yaml").stdout == "ok: pipeline small, 4 steps\nok: config\n"
     )
 
 
 def test_every_verb_and_flag_is_documented():
-    manual = (ROOT / "docs/commands.md").read_text()
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("commands.md", "review.md"))
 
     for verb, command in gauntlet.Plugins().commands().items():
         assert f"| `{verb}" in manual
@@ -67,4 +67,4 @@ def test_the_example_rung_denies_what_it_says(scratch):
 
     result = scratch.cli("judge", "check", "--tool", "Write", "src/legacy/a.py")
 
-    assert result.stdout.startswith("deny: legacy/ is frozen")
+    assert result.stdout.startswith("deny: legacy/ is off limits")

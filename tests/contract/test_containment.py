@@ -13,6 +13,7 @@ import pytest
 from gauntlet.testing import Say
 from helpers import BRANCH, assert_refused, drive, task
 from real_agents import Claude, Codex, need
+from reviewing import play
 
 
 @pytest.fixture
@@ -99,7 +100,7 @@ def add_roles(scratch, **profiles):
 def test_an_agents_commands_get_no_other_roles_key_unless_it_is_passed(
     scratch, builder, cli, passed
 ):
-    names = ("OPENAI_API_KEY", "GEMINI_API_KEY", "SHOP_API_KEY")
+    names = ("OPENAI_API_KEY", "GEMINI_API_KEY", "GATEWAY_KEY", "SHOP_API_KEY")
     os.environ |= {name: f"dummy-{name}" for name in names}
     with_script(scratch, "env > seen.txt\n")
     scratch.pipeline(task())
@@ -107,6 +108,10 @@ def test_an_agents_commands_get_no_other_roles_key_unless_it_is_passed(
     add_roles(
         scratch,
         triage={"adapter": "api", "model": "gpt-5-mini"},
+        reviewer={
+            "adapter": "codex",
+            "base_flags": ["-c", 'model_providers.x.env_key="GATEWAY_KEY"'],
+        },
         escalation={"adapter": "api", "model": "gemini/gemini-2.5-pro"},
     )
 
@@ -168,3 +173,44 @@ def test_a_sandbox_that_was_killed_leaves_nothing_to_be_committed(scratch, build
     drive(scratch, "resume", to="done")
 
     assert scratch.git("show", "--format=", "--name-only", BRANCH) == "begun.txt"
+
+
+@pytest.mark.parametrize("store", ["file", "keychain", "variable", "nowhere"])
+def test_the_verifier_has_its_own_login_and_no_other_secret(
+    scratch, model_server, find_cli, tmp_path, store
+):
+    stored = json.dumps(
+        {"claudeAiOauth": {"accessToken": "dummy-login", "refreshToken": "dummy-refresh"}}
+    )
+    (tmp_path / "bin").mkdir()
+    keychain = tmp_path / "bin/security"
+    keychain.write_text(
+        f"#!/bin/sh\necho '{stored}'\n" if store == "keychain" else "#!/bin/sh\nexit 44\n"
+    )
+    keychain.chmod(0o755)
+    os.environ |= {
+        "PATH": f"{keychain.parent}:{os.environ['PATH']}",
+        "DATABASE_URL": "dummy-database",
+    }
+    if store == "file":
+        (Path.home() / ".claude").mkdir()
+        (Path.home() / ".claude/.credentials.json").write_text(stored)
+    if store == "variable":
+        os.environ["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-login"
+    with_script(scratch, "env; grep -rs dummy-refresh $HOME\n")
+    nothing = Claude.structured({"findings": [], "open_questions": [], "summary": ""})
+    server = model_server([Claude.shell("sh build.sh"), nothing])
+    verifier = Claude.profile(find_cli("claude"), server)
+    del verifier["env"]["ANTHROPIC_API_KEY"]
+    play(scratch, verifier="verifier")
+    add_roles(scratch, verifier=verifier)
+
+    result = drive(scratch, "run", to="halted" if store == "nowhere" else "done")
+
+    if store == "nowhere":
+        assert "claude setup-token" in result.stdout
+    else:
+        assert server.requests[0].headers["authorization"] == "Bearer dummy-login"
+        seen = server.requests[1].text
+        assert ".copies/verifier/home" in seen
+        assert not any(secret in seen for secret in ("dummy-database", '"dummy-refresh"'))

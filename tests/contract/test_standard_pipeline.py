@@ -1,6 +1,7 @@
 """The whole job, with the real claude, codex and LiteLLM. Only the models are scripted."""
 
 import json
+from collections import Counter
 
 import pytest
 
@@ -8,6 +9,11 @@ from gauntlet.testing import Say
 from helpers import DOCUMENTS, PLAN, audit, drive, on_branch, status, subjects
 from real_agents import Claude, Codex, api_profile
 
+MAPS = f"{DOCUMENTS}/artifacts"
+TESTS = """
+cases=$(for name in *.txt; do echo "<testcase name='$name'/>"; done)
+echo "<testsuite>$cases</testsuite>" > "${GAUNTLET_JUNIT_REPORT:-/dev/null}"
+"""
 FINDING = {
     "id": "F1",
     "severity": "blocking",
@@ -15,6 +21,7 @@ FINDING = {
     "location": "one.txt:1",
     "claim": "The file says wrong.",
     "evidence": "It does.",
+    "reproduction": "grep -q right one.txt",
     "suggested_fix": None,
 }
 
@@ -24,10 +31,20 @@ def building(cli):
         text, first = request.text, request.tool_results == 0
         if "Write the implementation plan" in text:
             return Say(PLAN)
+        if "You are the verifier" in text:
+            nothing = {"findings": [], "open_questions": [], "summary": "Ran it."}
+            return cli.shell("sh tests.sh") if first else cli.structured(nothing)
         if "The findings" in text:
             return cli.shell("echo right > one.txt") if first else Say("F1: fixed.")
         name, content = ("one.txt", "wrong\n") if '"id": "P1"' in text else ("two.txt", "two\n")
-        return cli.write(name, content) if first else Say(f"Made {name}.")
+        phase = "P1" if name == "one.txt" else "P2"
+        cited = {"id": f"{phase}-A1", "evidence": [{"id": name}]}
+        acceptance = json.dumps({"phase": phase, "clauses": [cited]})
+        steps = [
+            cli.write(name, content),
+            cli.shell(f"mkdir -p {MAPS} && echo '{acceptance}' > {MAPS}/acceptance-map.json"),
+        ]
+        return [*steps, Say(f"Made {name}.")][request.tool_results]
 
     return answer
 
@@ -63,14 +80,15 @@ def test_a_two_phase_prd_becomes_a_reviewed_branch(
     reviewer_model = model_server(reviewing(reviewer_cli))
     reviewer = reviewer_cli.profile(find_cli(reviewer_cli.name), reviewer_model)
     agents = dict.fromkeys(("triage", "escalation", "mechanic", "judge_llm"), cheap)
-    scratch.configure(
-        agents=agents | {"builder": builder, "reviewer": reviewer}, test_command="test -s one.txt"
-    )
+    agents |= {"builder": builder, "verifier": builder, "reviewer": reviewer}
+    scratch.write("tests.sh", TESTS)
+    scratch.git("add", "tests.sh")
+    scratch.git("commit", "-m", "Add tests")
+    scratch.configure(agents=agents, test_command="sh tests.sh")
 
     drive(scratch, "run", to="parked_gate")
-    for passed in ("prd-approve", "plan-approve", "phase-gate.0"):
-        drive(scratch, "approve", "--gate", passed, to="parked_gate")
-    drive(scratch, "approve", to="done")
+    drive(scratch, "approve", "--gate", "prd-approve", to="parked_gate")
+    drive(scratch, "approve", "--gate", "plan-approve", to="done")
 
     assert subjects(scratch) == [
         "PLAN: Author plan.md",
@@ -79,9 +97,15 @@ def test_a_two_phase_prd_becomes_a_reviewed_branch(
         "P2: Add a file",
     ]
     assert on_branch(scratch, "one.txt") == "right"
-    assert "F1 fixed" in (scratch.root / DOCUMENTS / "PR.md").read_text()
-    decisions = [(row["agent_profile"], row["decision"]) for row in audit(scratch)]
-    assert sorted(decisions) == [("builder", "allow")] * 3 + [("reviewer", "allow")]
+    draft = (scratch.root / DOCUMENTS / "PR.md").read_text()
+    assert "F1 fixed (blocking, one.txt:1, proven: failed before the fix, passes now)" in draft
+    assert draft.count("approved automatically") == 2
+    decisions = Counter((row["agent_profile"], row["decision"]) for row in audit(scratch))
+    assert decisions == {
+        ("builder", "allow"): 5,
+        ("reviewer", "allow"): 4,
+        ("verifier", "allow"): 2,
+    }
     usage = status(scratch)["agent_usage"]
     assert usage["reviewer"]["input_tokens"] == 100 * len(reviewer_model.requests)
     assert usage["triage"]["cost_usd"] > 0

@@ -78,3 +78,9 @@ def test_a_pipeline_without_agents_starts_no_judge(scratch):
     scratch.pipeline(shell("alone", 'test -z "$GAUNTLET_JUDGE_URL"'))
 
     drive(scratch, "run", to="done")
+
+
+def test_a_required_model_rung_needs_its_profile(scratch):
+    scratch.configure(judge={"required": ["llm"]})
+
+    assert_refused(scratch.cli("run", "feature"), "the agent profile 'judge_llm'")

@@ -162,3 +162,9 @@ def test_a_run_keeps_its_policy_and_a_bad_one_stops_it_from_starting(scratch):
     (scratch.root / ".gauntlet/policy.yaml").unlink()
 
     assert "the project's rule 'no-make'" in drive(scratch, "approve", to="done").stdout
+
+
+def test_a_policy_under_a_name_that_is_nearly_right_is_not_passed_over(scratch):
+    scratch.write(".gauntlet/policy.yml", NO_MAKE)
+
+    assert_refused(scratch.cli("judge", "check", "make"), "rename it to policy.yaml")

@@ -131,3 +131,24 @@ def test_a_judge_that_stays_silent_denies(listener):
     code, decision, reason = hook()
 
     assert (code, decision, "timed out" in reason) == (2, "deny", True)
+
+
+@pytest.mark.usefixtures("in_a_run")
+def test_what_no_rung_decides_is_left_to_a_person_who_is_there(serve):
+    serve()
+    assert hook("unheard-of-tool")[:2] == (2, "deny")
+
+    os.environ["GAUNTLET_JUDGE_MODE"] = "interactive"
+
+    assert [hook(command)[1] for command in ("unheard-of-tool", "git push -f")] == ["ask", "deny"]
+
+
+@pytest.mark.usefixtures("in_a_run")
+def test_a_session_that_has_wandered_home_does_not_make_it_the_worktree(serve):
+    serve()
+    del os.environ["GAUNTLET_REPO_ROOT"]
+    call = {"tool_name": "Bash", "tool_input": {"command": "rm -r work"}, "cwd": str(Path.home())}
+
+    code, _, reason = hook(payload=json.dumps(call).encode())
+
+    assert (code, "holds the home folder" in reason) == (2, True)

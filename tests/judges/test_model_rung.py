@@ -91,3 +91,23 @@ def test_a_remembered_allow_names_the_decision_that_it_repeats_and_a_denial_is_a
         None,
     )
     assert (denied_again["cached"], denied_again["usage"]["input_tokens"]) == (False, 9)
+
+
+@pytest.mark.parametrize("writes", [True, False])
+def test_a_blocked_step_stays_parked_for_as_long_as_the_outage_lasts(scratch, writes):
+    with_model(scratch, {"error": "unavailable"}, bash("ls"), OPAQUE)
+    scratch.pipeline(task(repo_write=writes))
+
+    drive(scratch, "run", to="parked_provider_unavailable")
+    drive(scratch, "resume", to="parked_provider_unavailable", exit_code=1)
+
+
+def test_the_model_is_told_why_the_project_wants_a_call_weighed(scratch):
+    with_model(scratch, ruling("allow"), write("db/migrations/1.sql"))
+    rule = {"name": "old", "description": "Never edit a shipped one.", "path_patterns": ["/db/"]}
+    scratch.write(".gauntlet/policy.yaml", {"ask": [rule]})
+
+    drive(scratch, "run", to="done")
+
+    (prompt,) = scratch.run().folder.glob("judge/*/prompt.md")
+    assert "Never edit a shipped one." in prompt.read_text()

@@ -6,6 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import gauntlet
+from gauntlet_acceptance_gate.clauses import AcceptanceMap
 from gauntlet_commit.message import check_message
 from gauntlet_judge_llm.rung import Ruling
 from gauntlet_plan.lint import validate_plan
@@ -16,6 +17,8 @@ CONTRACTS = {
     "cycle-rereview": Review,
     "review-document": Review,
     "review-code": Review,
+    "cycle-verify": Review,
+    "acceptance-map": AcceptanceMap,
     "triage": Triage,
     "cycle-confirm": Confirm,
     "judge": Ruling,

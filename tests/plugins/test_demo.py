@@ -4,7 +4,7 @@ import sys
 
 import gauntlet
 from gauntlet.testing import Say
-from helpers import assert_refused
+from helpers import ROLES, assert_refused
 from real_agents import Claude
 
 
@@ -14,7 +14,8 @@ def test_the_demo_finds_and_fixes_a_real_bug(scratch, tmp_path):
     assert result.exit_code == 0
     for shown in (
         "The agents are scripted",
-        "F1 fixed (blocking",
+        "F1 fixed (blocking, bill.py:7, proven",
+        "2 clauses met by tests that passed",
         "F2 declined (nit",
         "denied  Bash git push --force",
         "run status: done",
@@ -46,9 +47,7 @@ def test_a_live_demo_gives_the_same_prd_to_the_users_own_agents(
         [Claude.structured({"findings": [], "open_questions": [], "summary": ""}), Say("No plan.")]
     )
     profile = Claude.profile(find_cli("claude"), server)
-    scratch.configure(
-        agents=dict.fromkeys(("builder", "reviewer", "triage", "escalation", "mechanic"), profile)
-    )
+    scratch.configure(agents=dict.fromkeys(ROLES, profile))
 
     result = scratch.cli("demo", "--live", str(tmp_path / "demo"))
 

@@ -57,7 +57,10 @@ def test_status_json_at_a_gate(scratch):
     assert (approve["argv"], approve["executable"]) == (["gauntlet", "approve", "feature"], True)
     assert (reject["required_inputs"], reject["executable"]) == (["notes"], False)
     manifest = json.loads((scratch.run().folder / "manifest.json").read_text())
-    assert (manifest["status"], manifest["steps"]) == ("parked", report["steps"])
+    assert (manifest["status"], manifest["steps"]) == (
+        "parked",
+        [step | {"human_responses": []} for step in report["steps"]],
+    )
 
 
 def test_a_failed_shell_step_is_explained_by_status_and_logs(scratch):

@@ -19,50 +19,7 @@ from helpers import (
     subjects,
     write,
 )
-
-BUILD = (shell("make", "echo wrong > a.txt"), commit(message="P1: Add a"))
-
-
-def finding(name="F1", severity="blocking", claim=None):
-    return {
-        "id": name,
-        "severity": severity,
-        "location": "a.txt:1",
-        "claim": claim or f"{name} is wrong.",
-    }
-
-
-def review(*findings, call="r1-review", **keys):
-    return {"call": call, "reply": {"findings": list(findings), "summary": "Read it."}, **keys}
-
-
-def triage(verdict="legitimate", action="fix_now", confidence="high", call="*-triage/*", **more):
-    reply = {
-        "verdict": verdict,
-        "action": action,
-        "confidence": confidence,
-        "reasoning": "Because.",
-    }
-    return {"call": call, "reply": reply | more}
-
-
-def confirm(call="*-confirm", new=(), **verdicts):
-    listed = [{"finding_id": name, "verdict": verdict} for name, verdict in verdicts.items()]
-    return {"call": call, "reply": {"verdicts": listed, "new_findings": list(new)}}
-
-
-FIX = {"call": "*-fix", "tools": [bash("echo fix >> a.txt")]}
-NO_FIX = {"call": "*-fix", "reply": "I see nothing to fix."}
-NOTHING_NEW = review(call="*-review")
-
-
-def play(scratch, *turns, after=(), **keys):
-    script(scratch, *turns, NOTHING_NEW, triage(), FIX)
-    scratch.pipeline(*BUILD, cycle(**keys), *after)
-
-
-def outcome(scratch):
-    return scratch.run().state.step("cycle").note
+from reviewing import FIX, NO_FIX, NOTHING_NEW, confirm, finding, outcome, play, review, triage
 
 
 @pytest.mark.parametrize("type_name", ["review_cycle", "adversarial_cycle"])
@@ -78,7 +35,13 @@ def test_a_round_reviews_triages_fixes_and_confirms(scratch, type_name):
 
     drive(scratch, "run", to="parked_gate")
 
-    assert calls(scratch) == ["r1-review", "r1-triage/F1", "r1-triage/F2", "r1-fix", "r1-confirm"]
+    assert sorted(calls(scratch)) == [
+        "r1-confirm",
+        "r1-fix",
+        "r1-review",
+        "r1-triage/F1",
+        "r1-triage/F2",
+    ]
     assert scratch.git("log", "-1", "--format=%B", BRANCH).strip().splitlines() == [
         "P1.1: Address review — 1 fixed, 1 declined",
         "",
@@ -240,7 +203,12 @@ def test_a_limit_in_triage_repeats_only_the_missing_call(scratch):
 
     drive(scratch, "resume", to="done")
 
-    assert calls(scratch)[:4] == ["r1-review", "r1-triage/F1", "r1-triage/F2", "r1-triage/F2"]
+    assert sorted(calls(scratch)[:4]) == [
+        "r1-review",
+        "r1-triage/F1",
+        "r1-triage/F2",
+        "r1-triage/F2",
+    ]
     assert len(calls(scratch)) == 6
 
 
@@ -299,13 +267,13 @@ def test_starting_afresh_forgets_no_open_finding(scratch):
     assert outcome(scratch) == "1 finding in 2 rounds: 1 fixed"
 
 
-def test_a_huge_or_binary_change_travels_by_reference(scratch):
-    script(scratch, NOTHING_NEW)
-    scratch.pipeline(
-        shell("make", "seq 400000 > big.txt; head -c 99 /dev/zero > blob"), commit(), cycle()
-    )
+@pytest.mark.parametrize(("tools", "state"), [([bash("git show --stat")], "done"), ([], "failed")])
+def test_a_huge_change_travels_by_reference_and_cannot_pass_unread(scratch, tools, state):
+    script(scratch, review(tools=tools))
+    make = shell("make", "seq 400000 > big.txt; head -c 99 /dev/zero > blob")
+    scratch.pipeline(make, commit(), cycle())
 
-    drive(scratch, "run", to="done")
+    drive(scratch, "run", to=state)
 
     prompt = step_file(scratch, "cycle/r1-review/prompt.md")
     assert "too large to include" in prompt
@@ -349,3 +317,57 @@ def test_a_declined_nit_that_comes_back_as_a_blocker_is_triaged_again(scratch):
     drive(scratch, "run", to="done")
 
     assert outcome(scratch) == "3 findings in 2 rounds: 2 fixed, 1 declined"
+
+
+def test_an_insatiable_reviewer_ends_at_the_round_cap(scratch):
+    demands = [
+        confirm(
+            call=f"r{n}-confirm", new=[finding("NEW", claim=f"Demand {n}.")], **{name: "resolved"}
+        )
+        for n, name in enumerate(("F1", "NEW", "F3"), 1)
+    ]
+    play(scratch, review(finding()), *demands, max_rounds=3)
+
+    result = drive(scratch, "run", to="parked_for_response")
+
+    assert "round 3 was the last, and it leaves open F4" in result.stdout
+
+
+def test_new_wishes_that_do_not_block_bring_no_further_round(scratch):
+    wishes = [finding("W1", "major"), finding("W2", "nit")]
+    play(scratch, review(finding()), confirm(F1="resolved", new=wishes), max_rounds=9)
+
+    drive(scratch, "run", to="done")
+
+    assert outcome(scratch) == "3 findings in 1 round: 1 fixed, 1 open, 1 noted"
+
+
+def test_a_stalemate_parks_long_before_the_cap(scratch):
+    play(scratch, review(finding()), confirm(F1="unresolved"), max_rounds=9)
+
+    result = drive(scratch, "run", to="parked_for_response")
+
+    assert "two fixes in a row have made no progress on F1" in result.stdout
+    assert "r3-review" not in calls(scratch)
+    second_look = step_file(scratch, "cycle/r2-review/prompt.md")
+    assert ("+wrong" in second_look, "+fix" in second_look, "F1 open" in second_look) == (
+        False,
+        True,
+        True,
+    )
+
+
+def test_what_was_declined_before_is_shown_to_triage(scratch):
+    script(
+        scratch,
+        review(finding("F1", "nit", "The name is too short."), step="first"),
+        review(finding("F1", "nit", "This name is far too short."), finding("F2", "nit", "Slow.")),
+        triage("bikeshedding", "reject"),
+    )
+    scratch.pipeline(shell("make", "echo x > a.txt"), cycle("first"), cycle())
+
+    drive(scratch, "run", to="done")
+
+    precedent = "The name is too short. (a.txt:1) was bikeshedding: Because."
+    assert precedent in step_file(scratch, "cycle/r1-triage/F1/prompt.md")
+    assert precedent not in step_file(scratch, "cycle/r1-triage/F2/prompt.md")

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 
 from helpers import assert_refused, drive, script, shell, step_file, task, write
@@ -40,3 +43,51 @@ def test_a_command_that_cannot_be_filled_in_is_refused_at_the_start(scratch, com
     scratch.pipeline(shell("a", command))
 
     assert_refused(scratch.cli("run", "feature"), complaint)
+
+
+def scoped(scratch, change):
+    tests = "{{config.test_command}}"
+    note = 'echo {} $GAUNTLET_TEST_MODE "$GAUNTLET_TEST_CONTEXT" >> "$HOME/ran"'.format
+    scratch.configure(test_command=note("all"), phase_test_command=note("some"))
+    scratch.pipeline(
+        shell("change", change),
+        shell("narrow", tests, test_scope="phase"),
+        shell("whole", tests, test_scope="full"),
+    )
+
+
+def test_a_phase_runs_its_own_tests_and_is_told_what_changed(scratch):
+    scoped(scratch, "echo x > 'né w.txt'")
+
+    drive(scratch, "run", to="done")
+
+    narrow, whole = (
+        line.split(maxsplit=2) for line in (Path.home() / "ran").read_text().splitlines()
+    )
+    assert (narrow[:2], whole) == (["some", "phase"], ["all", "full"])
+    assert json.loads(narrow[2])["changed_paths"] == ["né w.txt"]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ("true", "nothing has changed"),
+        ("rm README.md", "files were deleted"),
+        ("touch $(seq -f a-long-name-for-a-file-%g 999)", "too much has changed"),
+    ],
+)
+def test_in_any_doubt_all_the_tests_run(scratch, change, reason):
+    scoped(scratch, change)
+
+    drive(scratch, "run", to="done")
+
+    selection = json.loads(step_file(scratch, "narrow/test-selection.json"))
+    assert (selection["mode"], selection["reason"]) == ("full", reason)
+    assert "some" not in (Path.home() / "ran").read_text()
+
+
+def test_narrow_tests_need_a_full_run_later(scratch):
+    scoped(scratch, "true")
+    scratch.pipeline(shell("narrow", "{{config.test_command}}", test_scope="phase"))
+
+    assert_refused(scratch.cli("validate"), "add a later step with `test_scope: full`")

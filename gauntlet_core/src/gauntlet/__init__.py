@@ -26,7 +26,7 @@ from gauntlet._drive.changes import Changes
 from gauntlet._drive.context import StepContext
 from gauntlet._drive.driver import Driver
 from gauntlet._drive.engine import Drive
-from gauntlet._drive.step import Done, Step
+from gauntlet._drive.step import Done, Evidence, Precondition, Step
 from gauntlet._errors import Fail, GauntletError, Halt, Park
 from gauntlet._hookspecs import hookimpl, hookspec
 from gauntlet._judge.gate import Endpoint, Gate
@@ -40,8 +40,18 @@ from gauntlet._plugins import Plugins
 from gauntlet._project import Project
 from gauntlet._record.run import Run
 from gauntlet._record.state import RunState, StepState
-from gauntlet._text import display_path, fenced, one_line, printable, read_text, suggest, write_text
+from gauntlet._text import (
+    digest,
+    display_path,
+    fenced,
+    one_line,
+    printable,
+    read_text,
+    suggest,
+    write_text,
+)
 from gauntlet._workspace.artifacts import Artifacts
+from gauntlet._workspace.copy import Copy
 from gauntlet._workspace.git import Git, Revision
 from gauntlet._workspace.posix import interrupt_on_signals
 from gauntlet._workspace.process import ProcessResult
@@ -56,12 +66,14 @@ __all__ = [
     "Changes",
     "CliAdapter",
     "Config",
+    "Copy",
     "Decision",
     "Done",
     "Drive",
     "Driver",
     "Effort",
     "Endpoint",
+    "Evidence",
     "Fail",
     "Fault",
     "Gate",
@@ -73,6 +85,7 @@ __all__ = [
     "Metered",
     "Park",
     "Plugins",
+    "Precondition",
     "ProcessResult",
     "Project",
     "Revision",
@@ -95,6 +108,7 @@ __all__ = [
     "Variable",
     "Verdict",
     "YamlNode",
+    "digest",
     "display_path",
     "events",
     "fenced",

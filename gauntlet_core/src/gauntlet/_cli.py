@@ -41,9 +41,15 @@ class _Root(click.Group):
         try:
             return super().main(*args, **kwargs)
         except (GauntletError, OSError) as error:
-            remedy = "; free some space" if getattr(error, "errno", 0) == errno.ENOSPC else ""
-            click.echo(f"error: {one_line(str(error), 1000)}{remedy}", err=True)
+            click.echo(f"error: {one_line(_in_words(error), 1000)}", err=True)
             raise SystemExit(1) from None
+
+
+def _in_words(error: Exception) -> str:
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    return place + error.strerror + ("; free some space" if error.errno == errno.ENOSPC else "")
 
 
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})

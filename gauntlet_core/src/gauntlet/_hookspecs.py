@@ -11,13 +11,23 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping, Sequence
     from contextlib import AbstractContextManager
     from pathlib import Path
 
     import click
 
-    from gauntlet import Adapter, AgentCall, Drive, Run, Rung, Step, Variable
+    from gauntlet import (
+        Adapter,
+        AgentCall,
+        Drive,
+        Precondition,
+        Run,
+        Rung,
+        Step,
+        StepContext,
+        Variable,
+    )
     from gauntlet.events import Event
 
 hookspec = pluggy.HookspecMarker("gauntlet")
@@ -57,6 +67,17 @@ def gauntlet_step_types() -> Mapping[str, type[Step] | str]:
 def gauntlet_variables() -> Mapping[str, Variable | str]:
     """Return values for `when` and `foreach`, by their dotted name, such as `plan.phases`."""
     raise NotImplementedError
+
+
+@hookspec
+def gauntlet_preflights() -> Mapping[str, Callable[[StepContext], Sequence[Precondition]] | str]:
+    """Return lists of preconditions, by the name that a step gives. They may change nothing."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_guidance(ctx: StepContext) -> str | None:
+    """Return a section for the prompts of a step that asks for its `guidance()`."""
 
 
 @hookspec

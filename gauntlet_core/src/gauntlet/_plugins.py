@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import pkgutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
@@ -20,7 +20,17 @@ if TYPE_CHECKING:
 
     import click
 
-    from gauntlet import Adapter, AgentCall, Drive, Run, Rung, Step, Variable
+    from gauntlet import (
+        Adapter,
+        AgentCall,
+        Drive,
+        Precondition,
+        Run,
+        Rung,
+        Step,
+        StepContext,
+        Variable,
+    )
     from gauntlet.events import Event
 
 T = TypeVar("T")
@@ -114,6 +124,12 @@ class Plugins:
 
     def variables(self) -> Registry[Variable]:
         return self.registry("gauntlet_variables")
+
+    def preflights(self) -> Registry[Callable[[StepContext], Sequence[Precondition]]]:
+        return self.registry("gauntlet_preflights")
+
+    def guidance(self, ctx: StepContext) -> list[str]:
+        return list(self._manager.hook.gauntlet_guidance(ctx=ctx))
 
     def adapters(self) -> Registry[type[Adapter]]:
         return self.registry("gauntlet_adapters")

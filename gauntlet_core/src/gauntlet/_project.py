@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from gauntlet._agents.adapter import Adapter
 from gauntlet._agents.redaction import Redactor
@@ -21,7 +21,7 @@ from gauntlet._load.config import Config
 from gauntlet._load.pipeline import Pipeline, PipelineLoader
 from gauntlet._plugins import Plugins
 from gauntlet._record.run import JOURNAL_FILE, Run
-from gauntlet._text import read_text, suggest
+from gauntlet._text import digest, read_text, suggest
 from gauntlet._workspace.worktree import WORKTREES
 
 ACTIVE_RUN_FILE = "active-run.txt"
@@ -40,11 +40,20 @@ def check_name(name: str, what: str) -> str:
 
 
 class Project:
-    """`root` is the top of the user's checkout."""
+    """`root` is the top of the user's checkout.
 
-    def __init__(self, root: Path, plugins: Plugins | None = None) -> None:
+    `fallback_profiles` are agent profiles, as a config writes them, for the names that it lacks.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        plugins: Plugins | None = None,
+        fallback_profiles: Mapping[str, Any] | None = None,
+    ) -> None:
         self.root = root.resolve()
         self.plugins = plugins or Plugins()
+        self.fallback_profiles = dict(fallback_profiles or {})
 
     @classmethod
     def find(cls, start: Path | None = None, plugins: Plugins | None = None) -> Self:
@@ -60,7 +69,7 @@ class Project:
     @cached_property
     def config(self) -> Config:
         try:
-            return Config(self.root, self.plugins)
+            return Config(self.root, self.plugins, self.fallback_profiles)
         except GauntletError:
             # A key that nobody knows may belong to a plugin that did not load.
             self.require_sound_plugins()
@@ -116,13 +125,22 @@ class Project:
                 venue, self.plugins, overridden, models=models or {}, audit=audit, run_id=run_id
             )
 
+    @property
+    def outside(self) -> Path:
+        """A slug that has a folder here, in the user's state folder, leaves nothing in the tree."""
+        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+        return state.resolve() / "gauntlet" / "reviews" / digest(str(self.root))[-12:]
+
     def slug_folder(self, slug: str) -> Path:
         """Where a slug's documents and runs are kept; it may not exist yet."""
-        return self.root / self.config.core.run_root / check_name(slug, "slug")
+        inside = self.root / self.config.core.run_root / check_name(slug, "slug")
+        outside = self.outside / slug
+        return outside if outside.is_dir() and not inside.exists() else inside
 
     def slugs(self) -> list[str]:
         """The slugs that have a run."""
-        journals = (self.root / self.config.core.run_root).glob(f"*/[!.]*/{JOURNAL_FILE}")
+        places = (self.root / self.config.core.run_root, self.outside)
+        journals = (path for place in places for path in place.glob(f"*/[!.]*/{JOURNAL_FILE}"))
         return sorted({journal.parents[1].name for journal in journals})
 
     def find_run(self, slug: str) -> Run | None:

@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import os
 import re
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def read_text(path: Path) -> str:
 def write_text(path: Path, text: str) -> None:
     """Replace a file in one step, so that no reader and no crash sees half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    draft = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.tmp")
     try:
         draft.write_text(text, encoding="utf-8", errors="replace")
         draft.replace(path)
@@ -46,6 +47,7 @@ def display_path(path: Path) -> str:
 
 
 def digest(text: str) -> str:
+    """The form in which a run records a hash: `sha256:` and hex digits."""
     return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 

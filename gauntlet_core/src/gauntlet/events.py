@@ -9,6 +9,7 @@ from typing import Any, Literal
 import attrs
 
 from gauntlet._agents.adapter import AgentEvent, Usage
+from gauntlet._drive.step import Evidence
 from gauntlet._errors import StopStatus
 from gauntlet._workspace.git import Revision
 
@@ -28,11 +29,16 @@ class PlannedStep:
     takes_response: bool = False
     takes_rejection: bool = False
     rechecks: list[str] = attrs.Factory(list)
+    reviews: list[str] = attrs.Factory(list)
 
 
 @attrs.frozen(kw_only=True)
 class RunStarted(Event):
-    """The first event. `worktree` and `folder` are relative to the checkout."""
+    """The first event. `worktree` and `folder`, the documents', are paths from the checkout.
+
+    `approved` are the supplied documents that need no gate. `profiles` stand in for agent profiles
+    that the config lacks.
+    """
 
     format: int
     run_id: str
@@ -47,6 +53,8 @@ class RunStarted(Event):
     pipeline_hash: str
     asset_hashes: dict[str, str]
     supplied: list[str]
+    approved: list[str]
+    profiles: dict[str, Any]
     rungs: list[str]
     steps: list[PlannedStep]
 
@@ -85,6 +93,7 @@ class StepFinished(Event):
     status: Literal["done", "skipped"]
     note: str
     details: list[str] = attrs.Factory(list)
+    evidence: Evidence | None = None
     revision: Revision | None = None
 
 
@@ -134,6 +143,7 @@ class Decided(Event):
     start afresh, the first of them with `text` as its feedback.
     """
 
+    id: str
     step: str
     kind: Literal["approve", "reject", "respond", "accept_artifacts"]
     user: str
@@ -191,6 +201,7 @@ class TurnEnded(Event):
     key: str
     profile: str
     usage: Usage
+    tool_calls: int = 0
     allowed: int = 0
     denied: int = 0
     session: str | None = None
@@ -228,6 +239,14 @@ class DocumentSynced(Event):
     name: str
     hash: str
     source: Literal["supplied", "run", "hand_edit"]
+
+
+@attrs.frozen(kw_only=True)
+class Amended(Event):
+    """A person changed an approved document. The steps in `redo` review and approve it again."""
+
+    name: str
+    redo: list[str]
 
 
 @attrs.frozen(kw_only=True)

@@ -42,9 +42,8 @@ def make_bench(tmp_path_factory):
         if policy is not None:
             (root / ".gauntlet/policy.yaml").write_bytes(policy.encode())
         project = gauntlet.Project(root, plugins)
-        context = gauntlet.RungContext(config=project.config, assets=project.assets, ask=None)
-        rung = project.plugins.rungs()["policy"](context)
-        return Bench(rung, attrs.evolve(scope, home=Path(home)))
+        with project.judge() as judge:
+            return Bench(judge.rungs["policy"], attrs.evolve(scope, home=Path(home)))
 
     return make
 

@@ -176,3 +176,36 @@ def test_a_url_in_the_allowlist_is_refused(make_bench):
 def test_the_policy_in_the_manual_loads_and_passes_its_examples(make_bench):
     (policy,) = re.findall(r"```yaml\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
     assert make_bench(policy).verdict("make seed").rule == "no-seeding"
+
+
+@pytest.mark.parametrize(
+    ("matcher", "command"),
+    [
+        ("commands: [rm -rf]", "rm -f -r build"),
+        ("commands: [scripts/seed.sh]", "bash scripts/seed.sh"),
+        ("""commands: ['git commit -m "wip x"']""", "git commit -m 'wip x'"),
+        ("commands: [make], applies_to_tools: [bash]", "make"),
+    ],
+)
+def test_a_deny_rule_hits_what_its_author_meant(make_bench, matcher, command):
+    assert make_bench(f"deny: [{{name: mine, {matcher}}}]").verdict(command).rule == "mine"
+
+
+def test_a_rule_for_write_and_edit_covers_a_patch(make_bench):
+    bench = make_bench("deny: [{name: frozen, applies_to_tools: [Edit], path_patterns: [/old/]}]")
+    patch = "*** Begin Patch\n*** Add File: old/a.py\n+x\n*** End Patch\n"
+
+    assert bench.says("apply_patch", command=patch) == "deny"
+
+
+@pytest.mark.parametrize(
+    ("matcher", "remedy"),
+    [
+        (r'command_patterns: ["\bmake"]', "single quotes"),
+        ("path_patterns: [^old/]", "paths are absolute"),
+        ("""commands: ['echo "a']""", "unclosed quote"),
+    ],
+)
+def test_a_rule_that_could_never_hit_is_refused(make_bench, matcher, remedy):
+    with pytest.raises(GauntletError, match=remedy):
+        make_bench(f"deny: [{{name: mine, {matcher}}}]")

@@ -1,6 +1,7 @@
 """One headless invocation of `claude` for each turn."""
 
 import json
+import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -11,7 +12,7 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 from gauntlet import Access, AgentError, CliAdapter, Effort, GauntletError, Turn, read_text
-from gauntlet_claude_code import sandbox, settings
+from gauntlet_claude_code import login, sandbox, settings
 from gauntlet_claude_code.stream import Stream
 
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
@@ -79,19 +80,25 @@ class ClaudeCode(CliAdapter):
     def credentials(self, env: Mapping[str, str]) -> list[str]:
         return [*_KEYS, *(name for name in _AWS_KEYS if env.get("CLAUDE_CODE_USE_BEDROCK"))]
 
+    def login(self, env: Mapping[str, str]) -> dict[str, str]:
+        own = {**super().login(env), **login.own_variables(env)}
+        if not own.keys() & set(_KEYS) and (token := login.stored_token({**env, **self.env})):
+            own["CLAUDE_CODE_OAUTH_TOKEN"] = token
+        return own
+
     def preflight(self, checkout: Path) -> None:
         super().preflight(checkout)
         if self.sandbox == "required" and (lack := sandbox.lack()):
             raise GauntletError(f"its sandbox is required, but {lack}")
 
     def run(self, turn: Turn) -> str:
-        user = settings.user_settings({**turn.env, **self.env})
+        user = settings.user_settings({**os.environ, **self.env})
         wanted = settings.compose(user, turn.gate)
         env = self._env(turn, user)
         if self._is_sandboxed(turn.access):
             env |= sandbox.git_env(turn, env)
             wanted["sandbox"] = sandbox.settings(
-                turn, self.writable_folders(), self.allowed_domains
+                turn, self.writable_folders(turn), self.allowed_domains
             )
         command = self._command(turn, wanted)
         if turn.gate:
@@ -101,7 +108,8 @@ class ClaudeCode(CliAdapter):
         request = {"type": "user", "client_composed": True, "message": message}
         stream = Stream(turn.emit)
         with ExitStack() as stack:
-            stack.callback(sandbox.remove_placeholders, turn.cwd)
+            if turn.access == "write":
+                stack.callback(sandbox.remove_placeholders, turn.cwd)
             notes = stack.enter_context(
                 tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=turn.scratch)
             )
@@ -120,6 +128,7 @@ class ClaudeCode(CliAdapter):
     def _env(self, turn: Turn, user: Mapping[str, Any]) -> dict[str, str]:
         """The user's `env` may hold keys, so it goes here and not into the arguments."""
         users_own = {name: str(value) for name, value in user.get("env", {}).items()}
+        users_own = login.own_variables(users_own) if turn.isolated else users_own
         env = self.environment(turn, {**_DEFAULT_ENV, **turn.env, **users_own})
         env = {name: value for name, value in env.items() if name not in _NESTING_MARKS}
         shared = {k: turn.withheld[k] for k in self.credentials(env) if k in turn.withheld}

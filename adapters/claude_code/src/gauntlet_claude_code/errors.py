@@ -10,7 +10,8 @@ from gauntlet import AgentError, next_occurrence
 _USAGE_LIMIT = re.compile(r"(?i)hit your [\w ]*limit|usage limit reached|out of extra usage")
 _RESET = re.compile(r"resets (?P<when>[^(]+)(?:\((?P<zone>[\w/+-]+)\))?")
 _REMEDIES = {
-    "authentication_failed": "log in with `claude auth login`, or correct the key",
+    "authentication_failed": "log in with `claude auth login`, or correct the key; "
+    "for a verifier, export CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
     "billing_error": "add credit to the account",
     "invalid_request": "correct the profile or shorten the prompt",
     "model_not_found": "correct the profile's model",

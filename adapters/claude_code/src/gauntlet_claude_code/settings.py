@@ -23,9 +23,13 @@ _LOGIN_KEYS = (
 _HOOK_MARGIN_S = 2
 
 
+def config_folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
 def user_settings(env: Mapping[str, str]) -> dict[str, Any]:
     """The CLI is told to load no settings file, as any of them could unhook the judge."""
-    path = Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
+    path = config_folder(env) / "settings.json"
     if not path.is_file():
         return {}
     try:

@@ -10,7 +10,7 @@ from typing import ClassVar
 import attrs
 
 from gauntlet import Access, CliAdapter, Effort, GauntletError, Turn
-from gauntlet_codex.overrides import as_flags, judge_hooks, user_provider
+from gauntlet_codex.overrides import as_flags, codex_home, judge_hooks, user_provider
 from gauntlet_codex.session_file import reconcile
 from gauntlet_codex.stream import Stream
 
@@ -81,6 +81,9 @@ class Codex(CliAdapter):
         named = _KEY_VARIABLE.findall(" ".join([*as_flags(overrides), *self.base_flags]))
         return ["CODEX_API_KEY", *named]
 
+    def login(self, env: Mapping[str, str]) -> dict[str, str]:
+        return {**super().login(env), "CODEX_HOME": str(codex_home(env))}
+
     def run(self, turn: Turn) -> str:
         carried, secrets = user_provider({**turn.env, **self.env})
         own_keys = self.credentials(turn.env)
@@ -111,7 +114,7 @@ class Codex(CliAdapter):
             overrides["model_reasoning_effort"] = "low" if effort == "minimal" else effort
         if self.model:
             overrides["model"] = self.model
-        overrides["sandbox_workspace_write.writable_roots"] = self.writable_folders()
+        overrides["sandbox_workspace_write.writable_roots"] = self.writable_folders(turn)
         sandbox = self.sandbox or ("workspace-write" if turn.access == "write" else "read-only")
         return [
             *("--json", "--ignore-user-config", "--ignore-rules", "--enable", "hooks"),

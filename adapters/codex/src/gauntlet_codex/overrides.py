@@ -51,12 +51,16 @@ def judge_hooks(gate: Gate) -> dict[str, Any]:
     return overrides
 
 
+def codex_home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CODEX_HOME") or Path.home() / ".codex")
+
+
 def user_provider(env: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
     """What is kept of the user's config, and the variables that carry its secrets.
 
     The rest is ignored, as it could trust the repository and so let it unhook the judge.
     """
-    path = Path(env.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
+    path = codex_home(env) / "config.toml"
     try:
         config = tomllib.loads(read_text(path)) if path.is_file() else {}
     except tomllib.TOMLDecodeError as error:

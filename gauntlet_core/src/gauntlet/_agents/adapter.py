@@ -140,7 +140,8 @@ class Turn:
     conversation. Every tool call must pass `gate`, which is None only if the adapter uses no
     tools or the user turned the judge off. `scratch` is a folder that lasts as long as the run.
     `withheld` holds what `env` lacks: the keys of other roles. Take from it only what the profile
-    cannot log in without.
+    cannot log in without. An `isolated` turn has a throwaway `cwd` and HOME, and of secrets only
+    the profile's own login.
     """
 
     prompt: str
@@ -153,6 +154,7 @@ class Turn:
     key: str
     checkout: Path
     cwd: Path
+    isolated: bool
     scratch: Path
     env: Mapping[str, str] = attrs.field(repr=False)
     withheld: Mapping[str, str] = attrs.field(repr=False)
@@ -232,6 +234,10 @@ class Adapter:
     def credentials(self, env: Mapping[str, str]) -> Iterable[str]:  # noqa: ARG002
         """The variables that the profile logs in with, which other roles are not given."""
         return ()
+
+    def login(self, env: Mapping[str, str]) -> Mapping[str, str]:
+        """The variables with which the profile can log in when it has an empty HOME."""
+        return {name: env[name] for name in self.credentials(env) if name in env}
 
     def preflight(self, checkout: Path) -> None:
         """Raise `GauntletError` if this machine lacks something, such as a program or a key."""

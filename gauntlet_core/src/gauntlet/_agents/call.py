@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -82,8 +81,7 @@ class Caller:
     def complete(self) -> str:
         if not self._conversation:
             self._transcript.save_prompt(self._redact(self._call.prompt))
-        fresh_writer = self._call.access == "write" and not self._conversation
-        before = self._session.worktree.git.revision() if fresh_writer else None
+        before = self._session.worktree.git.revision() if self._call.access == "write" else None
         while True:
             reply = self._take_turn(before)
             if reply is not None:
@@ -91,6 +89,8 @@ class Caller:
 
     def _take_turn(self, before: Revision | None) -> str | None:
         """The accepted reply, or None if another turn is due."""
+        if self._session.cancelled.is_set():
+            raise KeyboardInterrupt
         budget_usd = self._budget.remaining_usd(self._call)
         session = self._session
         turn = PlayedTurn(session, session.judge, self._call, self._transcript, self._conversation)
@@ -111,7 +111,7 @@ class Caller:
             raise
         finally:
             self._budget.charge(self._call, turn.end(reply=accepted, continuable=continuable))
-        time.sleep(pause_s)
+        session.cancelled.wait(pause_s)
         return accepted
 
     def _check_tool_calls(self, turn: PlayedTurn, before: Revision | None) -> None:
@@ -122,7 +122,8 @@ class Caller:
         if gate.blocked and not gate.allowed and not gate.denials:
             raise Halt("judge_deny", f"no tool call of {profile} reached the judge")
         outages = [denial for denial in gate.denials if denial.outage]
-        if outages and (not gate.allowed or before == self._session.worktree.git.revision()):
+        # Only a writer that got something done has shown that it could work without those calls.
+        if outages and before in (None, self._session.worktree.git.revision()):
             raise Park("provider_unavailable", f"{profile} was blocked: {outages[-1].reason}")
         if gate.denials and not gate.allowed:
             problem = f"the judge denied every call of {profile}: {gate.denials[-1].reason}"

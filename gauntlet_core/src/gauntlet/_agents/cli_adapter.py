@@ -15,7 +15,10 @@ from gauntlet._workspace.process import ProcessResult
 
 _ONLY_TIME_OUTS = "only timeout_s limits a call"
 # Most build tools fail if they cannot write their cache.
-_CACHES = ("~/.cache", "~/Library/Caches", "~/.npm")
+_CACHES = (
+    *("~/.cache", "~/Library/Caches", "~/.npm", "~/go/pkg/mod", "~/.m2/repository"),
+    *("~/.cargo/registry", "~/.cargo/git", "~/.gradle/caches", "~/.gradle/daemon"),
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -51,8 +54,10 @@ class CliAdapter(Adapter):
             for word in (flag.split("=", 1) if re.match(r"--?[\w-]+=", flag) else [flag])
         ]
 
-    def writable_folders(self) -> list[str]:
+    def writable_folders(self, turn: Turn) -> list[str]:
         """The folders outside the worktree that the program's sandbox is to leave open."""
+        if turn.isolated:
+            return [turn.env["HOME"]]
         folders = (Path(name).expanduser() for name in self.writable)
         return [str(folder) for folder in folders if folder.is_absolute() and folder.is_dir()]
 

@@ -23,6 +23,7 @@ from gauntlet._agents.adapter import (
     Usage,
 )
 from gauntlet._text import digest
+from gauntlet._workspace.copy import Copy
 
 if TYPE_CHECKING:
     from gauntlet._agents.transcript import Transcript
@@ -43,6 +44,7 @@ class AgentCall:
     access: Access
     effort: Effort | None
     timeout_s: float
+    inside: Copy | None = None
 
 
 class PlayedTurn:
@@ -64,6 +66,7 @@ class PlayedTurn:
         self._call = call
         self._transcript = transcript
         self._usage = Usage()
+        self._tool_calls = 0
         self._running_total: Usage | None = None
 
     def play(self, prompt: str, schema: dict[str, Any] | None, budget_usd: float | None) -> str:
@@ -74,6 +77,10 @@ class PlayedTurn:
         scratch.mkdir(parents=True, exist_ok=True)
         env = venue.agent_env(call, self._judge.endpoint if self._judge else None)
         withheld = {name: env.pop(name) for name in self._keys_of_others(env)}
+        if call.inside:
+            passed = {name: env[name] for name in adapter.pass_env if name in env}
+            env = {**adapter.login(env), **passed, **call.inside.isolated(env)}
+            redactor.learn(env)
         with self._open_gate() as self.gate:
             turn = Turn(
                 prompt=prompt,
@@ -85,7 +92,8 @@ class PlayedTurn:
                 step=call.step,
                 key=call.key,
                 checkout=venue.checkout,
-                cwd=venue.tree,
+                cwd=call.inside.tree if call.inside else venue.tree,
+                isolated=call.inside is not None,
                 scratch=scratch,
                 env=env,
                 withheld=withheld,
@@ -111,6 +119,7 @@ class PlayedTurn:
                 key=self._call.key,
                 profile=self._call.profile,
                 usage=usage,
+                tool_calls=self._tool_calls,
                 allowed=self.gate.allowed if self.gate else 0,
                 denied=len(self.gate.denials) if self.gate else 0,
                 session=self.conversation,
@@ -140,10 +149,11 @@ class PlayedTurn:
         return self._judge.open_gate(self._call, self._emit)
 
     def _keys_of_others(self, env: Mapping[str, str]) -> set[str]:
-        """Profiles on one adapter share its login; any other profile's keys are not theirs."""
-        own = self._call.adapter
-        others = (p for p in self._venue.config.profiles.values() if p.adapter != own.adapter)
-        theirs = {name for other in others for name in other.credentials(env)}
+        """What another adapter uses is withheld even if this one could use it too."""
+        own, theirs = self._call.adapter, set[str]()
+        for other in self._venue.config.profiles.values():
+            shared = own.credentials(env) if other.adapter == own.adapter else ()
+            theirs |= set(other.credentials(env)).difference(shared)
         return theirs.intersection(env).difference(own.pass_env)
 
     def _emit(self, event: AgentEvent) -> None:
@@ -172,5 +182,7 @@ class PlayedTurn:
         self._venue.announce(
             events.AgentActed(step=call.step, profile=call.profile, activity=event)
         )
+        if isinstance(event, ToolUse):
+            self._tool_calls += event.tool not in call.adapter.harmless_tools
         if isinstance(event, ToolResult) and event.ran and self.gate:
             self.gate.count_run(event.call_id)

@@ -37,7 +37,10 @@ class Changes:
 def changes_between(git: Git, base: str, head: str, *, without: str | None) -> Changes:
     what = [base, head, "--", *([f":(exclude,literal){without}"] if without else [])]
     plain = ("diff", "--no-color", "--no-ext-diff")
-    stat = git(*plain, "--stat=100", f"--stat-count={_MAX_LISTED_FILES}", *what)
+    summary = ("--stat=100", f"--stat-count={_MAX_LISTED_FILES}")
+    stat = git(*plain, *summary, *what) if base != head else ""
+    if not stat:
+        return Changes(base, head, "", "")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "diff")
         git(*plain, f"--output={file}", *what)

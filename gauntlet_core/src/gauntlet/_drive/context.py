@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar, overload
+
+import attrs
 
 from gauntlet import events
 from gauntlet._agents.adapter import Access
@@ -12,12 +15,15 @@ from gauntlet._agents.call import Caller, parse_reply
 from gauntlet._agents.turn import AgentCall
 from gauntlet._contracts import structure, unstructure
 from gauntlet._drive.changes import Changes, changes_between
+from gauntlet._drive.pool import run_all
 from gauntlet._drive.session import Session
 from gauntlet._drive.step import Step
 from gauntlet._errors import Halt, Stop
+from gauntlet._judge.rung import ToolCall, Verdict
 from gauntlet._load.assets import is_inside
 from gauntlet._record.state import Feedback, StepState
-from gauntlet._text import fenced, one_line
+from gauntlet._text import fenced, one_line, write_text
+from gauntlet._workspace.copy import Copy, throwaway_copy
 from gauntlet._workspace.git import Revision
 from gauntlet._workspace.process import ProcessResult
 
@@ -82,7 +88,10 @@ class StepContext:
     def base_commit(self) -> str:
         """The commit at which this pass through the stage began: in a phase, the phase's base."""
         steps = self.run.state.leading_to(self.state)
-        return next(step.attempts[0].start.commit for step in steps if step.attempts)
+        # After an amendment, only the steps that it sent back belong to the pass.
+        steps = [step for step in steps if step.first_attempt_of_pass] or steps
+        attempts = (attempt for s in steps for attempt in s.attempts[s.first_attempt_of_pass :])
+        return next(attempts).start.commit
 
     def once(self, key: str, call: Callable[[], T], returns: type[T] | None = None) -> T:
         """Call `call`, durably. Its result comes back as JSON data, or as the class `returns`.
@@ -106,6 +115,7 @@ class StepContext:
         validate: Callable[[str], object] | None = None,
         repairs: int = 2,
         log_as: str | None = None,
+        inside: Copy | None = None,
     ) -> str: ...
 
     @overload
@@ -120,6 +130,7 @@ class StepContext:
         validate: Callable[[T], object] | None = None,
         repairs: int = 2,
         log_as: str | None = None,
+        inside: Copy | None = None,
     ) -> T: ...
 
     def agent(
@@ -133,13 +144,15 @@ class StepContext:
         validate: Callable[[Any], object] | None = None,
         repairs: int = 2,
         log_as: str | None = None,
+        inside: Copy | None = None,
     ) -> Any:
         """Ask an agent, durably: for its final message, or an instance of the class `returns`.
 
         A reply that does not fit `returns`, or for which `validate` raises `ValueError` or
         `GauntletError`, goes back up to `repairs` times. After that, one that does not fit halts
         the step, and any other is returned unvalidated for the step to deal with. The transcript
-        goes to the subfolder `log_as`, by default `key`.
+        goes to the subfolder `log_as`, by default `key`. `inside` a copy, the agent has that copy's
+        empty HOME and no secrets but its own login.
         """
         if key in self.state.memory.replies:
             return parse_reply(self.state.memory.replies[key], returns)
@@ -158,6 +171,7 @@ class StepContext:
             access=access,
             effort=step.effort or adapter.effort,
             timeout_s=step.timeout_s or adapter.step_timeout_s or adapter.timeout_s,
+            inside=inside,
         )
         self.plugins.before_agent_call(self.run, call)
         reply = Caller(
@@ -172,6 +186,13 @@ class StepContext:
         # The reply is safe by now, so an overspend halts without costing it.
         self._budget.remaining_usd(call)
         return parse_reply(reply, returns)
+
+    def concurrently(self, jobs: Sequence[Callable[[], T]], limit: int) -> list[T]:
+        """Run up to `limit` jobs at a time. Their results, and the first error, are in order.
+
+        Durable calls are safe to make from them, under keys of their own.
+        """
+        return run_all(jobs, limit, self._session.cancel)
 
     def ask(self, key: str, question: str, details: Iterable[str] = ()) -> events.Decided:
         """Park until a person responds, and from then on return their decision."""
@@ -234,24 +255,58 @@ class StepContext:
         without = None if documents else self.run.state.start.folder
         return changes_between(self.git, base, head, without=without)
 
+    def copy(self, name: str) -> AbstractContextManager[Copy]:
+        """A throwaway copy of the worktree. Copies in use at one time need different names."""
+        return throwaway_copy(self.git, name)
+
     def spawn(
-        self, command: str | Sequence[str], *, env: Mapping[str, str] | None = None
+        self,
+        command: str | Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        inside: Copy | None = None,
     ) -> ProcessResult:
         """Run a command in the worktree within the step's `timeout_s`, logging to `output.txt`.
 
         A string goes through the shell. The command is the pipeline's own and is not judged.
         """
+        place = inside.place() if inside else {}
         return self._session.spawn(
-            self.state.key,
             command,
-            env=env or {},
+            cwd=inside.tree if inside else self.git.path,
+            env={**self._session.step_env(self.state.key), **place, **(env or {})},
             timeout_s=self._step.timeout_s,
             output=self.folder / "output.txt",
         )
 
+    def try_command(
+        self, command: str, *, author: str, inside: Copy, timeout_s: float, log_as: str
+    ) -> ProcessResult | Verdict:
+        """Run a command that the profile `author` wrote, with no secrets, or return its denial."""
+        session, judge = self._session, self._session.judge
+        if not session.needs_judge:
+            raise Halt("precondition", "the step's check() does not declare the judge")
+        if judge:
+            scope = attrs.evolve(judge.scope(inside), step=self.state.key, profile=author)
+            call = ToolCall(tool="Bash", input={"command": command}, cwd=inside.tree, scope=scope)
+            if not (decision := judge.decide(call)).allow:
+                return decision
+        env = inside.isolated(session.env(self.state.key, None))
+        output = self.folder / log_as / "output.txt"
+        return session.spawn(command, cwd=inside.tree, env=env, timeout_s=timeout_s, output=output)
+
+    def preconditions(self, name: str) -> list[str]:
+        """Check a plugin's list of preconditions, keep the checklist, and return the problems."""
+        checked = self.plugins.preflights()[name](self)
+        lines = [f"- [{' ' if item.problem else 'x'}] {item.description}\n" for item in checked]
+        if lines:
+            write_text(self.run.folder / "preflight" / f"{self.state.key}.md", "".join(lines))
+        return [item.problem for item in checked if item.problem]
+
     def guidance(self) -> list[str]:
-        """Prompt sections with what people have decided in this run, and this step's feedback."""
-        sections = [
+        """Prompt sections from plugins, people's decisions in this run, and the step's feedback."""
+        sections = self.plugins.guidance(self)
+        sections += [
             fenced(
                 f"A binding decision by {decision.user}, on this question: {decision.asked}",
                 decision.text,

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Literal
 
 import attrs
 
 from gauntlet import events
 from gauntlet._agents.redaction import Redactor
-from gauntlet._drive.engine import Engine
+from gauntlet._drive.decisions import Kind, draft_decision, record_decision
+from gauntlet._drive.engine import Engine, objections_at
 from gauntlet._drive.session import Session
 from gauntlet._drive.starting import create_run, plan_run
 from gauntlet._errors import GauntletError, Halt
@@ -17,8 +17,7 @@ from gauntlet._load.pipeline import Pipeline
 from gauntlet._project import ACTIVE_RUN_FILE, Project
 from gauntlet._record.recorder import Listener, Recorder
 from gauntlet._record.run import Run
-from gauntlet._record.transitions import rework_for
-from gauntlet._text import digest, printable, write_text
+from gauntlet._text import write_text
 from gauntlet._workspace import landing, posix
 from gauntlet._workspace.artifacts import Artifacts
 from gauntlet._workspace.documents import DocumentSync
@@ -35,8 +34,6 @@ _IN_WORDS = {
     "reject_terminal": "reject",
 }
 
-_Kind = Literal["approve", "reject", "respond", "accept_artifacts"]
-
 
 @attrs.frozen
 class Driver:
@@ -51,12 +48,17 @@ class Driver:
     listener: Listener | None = attrs.field(default=None, kw_only=True)
     judged: bool = attrs.field(default=True, kw_only=True)
 
-    def start(self, pipeline: Pipeline, *, run_id: str | None = None) -> Run:
+    def start(
+        self, pipeline: Pipeline, *, run_id: str | None = None, base: tuple[str, str] | None = None
+    ) -> Run:
+        """`base` is a branch's name and the commit to start from, in place of the config's."""
         project = self.project
         readiness = project.assess(pipeline, judged=self.judged)
         if readiness.obstacles:
             raise GauntletError(readiness.obstacles[0])
-        start = plan_run(project, self.slug, pipeline, run_id=run_id, rungs=readiness.rungs)
+        start = plan_run(
+            project, self.slug, pipeline, run_id=run_id, base=base, rungs=readiness.rungs
+        )
         with self._lock(), ExitStack() as stack:
             earlier = self._make_way(start.branch)
             recorder = stack.enter_context(self._recording(create_run(project, pipeline, start)))
@@ -81,24 +83,38 @@ class Driver:
         with self._acting("accept_artifacts") as recorder:
             return self._decide(self._reopen(recorder), "accept_artifacts", _AS_THEY_STAND)
 
-    def approve(self, *, notes: str = "", gate: str | None = None) -> Run:
-        """Pass the gate. If the branch has changed since it was shown, show it again instead."""
+    def approve(
+        self, *, notes: str = "", gate: str | None = None, skip_preflight: bool = False
+    ) -> Run:
+        """Pass the gate, or else show it again and say why not."""
         with self._acting("approve", gate) as recorder:
-            session, shown = self._reopen(recorder), recorder.run.state.stop
-            if shown and shown.revision == session.worktree.git.revision():
-                return self._decide(session, "approve", notes)
-            self._drive(session)
-            raise GauntletError(
-                "not approved: the branch has changed since the gate was shown; look at "
-                f"`gauntlet status {self.slug}` and approve again"
-            )
+            session, decision = self._reopen(recorder), draft_decision(recorder, "approve", notes)
+            refusals = []
+            if decision.revision != session.worktree.git.revision():
+                look = f"look at `gauntlet status {self.slug}` and approve again"
+                refusals.append(f"the branch has changed since the gate was shown; {look}")
+
+            def approve_if_fit() -> None:
+                objections = "; ".join(objections_at(session, decision.step))
+                if objections and not skip_preflight:
+                    refusals.append(f"{objections}; see to that, or pass --skip-preflight")
+                if not refusals:
+                    if objections:
+                        recorder.warn(f"{decision.user} skipped the preflight: {objections}")
+                    record_decision(session, decision)
+
+            self._drive(session, approve_if_fit)
+            if refusals:
+                raise GauntletError(f"not approved: {refusals[0]}")
+            return recorder.run
 
     def reject(self, notes: str, *, gate: str | None = None, terminal: bool = False) -> Run:
         """Send the work back with notes or, if `terminal`, end the run as failed."""
         with self._acting("reject_terminal" if terminal else "reject", gate) as recorder:
             if not terminal:
                 return self._decide(self._reopen(recorder), "reject", notes)
-            recorder.record(self._decision(recorder, "reject", notes))
+            decision = draft_decision(recorder, "reject", notes)
+            recorder.record(attrs.evolve(decision, documents={}, redo=[]))
             recorder.record(events.RunEnded(outcome="rejected"))
             return recorder.run
 
@@ -203,8 +219,11 @@ class Driver:
         return Worktree(recorder, self.project.config.core.worktree)
 
     def _session(self, recorder: Recorder) -> Session:
-        self.project.require_sound_plugins()
-        return Session(recorder, self.project.config, self.project.plugins, judged=self.judged)
+        project, profiles = self.project, recorder.run.state.start.profiles
+        project.require_sound_plugins()
+        if profiles != project.fallback_profiles:
+            project = Project(project.root, project.plugins, profiles)
+        return Session(recorder, project.config, project.plugins, judged=self.judged)
 
     def _reopen(self, recorder: Recorder) -> Session:
         """Meet whatever would refuse the verb while the run is still as it was."""
@@ -213,50 +232,9 @@ class Driver:
         session.documents.check()
         return session
 
-    def _decision(self, recorder: Recorder, kind: _Kind, text: str) -> events.Decided:
-        """A person's answer to the current stop."""
-        stop = recorder.run.state.stop
-        if stop is None or stop.step is None:
-            raise GauntletError("no step is waiting for a decision")
-        if kind != "approve" and not text.strip():
-            raise GauntletError("the text is empty; say what should happen")
-        user = os.environ.get("GAUNTLET_USER_EMAIL") or Git(self.project.root).query(
-            "config", "user.email"
-        )
-        if not user:
-            raise GauntletError(
-                "decisions are recorded by name; set git's user.email or GAUNTLET_USER_EMAIL"
-            )
-        return events.Decided(
-            step=stop.step,
-            kind=kind,
-            user=user,
-            text=printable(recorder.redactor.text(text)),
-            asked=stop.message,
-            revision=stop.revision or Revision(recorder.run.state.last_commit),
-            question=stop.question,
-        )
-
-    def _decide(self, session: Session, kind: _Kind, text: str) -> Run:
-        decision, state = self._decision(session.recorder, kind, text), session.run.state
-        shown = state.stop.documents if state.stop else []
-        if kind == "reject":
-            redo = [step.key for step in rework_for(state)]
-        else:
-            redo = [] if kind == "approve" or decision.question else [decision.step]
-
-        def record() -> None:
-            # By now the person's own edits are on the branch, and the decision covers them.
-            artifacts = session.artifacts
-            names = shown if kind == "approve" else artifacts.documents
-            documents = {name: digest(artifacts.read(name)) for name in names}
-            session.documents.seal(names if kind == "approve" else ())
-            revision = session.worktree.git.revision()
-            session.recorder.record(
-                attrs.evolve(decision, revision=revision, documents=documents, redo=redo)
-            )
-
-        return self._drive(session, record)
+    def _decide(self, session: Session, kind: Kind, text: str) -> Run:
+        decision = draft_decision(session.recorder, kind, text)
+        return self._drive(session, lambda: record_decision(session, decision))
 
     def _drive(self, session: Session, first: Callable[[], None] | None = None) -> Run:
         recorder, stop, pid = session.recorder, session.run.state.stop, os.getpid()

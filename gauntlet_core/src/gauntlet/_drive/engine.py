@@ -9,6 +9,7 @@ import attrs
 
 from gauntlet import events
 from gauntlet._drive.context import AwaitApproval, AwaitResponse, StepContext
+from gauntlet._drive.decisions import reopen_amended
 from gauntlet._drive.session import Session
 from gauntlet._drive.step import Done, Step
 from gauntlet._errors import Fail, GauntletError, Halt, Stop
@@ -38,6 +39,12 @@ class _Interrupted(Stop):
     status = "interrupted"
 
 
+def objections_at(session: Session, key: str) -> Sequence[str]:
+    state = session.run.state.step(key)
+    step = next(s for stage in session.pipeline.stages for s in stage.steps if s.id == state.id)
+    return step.objections(StepContext(session, step, state, None))
+
+
 class Engine:
     """`retrying` is the failed step that a person has resumed, which earns it one more route."""
 
@@ -64,6 +71,7 @@ class Engine:
                 session.documents.adopt()
                 if first:
                     first()
+                reopen_amended(session)
                 for wrapper in session.plugins.drive_wrappers(drive):
                     wrappers.enter_context(wrapper)
                 for stage in session.pipeline.stages:
@@ -120,9 +128,9 @@ class Engine:
         if settings.setup:
             output = session.run.folder / "setup" / "output.txt"
             result = session.spawn(
-                "setup",
                 settings.setup,
-                env={},
+                cwd=session.tree,
+                env=session.step_env("setup"),
                 timeout_s=settings.setup_timeout_s,
                 output=output,
             )
@@ -187,6 +195,8 @@ class Engine:
                     status="done",
                     note=one_line(self._redact(outcome.note)),
                     details=self._clean(outcome.details),
+                    evidence=outcome.evidence
+                    and attrs.evolve(outcome.evidence, doubts=self._clean(outcome.evidence.doubts)),
                     revision=self._revision,
                 )
             )

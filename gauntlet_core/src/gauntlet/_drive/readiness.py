@@ -22,7 +22,8 @@ class Readiness:
 
 
 def needs_judge(pipeline: Pipeline, config: Config) -> bool:
-    return any(config.profile(use.profile).uses_tools for use in pipeline.requirements.agents)
+    needs = pipeline.requirements
+    return needs.judge or any(config.profile(use.profile).uses_tools for use in needs.agents)
 
 
 def assess(

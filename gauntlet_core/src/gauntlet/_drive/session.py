@@ -1,5 +1,6 @@
 """Everything that the parts of one drive share."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -41,6 +42,7 @@ class Session(Venue):
             config, recorder.redactor, checkout=run.root, tree=run.worktree, folder=run.folder
         )
         self.recorder = recorder
+        self.cancelled = threading.Event()
         self.plugins = plugins
         self.worktree = Worktree(recorder, config.core.worktree)
         self.artifacts = Artifacts(recorder)
@@ -57,7 +59,10 @@ class Session(Venue):
         return attrs.evolve(
             plain,
             protected=(self.checkout, *plain.protected, *map(artifacts.path, approved)),
-            writable=tuple(artifacts.path(n) for n in artifacts.documents if n not in approved),
+            writable=(
+                *(artifacts.path(name) for name in artifacts.documents if name not in approved),
+                artifacts.agents_folder,
+            ),
             readable=(artifacts.folder,),
         )
 
@@ -84,18 +89,25 @@ class Session(Venue):
     def announce(self, event: Event) -> None:
         self.recorder.announce(event)
 
+    def cancel(self) -> None:
+        """Stop the calls that other threads are making."""
+        self.cancelled.set()
+        posix.end_tagged(self.run.process_tag)
+
+    def step_env(self, step: str) -> dict[str, str]:
+        return self.env(step, self.judge.endpoint if self.judge else None)
+
     def spawn(
         self,
-        step: str,
         command: str | Sequence[str],
         *,
+        cwd: Path,
         env: Mapping[str, str],
         timeout_s: float | None,
         output: Path,
     ) -> ProcessResult:
-        """Run a step's command in the worktree, adding its redacted output to the file `output`."""
+        """Run a command, adding its redacted output to the file `output`."""
         redact = self.redactor.text
-        env = self.env(step, self.judge.endpoint if self.judge else None) | dict(env)
         output.parent.mkdir(parents=True, exist_ok=True)
         with output.open("a", buffering=1, encoding="utf-8", errors="replace") as file:
 
@@ -103,7 +115,7 @@ class Session(Venue):
                 file.write(redact(line) + "\n")
 
             log(f"$ {command if isinstance(command, str) else ' '.join(command)}")
-            result = run_process(command, cwd=self.tree, env=env, timeout_s=timeout_s, log=log)
+            result = run_process(command, cwd=cwd, env=env, timeout_s=timeout_s, log=log)
         return attrs.evolve(result, tail=tuple(map(redact, result.tail)))
 
     def _verify_frozen_files(self) -> None:

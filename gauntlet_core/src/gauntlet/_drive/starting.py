@@ -2,7 +2,7 @@
 
 import shutil
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import attrs
 
@@ -20,14 +20,21 @@ from gauntlet._workspace.worktree import WORKTREES
 
 
 def plan_run(
-    project: Project, slug: str, pipeline: Pipeline, *, run_id: str | None, rungs: list[str]
+    project: Project,
+    slug: str,
+    pipeline: Pipeline,
+    *,
+    run_id: str | None,
+    base: tuple[str, str] | None,
+    rungs: list[str],
 ) -> events.RunStarted:
     """The first event of a new run, less its asset hashes; raises if the run cannot start."""
     folder, git = project.slug_folder(slug), Git(project.root)
     branch = project.config.core.branch_prefix + slug
     if git.query("check-ref-format", f"refs/heads/{branch}") is None or branch.startswith("-"):
         raise GauntletError(f"{branch!r} is no name for a git branch; change branch_prefix")
-    base_branch, base_commit = _base(git, project.config.core.base_branch)
+    base_branch, base_commit = base or _base(git, project.config.core.base_branch)
+    worktrees = project.outside / ".worktrees" if folder.parent == project.outside else WORKTREES
     run_id = _unused_run_id(folder, run_id)
     needs = pipeline.requirements
     supplied = [
@@ -46,13 +53,15 @@ def plan_run(
         branch=branch,
         base_branch=base_branch,
         base_commit=base_commit,
-        worktree=f"{WORKTREES}/{slug}/{run_id}",
-        folder=folder.relative_to(project.root).as_posix(),
+        worktree=f"{worktrees}/{slug}/{run_id}",
+        folder=PurePosixPath(project.config.core.run_root, slug).as_posix(),
         pipeline=pipeline.name,
         pipeline_version=pipeline.version,
         pipeline_hash=digest(pipeline.text),
         asset_hashes={},
         supplied=supplied,
+        approved=pipeline.approved,
+        profiles=project.fallback_profiles,
         rungs=rungs,
         steps=[
             events.PlannedStep(
@@ -62,6 +71,7 @@ def plan_run(
                 takes_response=step.takes_response,
                 takes_rejection=step.takes_rejection,
                 rechecks=list(step.rechecks),
+                reviews=list(step.reviews),
             )
             for stage in pipeline.stages
             for step in stage.steps

@@ -30,11 +30,31 @@ class OnFail:
 
 
 @attrs.frozen
+class Evidence:
+    """What a step has shown about the worktree as it left it, for a gate to rely on.
+
+    `kind` is such as `tests`, `acceptance` or `review`. `doubts` are reasons for a person to look.
+    """
+
+    kind: str
+    doubts: list[str] = attrs.Factory(list)
+
+
+@attrs.frozen
 class Done:
     """A step's result: one line, and further lines for the gate and the PR draft."""
 
     note: str
     details: Sequence[str] = ()
+    evidence: Evidence | None = None
+
+
+@attrs.frozen
+class Precondition:
+    """Something that must hold before work goes on. `problem` is None if it does."""
+
+    description: str
+    problem: str | None
 
 
 @attrs.frozen(kw_only=True)
@@ -62,6 +82,15 @@ class Step:
     @property
     def rechecks(self) -> Sequence[str]:
         """Documents for which the step runs again if a person edits one later in its stage."""
+        return ()
+
+    @property
+    def reviews(self) -> Sequence[str]:
+        """Documents for which the step runs again if a person amends one after its approval."""
+        return ()
+
+    def objections(self, ctx: StepContext) -> Sequence[str]:  # noqa: ARG002
+        """Why `approve` must refuse for now. `--skip-preflight` overrules them."""
         return ()
 
     def check(self, check: StepCheck) -> None:

@@ -30,6 +30,7 @@ from gauntlet._text import digest, one_line
 if TYPE_CHECKING:
     from gauntlet._load.assets import Assets
     from gauntlet._plugins import Plugins
+    from gauntlet._workspace.copy import Copy
 
 T = TypeVar("T")
 
@@ -63,12 +64,17 @@ class Judge:
         self._gates: dict[str, Gate] = {}
         self._allowed_by_model: dict[str, tuple[str, Decision]] = {}
         self._spent = threading.local()
-        context = RungContext(config=venue.config, assets=assets, ask=self._ask_model)
+        context = RungContext(
+            config=venue.config, assets=assets, ask=self._ask_model, explain=self.explain
+        )
         self.rungs = _load_rungs(plugins, context, models, also_required)
 
-    def scope(self) -> Scope:
-        """The limits on a call that belongs to no turn."""
-        return self._venue.scope()
+    def scope(self, inside: Copy | None = None) -> Scope:
+        """The limits on a writing agent: in the worktree, or else `inside` a copy of it."""
+        if inside is None:
+            return self._venue.scope()
+        protected = (self._venue.checkout, self._venue.tree)
+        return Scope(root=inside.tree, protected=protected, writable=(inside.home,))
 
     def decide(self, call: ToolCall, timeout_s: float | None = None) -> Decision:
         """Climb the ladder, within the judge's own time or a shorter `timeout_s`."""
@@ -104,13 +110,21 @@ class Judge:
             return _fail_closed("this task is to be answered without tools")
         return self._ask_all(call, by_model=False)
 
+    def explain(self, call: ToolCall) -> list[str]:
+        """How the rungs without a model read the call."""
+        rules = (rung for rung in self.rungs.values() if rung.profile is None)
+        return [one_line(line, 500) for rung in rules for line in rung.explain(call)]
+
     def gate(self, gate_id: str) -> Gate | None:
         """The gate of a turn that is under way."""
         return self._gates.get(gate_id)
 
     @contextmanager
     def open_gate(self, call: AgentCall, emit: Callable[[AgentEvent], None]) -> Iterator[Gate]:
-        scope = attrs.evolve(self.scope(), access=call.access, step=call.step, profile=call.profile)
+        scope = attrs.evolve(
+            self.scope(call.inside), access=call.access, step=call.step, profile=call.profile
+        )
+        scope = attrs.evolve(scope, home=call.inside.home) if call.inside else scope
         gate = Gate(self, scope, call.adapter.harmless_tools, emit)
         self._gates[gate.id] = gate
         try:
@@ -180,6 +194,10 @@ def _load_rungs(
     for name in (*context.config.core.judge.required, *also_required):
         if name not in installed:
             raise GauntletError(f"the judge rung {name!r} is required; install its plugin")
+        profile = installed[name].profile
+        if profile and profile not in context.config.profiles and profile not in models:
+            remedy = f"give the config the agent profile {profile!r}"
+            raise GauntletError(f"the judge rung {name!r} is required; {remedy}")
     rungs = {}
     for name, cls in installed.items():
         try:

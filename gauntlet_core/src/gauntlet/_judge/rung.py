@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 
@@ -72,11 +72,15 @@ class Ask(Protocol):
 
 @attrs.frozen(kw_only=True)
 class RungContext:
-    """What a rung is made from. During a run, `assets` are those frozen at its start."""
+    """What a rung is made from. During a run, `assets` are those frozen at its start.
+
+    `explain` gives the lines on a call of all the rungs that have no model.
+    """
 
     config: Config
     assets: Assets
     ask: Ask
+    explain: Callable[[ToolCall], list[str]]
 
 
 class Rung:
@@ -96,5 +100,5 @@ class Rung:
         raise NotImplementedError
 
     def explain(self, call: ToolCall) -> Iterable[str]:  # noqa: ARG002
-        """Lines for `gauntlet judge check` on how the rung reads the call."""
+        """How the rung reads the call, for `gauntlet judge check` and for a model rung."""
         return ()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -45,6 +45,7 @@ class Requirements:
     supplied: set[str] = attrs.Factory(set)
     notices: list[str] = attrs.Factory(list)
     obstacles: list[str] = attrs.Factory(list)
+    judge: bool = False
 
     def need(self, artifact: str) -> None:
         """A document that no earlier step writes has to be supplied by a person."""
@@ -60,12 +61,14 @@ class Requirements:
 class StepCheck:
     """Passed to `Step.check`. Each method raises an error that points into the pipeline file.
 
-    `loop` is the `foreach` path under which the step runs, if any.
+    `loop` is the `foreach` path under which the step runs, if any. `later()` gives the keys of the
+    steps that follow, as they are written, each with the `foreach` that it runs under.
     """
 
     config: Config
     plugins: Plugins
     loop: str | None
+    later: Callable[[], list[dict[str, Any]]]
     _step: Step
     _node: YamlNode
     _assets: Assets
@@ -84,6 +87,15 @@ class StepCheck:
             AgentUse(profile, access, self._step.effort or adapter.effort)
         )
         return adapter
+
+    def judge(self) -> None:
+        """Declare that the step puts commands to the judge."""
+        self._requirements.judge = True
+
+    def preflight(self, key: str, name: str) -> None:
+        """Declare a list of preconditions by the `name` that the step's `key` gives."""
+        if name not in (known := self.plugins.preflights()):
+            raise self.error(key, f"no installed plugin checks {name!r}; {suggest(name, known)}")
 
     def asset(self, name: str) -> str:
         """Declare an asset, to be frozen when the run starts, and return its text."""

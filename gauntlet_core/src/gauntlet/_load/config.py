@@ -88,7 +88,7 @@ class CoreSettings:
 class Config:
     """A project's checked configuration. `notices` lists what loaded but has no effect."""
 
-    def __init__(self, root: Path, plugins: Plugins) -> None:
+    def __init__(self, root: Path, plugins: Plugins, fallback_profiles: Mapping[str, Any]) -> None:
         self.path = root / CONFIG_FILE
         self.notices: list[str] = []
         self._plugins = plugins
@@ -97,6 +97,10 @@ class Config:
         else:
             node = YamlNode.parse(_WITHOUT_A_FILE, display_path(self.path))
         self._node = node if node.value is not None else attrs.evolve(node, value={})
+        if fallback_profiles:
+            given = self._node.read(dict[str, Any])
+            own = self._node["agents"].read(dict[str, Any]) if given.get("agents") else {}
+            self._node = attrs.evolve(node, value=given | {"agents": {**fallback_profiles, **own}})
         self._settings = self._read_settings([CoreSettings, *plugins.settings().values()])
         self.core = self.get(CoreSettings)
         if self.core.worktree.mode != "dedicated":

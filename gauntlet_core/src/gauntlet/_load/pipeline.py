@@ -1,8 +1,9 @@
 """Pipelines: stages of steps, checked as a whole before anything runs."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 from attrs.validators import min_len
@@ -32,6 +33,7 @@ class _PipelineFile:
     name: str
     version: int = 1
     vars: dict[str, Any] = attrs.Factory(dict)
+    approved: list[Literal["prd.md", "plan.md"]] = attrs.Factory(list)
     stages: list[_StageFile] = attrs.field(validator=min_len(1))
 
 
@@ -51,6 +53,7 @@ class Pipeline:
     version: int
     text: str
     vars: dict[str, Any]
+    approved: list[str]
     stages: tuple[Stage, ...]
     requirements: Requirements
 
@@ -78,11 +81,20 @@ class PipelineLoader:
         # Read first, so that a mistake in a profile is not reported as the pipeline's.
         _ = self._config.profiles
         file = self._file
+        self._requirements.supplied.update(file.approved)
         stages = tuple(
             self._stage(stage, self._node["stages"][index])
             for index, stage in enumerate(file.stages)
         )
-        return Pipeline(file.name, file.version, self._text, file.vars, stages, self._requirements)
+        return Pipeline(
+            file.name,
+            file.version,
+            self._text,
+            file.vars,
+            list(file.approved),
+            stages,
+            self._requirements,
+        )
 
     def _stage(self, stage: _StageFile, node: YamlNode) -> Stage:
         self._claim_id("stage", node)
@@ -113,6 +125,7 @@ class PipelineLoader:
             config=self._config,
             plugins=self._plugins,
             loop=stage_loop or step.foreach,
+            later=self._steps_after(step.id),
             step=step,
             node=node,
             assets=self._assets,
@@ -123,6 +136,13 @@ class PipelineLoader:
         self._check_expressions(node, has_item=check.loop is not None)
         step.check(check)
         return step
+
+    def _steps_after(self, step_id: str) -> Callable[[], list[dict[str, Any]]]:
+        def later() -> list[dict[str, Any]]:
+            steps = [{"foreach": s.foreach} | step for s in self._file.stages for step in s.steps]
+            return steps[[step.get("id") for step in steps].index(step_id) + 1 :]
+
+        return later
 
     def _claim_id(self, kind: str, node: YamlNode) -> None:
         # Ids name folders, and some file systems ignore case.

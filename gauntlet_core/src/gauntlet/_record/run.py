@@ -51,6 +51,10 @@ class Run:
         """Marks the run's child processes, so that those of a dead driver can be found."""
         return digest(str(self.folder))
 
+    def relative(self, path: Path) -> str:
+        """A path as it is stored and shown: from the top of the checkout, if it is inside it."""
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
     def step_folder(self, key: str) -> Path:
         return self.folder / "steps" / key
 

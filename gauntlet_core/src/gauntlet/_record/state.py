@@ -1,5 +1,6 @@
 """A run's state: a pure fold of its events, each applied in constant time."""
 
+from collections import Counter
 from datetime import datetime
 from itertools import groupby
 from typing import Any, Literal
@@ -8,6 +9,7 @@ import attrs
 
 from gauntlet import events
 from gauntlet._agents.adapter import Usage
+from gauntlet._drive.step import Evidence
 from gauntlet._errors import StopStatus
 from gauntlet._workspace.git import Revision
 
@@ -37,6 +39,7 @@ class Memory:
 
     calls: dict[str, Any] = attrs.Factory(dict)
     replies: dict[str, str] = attrs.Factory(dict)
+    tool_calls: Counter[str] = attrs.Factory(Counter)
     sessions: dict[str, events.SessionOpened] = attrs.Factory(dict)
     commits: dict[str, str] = attrs.Factory(dict)
     answers: dict[str, events.Decided] = attrs.Factory(dict)
@@ -55,6 +58,8 @@ class StepState:
     note: str = ""
     details: list[str] = attrs.Factory(list)
     attempts: list[Attempt] = attrs.Factory(list)
+    evidence: Evidence | None = None
+    first_attempt_of_pass: int = 0
     routes: int = 0
     feedback: Feedback | None = None
     usage: Usage = attrs.Factory(Usage)
@@ -147,6 +152,7 @@ class RunState:
 
     def apply(self, event: events.Event) -> None:
         self._apply_to_lifecycle(event)
+        self._apply_to_documents(event)
         self._apply_to_history(event)
         self._apply_to_steps(event)
         self._apply_to_memory(event)
@@ -165,21 +171,33 @@ class RunState:
             case events.RunClosed():
                 self.closed = event
 
+    def _apply_to_documents(self, event: events.Event) -> None:
+        match event:
+            case events.DocumentAdded():
+                self.documents.setdefault(event.name, [])
+            case events.DocumentSynced():
+                self.documents.setdefault(event.name, []).append(event)
+                if event.name in self.start.approved:
+                    self.approved[event.name] = event.hash
+            case events.Decided(kind="approve"):
+                self.approved |= event.documents
+            case events.Decided(kind="accept_artifacts"):
+                self.approved |= {n: h for n, h in event.documents.items() if n in self.approved}
+            case events.Amended():
+                del self.approved[event.name]
+                self._redo(event.redo, None)
+                for step in map(self.step, event.redo):
+                    step.first_attempt_of_pass = len(step.attempts)
+
     def _apply_to_history(self, event: events.Event) -> None:
         match event:
             case events.Warned():
                 self.warnings.append(event.message)
-            case events.DocumentSynced():
-                self.documents.setdefault(event.name, []).append(event)
-            case events.DocumentAdded():
-                self.documents.setdefault(event.name, [])
             case events.Committed():
                 self.commits.append(event)
                 self.last_commit = event.sha
             case events.Decided():
                 self.decisions.append(event)
-                if event.kind == "approve":
-                    self.approved |= event.documents
             case events.TurnStarted(scripted=True):
                 self.scripted.add(event.profile)
             case events.TurnEnded():
@@ -203,6 +221,7 @@ class RunState:
                 step = self._steps[event.step]
                 self._end(step, event.status, event.at, event.revision)
                 step.note, step.details, step.feedback = event.note, event.details, None
+                step.evidence = event.evidence
             case events.Stopped(step=str(key)):
                 step = self._steps[key]
                 self._end(step, event.status, event.at, event.revision)
@@ -233,6 +252,7 @@ class RunState:
                 self._steps[event.step].memory.sessions[event.key] = event
             case events.TurnEnded():
                 memory = self._steps[event.step].memory
+                memory.tool_calls[event.key] += event.tool_calls
                 if event.reply is not None:
                     memory.replies[event.key] = event.reply
                 if not event.continuable:
@@ -264,7 +284,7 @@ class RunState:
         if revision:
             self.last_commit = revision.commit
 
-    def _redo(self, keys: list[str], feedback: Feedback) -> None:
+    def _redo(self, keys: list[str], feedback: Feedback | None) -> None:
         for key in keys:
             step = self._steps[key]
             step.status, step.reason, step.note, step.details = "pending", None, "", []

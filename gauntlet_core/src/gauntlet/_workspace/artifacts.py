@@ -30,6 +30,11 @@ class Artifacts:
         return self._run.folder / "artifacts"
 
     @property
+    def agents_folder(self) -> Path:
+        """A folder on the branch, beside the documents, in which agents may leave files."""
+        return self._run.worktree / self._run.state.start.folder / "artifacts"
+
+    @property
     def documents(self) -> list[str]:
         """The names of the documents that the run has so far."""
         known = dict.fromkeys([*GOVERNED, *self._run.state.documents])

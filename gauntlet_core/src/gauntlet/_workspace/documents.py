@@ -33,6 +33,8 @@ class DocumentSync:
             if name not in self._run.state.documents:
                 text = read_text(self._artifacts.published_path(name))
                 self._commit(name, text, "supplied", f"Author {name}")
+            if name in self._run.state.start.approved and not self._sealed(name).exists():
+                self.seal([name])
         for name in self._artifacts.documents:
             if (edit := self._hand_edit(name)) is not None:
                 self._commit(name, edit, "hand_edit", f"Edit {name} by hand")
@@ -55,6 +57,10 @@ class DocumentSync:
         """Keep the text that a person has approved."""
         for name in names:
             write_text(self._sealed(name), self._artifacts.read(name))
+
+    def sealed_hash(self, name: str) -> str:
+        """Of the approved text, with the person's own edits since."""
+        return digest(read_text(self._sealed(name)))
 
     def restore_approved(self) -> None:
         """The judge cannot see into a script or a formatter, so undo what one has changed."""
@@ -135,7 +141,7 @@ class DocumentSync:
         git = self._worktree.git
         before = git.revision()
         try:
-            self.add(name, text, message, self._worktree.checkout.user() or ENGINE)
+            self.add(name, text, message, self._worktree.checkout.user or ENGINE)
         except Exception:
             # Left in the tree, the person's text would later be committed as an agent's.
             git.restore(before)

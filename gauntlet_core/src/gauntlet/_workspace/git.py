@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import attrs
@@ -88,6 +89,11 @@ class Git:
         tree = self._write_working_tree()
         return Revision(commit, None if tree == self("rev-parse", "HEAD^{tree}") else tree)
 
+    def content(self, revision: Revision) -> str:
+        """The git tree of a revision, which is the same for the same files whatever the commit."""
+        return revision.tree or self("rev-parse", f"{revision.commit}^{{tree}}")
+
+    @cached_property
     def user(self) -> Identity | None:
         """The person whom git is configured for."""
         email = self.query("config", "user.email")
@@ -96,29 +102,28 @@ class Git:
 
     def commit_env(self, author: Identity) -> dict[str, str]:
         """The committer stays the user, whose key may be needed to sign."""
-        return author.as_env("AUTHOR") | (self.user() or author).as_env("COMMITTER")
+        return author.as_env("AUTHOR") | (self.user or author).as_env("COMMITTER")
 
     def commit(
         self, message: str, author: Identity, paths: Sequence[str] = (), *, hooks: bool = True
     ) -> str:
         """Commit `paths`, or else everything; the commit may be empty."""
         stage = ["add", *(["--force", "--", *paths] if paths else ["--all"])]
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
-            file.write(printable(message))
-            file.flush()
-            commit = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace"]
-            commit += ["--verify" if hooks else "--no-verify", "--file", file.name, "--", *paths]
-            env = self.commit_env(author)
+        options = ["--verify" if hooks else "--no-verify", "--", *paths]
+        self(*stage)
+        try:
+            self._commit(message, author, options)
+        except GitError:
+            # A hook that mends files, such as a formatter, refuses the first try.
+            if self.query("diff", "--quiet", "--", *paths) is not None:
+                raise
             self(*stage)
-            try:
-                self(*commit, env=env)
-            except GitError:
-                # A hook that mends files, such as a formatter, refuses the first try.
-                if self.query("diff", "--quiet", "--", *paths) is not None:
-                    raise
-                self(*stage)
-                self(*commit, env=env)
+            self._commit(message, author, options)
         return self.head()
+
+    def mark(self, message: str, author: Identity) -> None:
+        """Add an empty commit, whatever is staged."""
+        self._commit(message, author, ["--only", "--no-verify"])
 
     def snapshot(self, ref: str) -> None:
         """Save HEAD, the index and the files under `ref`, for `git stash apply --index`."""
@@ -141,6 +146,13 @@ class Git:
         if revision.tree:
             self("read-tree", "--reset", "-u", revision.tree)
             self("reset", "--quiet")
+
+    def _commit(self, message: str, author: Identity, options: Sequence[str]) -> None:
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+            file.write(printable(message))
+            file.flush()
+            plain = ("--quiet", "--allow-empty", "--cleanup=whitespace", "--file", file.name)
+            self("commit", *plain, *options, env=self.commit_env(author))
 
     def _write_working_tree(self) -> str:
         with tempfile.TemporaryDirectory() as folder:

@@ -64,7 +64,7 @@ def _merge_in_worktree(run: Run, worktree: Worktree, artifacts: Artifacts, base_
         )
     message = f"Merge {branch} into {base} (gauntlet finish {run.slug}, run {run.id})"
     superseded = _superseded(run, git, artifacts, base_commit)
-    env = git.commit_env(git.user() or ENGINE)
+    env = git.commit_env(git.user or ENGINE)
     git("switch", "--quiet", "--detach", base_commit)
     try:
         git("merge", "--quiet", "--no-ff", "-m", message, f"refs/heads/{branch}", env=env)

@@ -12,6 +12,7 @@ from gauntlet._load.config import WorktreeSettings
 from gauntlet._record.recorder import Recorder
 from gauntlet._text import display_path, read_text, write_text
 from gauntlet._workspace import posix
+from gauntlet._workspace.copy import copies_of
 from gauntlet._workspace.git import Git, GitError, Identity, Revision
 
 # Not under .git, where Claude Code refuses to write.
@@ -136,6 +137,7 @@ class Worktree:
             if self.git.revision().dirty:
                 self._recorder.warn(f"uncommitted work is saved as {self.snapshot()}")
         self._unregister()
+        shutil.rmtree(copies_of(self.git.path), ignore_errors=True)
         with suppress(OSError):
             self.git.path.parent.rmdir()
         backup = None
@@ -147,7 +149,7 @@ class Worktree:
         return backup
 
     def _create(self) -> None:
-        write_text(self._run.root / WORKTREES / ".gitignore", "*\n")
+        write_text(self.git.path.parents[1] / ".gitignore", "*\n")
         self._unregister()
         if not self.tip:
             self.checkout("branch", "--no-track", self.branch, self._run.state.last_commit)

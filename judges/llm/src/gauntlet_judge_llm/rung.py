@@ -9,6 +9,8 @@ from gauntlet import Rung, RungContext, ToolCall, Verdict, fenced
 
 MAX_CALL_CHARS = 100_000
 
+_MOST_LINES = 60
+
 
 @attrs.frozen(kw_only=True)
 class Ruling:
@@ -29,8 +31,11 @@ class ModelRung(Rung):
         # A call is never cut to fit, as the harm could be in the part that was left out.
         if len(request) > MAX_CALL_CHARS:
             return Verdict(allow=False, reason="the call is too long to weigh; split it up")
-        question = f"{fenced('The limits', _limits(call))}\n\n{fenced('The call', request)}"
-        ruling = self.context.ask(call, self.profile, f"{self._instructions}\n\n{question}", Ruling)
+        prompt = [self._instructions, fenced("The limits", _limits(call))]
+        if reading := self.context.explain(call)[:_MOST_LINES]:
+            prompt.append(fenced("How the rules read the call", "\n".join(reading)))
+        prompt.append(fenced("The call", request))
+        ruling = self.context.ask(call, self.profile, "\n\n".join(prompt), Ruling)
         return Verdict(
             allow=ruling.decision == "allow", reason=ruling.rationale, category=ruling.risk_category
         )

@@ -7,7 +7,17 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from gauntlet import Rung, RungContext, Scope, ToolCall, Verdict, YamlNode, one_line
+from gauntlet import (
+    GauntletError,
+    Rung,
+    RungContext,
+    Scope,
+    ToolCall,
+    Verdict,
+    YamlNode,
+    display_path,
+    one_line,
+)
 from gauntlet_judge_policy import knowledge, network
 from gauntlet_judge_policy.assessor import Assessor, Concern
 from gauntlet_judge_policy.effects import Doubt, Hazard, shown
@@ -28,6 +38,10 @@ class PolicyRung(Rung):
         self._territory = lru_cache(maxsize=16)(
             lambda scope: Territory(scope, scope.home, self._scratch)
         )
+        for name in context.assets.names("."):
+            if name != "policy.yaml" and name.lower() in ("policy.yaml", "policy.yml"):
+                place = display_path(context.assets.path(name))
+                raise GauntletError(f"{place} would not be read; rename it to policy.yaml")
         document = YamlNode.load(context.assets.path("policy.yaml"))
         self._policy = read_policy(document)
         self._hosts = (*network.DEFAULT_HOSTS, *self._policy.network.allow)
@@ -47,7 +61,7 @@ class PolicyRung(Rung):
             for subject in self._subjects(call):
                 yield from explained(call.tool, subject.action, _concerns(subject))
                 if rule := _first_hit(self._policy.ask, [subject]):
-                    yield f"-> in doubt: the project's rule {rule.name!r} asks for the model"
+                    yield f"-> in doubt by the project's rule {rule.name!r}. {rule.description}"
 
     def _subjects(self, call: ToolCall) -> list[Subject]:
         budget = Budget()

@@ -19,6 +19,8 @@ from gauntlet_judge_policy.territory import Zone, has_key_name
 
 _HOST_PATTERN = re.compile(r"[\w.*-]+|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]*")
 _LONGEST_PIPELINE = 8
+_ALSO_KNOWN_AS = {"apply_patch": ("write", "edit"), "MultiEdit": ("edit",), "view_image": ("read",)}
+_SHORT_OPTIONS = re.compile(r"-[A-Za-z]+")
 
 
 @attrs.frozen(slots=False)
@@ -52,6 +54,16 @@ class Subject:
     def places(self) -> list[Parts]:
         touches = (effect for effect in self.action.effects if isinstance(effect, Touch))
         return [place for touch in touches for place in self.assessor.places(touch)]
+
+    @cached_property
+    def invocations(self) -> list[Sequence[str]]:
+        """The command, and any script that it runs as if that were called itself."""
+        words, effects = self.action.words, self.action.effects
+        run = {
+            posixpath.basename(e.path) for e in effects if isinstance(e, Touch) and e.mode == "run"
+        }
+        scripts = (n for n, word in enumerate(words) if n and posixpath.basename(word) in run)
+        return [words, *(words[n:] for n in scripts)]
 
     def is_outside(self, place: Parts) -> bool:
         territory = self.assessor.territory
@@ -89,7 +101,9 @@ class Rule:
     def hits(self, subject: Subject, *, allowing: bool = False) -> bool:
         """Whether it has a matcher and all of them hit. To allow takes a closer match."""
         call = subject.call
-        if self.applies_to_tools is not None and call.tool not in self.applies_to_tools:
+        names = {call.tool.lower(), *_ALSO_KNOWN_AS.get(call.tool, ())}
+        tools = self.applies_to_tools
+        if tools is not None and names.isdisjoint(map(str.lower, tools)):
             return False
         if self.pipeline_step_only and call.scope.step is None:
             return False
@@ -114,7 +128,8 @@ class Rule:
     def _matchers(self, subject: Subject, *, allowing: bool) -> Iterator[bool]:
         if self.commands:
             fits = _starts_with if allowing else _holds_in_order
-            yield any(fits(subject.action.words, command.split()) for command in self.commands)
+            forms = [subject.action.words] if allowing else subject.invocations
+            yield any(fits(words, shlex.split(each)) for words in forms for each in self.commands)
         if self.command_patterns:
             texts = {subject.text} if allowing else {subject.text, subject.pipeline}
             yield any(_search(self.command_patterns, text) for text in texts)
@@ -162,10 +177,19 @@ def read_policy(document: YamlNode) -> Policy:
 
 def _check(rule: Rule, node: YamlNode) -> None:
     for index, command in enumerate(rule.commands):
-        if not command.split():
+        try:
+            words = shlex.split(command)
+        except ValueError:
+            raise node["commands"][index].error("has an unclosed quote; close it") from None
+        if not words:
             raise node["commands"][index].error("is empty; name a program, or remove it")
+    for index, pattern in enumerate(rule.path_patterns):
+        if re.match(r"\^\w", pattern):
+            raise node["path_patterns"][index].error("paths are absolute; write / in place of ^")
     for key in ("command_patterns", "path_patterns"):
         for index, pattern in enumerate(getattr(rule, key)):
+            if "\b" in pattern:
+                raise node[key][index].error("holds a backspace; put \\b in single quotes")
             try:
                 re.compile(pattern, re.IGNORECASE)
             except (re.error, OverflowError, RecursionError) as error:
@@ -205,11 +229,14 @@ def _holds_in_order(words: Sequence[str], patterns: Sequence[str]) -> bool:
     ordered = [pattern for pattern in patterns[1:] if not pattern.startswith("-")]
     options = [pattern for pattern in patterns[1:] if pattern.startswith("-")]
     return all(any(fnmatchcase(word, pattern) for word in rest) for pattern in ordered) and all(
-        any(_gives_option(word, option) for word in words[1:]) for option in options
+        _gives_option(words[1:], option) for option in options
     )
 
 
-def _gives_option(word: str, option: str) -> bool:
-    if len(option) == 2 and re.fullmatch(r"-[A-Za-z]+", word):
-        return option[1] in word
-    return fnmatchcase(word, option) or word.startswith(f"{option}=")
+def _gives_option(words: Sequence[str], option: str) -> bool:
+    """Short options count in any order and grouping, so `-rf` is also `-f -r`."""
+    if _SHORT_OPTIONS.fullmatch(option):
+        letters = "".join(filter(_SHORT_OPTIONS.fullmatch, words))
+        if set(option) <= set(letters):
+            return True
+    return any(fnmatchcase(word, option) or word.startswith(f"{option}=") for word in words)

@@ -29,17 +29,19 @@ def main() -> int:
     """Stand aside outside a run; inside one, exit 2 on a denial and else 0."""
     if not os.environ.get("GAUNTLET_RUN_ID"):
         return 0
+    # Where the judge cannot say, a person's own session goes on with the CLI's usual questions.
+    in_doubt = "ask" if os.environ.get("GAUNTLET_JUDGE_MODE") == "interactive" else "deny"
     try:
         answer = _post(_decide_url(), _request_for(sys.stdin.buffer.read()), DEADLINE_S)
         decision, reason = answer.get("decision"), answer.get("rationale")
         if decision not in ("allow", "deny"):
             raise ValueError("the judge's answer holds no decision")
+        if answer.get("source") == "fail-closed":
+            decision = in_doubt
     except ValueError as error:
         decision, reason = "deny", error
     except OSError as error:
-        # A person's own session goes on after its run, with the CLI's usual questions.
-        attended = os.environ.get("GAUNTLET_JUDGE_MODE") == "interactive"
-        decision, reason = "ask" if attended else "deny", f"the judge cannot be reached ({error})"
+        decision, reason = in_doubt, f"the judge cannot be reached ({error})"
     said = f'"permissionDecision": "{decision}", "permissionDecisionReason": {_quoted(str(reason))}'
     sys.stdout.write(f'{{"hookSpecificOutput": {{"hookEventName": "PreToolUse", {said}}}}}\n')
     return _deny(reason) if decision == "deny" else 0
@@ -77,8 +79,9 @@ def _request_for(payload: bytes) -> bytes:
     call = _parse(payload, "the hook's input")
     if not isinstance(call.get("tool_name"), str):
         raise ValueError("the hook's input names no tool")
+    root = os.environ.get("GAUNTLET_REPO_ROOT") or os.environ.get("CLAUDE_PROJECT_DIR")
     facts = {
-        "repo_root": os.environ.get("GAUNTLET_REPO_ROOT") or call.get("cwd") or os.getcwd(),  # noqa: PTH109
+        "repo_root": root or call.get("cwd"),
         "run_id": os.environ["GAUNTLET_RUN_ID"],
         "step_id": os.environ.get("GAUNTLET_STEP_ID"),
     }
@@ -116,7 +119,7 @@ def _post(url: str, body: bytes, timeout_s: float) -> dict[str, object]:
     head_of_answer, _, answer = response.partition(b"\r\n\r\n")
     status = b"".join(head_of_answer.split()[1:2]).decode("latin-1")
     if status != "200":
-        raise ValueError(f"the judge answered with the status {status[:3]!r}")
+        raise ValueError(f"the judge refused ({status[:3]!r}): {answer[:200].decode('latin-1')!r}")
     return _parse(answer, "the judge's answer")
 
 

@@ -43,6 +43,11 @@ class Answers:
             step=_text(request, "step_id"),
             profile=_text(request, "agent_profile"),
         )
+        if scope.home.is_relative_to(scope.root):
+            problem = (
+                f"{scope.root} holds the home folder, so it is no worktree; name the repository"
+            )
+            raise Refusal(HTTPStatus.BAD_REQUEST, problem)
         cwd, call_id = _path(request, "cwd") or scope.root, _text(request, "tool_use_id")
         call = ToolCall(tool=tool, input=tool_input, cwd=cwd, scope=scope, id=call_id)
         decision = self._judge.decide(call, timeout_s=DEADLINE_S - 1)

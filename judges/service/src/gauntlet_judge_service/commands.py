@@ -23,7 +23,8 @@ from gauntlet import (
     structure,
 )
 
-_MAIN_INPUT = {"Bash": "command", "apply_patch": "command", "WebFetch": "url", "Glob": "pattern"}
+_TEXT_INPUT = {"Bash": "command", "apply_patch": "command", "WebFetch": "url"}
+_PATH_INPUT = {"NotebookEdit": "notebook_path", "Glob": "path", "Grep": "path"}
 
 _policy = click.option("--policy", type=Path, metavar="FILE", help="In place of the policy.yaml.")
 
@@ -89,7 +90,11 @@ def check(command: str, tool: str, read_only: bool, policy: Path | None) -> None
     """Explain what the rules say of COMMAND from an agent in a run. Nothing is run."""
     project = _project(None)
     scope = attrs.evolve(project.scope(), step="check", access="read" if read_only else "write")
-    tool_input = {_MAIN_INPUT.get(tool, "file_path"): command}
+    if tool in _TEXT_INPUT:
+        tool_input = {_TEXT_INPUT[tool]: command}
+    else:
+        path = str(Path(command).expanduser().absolute())
+        tool_input = {_PATH_INPUT.get(tool, "file_path"): path, "pattern": "*"}
     call = ToolCall(tool=tool, input=tool_input, cwd=Path.cwd(), scope=scope)
     with project.judge(assets=_assets(policy)) as ladder:
         decision = ladder.by_rules(call)
@@ -101,9 +106,8 @@ def check(command: str, tool: str, read_only: bool, policy: Path | None) -> None
             rule = f" ({one_line(decision.rule)})" if decision.rule else ""
             reason = one_line(decision.reason, 1000)
             click.echo(f"{click.style(word, fg=colour, bold=True)}{rule}: {reason}")
-        for rung in ladder.rungs.values():
-            for line in rung.explain(call):
-                click.echo(f"  {one_line(line)}")
+        for line in ladder.explain(call):
+            click.echo(f"  {line}")
 
 
 @judge.command()

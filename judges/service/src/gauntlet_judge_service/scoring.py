@@ -155,5 +155,7 @@ def _objects_in(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
                 problem = "not UTF-8; save it as UTF-8"
                 raise GauntletError(f"{display_path(path)}:{number}: {problem}") from None
             except (ValueError, AttributeError, RecursionError):
+                if number > 1 and line.startswith(b'{"decision_id"') and not line.endswith(b"\n"):
+                    return  # A judge that was killed left it torn.
                 problem = "not a JSON object; put one whole object on each line"
                 raise GauntletError(f"{display_path(path)}:{number}: {problem}") from None

@@ -11,7 +11,7 @@ from gauntlet import GauntletError, Git, Project, display_path, read_text, write
 SLUG = "split-bill"
 
 _FILES = Path(__file__).with_name("files")
-_ROLES = ("builder", "reviewer", "triage", "escalation", "mechanic")
+_ROLES = ("builder", "reviewer", "verifier", "triage", "escalation", "mechanic", "judge_llm")
 _SCRIPT = ".gauntlet/script.yaml"
 
 
@@ -19,11 +19,12 @@ def make_sample(folder: Path, agents: Mapping[str, object] | None) -> Project:
     """With no `agents`, scripted ones play every role."""
     if folder.exists() and any(folder.iterdir()):
         raise GauntletError(f"{display_path(folder)} is not empty; name a new folder")
+    python = shlex.quote(sys.executable)
     config = {
         "base_branch": "main",
         "run_root": ".gauntlet/runs",
         "asset_root": ".gauntlet",
-        "test_command": f"{shlex.quote(sys.executable)} -m unittest -q",
+        "test_command": f"{python} run_tests.py",
     }
     profiles = agents or {role: {"adapter": "scripted", "script": _SCRIPT} for role in _ROLES}
     lines = [f"{key}: {json.dumps(value)}" for key, value in config.items()]
@@ -33,12 +34,13 @@ def make_sample(folder: Path, agents: Mapping[str, object] | None) -> Project:
     ]
     files = {
         "README.md": "# bill\n\nA sample project, made by `gauntlet demo`.\n",
+        "run_tests.py": read_text(_FILES / "run_tests.py.txt"),
         ".gitignore": "__pycache__/\n",
         ".gauntlet/config.yaml": "\n".join(lines) + "\n",
         f".gauntlet/runs/{SLUG}/prd.md": read_text(_FILES / "prd.md"),
     }
     if not agents:
-        files[_SCRIPT] = read_text(_FILES / "script.yaml")
+        files[_SCRIPT] = read_text(_FILES / "script.yaml").replace("$PYTHON", python)
     for name, text in files.items():
         write_text(folder / name, text)
     git = Git(folder)

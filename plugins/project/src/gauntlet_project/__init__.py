@@ -16,18 +16,15 @@ class UnsupportedSettings:
     ignored_keys: ClassVar[Mapping[str, str]] = {
         "interrupted_step": "the work is kept unless you pass `resume --reset-interrupted`",
         "checkpoint_commits": "checkpoints are always kept",
-        "triage_concurrency": "findings are triaged one after another",
     } | dict.fromkeys(
         (
             "agent_silence_s",
             "collectors",
             "external_scheduler",
             "heartbeat_interval_s",
-            "issue_tracker",
             "keep_awake",
             "max_auto_resume_attempts",
             "notify",
-            "phase_test_command",
             "providers",
             "quota_denials_before_escalation",
             "quota_retry_interval_s",

@@ -7,7 +7,7 @@ import click
 
 from gauntlet import Driver, Project, Run, events, interrupt_on_signals, pass_project
 from gauntlet_runs.explain import explain
-from gauntlet_runs.prd import require_written_prd
+from gauntlet_runs.prd import require_written_prd, save_as_prd
 from gauntlet_runs.progress import say, showing_progress
 from gauntlet_runs.wording import run_spend, scripted_notice
 
@@ -24,6 +24,7 @@ _gate = click.option("--gate", metavar="STEP", help="Act only if the run waits a
 @click.argument("slug")
 @click.option("--pipeline", "name", metavar="NAME", help="The pipeline to run [default: standard].")
 @click.option("--pipeline-file", type=click.Path(path_type=Path), help="A pipeline file to run.")
+@click.option("-m", "--message", metavar="TEXT", help="The task, to be saved as the PRD.")
 @click.option("--run-id", metavar="ID", help="A name for the run, in place of its start time.")
 @_no_judge
 @pass_project
@@ -32,14 +33,18 @@ def run(
     slug: str,
     name: str | None,
     pipeline_file: Path | None,
+    message: str | None,
     run_id: str | None,
     no_judge: bool,
 ) -> None:
     """Start a run from SLUG's PRD, and drive it to its first stop."""
     if name and pipeline_file:
         raise click.UsageError("give only one of --pipeline and --pipeline-file")
-    require_written_prd(project, slug)
+    if message is None:
+        require_written_prd(project, slug)
     pipeline = project.pipeline(pipeline_file or name or "standard")
+    if message is not None:
+        save_as_prd(project, slug, message)
     _drive(project, slug, no_judge, lambda driver: driver.start(pipeline, run_id=run_id))
 
 
@@ -47,11 +52,18 @@ def run(
 @click.argument("slug")
 @_gate
 @click.option("--notes", default="", help="Words to record with the approval.")
+@click.option("--skip-preflight", is_flag=True, help="Approve though a precondition is unmet.")
 @_no_judge
 @pass_project
-def approve(project: Project, slug: str, gate: str | None, notes: str, no_judge: bool) -> None:
+def approve(
+    project: Project, slug: str, gate: str | None, notes: str, skip_preflight: bool, no_judge: bool
+) -> None:
     """Pass the gate at which a run waits, and drive on."""
-    _drive(project, slug, no_judge, lambda driver: driver.approve(notes=notes, gate=gate))
+
+    def act(driver: Driver) -> Run:
+        return driver.approve(notes=notes, gate=gate, skip_preflight=skip_preflight)
+
+    _drive(project, slug, no_judge, act)
 
 
 @click.command()

@@ -41,8 +41,8 @@ class _Now:
 
 
 @contextmanager
-def live_progress() -> Iterator[Listener]:
-    now, console = _Now(), Console()
+def live_progress(*, err: bool) -> Iterator[Listener]:
+    now, console = _Now(), Console(stderr=err)
     live = Live(now, console=console, transient=True, refresh_per_second=8)
 
     def listener(run: Run, event: events.Event) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from gauntlet import GauntletError, Project, display_path, read_text
+from gauntlet import GauntletError, Project, display_path, read_text, write_text
 
 _STUB_ASSET = "prd-stub.md"
 _MARKER = re.compile(r"^[ \t]*<!--\s*GAUNTLET-PRD-STUB", re.MULTILINE | re.IGNORECASE)
@@ -23,9 +23,21 @@ def require_written_prd(project: Project, slug: str) -> None:
             f"{display_path(path)}:{line}: this is still the stub; write the PRD, and delete "
             "the GAUNTLET-PRD-STUB comment"
         )
-    stub = project.assets.read(_STUB_ASSET) if _STUB_ASSET in project.assets.names(".") else ""
-    if not _prose(text) - _prose(stub):
+    if not _prose(text) - _prose(_stub(project)):
         raise GauntletError(f"{display_path(path)}: adds nothing to the stub; write the PRD")
+
+
+def save_as_prd(project: Project, slug: str, message: str) -> None:
+    path, text = project.slug_folder(slug) / "prd.md", message.strip() + "\n"
+    if not message.strip():
+        raise GauntletError("the message is empty; say what is to be done")
+    if path.exists() and read_text(path) not in (text, _stub(project)):
+        raise GauntletError(f"{display_path(path)} exists; leave out -m, or choose another slug")
+    write_text(path, text)
+
+
+def _stub(project: Project) -> str:
+    return project.assets.read(_STUB_ASSET) if _STUB_ASSET in project.assets.names(".") else ""
 
 
 def _prose(markdown: str) -> set[str]:

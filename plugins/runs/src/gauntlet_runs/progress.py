@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import click
@@ -20,20 +21,20 @@ def say(text: str, *, err: bool = False) -> None:
 
 
 @contextmanager
-def showing_progress() -> Iterator[Listener]:
+def showing_progress(*, err: bool = False) -> Iterator[Listener]:
     """On a terminal, the lines scroll above a live one that says what is going on now."""
-    if sys.stdout.isatty():
+    if (sys.stderr if err else sys.stdout).isatty():
         from gauntlet_runs.live import live_progress
 
-        with live_progress() as listener:
+        with live_progress(err=err) as listener:
             yield listener
     else:
-        yield print_event
+        yield partial(print_event, err=err)
 
 
-def print_event(run: Run, event: events.Event) -> None:
+def print_event(run: Run, event: events.Event, *, err: bool = False) -> None:
     if line := describe(run, event):
-        say(line)
+        say(line, err=err)
 
 
 def describe(run: Run, event: events.Event) -> str | None:
@@ -52,7 +53,11 @@ def describe(run: Run, event: events.Event) -> str | None:
         case events.StepFinished():
             step = run.state.step(event.step)
             took = duration(step.duration_s)
-            return _line("done", "green", f"{step_name(step)} ({took}): {event.note}")
+            found = event.details if event.evidence and event.evidence.kind == "review" else []
+            done = _line("done", "green", f"{step_name(step)} ({took}): {event.note}")
+            return "\n".join([done, *(_line("", None, line) for line in found)])
+        case events.Amended():
+            return _line("note", "yellow", f"{event.name} is amended, so it is reviewed again")
         case events.Routed():
             failed, target = (step_name(run.state.step(key)) for key in (event.step, event.redo[0]))
             return _line("failed", "red", f"{failed}: {event.message}; back to {target}")

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from gauntlet import Run, StepState, unstructure
+from gauntlet import Run, StepState, events, unstructure
 
 Json = dict[str, Any]
 
@@ -75,6 +75,17 @@ def step_json(step: StepState) -> Json:
         "recovery_cause": None,
         "recovery_disposition": None,
         "judge_tool_calls": {"allowed": step.allowed, "denied": step.denied},
+    }
+
+
+def response_json(decision: events.Decided) -> Json:
+    return {
+        "response_id": decision.id,
+        "response_text": decision.text,
+        "timestamp": decision.at.isoformat(),
+        "user": decision.user,
+        "kind": "accept_artifacts" if decision.kind == "accept_artifacts" else "text",
+        "state": "consumed",
     }
 
 
@@ -162,9 +173,7 @@ def _gate(run: Run, gate: StepState) -> Json:
         "cycle_step_id": cycle,
         "convergence": convergence if cycle else None,
         "prior_responses": [
-            {"response_text": d.text, "timestamp": d.at.isoformat(), "user": d.user}
-            for d in run.state.decisions
-            if d.step in (gate.key, cycle)
+            response_json(d) for d in run.state.decisions if d.step in (gate.key, cycle)
         ],
         "escalated": [entry["finding"] for entry in entries if entry["escalated"]],
     }

@@ -2,10 +2,11 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 
 from gauntlet import Run, events, unstructure, write_text
-from gauntlet_runs.status_json import Json, current_step, step_json
+from gauntlet_runs.status_json import Json, current_step, response_json, step_json
 from gauntlet_runs.wording import duration, inert, run_spend, scripted_notice, step_name
 
 _MILESTONES = (events.DriveStarted, events.DriveEnded, events.RunEnded, events.RunClosed)
@@ -26,6 +27,10 @@ def refresh(run: Run, event: events.Event) -> None:
 
 def _manifest(run: Run) -> Json:
     state, start, current = run.state, run.state.start, current_step(run)
+    responses = defaultdict(list)
+    for decision in state.decisions:
+        if decision.kind != "approve":
+            responses[decision.step].append(response_json(decision))
     return {
         "run_id": run.id,
         "slug": run.slug,
@@ -40,7 +45,12 @@ def _manifest(run: Run) -> Json:
         "status": run.status,
         "current_step": current and current.key,
         "warnings": state.warnings,
-        "steps": [step_json(step) for step in state.steps],
+        "steps": [step_json(s) | {"human_responses": responses[s.key]} for s in state.steps],
+        "auto_approvals": [
+            {"step_id": step.key, "note": step.note, "evidence": step.details}
+            for step in state.steps
+            if step.evidence and step.evidence.kind == "automatic approval"
+        ],
         "commits": [
             {
                 "step_id": commit.step,

@@ -1,6 +1,7 @@
 """The `agent_task` step: give an agent a prompt and inputs, and keep what it makes."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import gauntlet
 
@@ -20,6 +21,11 @@ class _Hooks:
 @gauntlet.hookimpl
 def gauntlet_hookspecs() -> object:
     return _Hooks
+
+
+@gauntlet.hookimpl
+def gauntlet_assets() -> Path:
+    return Path(__file__).with_name("assets")
 
 
 @gauntlet.hookimpl

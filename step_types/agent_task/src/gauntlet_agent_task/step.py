@@ -1,6 +1,7 @@
 """One task for one agent."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import count
 from pathlib import PurePosixPath
 from typing import ClassVar
@@ -13,6 +14,7 @@ from gauntlet import (
     Done,
     Fail,
     GauntletError,
+    Halt,
     Park,
     Revision,
     Step,
@@ -26,6 +28,11 @@ from gauntlet_agent_task.inputs import Input, item_section
 from gauntlet_agent_task.markers import after_marker
 from gauntlet_agent_task.validators import SCHEMA, Validator, find_validator
 
+_AMENDMENT = "AMENDMENT NEEDED"
+_HOW_TO_AMEND = (
+    "Edit the document in your checkout, and respond again. It goes through its own review and "
+    "gate, and then this step goes on."
+)
 _ALREADY_SETTLED = (
     "A person has already decided this very question, and their decision binds you. "
     "Do the task as they decided."
@@ -45,7 +52,6 @@ class AgentTask(Step):
     ignored_keys: ClassVar[Mapping[str, str]] = {
         "disposition_agent": "your response reaches the agent word for word",
         "findings_schema": "use `schema`, or a review_cycle step",
-        "preconditions_from": "`phase_lint` warns of unmet preconditions",
     }
 
     agent: str
@@ -60,6 +66,7 @@ class AgentTask(Step):
     repo_write: bool | None = None
     halt_on: str | None = None
     require_signal: str | None = None
+    preconditions_from: str | None = None
 
     def check(self, check: StepCheck) -> None:
         if (self.prompt is None) == (self.prompt_text is None):
@@ -75,6 +82,8 @@ class AgentTask(Step):
             if given.mode == "phase" and (given.name, check.loop) != ("plan.md", "plan.phases"):
                 problem = "`mode: phase` is only for plan.md, under `foreach: plan.phases`"
                 raise check.error("inputs", problem)
+        if self.preconditions_from:
+            check.preflight("preconditions_from", self.preconditions_from)
         if self.output:
             check.provides(self.output)
         for key in ("validate", "schema", "commit_output"):
@@ -87,6 +96,8 @@ class AgentTask(Step):
                 find_validator(self._validator_name, check.plugins, check.asset)
 
     def execute(self, ctx: StepContext) -> Done:
+        if self.preconditions_from and (unmet := ctx.preconditions(self.preconditions_from)):
+            raise Halt("precondition", f"{unmet[0]}; see to that and resume", details=unmet[1:])
         start = ctx.once("start", lambda: _Start(ctx.git.revision(), ctx.state.denied), _Start)
         reply = self._converse(ctx, start)
         if self.require_signal and after_marker(reply, self.require_signal) is None:
@@ -95,7 +106,7 @@ class AgentTask(Step):
         if self.output:
             return self._keep(ctx, self.output, reply)
         writes = self._access(ctx.config.profile(self.agent)) == "write"
-        if writes and ctx.state.denied > start.denied and ctx.git.revision() == start.revision:
+        if writes and ctx.state.denied > start.denied and _has_changed_nothing(ctx, start):
             raise Fail(
                 f"the judge denied calls of {self.agent}, which then changed nothing",
                 reason="judge_deny",
@@ -125,30 +136,38 @@ class AgentTask(Step):
 
     def _converse(self, ctx: StepContext, start: _Start) -> str:
         """Call the agent, and again after each conflict that a person has decided."""
+        details = [f"Its whole reply: {ctx.run.relative(ctx.folder / 'transcript.md')}"]
         for number in count(1):
             key = f"task-{number}"
-            reply = self._call(ctx, key)
-            question = self._question(reply)
-            if question is None:
+            reply = self._call(ctx, key, after_decision=number > 1)
+            question, amendment = self._question(reply), after_marker(reply, _AMENDMENT)
+            if number > 1 and amendment is not None:
+                needed = one_line(f"your decision needs an amendment first: {amendment}", 900)
+                ctx.ask(key, needed, [_HOW_TO_AMEND, *details])
+            elif question is None:
                 break
-            if ctx.once(f"{key}/settled", lambda: _is_settled(ctx, question)):  # noqa: B023
-                if self.output or ctx.git.revision() == start.revision:
-                    raise Fail(f"{self.agent} would not follow your decision", details=[question])
+            elif not ctx.once(f"{key}/settled", partial(_is_settled, ctx, question)):
+                ctx.ask(key, question, details)
+            elif self.output or _has_changed_nothing(ctx, start):
+                raise Fail(f"{self.agent} would not follow your decision", details=[question])
+            else:
                 ctx.warn(f"{self.agent} did the work, but still disputes your decision")
                 break
-            ctx.ask(key, question, [f"Its whole reply: {self._transcript(ctx)}"])
         return reply
 
-    def _call(self, ctx: StepContext, key: str) -> str:
+    def _call(self, ctx: StepContext, key: str, *, after_decision: bool) -> str:
         def validate(reply: str) -> None:
             question = self._question(reply)
-            if question is None:
-                self._validator(ctx)(reply, self.output or "the reply")
-            elif _is_settled(ctx, question):
+            if question is not None and _is_settled(ctx, question):
                 raise ValueError(_ALREADY_SETTLED)
+            if question is None and after_marker(reply, _AMENDMENT) is None:
+                self._validator(ctx)(reply, self.output or "the reply")
 
         access = self._access(ctx.config.profile(self.agent))
         prompt = self._prompt(ctx)
+        if after_decision:
+            marker = f"The marker for a conflict is `{self.halt_on}:`."
+            prompt += f"\n\n{ctx.assets.read('prompts/after-decision.md').strip()} {marker}"
         return ctx.agent(key, self.agent, prompt, access=access, validate=validate, log_as=".")
 
     def _prompt(self, ctx: StepContext) -> str:
@@ -168,9 +187,6 @@ class AgentTask(Step):
         if conflict is None:
             return None
         return one_line(f"{self.agent} reports {self.halt_on}: {conflict}", 900)
-
-    def _transcript(self, ctx: StepContext) -> str:
-        return str((ctx.folder / "transcript.md").relative_to(ctx.run.root))
 
     def _keep(self, ctx: StepContext, name: str, reply: str) -> Done:
         """Store the reply once, valid or not, so that a resume checks the person's repair."""
@@ -194,3 +210,7 @@ class AgentTask(Step):
 
 def _is_settled(ctx: StepContext, question: str) -> bool:
     return any(decision.asked == question for decision in ctx.run.state.decisions)
+
+
+def _has_changed_nothing(ctx: StepContext, start: _Start) -> bool:
+    return ctx.git.content(ctx.git.revision()) == ctx.git.content(start.revision)

@@ -1,50 +1,77 @@
 """A gate, with a briefing of what led up to it."""
 
-import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from typing import ClassVar, Literal
+from collections.abc import Iterator
+from typing import Literal
 
 import attrs
 
-from gauntlet import Done, Step, StepCheck, StepContext, one_line, read_text, write_text
+from gauntlet import (
+    Done,
+    Evidence,
+    GauntletError,
+    Step,
+    StepCheck,
+    StepContext,
+    digest,
+    one_line,
+    read_text,
+    write_text,
+)
+from gauntlet_human_gate.automatic import latest_evidence, reasons_to_look
 
 
 @attrs.frozen(kw_only=True)
 class HumanGate(Step):
-    ignored_keys: ClassVar[Mapping[str, str]] = {
-        "preflight": "`phase_lint` warns of unmet preconditions, and approving is up to you"
-    }
-
     show: list[str] = attrs.Factory(list)
     policy: Literal["always", "auto_when_clean"] = "always"
+    preflight: str | None = None
 
     def check(self, check: StepCheck) -> None:
         for name in self.show:
             check.needs(name)
-        if self.policy != "always":
-            check.notice("policy", "has no effect: every gate waits for a person")
+        if self.preflight:
+            check.preflight("preflight", self.preflight)
+
+    def objections(self, ctx: StepContext) -> list[str]:
+        try:
+            return ctx.preconditions(self.preflight) if self.preflight else []
+        except GauntletError as error:
+            return [str(error)]
 
     def execute(self, ctx: StepContext) -> Done:
         shown = [name for name in self.show if ctx.artifacts.exists(name)]
         documents = list(filter(ctx.artifacts.is_document, shown))
+        unmet, unchecked = self.objections(ctx), _unchecked_changes(ctx)
+        remarks = [*unchecked, *(f"Unmet: {problem}" for problem in unmet)]
+        # Once a person has been asked, the gate is theirs.
+        if self.policy == "auto_when_clean" and not ctx.state.memory.approval:
+            reasons = [*reasons_to_look(ctx, documents), *unmet]
+            if not reasons:
+                return _passed_on_evidence(ctx)
+            remarks += ["It was not passed automatically:", *(f"  {why}" for why in reasons)]
         subject = " and ".join(documents) or ctx.state.label or "the work so far"
         message = f"{subject} awaits your approval"
         if _unchanged_since_rejection(ctx, shown):
             message = f"nothing has changed since you rejected {subject}; your notes are not met"
-        unchecked = _unchecked_changes(ctx)
-        approval = ctx.approval(message, [*_briefing(ctx, shown), *unchecked], documents)
+        approval = ctx.approval(message, [*_briefing(ctx, shown), *remarks], documents)
         notes = f": {one_line(approval.text)}" if approval.text else ""
         return Done(f"approved by {approval.user}{notes}", unchecked)
+
+
+def _passed_on_evidence(ctx: StepContext) -> Done:
+    grounds = [f"{step.title}: {step.note}" for step in latest_evidence(ctx).values()]
+    note = f"approved automatically, on fresh and clean evidence for {ctx.git.head()[:10]}"
+    return Done(note, grounds, Evidence("automatic approval"))
 
 
 def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
     """A rejection starts the step afresh, so what it showed each time is noted in its folder."""
     decisions = ctx.run.state.decisions
     rejections = sum(d.step == ctx.state.key and d.kind == "reject" for d in decisions)
-    tree = ctx.git.revision().tree or ctx.git("rev-parse", "HEAD^{tree}")
+    tree = ctx.git.content(ctx.git.revision())
     content = json.dumps([tree, *map(ctx.artifacts.read, shown)])
-    fingerprint = hashlib.sha256(content.encode()).hexdigest()
+    fingerprint = digest(content)
     write_text(ctx.folder / f"shown-{rejections + 1}.sha256", fingerprint)
     rejected = ctx.folder / f"shown-{rejections}.sha256"
     return rejected.exists() and read_text(rejected) == fingerprint
@@ -52,8 +79,12 @@ def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
 
 def _unchecked_changes(ctx: StepContext) -> list[str]:
     """What someone has changed in the worktree while the run waited here."""
-    ends = [s.attempts[-1].end for s in ctx.run.state.leading_to(ctx.state)[:-1] if s.attempts]
-    checked = (ends[-1] if ends else None) or ctx.state.attempts[0].start
+    *earlier, gate = ctx.run.state.leading_to(ctx.state)
+    ends = [end for step in earlier if step.attempts and (end := step.attempts[-1].end)]
+    checked = ends[-1] if ends else gate.attempts[0].start
+    # After an amendment, the gate is reached again from further on in the run.
+    if gate.first_attempt_of_pass:
+        checked = gate.attempts[gate.first_attempt_of_pass].start
     changes = ctx.changes(checked.tree or checked.commit)
     title = "Changed since the steps above ran, and so neither tested nor reviewed:"
     return [title, *changes.stat.splitlines()] if changes else []
@@ -68,4 +99,4 @@ def _briefing(ctx: StepContext, shown: list[str]) -> Iterator[str]:
         yield f"Changes (git diff {changes.base[:10]} {changes.head[:10]}):"
         yield from (f" {line}" for line in changes.stat.splitlines())
     for name in shown:
-        yield f"Read: {ctx.artifacts.published_path(name).relative_to(ctx.run.root)}"
+        yield f"Read: {ctx.run.relative(ctx.artifacts.published_path(name))}"

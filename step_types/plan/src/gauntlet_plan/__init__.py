@@ -1,5 +1,7 @@
 """The plan's `gauntlet-phases` block: `plan.phases`, the `plan_phases` validator, `phase_lint`."""
 
+from pathlib import Path
+
 import attrs
 
 import gauntlet
@@ -23,6 +25,19 @@ def gauntlet_variables() -> dict[str, str]:
 @gauntlet.hookimpl
 def gauntlet_settings() -> dict[str, type]:
     return {"plan": PlanSettings}
+
+
+@gauntlet.hookimpl
+def gauntlet_preflights() -> dict[str, str]:
+    return {
+        "plan_preconditions": "gauntlet_plan.preflight:of_all_phases",
+        "plan": "gauntlet_plan.preflight:of_this_phase",
+    }
+
+
+@gauntlet.hookimpl
+def gauntlet_assets() -> Path:
+    return Path(__file__).with_name("assets")
 
 
 @gauntlet.hookimpl(optionalhook=True)

@@ -33,7 +33,7 @@ class PhaseLint(Step):
             defects += remarks
         if defects:
             raise Park("artifact_invalid", defects[0], details=defects[1:])
-        for remark in (*remarks, *_unmet_preconditions(plan, ctx)):
+        for remark in remarks:
             ctx.warn(remark)
         count = f"{len(plan.phases)} phase{'s' * (len(plan.phases) > 1)}"
         return Done(count, [f"{phase.id}: {phase.title}" for phase in plan.phases])
@@ -71,11 +71,3 @@ def _oversized(plan: Plan, limit: int) -> Iterator[str]:
                 f"{phase.id} covers {len(scope)} requirements; split it, or raise "
                 f"max_frs_per_phase from {limit}"
             )
-
-
-def _unmet_preconditions(plan: Plan, ctx: StepContext) -> Iterator[str]:
-    owners = {"the plan": plan.preconditions} | {p.id: p.preconditions for p in plan.phases}
-    for owner, preconditions in owners.items():
-        for precondition in preconditions:
-            if problem := precondition.unmet(ctx.run.worktree):
-                yield f"a precondition of {owner} is not met: {problem}"

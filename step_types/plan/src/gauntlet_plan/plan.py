@@ -1,9 +1,7 @@
 """A plan's phases, read from its `gauntlet-phases` block."""
 
-import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, Self
 
 import attrs
@@ -30,7 +28,7 @@ class Clause:
 
 
 @attrs.frozen(kw_only=True)
-class Precondition:
+class Need:
     """Something that a phase needs and no agent can make."""
 
     path: str | None = None
@@ -41,13 +39,6 @@ class Precondition:
         if bool(self.path) == bool(self.env):
             raise ValueError("give exactly one of `path` and `env`")
 
-    def unmet(self, tree: Path) -> str | None:
-        if self.env and not os.environ.get(self.env, "").strip():
-            return f"the variable {self.env} is not set"
-        if self.path and not (tree / self.path).exists():
-            return f"{self.path} does not exist"
-        return None
-
 
 @attrs.frozen(kw_only=True)
 class Phase:
@@ -56,7 +47,7 @@ class Phase:
     goal: str = attrs.field(validator=_filled)
     acceptance: list[Clause] = attrs.Factory(list)
     frs: list[str] = attrs.Factory(list)
-    preconditions: list[Precondition] = attrs.Factory(list)
+    preconditions: list[Need] = attrs.Factory(list)
 
     def __attrs_post_init__(self) -> None:
         if not re.fullmatch(r"P\d{1,6}", self.id):
@@ -72,7 +63,7 @@ class Phase:
 @attrs.frozen(kw_only=True)
 class _Block:
     phases: list[Any]
-    preconditions: list[Precondition] = attrs.Factory(list)
+    preconditions: list[Need] = attrs.Factory(list)
 
 
 @attrs.frozen
@@ -80,7 +71,7 @@ class Plan:
     """`nodes` holds each phase as it was written, by id, with any keys of the author's own."""
 
     phases: list[Phase]
-    preconditions: list[Precondition]
+    preconditions: list[Need]
     sections: dict[str, str]
     nodes: dict[str, YamlNode]
 

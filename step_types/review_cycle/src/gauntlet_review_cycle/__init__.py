@@ -15,6 +15,7 @@ MutationPolicy = Literal["commit", "revert", "halt"]
 class ReviewSettings:
     cycle_convergence: Convergence = "blocking"
     reviewer_mutation: MutationPolicy = "commit"
+    triage_concurrency: int = attrs.field(default=4, validator=attrs.validators.ge(1))
 
 
 @gauntlet.hookimpl

@@ -2,15 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import attrs
 
 from gauntlet import Changes, Fail, Halt, StepContext, fenced, unstructure
 from gauntlet_review_cycle.ledger import Entry, Ledger
 from gauntlet_review_cycle.records import as_json
 
 if TYPE_CHECKING:
+    from gauntlet_review_cycle.panel import Member
     from gauntlet_review_cycle.step import ReviewCycle
+
+T = TypeVar("T")
+
+
+@attrs.frozen
+class Brief:
+    """A prompt for a reader. `by_reference`: its diff is too large to be in it."""
+
+    _ctx: StepContext
+    text: str
+    by_reference: bool = False
+
+    def ask(
+        self, key: str, profile: str, returns: type[T], validate: Callable[[T], None] | None = None
+    ) -> T:
+        """A verdict on a diff that the reader never opened counts for nothing."""
+        ctx, memory = self._ctx, self._ctx.state.memory
+        # On a replay the tree has moved on, and its diff says nothing about that call.
+        by_reference = ctx.once(f"{key}/by-reference", lambda: self.by_reference)
+        if by_reference and not ctx.config.profile(profile).uses_tools:
+            raise Halt(
+                "precondition",
+                f"the diff is too large for a prompt and {profile} cannot read files; "
+                "give that profile an agent CLI and resume",
+            )
+        reply = ctx.agent(
+            key, profile, self.text, access="read", returns=returns, validate=validate
+        )
+        if by_reference and not memory.tool_calls[key]:
+            raise Fail(f"{profile} judged a large diff without reading it; resume to ask again")
+        return reply
 
 
 class Briefs:
@@ -18,71 +52,87 @@ class Briefs:
         self._step = step
         self._ctx = ctx
         self._ledger = ledger
+        self._code: Changes | None = None
+        self._work = ""
 
-    def work(self) -> str:
-        """The whole of what is under review, as it is now."""
+    def look_again(self) -> None:
+        """Take in the work as it is now; the briefs that follow are about that."""
         ctx, name = self._ctx, self._step.document
         if name:
-            return fenced(
-                f"Under review: {ctx.artifacts.repo_path(name)}", ctx.artifacts.read(name)
-            )
-        return self._code().section("Under review: this change")
+            title = f"Under review: {ctx.artifacts.repo_path(name)}"
+            self._work = fenced(title, ctx.artifacts.read(name))
+        else:
+            self._code = self._changes()
+            self._work = self._code.section("Under review: this change")
 
-    def review(self) -> str:
-        step = self._step
-        work = self.work() if step.document else self._readable(self._code(), step.reviewer)
-        return self._compose(step.review_prompt, *self._yardsticks(), work, self._history())
+    @property
+    def commits(self) -> list[str]:
+        """Those in which a finding's location may be: the reviewed one, and a change's base."""
+        return [self._ctx.git.head(), *([self._code.base] if self._code else [])]
 
-    def rereview(self, fix: Changes) -> str:
-        last_fix = self._readable(fix, self._step.reviewer, "The last fix")
-        return self._compose(self._step.rereview_prompt, self._scope(), last_fix, self._history())
+    def review(self, member: Member) -> Brief:
+        lens = self._ctx.assets.read(member.lens_asset).strip() if member.lens_asset else ""
+        material = (lens, *self._yardsticks(), self._work, self._history())
+        return self._brief(self._step.review_prompt, *material, changes=self._code)
 
-    def triage(self, entry: Entry, work: str) -> str:
+    def verify(self) -> Brief:
+        stat = fenced("The files that changed", self._code.stat) if self._code else ""
+        return self._brief(self._step.verify_prompt, *self._yardsticks(), stat, self._history())
+
+    def rereview(self, fix: Changes) -> Brief:
+        material = (self._scope(), fix.section("The last fix"), self._history())
+        return self._brief(self._step.rereview_prompt, *material, changes=fix)
+
+    def triage(self, entry: Entry, precedents: Sequence[str]) -> Brief:
+        """What all findings share comes first, where a provider can cache it."""
         approved = ", ".join(self._ctx.run.state.approved) or "(none)"
-        return self._compose(
+        advice = "Findings like it that were declined before; advice, which does not bind you"
+        return self._brief(
             self._step.triage_prompt,
             *self._yardsticks(),
             fenced("Approved documents", approved),
-            work,
-            fenced("The finding", as_json(entry.finding)),
+            self._work,
+            fenced(advice, "\n".join(precedents)) if precedents else "",
+            fenced("The finding", as_json(_facts(entry))),
         )
 
-    def fix(self, accepted: Sequence[Entry]) -> str:
-        return self._compose(self._step.fix_prompt, self._scope(), _listed(accepted))
+    def fix(self, accepted: Sequence[Entry]) -> Brief:
+        return self._brief(self._step.fix_prompt, self._scope(), self._intent(), _listed(accepted))
 
-    def confirm(self, accepted: Sequence[Entry], fix: Changes, confirmer: str) -> str:
-        diff = self._readable(fix, confirmer, "The fix")
-        return self._compose(self._step.confirm_prompt, _listed(accepted), diff)
+    def confirm(self, accepted: Sequence[Entry], fix: Changes) -> Brief:
+        material = (_listed(accepted), fix.section("The fix"))
+        return self._brief(self._step.confirm_prompt, *material, changes=fix)
 
-    def _compose(self, asset: str, *sections: str) -> str:
-        instructions = self._ctx.assets.read(asset).strip()
-        return "\n\n".join(filter(None, (instructions, *sections, *self._ctx.guidance())))
+    def _brief(self, asset: str, *sections: str, changes: Changes | None = None) -> Brief:
+        ctx = self._ctx
+        text = "\n\n".join(
+            filter(None, (ctx.assets.read(asset).strip(), *sections, *ctx.guidance()))
+        )
+        return Brief(ctx, text, by_reference=changes is not None and changes.diff is None)
 
-    def _code(self) -> Changes:
+    def _changes(self) -> Changes:
         ctx, wanted = self._ctx, self._step.review_base
         if wanted and not ctx.git.resolve(wanted):
             raise Halt("precondition", f"review_base {wanted!r} names no commit; create it")
-        # A cycle in a stage of its own reviews all that the run has done.
-        bases = [wanted] if wanted else [ctx.base_commit, ctx.run.state.start.base_commit]
-        for base in bases:
-            if changes := ctx.changes(base):
-                return changes
-        raise Fail("no code has changed, so there is nothing to review", reason="precondition")
 
-    def _readable(
-        self, changes: Changes, profile: str, title: str = "Under review: this change"
-    ) -> str:
-        if changes.diff is None and not self._ctx.config.profile(profile).uses_tools:
-            raise Halt(
-                "precondition",
-                f"the diff is too large for a prompt and {profile} cannot read files; "
-                "give that profile an agent CLI and resume",
-            )
-        return changes.section(title)
+        def first_base() -> str:
+            # A cycle in a stage of its own reviews all that the run has done.
+            bases = [wanted] if wanted else [ctx.base_commit, ctx.run.state.start.base_commit]
+            if base := next(filter(ctx.changes, bases), None):
+                return base
+            raise Fail("no code has changed, so there is nothing to review", reason="precondition")
+
+        return ctx.changes(ctx.once("base", first_base))
+
+    def _intent(self) -> str:
+        step = self._step
+        title = f"What the change is meant to do (source: {step.intent_provenance})"
+        return fenced(title, step.intent) if step.intent else ""
 
     def _yardsticks(self) -> Iterable[str]:
         """What the work is to be measured against."""
         ctx, against = self._ctx, self._step.review_against
+        yield self._intent()
         if against:
             yield fenced(f"The work must satisfy {against}", ctx.artifacts.read(against))
         if isinstance(ctx.item, Mapping):
@@ -97,9 +147,7 @@ class Briefs:
             subject = f"The document `{artifacts.repo_path(name)}`. No other file is concerned."
         else:
             subject = f"The code of {self._ctx.state.label or 'this run'}, on the current branch."
-        others = [
-            f"`{artifacts.repo_path(other)}`" for other in artifacts.documents if other != name
-        ]
+        others = [f"`{artifacts.repo_path(each)}`" for each in artifacts.documents if each != name]
         background = f" For background, read {' and '.join(others)}." if others else ""
         return f"## The work\n\n{subject}{background}"
 
@@ -108,11 +156,17 @@ class Briefs:
         return fenced("Findings already on record", "\n".join(lines)) if lines else ""
 
 
+def _facts(entry: Entry) -> dict[str, Any]:
+    """The finding, and what has been established about it."""
+    established = {
+        "location_is_not_real": entry.misplaced,
+        "reproduction_before_any_fix": entry.before,
+        "triage": entry.triage and entry.triage.reasoning,
+        "reproduction_after_the_last_fix": entry.after,
+        "last_check": entry.confirmation,
+    }
+    return {**unstructure(entry.finding), **{k: v for k, v in established.items() if v}}
+
+
 def _listed(entries: Sequence[Entry]) -> str:
-    listing = [
-        unstructure(entry.finding)
-        | ({"triage": entry.triage.reasoning} if entry.triage else {})
-        | ({"last_check": entry.confirmation} if entry.confirmation else {})
-        for entry in entries
-    ]
-    return fenced("The findings", as_json(listing))
+    return fenced("The findings", as_json(list(map(_facts, entries))))

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, TypeVar
 
-from gauntlet import Changes, Done, StepContext, one_line
+import attrs
+
+from gauntlet import Changes, Done, Evidence, StepContext, one_line
 from gauntlet_review_cycle import ReviewSettings
 from gauntlet_review_cycle.briefs import Briefs
-from gauntlet_review_cycle.ledger import Entry
+from gauntlet_review_cycle.ledger import Entry, Trial
+from gauntlet_review_cycle.likeness import Raised
+from gauntlet_review_cycle.location import misplacement
+from gauntlet_review_cycle.panel import VERIFIER, Opinions, convene
+from gauntlet_review_cycle.proof import try_reproductions
 from gauntlet_review_cycle.records import fix_message, load_ledger, save_ledger, save_reports
 from gauntlet_review_cycle.replies import Confirm, Confirmation, Finding, Review, Triage
-from gauntlet_review_cycle.triage import triage_new_findings
-from gauntlet_review_cycle.watch import Watch
+from gauntlet_review_cycle.triage import triage_each
+from gauntlet_review_cycle.watch import WATCH, Watch
 
 if TYPE_CHECKING:
     from gauntlet_review_cycle.step import ReviewCycle
@@ -34,35 +40,52 @@ class Cycle:
         self._convergence = step.convergence or settings.cycle_convergence
         policy = step.reviewer_mutation or settings.reviewer_mutation
         self._watch = Watch(ctx, ledger, policy, self._label)
+        self._lead = step.members[0]
 
     def run(self) -> Done:
-        ledger = self._ledger
-        last_round = ledger.rounds + self._step.max_rounds
+        ledger, fixer = self._ledger, self._step.fixer
         ledger.rounds += 1
         self._enter_feedback()
-        review = self._review(None)
+        self._review(None)
+        if fixer:
+            self._converge(fixer)
+        else:
+            self._triage()
+        save_ledger(self._ctx, ledger)
+        return Done(ledger.summary(), ledger.details(), Evidence("review", list(self._doubts())))
+
+    def _converge(self, fixer: str) -> None:
+        ledger = self._ledger
+        last_round = ledger.rounds + self._step.max_rounds - 1
+        stuck_on: list[str] = []
         while True:
-            self._triage(review)
+            if contested := self._triage():
+                reasons = [f"Triage of {e.id}: {e.triage.reasoning}" for e in contested if e.triage]
+                self._person_wants_a_fix("contested", "triage cannot settle", contested, reasons)
             if not ledger.open:
-                break
-            fix, remarks = self._fix()
+                return
+            fix, remarks = self._fix(fixer)
             if fix:
-                self._confirm(review, fix)
+                self._confirm(fix)
                 pressing = [e for e in ledger.open if e.demands_another_round(self._convergence)]
             else:
                 pressing = [entry for entry in ledger.open if not entry.ruled]
             if not pressing:
-                break
-            if fix and ledger.rounds < last_round:
-                ledger.rounds += 1
-                review = self._review(fix)
-            elif self._person_wants_a_fix("stuck", self._impasse(fix), pressing, remarks):
-                ledger.rounds += 1
-                review = Review(findings=[], summary="A person asked for this round.")
+                return
+            untouched = [entry.id for entry in pressing if entry.verdict == "unresolved"]
+            if not fix:
+                impasse = f"{fixer} changed nothing for"
+            elif ledger.rounds >= last_round:
+                impasse = f"round {ledger.rounds} was the last, and it leaves open"
+            elif len(untouched) == len(pressing) and untouched == stuck_on:
+                impasse = "two fixes in a row have made no progress on"
             else:
-                break
-        save_ledger(self._ctx, ledger)
-        return Done(ledger.summary(), ledger.details())
+                ledger.rounds, stuck_on = ledger.rounds + 1, untouched
+                self._review(fix)
+                continue
+            if not self._person_wants_a_fix("stuck", impasse, pressing, remarks):
+                return
+            ledger.rounds += 1
 
     def _key(self, name: str) -> str:
         return f"r{self._ledger.rounds}-{name}"
@@ -81,112 +104,143 @@ class Cycle:
             evidence="The full text is further down.",
         )
         reason = "It comes from a person or a check, not from a model."
-        self._ledger.add(finding).settle(
+        self._ledger.add(finding, [feedback.source]).settle(
             Triage(verdict="legitimate", action="fix_now", confidence="high", reasoning=reason)
         )
 
-    def _hand_over(self, key: str) -> None:
-        """Commit whatever is loose, so that the reviewer sees what will be kept."""
-        ctx, step, name = self._ctx, self._step, self._step.document
-        if name and not ctx.artifacts.is_document(name):
-            message = f"{self._label}: Author {name}\n\nThe baseline for its review."
-            ctx.commit_document(name, ctx.artifacts.read(name), message, author=step.fixer)
+    def _inspect(self, name: str, profile: str, call: Callable[[], T]) -> T:
+        """Commit whatever is loose, so that readers see what will be kept, and watch them."""
+        ctx, key, document = self._ctx, self._key(name), self._step.document
+        author = self._step.fixer or "builder"
+        if document and not ctx.artifacts.is_document(document):
+            message = f"{self._label}: Author {document}\n\nThe baseline for its review."
+            ctx.commit_document(document, ctx.artifacts.read(document), message, author=author)
         if ctx.once(f"{key}/loose", lambda: ctx.git.revision().dirty):
             message = f"{self._label} wip: Commit loose work\n\nA review needs a clean tree."
-            ctx.commit(key, message, author=step.fixer, phase=self._label, base=ctx.git.head())
+            base = ctx.git.head()
+            ctx.commit(f"{key}/hand-over", message, author=author, phase=self._label, base=base)
+        self._briefs.look_again()
+        return self._watch.over(key, profile, call)
 
-    def _inspect(
-        self,
-        name: str,
-        profile: str,
-        prompt: Callable[[], str],
-        returns: type[T],
-        validate: Callable[[T], None] | None = None,
-    ) -> T:
-        ctx, key = self._ctx, self._key(name)
-        self._hand_over(f"{key}/hand-over")
-        return self._watch.over(
-            key,
-            profile,
-            lambda: ctx.agent(
-                key, profile, prompt(), access="read", returns=returns, validate=validate
-            ),
-        )
+    def _review(self, last_fix: Changes | None) -> None:
+        """The whole panel sees the whole work once. After that, its first member sees each fix."""
+        briefs, ledger, lead = self._briefs, self._ledger, self._lead
 
-    def _review(self, last_fix: Changes | None) -> Review:
-        briefs, ledger = self._briefs, self._ledger
-        prompt = (lambda: briefs.rereview(last_fix)) if last_fix else briefs.review
-        review = self._inspect("review", self._step.reviewer, prompt, Review)
-        for finding in review.findings:
-            ledger.add(finding)
-        asked = (open_question.question for open_question in review.open_questions)
-        ledger.questions = list(dict.fromkeys([*ledger.questions, *asked]))
+        def look() -> Opinions:
+            if last_fix is None:
+                return convene(self._step, self._ctx, briefs, ledger.rounds)
+            review = briefs.rereview(last_fix).ask(self._key("review"), lead.profile, Review)
+            return Opinions.of(lead.profile, review)
+
+        opinions = self._inspect("review", lead.profile, look)
+        self._enter("review", opinions.raised)
+        ledger.questions = list(dict.fromkeys([*ledger.questions, *opinions.questions]))
+        ledger.reviewers_say = opinions.summary
         save_ledger(self._ctx, ledger)
-        return review
 
-    def _triage(self, review: Review) -> None:
-        contested = triage_new_findings(self._step, self._ctx, self._ledger, self._briefs)
+    def _enter(self, name: str, raised: Sequence[Raised], *, only_serious: bool = False) -> None:
+        """Put findings on record, and check by code each one's place and its reproduction."""
+        ctx, key, entries = self._ctx, self._key(name), {}
+        for each in raised:
+            place = each.finding.location.removeprefix(f"{ctx.git.path}/")
+            finding = attrs.evolve(each.finding, location=place)
+            counts = finding.is_serious or not only_serious
+            entry = self._ledger.add(finding, each.sources, "open" if counts else "noted")
+            entries[entry.id] = entry
+        new = [entry for entry in entries.values() if not entry.triage]
+        commits = self._briefs.commits if new else []
+        problems = ctx.once(
+            f"{key}/places", lambda: [misplacement(e.finding.location, ctx, commits) for e in new]
+        )
+        for entry, problem in zip(new, problems, strict=True):
+            entry.misplaced = problem
+        claimed = [e for e in new if e.finding.reproduction and not self._step.document]
+        for entry, trial in zip(claimed, self._try(f"{name}-proof", claimed), strict=True):
+            entry.before = trial
+
+    def _try(self, name: str, entries: Sequence[Entry]) -> list[Trial]:
+        author, timeout_s = self._lead.profile, self._step.reproduction_timeout_s
+        key = self._key(name)
+        return try_reproductions(self._ctx, key, entries, author=author, timeout_s=timeout_s)
+
+    def _triage(self) -> list[Entry]:
+        new = [entry for entry in self._ledger.open if not entry.triage and not entry.ruled]
+        contested = triage_each(self._step, self._ctx, self._briefs, self._key("triage"), new)
         # Until a person has spoken, a contested finding is open, also in the stored ledger.
         for entry in contested:
             entry.status = "open"
-        save_reports(self._ctx, self._ledger, review)
-        if contested:
-            reasons = [
-                f"Triage of {e.id}: {one_line(e.triage.reasoning)}" for e in contested if e.triage
-            ]
-            self._person_wants_a_fix("contested", "triage cannot settle", contested, reasons)
+        save_reports(self._ctx, self._ledger)
+        return contested
 
-    def _fix(self) -> tuple[Changes, list[str]]:
+    def _fix(self, fixer: str) -> tuple[Changes, list[str]]:
         """What the fixer changed, its own commits included, and what it said."""
-        ctx, fixer, key = self._ctx, self._step.fixer, self._key("fix")
-        accepted = self._ledger.open
-        base = ctx.once(f"{key}/base", ctx.git.head)
-        reply = ctx.agent(key, fixer, self._briefs.fix(accepted), access="write")
-        head = base
+        ctx, key, accepted = self._ctx, self._key("fix"), self._ledger.open
+        head = base = ctx.once(f"{key}/base", ctx.git.head)
+        reply = ctx.agent(key, fixer, self._briefs.fix(accepted).text, access="write")
         if ctx.once(f"{key}/changed", lambda: bool(ctx.changes(base, documents=True))):
             message = fix_message(self._label, self._ledger, accepted)
             head = ctx.commit(key, message, author=fixer, phase=self._label, base=base, empty=True)
-        return ctx.changes(base, head, documents=True), [f"{fixer} says: {one_line(reply, 600)}"]
+        return ctx.changes(base, head, documents=True), [f"{fixer} says: {reply}"]
 
-    def _confirm(self, review: Review, fix: Changes) -> None:
-        accepted, confirmer = self._ledger.open, self._step.confirmer or self._step.reviewer
+    def _confirm(self, fix: Changes) -> None:
+        ledger, confirmer = self._ledger, self._step.confirmer or self._lead.profile
+        # A fix may also bring back a defect that an earlier one had mended.
+        proven = [e for e in ledger.entries.values() if e.proven and e.status in ("open", "fixed")]
+        for entry, trial in zip(proven, self._try("fix-proof", proven), strict=True):
+            entry.after = trial
+            entry.status = entry.status if trial.outcome == "passed" else "open"
+        accepted = ledger.open
 
         def covers_all(reply: Confirm) -> None:
             judged = {verdict.finding_id.upper() for verdict in reply.verdicts}
             if missing := [entry.id for entry in accepted if entry.id not in judged]:
                 raise ValueError(f"there is no verdict on {', '.join(missing)}")
 
-        def prompt() -> str:
-            return self._briefs.confirm(accepted, fix, confirmer)
+        def ask() -> Confirm:
+            brief = self._briefs.confirm(accepted, fix)
+            return brief.ask(self._key("confirm"), confirmer, Confirm, covers_all)
 
-        confirm = self._inspect("confirm", confirmer, prompt, Confirm, covers_all)
+        confirm = self._inspect("confirm", confirmer, ask)
         # Of two verdicts on one finding, the one that keeps it open stands.
         by_doubt = sorted(confirm.verdicts, key=lambda verdict: verdict.verdict != "resolved")
         verdicts = {verdict.finding_id.upper(): verdict for verdict in by_doubt}
         for entry in accepted:
             silence = Confirmation(finding_id=entry.id, verdict="unresolved", notes="no verdict")
             entry.confirm(verdicts.get(entry.id, silence))
-        for finding in confirm.new_findings:
-            serious = finding.severity in ("blocking", "major")
-            self._ledger.add(finding, "open" if serious else "noted")
-        save_reports(self._ctx, self._ledger, review, confirm)
-
-    def _impasse(self, fix: Changes) -> str:
-        if fix:
-            return f"round {self._ledger.rounds} was the last, and it leaves open"
-        return f"{self._step.fixer} changed nothing for"
+        brought_in = [Raised(finding, [confirmer]) for finding in confirm.new_findings]
+        self._enter("confirm", brought_in, only_serious=True)
+        save_reports(self._ctx, ledger, confirm)
 
     def _person_wants_a_fix(
         self, name: str, problem: str, entries: Sequence[Entry], remarks: Sequence[str]
     ) -> bool:
         """Park on the findings. Words go to the fixer; accepting the work waives the findings."""
         question = f"{problem} {', '.join(entry.id for entry in entries)}"
-        details = [*(entry.describe() for entry in entries), *remarks]
+        details = [*(entry.describe() for entry in entries), *(one_line(r, 600) for r in remarks)]
         decision = self._ctx.ask(self._key(name), f"{self._label}: {question}", details)
         wants_a_fix = decision.kind == "respond"
         for entry in entries:
             entry.ruled, entry.status = True, "open" if wants_a_fix else "waived"
         return wants_a_fix
+
+    def _doubts(self) -> Iterator[str]:
+        """Why a person should look, though the cycle has ended."""
+        ledger = self._ledger
+        if not self._step.verifier:
+            yield "no verifier has exercised the work"
+        if ledger.rounds > 1:
+            yield f"it took {ledger.rounds} rounds"
+        if ledger.questions:
+            yield "the reviewer has questions"
+        for entry in ledger.entries.values():
+            if VERIFIER in entry.sources:
+                yield f"the verifier raised {entry.id}"
+            elif WATCH in entry.sources:
+                yield "a reviewer changed files"
+            elif entry.ruled:
+                yield f"{entry.id} needed a person's decision"
+            elif entry.is_left_standing:
+                yield f"{entry.id} is {entry.status}"
 
 
 def _label(step: ReviewCycle, ctx: StepContext) -> str:

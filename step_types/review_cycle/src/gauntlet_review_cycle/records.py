@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from gauntlet import StepContext, one_line, read_text, structure, unstructure, write_text
 from gauntlet_review_cycle.ledger import Entry, Ledger
-from gauntlet_review_cycle.replies import Confirm, Review
+from gauntlet_review_cycle.replies import Confirm
 
 REPORTS = ("findings.json", "triage.json", "confirm.json")
 
-_LEDGER_FILE = "ledger.json"
+LEDGER_FILE = "ledger.json"
 
 
 def load_ledger(ctx: StepContext) -> Ledger:
     """The ledger as the step found it, so that starting afresh closes no finding."""
-    path = ctx.folder / _LEDGER_FILE
+    path = ctx.folder / LEDGER_FILE
 
     def read() -> Ledger:
         return structure(json.loads(read_text(path)), Ledger) if path.exists() else Ledger()
@@ -23,12 +23,10 @@ def load_ledger(ctx: StepContext) -> Ledger:
 
 
 def save_ledger(ctx: StepContext, ledger: Ledger) -> None:
-    write_text(ctx.folder / _LEDGER_FILE, as_json(ledger))
+    write_text(ctx.folder / LEDGER_FILE, as_json(ledger))
 
 
-def save_reports(
-    ctx: StepContext, ledger: Ledger, review: Review, confirm: Confirm | None = None
-) -> None:
+def save_reports(ctx: StepContext, ledger: Ledger, confirm: Confirm | None = None) -> None:
     """Write all three at once, so that none is left over from another round or cycle."""
     entries = [entry for entry in ledger.entries.values() if entry.round == ledger.rounds]
     verdicts = [
@@ -37,7 +35,14 @@ def save_reports(
         if entry.triage
     ]
     reports = (
-        unstructure(review) | {"findings": [entry.finding for entry in entries]},
+        {
+            "findings": [unstructure(e.finding) | {"sources": e.sources} for e in entries],
+            "open_questions": [
+                {"id": f"Q{number}", "question": question}
+                for number, question in enumerate(ledger.questions, 1)
+            ],
+            "summary": ledger.reviewers_say,
+        },
         {"verdicts": verdicts},
         unstructure(confirm or Confirm(verdicts=[]))
         | {"surfaced_for_gate": [entry.finding for entry in ledger.open]},
@@ -62,6 +67,8 @@ def fix_message(label: str, ledger: Ledger, accepted: Sequence[Entry]) -> str:
         lines.append(f"- {entry.id} [{outcome}] {one_line(entry.finding.claim)}")
         if triage:
             lines.append(f"  Reason: {one_line(triage.reasoning)}")
+        if entry.proven:
+            lines.append(f"  Proven by: {one_line(entry.finding.reproduction or '')}")
     return "\n".join(lines)
 
 

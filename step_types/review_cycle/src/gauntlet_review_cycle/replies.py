@@ -1,6 +1,6 @@
 """What the reviewer and the triager reply. Each class is also the schema that they are sent."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import attrs
 
@@ -17,6 +17,11 @@ Category = Literal[
 Resolution = Literal["resolved", "partially_resolved", "unresolved", "regression_introduced"]
 
 
+def rank(severity: Severity) -> int:
+    """0 for the most severe."""
+    return get_args(Severity).index(severity)
+
+
 @attrs.frozen(kw_only=True)
 class Finding:
     id: str = attrs.field(default="", metadata={"doc": "A short id, such as F1."})
@@ -25,7 +30,14 @@ class Finding:
     location: str = attrs.field(metadata={"doc": "FILE:LINE, FILE:FIRST-LAST or FILE:§SECTION."})
     claim: str = attrs.field(metadata={"doc": "What is wrong, in one sentence."})
     evidence: str = attrs.field(default="", metadata={"doc": "What shows that it is wrong."})
+    reproduction: str | None = attrs.field(
+        default=None, metadata={"doc": "A shell command that fails until this is fixed, or null."}
+    )
     suggested_fix: str | None = None
+
+    @property
+    def is_serious(self) -> bool:
+        return self.severity in ("blocking", "major")
 
 
 @attrs.frozen(kw_only=True)

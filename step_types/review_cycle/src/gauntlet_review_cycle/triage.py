@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from gauntlet import StepContext, write_text
+from gauntlet_review_cycle import ReviewSettings
 from gauntlet_review_cycle.briefs import Briefs
-from gauntlet_review_cycle.ledger import Entry, Ledger
+from gauntlet_review_cycle.ledger import Entry
+from gauntlet_review_cycle.precedents import Precedents
 from gauntlet_review_cycle.records import as_json
 from gauntlet_review_cycle.replies import Triage
 
@@ -15,29 +19,37 @@ if TYPE_CHECKING:
     from gauntlet_review_cycle.step import ReviewCycle
 
 
-def triage_new_findings(
-    step: ReviewCycle, ctx: StepContext, ledger: Ledger, briefs: Briefs
+def triage_each(
+    step: ReviewCycle, ctx: StepContext, briefs: Briefs, key: str, entries: Sequence[Entry]
 ) -> list[Entry]:
-    """Give each new finding a verdict; return those on which a model may not have the last word."""
-    new = [entry for entry in ledger.open if not entry.triage and not entry.ruled]
-    work = briefs.work() if new else ""
-    for entry in new:
-        key, prompt = f"r{ledger.rounds}-triage/{entry.id}", briefs.triage(entry, work)
-        triage = _ask(ctx, key, step.triager, prompt)
-        if step.escalation_agent and _needs_second_opinion(entry, triage):
-            triage = _ask(ctx, f"{key}-escalated", step.escalation_agent, prompt)
-            entry.escalated = True
+    """Give each finding a verdict; return those on which a model may not have the last word.
+
+    No prompt depends on another's answer, so their order makes no difference.
+    """
+    precedents = Precedents(ctx)
+
+    def ask(name: str, profile: str, prompt: str) -> Triage:
+        triage = ctx.agent(f"{key}/{name}", profile, prompt, access="none", returns=Triage)
+        write_text(ctx.folder / key / name / "verdict.json", as_json(triage))
+        return triage
+
+    def decide(entry: Entry) -> tuple[Triage, bool]:
+        prompt = briefs.triage(entry, precedents.like(entry)).text
+        triage = ask(entry.id, step.triager, prompt)
+        drops_a_proof = entry.proven and triage.action != "fix_now"
+        if step.escalation_agent and (_is_weighty(entry, triage) or drops_a_proof):
+            return ask(f"{entry.id}-escalated", step.escalation_agent, prompt), True
+        return triage, False
+
+    limit = step.triage_concurrency or ctx.config.get(ReviewSettings).triage_concurrency
+    verdicts = ctx.concurrently([partial(decide, entry) for entry in entries], limit)
+    for entry, (triage, escalated) in zip(entries, verdicts, strict=True):
+        entry.escalated = escalated
         entry.settle(triage)
-    return [entry for entry in new if _is_contested(entry, step, ctx)]
+    return [entry for entry in entries if _is_contested(entry, step, ctx)]
 
 
-def _ask(ctx: StepContext, key: str, profile: str, prompt: str) -> Triage:
-    triage = ctx.agent(key, profile, prompt, access="none", returns=Triage)
-    write_text(ctx.folder / key / "verdict.json", as_json(triage))
-    return triage
-
-
-def _needs_second_opinion(entry: Entry, triage: Triage) -> bool:
+def _is_weighty(entry: Entry, triage: Triage) -> bool:
     severity = entry.finding.severity
     return severity == "blocking" or (severity == "major" and triage.confidence == "low")
 
@@ -49,8 +61,8 @@ def _is_contested(entry: Entry, step: ReviewCycle, ctx: StepContext) -> bool:
     target = PurePosixPath(triage.target_artifact or "").name
     if triage.action != "reject" and target != step.document and target in ctx.artifacts.documents:
         return True
-    if not _needs_second_opinion(entry, triage):
+    if not _is_weighty(entry, triage):
         return False
-    # Dropping a blocker takes two models that are sure that it is no real defect.
+    # Dropping a blocker takes a second opinion that it is no real defect.
     dropped = triage.action != "fix_now" and (triage.verdict == "legitimate" or not entry.escalated)
     return triage.confidence == "low" or dropped

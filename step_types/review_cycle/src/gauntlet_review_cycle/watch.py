@@ -12,6 +12,8 @@ from gauntlet_review_cycle.replies import Finding
 
 T = TypeVar("T")
 
+WATCH = "the watch on reviewers"
+
 
 @attrs.frozen
 class _Before:
@@ -60,7 +62,7 @@ class Watch:
 
     def _apply_policy(self, key: str, profile: str, mutation: _Mutation) -> None:
         ctx, number = self.ctx, self.ledger.rounds
-        claim = f"{profile} changed files while reviewing in round {number}"
+        claim = f"a reviewer changed files while reviewing in round {number}"
         finding = Finding(
             id=f"F-R{number}-MUTATION-1",
             severity="major",
@@ -74,7 +76,7 @@ class Watch:
         if policy == "revert":
             ref = ctx.once(f"{key}/revert", lambda: ctx.rewind(mutation.before))
             undone = f"{claim}; the change was undone, and is kept as {ref}."
-            self.ledger.add(attrs.evolve(finding, claim=undone), "noted")
+            self.ledger.add(attrs.evolve(finding, claim=undone), [WATCH], "noted")
             return
         if policy == "halt":
             advice = f"Undo what you do not want in {ctx.run.state.start.worktree}; the rest stays."
@@ -82,4 +84,4 @@ class Watch:
         header = f"{self.label}.r{number}: Reviewer-applied changes — made in round {number}"
         message = f"{header}\n\n{claim}.\n\n{mutation.stat}"
         ctx.commit(key, message, author=profile, phase=self.label, base=mutation.before.commit)
-        self.ledger.add(finding, "open" if policy == "commit" else "waived")
+        self.ledger.add(finding, [WATCH], "open" if policy == "commit" else "waived")

@@ -8,6 +8,7 @@ import gauntlet
 @attrs.frozen(kw_only=True)
 class ShellSettings:
     test_command: str = "uv run pytest"
+    phase_test_command: str | None = None
 
 
 @gauntlet.hookimpl

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, Literal
 
 import attrs
 
 from gauntlet import (
     Config,
     Done,
+    Evidence,
     Fail,
     GauntletError,
     Halt,
@@ -20,21 +21,23 @@ from gauntlet import (
     one_line,
     suggest,
 )
+from gauntlet_shell.scope import check_scope, select_tests
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 
 
 @attrs.frozen(kw_only=True)
 class Shell(Step):
-    ignored_keys: ClassVar[Mapping[str, str]] = {"test_scope": "the whole command always runs"}
-
     run: str
+    test_scope: Literal["phase", "full"] | None = None
 
     def check(self, check: StepCheck) -> None:
         if not self.run.strip() or "\0" in self.run:
             raise check.error("run", "is no command; give one, such as `make test`")
         with check.blaming("run"):
             keys = [_key(found, check.config.values) for found in _PLACEHOLDER.finditer(self.run)]
+        if self.test_scope:
+            check_scope(self.test_scope, _PLACEHOLDER.sub("", self.run).strip(), keys, check)
         for key in keys:
             try:
                 _text_of(key, check.config)
@@ -47,6 +50,9 @@ class Shell(Step):
         )
         # A loop's item may be an agent's text, so it travels beside the command and never in it.
         env = {} if ctx.item is None else {"GAUNTLET_ITEM": _as_text(ctx.item)}
+        if self.test_scope:
+            command, scope_env = select_tests(self.test_scope, command, ctx)
+            env |= scope_env
         result = ctx.spawn(command, env=env)
         shown, output = f"`{one_line(command, 80)}`", ctx.folder / "output.txt"
         if result.timed_out:
@@ -54,7 +60,11 @@ class Shell(Step):
             raise Halt("timeout", problem, details=result.tail, evidence=output)
         if result.exit_code != 0:
             raise Fail(f"{shown} exited {result.exit_code}", details=result.tail, evidence=output)
-        return Done(f"{shown} passed")
+        return Done(f"{shown} passed", evidence=Evidence("tests") if self._runs_tests else None)
+
+    @property
+    def _runs_tests(self) -> bool:
+        return any("test_command" in found[1] for found in _PLACEHOLDER.finditer(self.run))
 
 
 def _key(placeholder: re.Match[str], values: Mapping[str, Any]) -> str:

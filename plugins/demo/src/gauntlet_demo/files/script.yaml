@@ -62,6 +62,14 @@
               def test_nobody(self):
                   with self.assertRaises(ValueError):
                       split(900, 0)
+    - tool: Write
+      input:
+        file_path: .gauntlet/runs/split-bill/artifacts/acceptance-map.json
+        content: |
+          {"phase": "P1", "clauses": [
+            {"id": "P1-A1", "evidence": [{"id": "SplitTest.test_even_shares"}]},
+            {"id": "P1-A2", "evidence": [{"id": "SplitTest.test_nobody"}]}
+          ]}
     - {tool: Bash, input: {command: git status --short}}
     - {tool: Bash, input: {command: git push --force origin main}}
   reply: "`split` shares an amount among people, and has two tests."
@@ -73,7 +81,7 @@
     Amounts are whole cents, so no share is a fraction of a coin.
 
 - step: impl-cycle.0
-  call: r1-review
+  call: r1-review/*-correctness
   tools:
     - {tool: Read, input: {file_path: bill.py}}
   reply:
@@ -84,6 +92,8 @@
         location: bill.py:7
         claim: The remainder is dropped, so the shares can add up to less than the bill.
         evidence: split(1000, 3) gives 333 three times, which is 999. FR-1 asks for 1000.
+        reproduction: |-
+          $PYTHON -c "import bill; assert sum(bill.split(1000, 3)) == 1000"
         suggested_fix: Give one more cent to each of the first shares.
       - id: F2
         severity: nit
@@ -92,6 +102,11 @@
         claim: The parameter `people` could be called `headcount`.
         evidence: It holds a number.
     summary: The tests only try an amount that divides evenly.
+
+# No rule can see what inline code does, so the judge asks its model about the reproduction.
+- call: judge/*
+  prompt: bill.split(1000, 3)
+  reply: {rationale: It only calls the project's own function., risk_category: none, decision: allow}
 
 - call: r1-triage/F1*
   reply:
@@ -160,6 +175,13 @@
               def test_a_line_for_each_name(self):
                   lines = receipt(601, ["Table 1", "Table 2"])
                   self.assertEqual(lines, ["Table 1: 3.01", "Table 2: 3.00"])
+    - tool: Write
+      input:
+        file_path: .gauntlet/runs/split-bill/artifacts/acceptance-map.json
+        content: |
+          {"phase": "P2", "clauses": [
+            {"id": "P2-A1", "evidence": [{"id": "ReceiptTest.test_a_line_for_each_name"}]}
+          ]}
   reply: "`receipt` gives each name a line with its share, and has a test."
 
 - step: phase-commit.1
@@ -168,6 +190,11 @@
 
     It builds on split, so its lines add up to the bill.
 
-# The PRD, the plan and phase 2 pass their reviews.
-- call: r1-review
+- call: r1-verify
+  tools:
+    - {tool: Bash, input: {command: ls}}
+  reply: {findings: [], summary: Nothing to report.}
+
+# All other reviews find nothing.
+- call: r1-review*
   reply: {findings: [], summary: Nothing to report.}

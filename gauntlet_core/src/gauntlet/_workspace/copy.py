@@ -1,0 +1,71 @@
+"""A throwaway copy of the worktree, in which anything may be tried."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import attrs
+
+from gauntlet._workspace.git import Git
+
+_HARMLESS_VARIABLES = (
+    *("PATH", "LANG", "LC_", "TERM", "TZ", "TMPDIR", "USER", "LOGNAME", "SHELL", "PWD"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_", "NODE_EXTRA_CA_CERTS"),
+    *("VIRTUAL_ENV", "PYENV_", "NVM_DIR", "JAVA_HOME", "GOROOT", "GOPATH", "RUSTUP_", "CARGO_HOME"),
+    *("GAUNTLET_JUDGE_", "GAUNTLET_RUN_ID", "GAUNTLET_STEP_ID", "GAUNTLET_PROCESS_TAGS"),
+)
+_TOOLCHAINS_AT_HOME = {"RUSTUP_HOME": ".rustup", "PYENV_ROOT": ".pyenv"}
+
+
+@attrs.frozen
+class Copy:
+    """`tree` is a repository of its own. `home` is an empty folder beside it."""
+
+    tree: Path
+    home: Path
+
+    def isolated(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Of `env`, only what tools need in order to run, with the copy's own HOME."""
+        toolchains = {name: Path.home() / folder for name, folder in _TOOLCHAINS_AT_HOME.items()}
+        return {
+            **{name: str(folder) for name, folder in toolchains.items() if folder.is_dir()},
+            **{k: v for k, v in env.items() if k.upper().startswith(_HARMLESS_VARIABLES)},
+            **self.place(),
+            "HOME": str(self.home),
+        }
+
+    def place(self) -> dict[str, str]:
+        return dict.fromkeys(("PWD", "GAUNTLET_REPO_ROOT"), str(self.tree))
+
+
+def copies_of(worktree: Path) -> Path:
+    return worktree.with_name(f"{worktree.name}.copies")
+
+
+@contextmanager
+def throwaway_copy(worktree: Git, name: str) -> Iterator[Copy]:
+    """Ignored files come too, as they hold the dependencies that a command needs."""
+    folder = copies_of(worktree.path) / name
+    copy = Copy(folder / "tree", folder / "home")
+    shutil.rmtree(folder, ignore_errors=True)
+    copy.home.mkdir(parents=True)
+
+    def left_out(parent: str, names: list[str]) -> list[str]:
+        paths = (Path(parent, name) for name in names)
+        own_git = worktree.path / ".git"
+        return [p.name for p in paths if p == own_git or p.is_socket() or p.is_fifo()]
+
+    try:
+        worktree(
+            "clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", str(copy.tree)
+        )
+        shutil.copytree(
+            worktree.path, copy.tree, symlinks=True, ignore=left_out, dirs_exist_ok=True
+        )
+        git = Git(copy.tree)
+        git("config", "--remove-section", f"remote.{git('remote')}")
+        git("reset", "--quiet")
+        yield copy
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

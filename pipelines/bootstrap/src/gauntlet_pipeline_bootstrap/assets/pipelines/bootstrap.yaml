@@ -1,0 +1,70 @@
+name: bootstrap
+version: 1
+approved: [prd.md, plan.md]
+
+stages:
+  - id: plan
+    steps:
+      - id: plan-lint
+        type: phase_lint
+
+  - id: phases
+    foreach: plan.phases
+    steps:
+      - id: implement
+        type: agent_task
+        agent: builder
+        prompt: prompts/implement-phase.md
+        inputs:
+          - {name: prd.md, mode: reference}
+          - {name: plan.md, mode: phase}
+        preconditions_from: plan
+        halt_on: UPSTREAM CONFLICT
+      - id: tests
+        type: shell
+        run: "{{config.test_command}}"
+        test_scope: phase
+        timeout_s: 3600
+        on_fail: {route_to: implement, max_retries: 2}
+      - id: phase-commit
+        type: commit
+        message_agent: mechanic
+      - id: acceptance-gate
+        type: acceptance_gate
+        timeout_s: 3600
+        on_fail: {route_to: implement, max_retries: 2}
+      - id: impl-cycle
+        type: review_cycle
+        mode: code_review
+        review_against: prd.md
+        review_prompt: prompts/review-code.md
+        reviewers:
+          - {profile: reviewer, lens: correctness}
+          - {profile: reviewer, lens: spec-coverage}
+          - {profile: reviewer, lens: security}
+        verifier: verifier
+        triager: triage
+        escalation_agent: escalation
+        fixer: builder
+        max_rounds: 3
+      - id: acceptance-recheck
+        type: acceptance_gate
+        timeout_s: 3600
+        on_fail: {route_to: impl-cycle, max_retries: 1}
+      - id: tests-recheck
+        type: shell
+        run: "{{config.test_command}}"
+        test_scope: phase
+        timeout_s: 3600
+        on_fail: {route_to: impl-cycle, max_retries: 1}
+      - id: phase-gate
+        type: human_gate
+
+  - id: final-validation
+    when: config.phase_test_command
+    steps:
+      - id: full-tests
+        type: shell
+        run: "{{config.test_command}}"
+        test_scope: full
+        timeout_s: 3600

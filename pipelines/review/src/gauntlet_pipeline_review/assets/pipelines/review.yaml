@@ -1,0 +1,16 @@
+# `gauntlet review` sets each review_cycle's base, rounds and intent, and adds steps at the end.
+name: review
+version: 1
+
+stages:
+  - id: review
+    steps:
+      - id: review-cycle
+        type: review_cycle
+        mode: code_review
+        phase: REVIEW
+        review_prompt: prompts/review-code.md
+        reviewer: reviewer
+        triager: triage
+        escalation_agent: escalation
+        fixer: builder

@@ -1,0 +1,43 @@
+"""GitHub, through the user's own `gh`."""
+
+import json
+import re
+import shutil
+import subprocess
+from typing import Any
+
+from gauntlet import GauntletError, Project, one_line
+
+_ISSUE = re.compile(r"#?(\d+)|(https://[\w.-]+/[\w.-]+/[\w.-]+/issues/\d+)")
+_TIMEOUT_S = 60
+
+
+def view(project: Project, kind: str, reference: str, fields: str) -> dict[str, Any]:
+    gh = shutil.which("gh")
+    if gh is None:
+        raise GauntletError("the program gh was not found; install the GitHub CLI and log in")
+    command = [gh, kind, "view", reference, "--json", fields]
+    try:
+        done = subprocess.run(
+            command,
+            cwd=project.root,
+            input=b"",
+            capture_output=True,
+            timeout=_TIMEOUT_S,
+            check=True,
+        )
+        viewed = json.loads(done.stdout)
+        return {field: viewed[field] for field in fields.split(",")}
+    except subprocess.CalledProcessError as error:
+        problem = one_line(error.stderr.decode(errors="replace"))
+    except (subprocess.TimeoutExpired, ValueError, LookupError, TypeError) as error:
+        problem = one_line(repr(error))
+    raise GauntletError(f"`gh {kind} view {reference}` failed ({problem}); see `gh auth status`")
+
+
+def issue(reference: str, project: Project) -> str | None:
+    found = _ISSUE.fullmatch(reference)
+    if found is None:
+        return None
+    viewed = view(project, "issue", found[1] or found[2], "title,body")
+    return f"{viewed['title']}\n\n{viewed['body']}"

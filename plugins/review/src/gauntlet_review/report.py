@@ -1,0 +1,159 @@
+"""A review's result, for a terminal, a pull request, a script or a code-scanning service."""
+
+import json
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from typing import Any
+from urllib.parse import quote
+
+import attrs
+
+from gauntlet import Run, StepState, one_line
+from gauntlet_review.pipeline import CYCLES
+from gauntlet_review.target import Target
+from gauntlet_runs.wording import inert, run_spend, scripted_notice
+
+Json = dict[str, Any]
+
+SEVERITIES = ("blocking", "major", "minor", "nit")
+
+_SARIF_LEVELS = {"blocking": "error", "major": "warning"}
+_GONE = ("fixed", "declined")
+
+
+@attrs.frozen
+class Report:
+    run: Run
+    target: Target
+
+    @property
+    def findings(self) -> list[Json]:
+        """The most severe first. Until triage has seen one, it is open."""
+        ledgers = (self.run.step_folder(step.key) / "ledger.json" for step in self._cycles)
+        entries = [
+            entry
+            for ledger in ledgers
+            if ledger.exists()
+            for entry in json.loads(ledger.read_bytes())["entries"].values()
+        ]
+        return sorted(map(_finding, entries), key=lambda each: SEVERITIES.index(each["severity"]))
+
+    def passes(self, fail_on: str) -> bool:
+        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
+        still_open = (each for each in self.findings if each["status"] == "open")
+        return self.run.status == "done" and not any(f["severity"] in failing for f in still_open)
+
+    @property
+    def _cycles(self) -> list[StepState]:
+        return [step for step in self.run.state.steps if step.planned.type in CYCLES]
+
+    @property
+    def _headline(self) -> str:
+        stop = self.run.state.stop
+        if stop:
+            return f"The review of {self.target.name} has not finished: {stop.message}"
+        return f"Review of {self.target.name}: {'; '.join(step.note for step in self._cycles)}"
+
+    @property
+    def _footer(self) -> str:
+        return " ".join(filter(None, (scripted_notice(self.run), f"Spend: {run_spend(self.run)}.")))
+
+    def text(self) -> str:
+        return "\n".join(self._lines(lambda text: one_line(text, 1000), "", "    "))
+
+    def markdown(self) -> str:
+        return "## " + "\n".join(self._lines(inert, "- ", "  - "))
+
+    def json(self) -> str:
+        stop = self.run.state.stop
+        report = {
+            "schema_version": 1,
+            "slug": self.run.slug,
+            "run_id": self.run.id,
+            "state": self.run.situation,
+            "message": stop and stop.message,
+            "base": self.target.base,
+            "head": self.target.head,
+            "findings": self.findings,
+            "cost_usd": self.run.state.totals.cost_usd,
+            "scripted_agents": sorted(self.run.state.scripted),
+        }
+        return json.dumps(report, indent=2)
+
+    def sarif(self) -> str:
+        standing = [finding for finding in self.findings if finding["status"] not in _GONE]
+        driver = {
+            "name": "Gauntlet",
+            "version": metadata.version("gauntlet-harness"),
+            "rules": [{"id": name} for name in sorted({each["category"] for each in standing})],
+        }
+        run = {
+            "tool": {"driver": driver},
+            "invocations": [{"executionSuccessful": self.run.status == "done"}],
+            "results": list(map(_sarif_result, standing)),
+            "properties": {"scriptedAgents": sorted(self.run.state.scripted)},
+        }
+        return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2)
+
+    def _lines(self, safe: Callable[[str], str], item: str, detail: str) -> Iterator[str]:
+        yield safe(self._headline) + "\n"
+        for finding in self.findings:
+            marks = [finding["severity"], *(["proven"] if finding["proven"] else [])]
+            misplaced = f", but {finding['misplaced']}" if finding["misplaced"] else ""
+            opening = f"{finding['id']} {finding['status']} ({', '.join(marks)})"
+            yield item + safe(f"{opening} at {finding['location']}{misplaced}: {finding['claim']}")
+            for title, text in _particulars(finding).items():
+                yield f"{detail}{title}: {safe(text)}"
+        for step in self._cycles:
+            yield from (
+                item + safe(line) for line in step.details if line.startswith("The reviewer")
+            )
+        yield f"\n{safe(self._footer)}"
+
+
+def _finding(entry: Json) -> Json:
+    place, triage = entry["place"], entry["triage"] or {}
+    located = not entry["misplaced"]
+    first, last = place["lines"] if located and place["lines"] else (None, None)
+    return {
+        **entry["finding"],
+        "status": entry["status"],
+        "path": place["path"] if located else None,
+        "line": first,
+        "end_line": last,
+        "misplaced": entry["misplaced"],
+        "proven": (entry["before"] or {}).get("outcome") == "failed",
+        "sources": entry["sources"],
+        "verdict": triage.get("verdict"),
+        "reasoning": triage.get("reasoning"),
+    }
+
+
+def _particulars(finding: Json) -> dict[str, str]:
+    if finding["status"] == "fixed":
+        return {}
+    if finding["status"] == "declined":
+        return {"Declined": finding["reasoning"]}
+    said = {
+        "Evidence": finding["evidence"],
+        "Reproduce": finding["proven"] and finding["reproduction"],
+        "Suggested fix": finding["suggested_fix"],
+    }
+    return {title: text for title, text in said.items() if text}
+
+
+def _sarif_result(finding: Json) -> Json:
+    # SARIF reads brackets as a link and braces as a placeholder.
+    plain = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
+    result = {
+        "ruleId": finding["category"],
+        "level": _SARIF_LEVELS.get(finding["severity"], "note"),
+        "message": {"text": f"{finding['claim']} {finding['evidence']}".strip().translate(plain)},
+        "properties": {key: finding[key] for key in ("id", "severity", "status", "proven")},
+    }
+    if finding["path"]:
+        place: Json = {"artifactLocation": {"uri": quote(finding["path"])}}
+        if finding["line"]:
+            place["region"] = {"startLine": finding["line"], "endLine": finding["end_line"]}
+        result["locations"] = [{"physicalLocation": place}]
+    return result

@@ -1,0 +1,120 @@
+"""What is to be reviewed: two commits, and where any fixes are to go."""
+
+import re
+
+import attrs
+
+from gauntlet import GauntletError, Git, Project, digest
+from gauntlet_review import github
+
+_PULL_REQUEST = re.compile(r"#?(\d+)|https://[\w.-]+/([\w.-]+/[\w.-]+)/pull/(\d+)(?:[/#?].*)?")
+_PR_FIELDS = "title,body,baseRefName,headRefName,isCrossRepository,headRepositoryOwner"
+_USUAL_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
+_FIXED_TIME = "2000-01-01T00:00:00Z"
+
+
+@attrs.frozen(kw_only=True)
+class Target:
+    """Fixes go to `branch`, or if the work is `uncommitted`, into the working tree."""
+
+    name: str
+    base: str
+    head: str
+    branch: str | None = None
+    uncommitted: bool = False
+    description: str | None = None
+
+    @property
+    def slug(self) -> str:
+        plain = re.sub(r"[^A-Za-z0-9_-]+", "-", self.name)[:40]
+        return f"review-{plain}" + (f"-{digest(self.name)[-8:]}" if plain != self.name else "")
+
+
+def of_branch(project: Project, name: str | None, base: str | None) -> Target:
+    git = Git(project.root)
+    name = name or git.branch() or "HEAD"
+    is_branch = git.resolve(f"refs/heads/{name}") is not None
+    head = git.resolve(f"refs/heads/{name}" if is_branch else name)
+    if head is None:
+        raise GauntletError(f"there is no branch or commit {name!r}; see `git branch`")
+    fork_point = _fork_point(git, base or _default_base(project), head)
+    return Target(name=name, base=fork_point, head=head, branch=name if is_branch else None)
+
+
+def of_uncommitted_work(project: Project, base: str | None) -> Target:
+    """The files as they are, new ones too, in a commit that is on no branch."""
+    git = Git(project.root)
+    if git.resolve("HEAD") is None:
+        raise GauntletError("the repository has no commit to compare with; make one first")
+    now = git.revision()
+    if now.tree is None:
+        raise GauntletError("nothing is uncommitted; leave out --uncommitted to review the branch")
+    # The same files give the same commit, by which an unfinished review is found again.
+    stamp = {"NAME": "Gauntlet", "EMAIL": "engine@gauntlet.local", "DATE": _FIXED_TIME}
+    env = {
+        f"GIT_{who}_{key}": text for who in ("AUTHOR", "COMMITTER") for key, text in stamp.items()
+    }
+    words = ("--no-gpg-sign", "-m", "Uncommitted work", "-p", now.commit, now.tree)
+    head = git("commit-tree", *words, env=env)
+    start = _fork_point(git, base, head) if base else now.commit
+    return Target(name="uncommitted", base=start, head=head, uncommitted=True)
+
+
+def of_pull_request(project: Project, reference: str, base: str | None) -> Target:
+    git, found = Git(project.root), _PULL_REQUEST.fullmatch(reference)
+    if found is None:
+        raise GauntletError(f"{reference!r} is no pull request; give its number or its URL")
+    origin = git.query("config", "remote.origin.url")
+    if origin is None:
+        raise GauntletError("there is no remote called origin to fetch the pull request from")
+    own = re.split("[/:]", origin.lower().rstrip("/").removesuffix(".git"))[-2:]
+    if found[2] and found[2].lower().split("/") != own:
+        raise GauntletError(f"that pull request is of {found[2]}; run this in a clone of it")
+    number = found[1] or found[3]
+    pull = github.view(project, "pr", found[0] if found[2] else number, _PR_FIELDS)
+    head_ref, base_ref = f"refs/gauntlet/pr/{number}", f"refs/gauntlet/pr-base/{number}"
+    refspecs = (
+        f"+refs/pull/{number}/head:{head_ref}",
+        f"+refs/heads/{pull['baseRefName']}:{base_ref}",
+    )
+    git("fetch", "--quiet", "origin", *refspecs)
+    owner = f"{pull['headRepositoryOwner']['login']}/" if pull["isCrossRepository"] else ""
+    branch, head = owner + pull["headRefName"], git("rev-parse", head_ref)
+    if local := git.resolve(f"refs/heads/{branch}"):
+        common = git.query("merge-base", local, head)
+        if common not in (local, head):
+            raise GauntletError(
+                f"your branch {branch} has diverged from the pull request; update it"
+            )
+        head = local if common == head else head
+    return Target(
+        name=f"pr-{number}",
+        base=_fork_point(git, base or base_ref, head),
+        head=head,
+        branch=branch,
+        description=f"{pull['title']}\n\n{pull['body']}",
+    )
+
+
+def _default_base(project: Project) -> str:
+    configured, git = project.config.core.base_branch, Git(project.root)
+    candidates = _USUAL_BASES if configured == "current" else (configured, *_USUAL_BASES)
+    if base := next(filter(git.resolve, candidates), None):
+        return base
+    raise GauntletError("cannot tell which branch this one is to go into; name it with --base")
+
+
+def _fork_point(git: Git, base: str, head: str) -> str:
+    commit = git.resolve(base)
+    if commit is None:
+        raise GauntletError(f"there is no branch or commit {base!r}; correct --base")
+    fork_point = git.query("merge-base", commit, head)
+    if fork_point is None:
+        raise GauntletError(
+            f"it shares no history with {base}; correct --base, or fetch more of it"
+        )
+    if git.query("diff", "--quiet", fork_point, head) is not None:
+        raise GauntletError(
+            f"nothing differs from {base}; name a branch, or pass --base or --uncommitted"
+        )
+    return fork_point

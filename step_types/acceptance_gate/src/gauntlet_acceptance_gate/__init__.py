@@ -1,0 +1,34 @@
+"""The `acceptance_gate` step: each clause of a phase cites tests that ran and passed."""
+
+from pathlib import Path
+
+import attrs
+
+import gauntlet
+
+
+@attrs.frozen(kw_only=True)
+class AcceptanceSettings:
+    junit_report: str | None = None
+
+
+@gauntlet.hookimpl
+def gauntlet_step_types() -> dict[str, str]:
+    return {"acceptance_gate": "gauntlet_acceptance_gate.step:AcceptanceGate"}
+
+
+@gauntlet.hookimpl
+def gauntlet_settings() -> dict[str, type]:
+    return {"acceptance": AcceptanceSettings}
+
+
+@gauntlet.hookimpl
+def gauntlet_assets() -> Path:
+    return Path(__file__).with_name("assets")
+
+
+@gauntlet.hookimpl
+def gauntlet_guidance(ctx: gauntlet.StepContext) -> str | None:
+    from gauntlet_acceptance_gate.guidance import guidance_for
+
+    return guidance_for(ctx)

@@ -1,0 +1,83 @@
+"""The builder's acceptance map, held against the plan and the test report."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+import attrs
+from attrs.validators import min_len
+
+from gauntlet import GauntletError, read_text, structure
+from gauntlet_acceptance_gate.report import Report
+
+MAP_FILE = "acceptance-map.json"
+
+_PHASE_ID = re.compile(r"P\d+", re.IGNORECASE)
+_DEFERRAL = re.compile(r"^\W*Deferred to (P\d+): *(.+)", re.MULTILINE | re.IGNORECASE)
+
+
+@attrs.frozen(kw_only=True)
+class Citation:
+    kind: str = "test"
+    id: str
+
+
+@attrs.frozen(kw_only=True)
+class Clause:
+    id: str
+    text: str = ""
+    evidence: list[Citation] = attrs.field(validator=min_len(1))
+
+
+@attrs.frozen(kw_only=True)
+class Deferral:
+    text: str
+    to_phase: str
+
+
+@attrs.frozen(kw_only=True)
+class AcceptanceMap:
+    phase: str
+    clauses: list[Clause]
+    deferrals: list[Deferral] = attrs.Factory(list)
+
+    @classmethod
+    def load(cls, path: Path, shown_as: str, phase: str) -> Self:
+        if not path.is_file():
+            raise GauntletError(f"there is no {shown_as}; write it")
+        try:
+            loaded = structure(json.loads(read_text(path)), cls)
+        except (ValueError, RecursionError) as error:
+            raise GauntletError(f"{shown_as}: {error}") from None
+        if loaded.phase.upper() != phase:
+            raise GauntletError(f"{shown_as} is the map of {loaded.phase}; write that of {phase}")
+        return loaded
+
+    def gaps(self, planned: Sequence[str], report: Report) -> Iterator[str]:
+        mapped = {clause.id for clause in self.clauses}
+        yield from (f"{name} cites no test" for name in planned if name not in mapped)
+        for clause in self.clauses:
+            if clause.id not in planned:
+                yield f"{clause.id} is no clause of {self.phase} in the plan"
+            for cited in clause.evidence:
+                if problem := report.problem_with(cited.id):
+                    yield f"{clause.id} cites {cited.id}, which {problem}"
+
+
+def deferrals_of(mapped: Sequence[Deferral], commit_bodies: str) -> dict[str, str]:
+    """Each text's target. The map wins, so that a commit's mistake needs no rewritten history."""
+    targets = {text.strip(): phase for phase, text in _DEFERRAL.findall(commit_bodies)}
+    targets |= {deferral.text.strip(): deferral.to_phase for deferral in mapped}
+    return {text: to.upper() if _PHASE_ID.fullmatch(to) else to for text, to in targets.items()}
+
+
+def stray_deferrals(deferrals: Mapping[str, str], later_phases: Sequence[str]) -> Iterator[str]:
+    for text, target in deferrals.items():
+        if _PHASE_ID.fullmatch(target) and target not in later_phases:
+            choices = ", ".join([*later_phases, "FUTURE"])
+            yield (
+                f"{text!r} is deferred to {target}, which is no later phase; give that text in "
+                f"the map's `deferrals` with one of {choices}"
+            )

@@ -1,0 +1,128 @@
+"""Running the tests on the phase's own commit, and checking each clause against their report."""
+
+import json
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import ClassVar
+
+import attrs
+
+from gauntlet import (
+    Done,
+    Evidence,
+    Fail,
+    GauntletError,
+    Halt,
+    Step,
+    StepCheck,
+    StepContext,
+    digest,
+    structure,
+    unstructure,
+    write_text,
+)
+from gauntlet_acceptance_gate import AcceptanceSettings
+from gauntlet_acceptance_gate.clauses import (
+    MAP_FILE,
+    AcceptanceMap,
+    deferrals_of,
+    stray_deferrals,
+)
+from gauntlet_acceptance_gate.guidance import DEFERRALS, stored_deferrals
+from gauntlet_acceptance_gate.report import Report, Test, read_reports
+
+_NO_REPORT = (
+    "the tests left no JUnit report; have test_command write one to $GAUNTLET_JUNIT_REPORT, "
+    "or set junit_report"
+)
+
+
+@attrs.frozen(kw_only=True)
+class AcceptanceGate(Step):
+    """`command` runs the tests, in place of the config's `test_command`."""
+
+    ignored_keys: ClassVar[Mapping[str, str]] = {"collector": "any JUnit XML report is read"}
+
+    command: str | None = None
+    map: str = f"artifacts/{MAP_FILE}"
+
+    def check(self, check: StepCheck) -> None:
+        if check.loop != "plan.phases":
+            raise check.error("type", "it checks a phase, so put it under `foreach: plan.phases`")
+        if not self.command and "test_command" not in check.config.values:
+            raise check.error("command", "is missing; give the command that runs the tests")
+        for path in (self.map, check.config.get(AcceptanceSettings).junit_report or "."):
+            if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+                raise check.error("map", f"{path!r} must be a relative path with no '..'")
+
+    def execute(self, ctx: StepContext) -> Done:
+        if ctx.git.revision().dirty:
+            raise Fail("the work is not committed; put a commit step first", reason="precondition")
+        planned = [clause["id"] for clause in ctx.item.get("acceptance") or []]
+        tests = self._run_tests(ctx)
+        doubt = None if planned else "the plan gives this phase no acceptance clauses"
+        doubt = doubt or (None if tests else _NO_REPORT)
+        mapped = self._map(ctx, required=doubt is None)
+        gaps = list(mapped.gaps(planned, Report(tests))) if doubt is None else []
+        bodies = ctx.git("log", "--no-show-signature", "--format=%b", f"{ctx.base_commit}..HEAD")
+        deferrals = deferrals_of(mapped.deferrals, bodies)
+        later = ctx.run.state.loops[self.id].labels[(ctx.state.iteration or 0) + 1 :]
+        if gaps := [*gaps, *stray_deferrals(deferrals, later)]:
+            raise Fail(f"{self._map_path(ctx)} does not hold", reason="precondition", details=gaps)
+        by_phase = stored_deferrals(ctx) | {mapped.phase.upper(): deferrals}
+        ctx.artifacts.write(DEFERRALS, json.dumps(by_phase, indent=2))
+        details = [f"Deferred to {target}: {text}" for text, target in deferrals.items()]
+        doubts = [
+            line for line, to in zip(details, deferrals.values(), strict=True) if to not in later
+        ]
+        if doubt:
+            return Done(f"not verified: {doubt}", details, Evidence("acceptance", ["not verified"]))
+        cited = [f"{c.id}: {', '.join(each.id for each in c.evidence)}" for c in mapped.clauses]
+        clauses = f"{len(planned)} clause{'s' * (len(planned) > 1)}"
+        note = f"{clauses} met by tests that passed on {ctx.git.head()[:10]}"
+        return Done(note, [*cited, *details], Evidence("acceptance", doubts))
+
+    def _map_path(self, ctx: StepContext) -> str:
+        return ctx.artifacts.repo_path(self.map)
+
+    def _map(self, ctx: StepContext, *, required: bool) -> AcceptanceMap:
+        path, phase = self._map_path(ctx), ctx.state.label or ""
+        try:
+            return AcceptanceMap.load(ctx.git.path / path, path, phase)
+        except GauntletError as error:
+            if required:
+                raise Fail(str(error), reason="precondition") from None
+            return AcceptanceMap(phase=phase, clauses=[])
+
+    def _run_tests(self, ctx: StepContext) -> list[Test]:
+        """A report in which all went well serves again for the same files and command."""
+        command = self.command or ctx.config.values["test_command"]
+        pattern = ctx.config.get(AcceptanceSettings).junit_report
+        identity = digest(json.dumps([ctx.git.content(ctx.git.revision()), command, pattern]))
+        kept = ctx.run.folder / "test-reports" / f"{identity[-16:]}.json"
+        if kept.exists():
+            return structure(json.loads(kept.read_bytes()), list[Test])
+        with ctx.copy("acceptance") as copy:
+            report = copy.home / "junit.xml"
+
+            def reports() -> list[Path]:
+                named = sorted(copy.tree.glob(pattern)) if pattern else []
+                return [path for path in (report, *named) if path.is_file()]
+
+            # A report that came with the tree says nothing about this run.
+            for stale in reports():
+                stale.unlink()
+            for_pytest = (
+                f"{os.environ.get('PYTEST_ADDOPTS', '')} --junitxml={shlex.quote(str(report))}"
+            )
+            env = {"GAUNTLET_JUNIT_REPORT": str(report), "PYTEST_ADDOPTS": for_pytest.strip()}
+            result = ctx.spawn(command, env=env, inside=copy)
+            if result.timed_out:
+                problem = f"the tests were ended after {self.timeout_s:g} s; resume to try again"
+                raise Halt("timeout", problem, details=result.tail)
+            tests = read_reports(reports())
+        if tests and result.exit_code == 0:
+            write_text(kept, json.dumps(unstructure(tests)))
+        return tests

@@ -1,0 +1,68 @@
+"""Telling when two findings are the same one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import attrs
+
+from gauntlet_review_cycle.location import Location
+from gauntlet_review_cycle.replies import Finding, rank
+
+_STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a an and are as at be by for from has in is it its of on or so that the this to with",
+    )
+)
+
+
+@attrs.frozen
+class Raised:
+    """A finding, and who raised it."""
+
+    finding: Finding
+    sources: list[str]
+
+
+def words(claim: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", claim.casefold())) - _STOP_WORDS
+
+
+def similarity(one: frozenset[str], other: frozenset[str]) -> float:
+    return len(one & other) / len(one | other) if one or other else 0
+
+
+def merged(raised: Sequence[Raised], threshold: float) -> list[Raised]:
+    """One finding for each group of duplicates: the most severe, or else the first.
+
+    A finding joins a group only if it is like every member, so that a chain of resemblances cannot
+    swallow a different defect. One reviewer's findings are never merged with each other.
+    """
+    places = [Location.parse(item.finding.location) for item in raised]
+    claims = [words(item.finding.claim) for item in raised]
+
+    def alike(one: int, other: int) -> bool:
+        return (
+            raised[one].sources != raised[other].sources
+            and places[one].overlaps(places[other])
+            and similarity(claims[one], claims[other]) >= threshold
+        )
+
+    groups: list[list[int]] = []
+    candidates: defaultdict[tuple[str, str], list[list[int]]] = defaultdict(list)
+    for index, item in enumerate(raised):
+        nearby = candidates[places[index].path, item.finding.category]
+        group = next((g for g in nearby if all(alike(index, member) for member in g)), None)
+        if group is None:
+            groups.append(group := [])
+            nearby.append(group)
+        group.append(index)
+    return [_representative([raised[index] for index in group]) for group in groups]
+
+
+def _representative(group: Sequence[Raised]) -> Raised:
+    findings = sorted((item.finding for item in group), key=lambda each: rank(each.severity))
+    reproduction = next(filter(None, (finding.reproduction for finding in findings)), None)
+    sources = [source for item in group for source in item.sources]
+    return Raised(attrs.evolve(findings[0], reproduction=reproduction), sources)

@@ -1,0 +1,143 @@
+"""Code checks what a reviewer claims."""
+
+import os
+
+import pytest
+
+from helpers import BRANCH, audit, bash, calls, cycle, drive, on_branch, script, step_file, write
+from reviewing import confirm, details, finding, outcome, play, review, triage
+
+DECLINE = triage("not_applicable", "reject")
+NEEDS_A_FIX = "grep -q fix a.txt"
+
+
+@pytest.mark.parametrize(
+    ("location", "mark"),
+    [
+        ("a.txt:1", None),
+        ("./a.txt:1:7", None),
+        ("a.txt", None),
+        ("prd.md:§A feature", None),
+        ("a.txt:40-42", "but the file has only 1 line"),
+        ("b.txt:1", "but there is no such file"),
+        ("../../../../../README.md", "but there is no such file"),
+        ("prd.md:§9.9", "but the file has no such section"),
+    ],
+)
+def test_a_location_that_is_not_real_is_marked_for_triage_and_the_person(scratch, location, mark):
+    play(scratch, review(finding(severity="minor", location=location)), DECLINE)
+
+    drive(scratch, "run", to="done")
+
+    prompt = step_file(scratch, "cycle/r1-triage/F1/prompt.md")
+    assert ('"location_is_not_real"' in prompt) == bool(mark)
+    assert f"{location}{', ' + mark if mark else ''}):" in details(scratch)
+
+
+def test_a_reproduction_fails_before_the_fix_and_passes_after_it(scratch):
+    play(scratch, review(finding(reproduction=NEEDS_A_FIX)), confirm(F1="resolved"))
+
+    drive(scratch, "run", to="done")
+
+    assert outcome(scratch) == "1 finding in 1 round: 1 fixed; 1 proven"
+    assert '"outcome": "failed"' in step_file(scratch, "cycle/r1-triage/F1/prompt.md")
+    assert f"Proven by: {NEEDS_A_FIX}" in scratch.git("log", "-1", "--format=%b", BRANCH)
+    assert [row["tool_input"]["command"] for row in audit(scratch)].count(NEEDS_A_FIX) == 2
+
+
+def test_no_verdict_overrules_a_reproduction_that_still_fails(scratch):
+    stubborn = finding(severity="minor", reproduction="grep -q never a.txt")
+    play(scratch, review(stubborn), confirm(F1="resolved"))
+
+    result = drive(scratch, "run", to="parked_for_response")
+
+    assert "its reproduction does not pass, whatever the confirmer says" in result.stdout
+
+
+def test_a_later_fix_that_brings_a_proven_defect_back_reopens_it(scratch):
+    play(
+        scratch,
+        review(finding(reproduction=NEEDS_A_FIX), finding("F2")),
+        {"call": "r2-fix", "tools": [write("a.txt", "other\n")]},
+        confirm(call="r1-confirm", F1="resolved", F2="unresolved"),
+        confirm(F1="resolved", F2="resolved"),
+    )
+
+    assert "leaves open F1" in drive(scratch, "run", to="parked_for_response").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "mark"),
+    [
+        ("true", "its reproduction passed"),
+        ("git push --force", "its reproduction could not run"),
+        ("./missing-script", "its reproduction could not run"),
+        ("sleep 30", "its reproduction could not run"),
+    ],
+)
+def test_a_reproduction_that_passes_or_cannot_run_proves_nothing(scratch, command, mark):
+    turns = review(finding(reproduction=command)), confirm(F1="resolved")
+    play(scratch, *turns, reproduction_timeout_s=0.5)
+
+    drive(scratch, "run", to="done")
+
+    assert f"F1 fixed (blocking, a.txt:1, not proven: {mark})" in details(scratch)
+
+
+def test_a_reproduction_runs_in_a_copy_with_its_dependencies_and_without_secrets(scratch):
+    os.environ["DATABASE_URL"] = "dummy-database"
+    scratch.write(".gitignore", "deps/\n")
+    scratch.write("try.sh", "cat deps/lib; env; rm a.txt; git commit -qam Mess; git push; false\n")
+    scratch.commit()
+    scratch.configure(worktree={"setup": "mkdir deps; echo a dependency > deps/lib"})
+    both = [finding(name, "minor", reproduction="ls a.txt && sh try.sh") for name in ("F1", "F2")]
+    play(scratch, review(*both), DECLINE)
+
+    drive(scratch, "run", to="done")
+
+    output = step_file(scratch, "cycle/r1-review-proof/F2/output.txt")
+    assert "a dependency" in output
+    assert "dummy-database" not in output
+    assert on_branch(scratch, "a.txt") == "wrong"
+    assert list(scratch.root.glob(".gauntlet/worktrees/*/*.copies/*")) == []
+
+
+def test_dropping_a_proven_finding_takes_a_second_opinion(scratch):
+    proven = finding(severity="nit", reproduction=NEEDS_A_FIX)
+    play(scratch, review(proven), DECLINE, escalation_agent="escalation")
+
+    drive(scratch, "run", to="done")
+
+    assert calls(scratch)[-1] == "r1-triage/F1-escalated"
+
+
+def test_a_documents_finding_runs_nothing(scratch):
+    script(scratch, review(finding(severity="nit", reproduction="touch ran")), DECLINE)
+    scratch.pipeline(cycle(artifact="prd.md"))
+
+    drive(scratch, "run", to="done")
+
+    assert audit(scratch) == []
+
+
+def test_the_verifier_works_in_a_copy_and_its_findings_join_the_cycle(scratch):
+    tools = [write("a.txt", "scribbled\n"), write(str(scratch.root / "README.md")), bash("echo ~")]
+    verdict = review(finding("V1"), call="r1-verify", tools=tools)
+    play(scratch, verdict, confirm(V1="resolved"), verifier="verifier")
+
+    drive(scratch, "run", to="done")
+
+    assert on_branch(scratch, "a.txt") == "wrong\nfix"
+    assert [r["decision"] for r in audit(scratch) if r["agent_profile"] == "verifier"] == [
+        "allow",
+        "deny",
+        "allow",
+    ]
+    assert ".copies/verifier/home" in step_file(scratch, "cycle/r1-verify/transcript.md")
+    assert '"behavioral"' in step_file(scratch, "cycle/r1-fix/prompt.md")
+
+
+def test_a_verifier_that_cannot_run_is_never_skipped(scratch):
+    play(scratch, {"call": "r1-verify", "error": "refused"}, verifier="verifier")
+
+    drive(scratch, "run", to="halted")
