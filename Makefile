@@ -10,23 +10,23 @@ VENV := $(UV) venv --quiet --allow-existing --python '>=3.11' .venv
 INSTALL := $(UV) pip install --quiet --python .venv --constraint constraints.txt
 else
 VENV := $(PYTHON) -m venv .venv
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 endif
 
 # Without cached bytecode, each of the tests' many processes compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-install lint benchmark constraints
+.PHONY: demo test test-slow lint benchmark constraints
 
 demo: .venv/installed
 	$(BIN)/gauntlet demo
 
 test: .venv/dev-installed .clis/installed
-	$(BIN)/pytest -n 4 --dist worksteal -m 'not install'
+	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
 
-# Builds the packages, and installs them into fresh environments.
-test-install: .venv/dev-installed
-	$(BIN)/pytest -n auto -m install
+# Real installs, the CLIs' sandboxes, and whatever has to wait for a time-out.
+test-slow: .venv/dev-installed .clis/installed
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check

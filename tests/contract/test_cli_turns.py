@@ -80,6 +80,7 @@ def test_the_projects_own_notes_reach_the_model(scratch, builder, cli):
     assert "Indent with three spaces." in json.dumps(server.requests[0].body)
 
 
+@pytest.mark.slow
 def test_a_time_out_ends_the_cli_and_keeps_its_transcript(scratch, builder, cli):
     scratch.pipeline(task(timeout_s=6))
     builder(cli, cli.shell("sleep 50"))

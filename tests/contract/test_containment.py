@@ -15,6 +15,8 @@ from helpers import BRANCH, assert_refused, drive, task
 from real_agents import Claude, Codex, need
 from reviewing import play
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sandboxes():

@@ -82,7 +82,10 @@ class Impostor:
             server.shutdown()
 
 
-@pytest.fixture(params=["down", "wrong token", "slow", "garbage", "empty object", "empty"])
+OTHER_FAULTS = ("wrong token", "slow", "garbage", "empty object", "empty")
+
+
+@pytest.fixture(params=["down", *(pytest.param(f, marks=pytest.mark.slow) for f in OTHER_FAULTS)])
 def fault(request):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -46,7 +46,7 @@ def test_each_advertised_action_runs(scratch, state, label):
 
     result = scratch.cli(*action["argv"][1:], *("Some words." for _ in action["required_inputs"]))
 
-    if state == "parked_artifact_invalid" and label != "abort":
+    if (state, label) == ("parked_artifact_invalid", "resume"):
         assert "the resume changed nothing" in result.stderr
     else:
         assert (result.exit_code, result.stderr) == (0, "")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.install
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 PYTHON = (sys.executable, "-m")

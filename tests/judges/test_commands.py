@@ -46,6 +46,7 @@ def test_the_services_own_root_beats_the_requests(serve):
 
 
 @pytest.mark.parametrize("named", ["gpt-5-mini", "cheap"], ids=["model", "profile"])
+@pytest.mark.slow
 def test_serve_can_ask_a_model(scratch, serve, model_server, named):
     ruling = {"rationale": "Harmless.", "risk_category": "none", "decision": "allow"}
     server = model_server([Say(json.dumps(ruling))])

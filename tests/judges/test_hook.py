@@ -125,6 +125,7 @@ def test_an_odd_answer_denies(listener, response):
     assert hook()[:2] == (2, "deny")
 
 
+@pytest.mark.slow
 def test_a_judge_that_stays_silent_denies(listener):
     listener.listen()
 

@@ -21,7 +21,9 @@ from helpers import (
 from reviewing import confirm, finding, review, triage
 
 CONFLICT = "UPSTREAM CONFLICT: the plan says two.txt, but that name is taken."
-AMENDED = PLAN.replace("Make two.txt.", "Make deux.txt.")
+AMENDED = PLAN.replace("Make two.txt.", "Make deux.txt.").replace(
+    "one.txt exists", "one.txt is long"
+)
 
 
 def standard(scratch, *turns, plan=PLAN):
@@ -93,6 +95,7 @@ def test_an_amended_document_is_reviewed_and_approved_again_and_no_phase_is_redo
     shown = drive(scratch, "resume", "--response", "Amended.", to="parked_gate").stdout
 
     assert "plan.md awaits your approval" in shown
+    assert "P1 was built before its clauses changed" in shown
     assert "Polished." in (scratch.root / DOCUMENTS / "plan.md").read_text()
     drive(scratch, "approve", "--gate", "plan-approve", to="parked_gate")
     again = ["plan-cycle", "plan-lint", "plan-approve", "plan-approve", "implement.1", "tests.1"]

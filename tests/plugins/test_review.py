@@ -12,7 +12,7 @@ import pytest
 
 import gauntlet
 from gauntlet.testing import Say
-from helpers import assert_refused, script
+from helpers import assert_refused, bash, script
 from real_agents import Claude, Codex, need
 from reviewing import FIX, confirm, finding, review, triage
 
@@ -141,7 +141,7 @@ def test_an_open_blocker_parks_until_a_person_responds(scratch, command):
     agents(scratch, confirm(call="r1-confirm", F1="unresolved"))
     parked = scratch.cli("review")
     assert (parked.exit_code, log(scratch)) == (1, ["Add a"])
-    assert "gauntlet resume review-topic --response" in parked.stderr
+    assert "`gauntlet review` command again with --response" in parked.stderr
 
     assert scratch.cli(*command, "Try harder.").exit_code == 0
 
@@ -188,6 +188,11 @@ def test_what_the_user_types_during_a_review_is_never_overwritten(scratch):
 
 
 def test_with_test_a_failure_keeps_the_fixes_off_the_branch(scratch):
+    agents(
+        scratch,
+        review(call="r[2-9]-review"),
+        confirm(**{"F1": "resolved", "FAILURE-2": "resolved"}),
+    )
     scratch.configure(test_command="! grep fix a.txt")
 
     assert (scratch.cli("review", "--test").exit_code, log(scratch)) == (1, ["Add a"])
@@ -243,7 +248,7 @@ def pull_request(scratch, tmp_path):
     pull = {"title": "Add a", "body": "Fixes #3", "baseRefName": "main", "headRefName": "patch"}
     pull |= {"isCrossRepository": True, "headRepositoryOwner": {"login": "fork"}}
     issue = {"title": "We need a file", "body": "Call it a.txt."}
-    answers = f"pr*7) echo '{json.dumps(pull)}';; 'issue 3') echo '{json.dumps(issue)}';;"
+    answers = f"pr*7) echo '{json.dumps(pull)}';; issue*3) echo '{json.dumps(issue)}';;"
     put_on_path(tmp_path, "gh", f'case "$1 $3" in {answers} *) echo not found >&2; exit 1;; esac')
     return origin
 
@@ -256,9 +261,7 @@ def test_a_pull_request_is_reviewed_against_its_issue_and_nothing_is_pushed(
 
     assert scratch.cli("review", "--pr", reference).exit_code == 0
 
-    assert "(source: the issue #3 in github)\n\n```\nWe need a file" in reviewers_prompt(
-        scratch, "review-pr-7"
-    )
+    assert "#3 in github)\n\n```\nWe need a file" in reviewers_prompt(scratch, "review-pr-7")
     assert len(log(scratch, "fork/patch")) == 2
     assert gauntlet.Git(pull_request)("for-each-ref") == remote_before
 
@@ -324,3 +327,58 @@ def test_with_no_init_the_real_clis_prove_fix_and_confirm_a_planted_bug(
     assert "F1 fixed (blocking, proven)" in result.stdout
     assert (scratch.root / "a.txt").read_text() == "fix\n"
     assert scratch.git("status", "--porcelain", "--ignored") == ""
+
+
+@pytest.mark.usefixtures("uncommitted")
+def test_a_fix_of_modes_or_ignore_rules_is_delivered_and_deletes_nothing(scratch):
+    scratch.write("local.cfg", "mine\n")
+    fix = bash("chmod +x a.txt && echo local.cfg > .gitignore && git rm -q --cached local.cfg")
+    agents(
+        scratch, review(finding(reproduction="test -x a.txt")), {"call": "r1-fix", "tools": [fix]}
+    )
+
+    assert scratch.cli("review", "--uncommitted").exit_code == 0
+
+    assert os.access(scratch.root / "a.txt", os.X_OK)
+    assert (scratch.root / "local.cfg").read_text() == "mine\n"
+
+
+def test_fixes_never_land_on_top_of_an_ignored_file(scratch):
+    scratch.write(".git/info/exclude", ".gauntlet/\nlocal.cfg\n")
+    scratch.write("local.cfg", "mine\n")
+    fix = bash("echo fix > a.txt; echo default > local.cfg; git add -f local.cfg")
+    agents(scratch, {"call": "r1-fix", "tools": [fix]})
+
+    assert scratch.cli("review").exit_code == 1
+
+    assert (scratch.root / "local.cfg").read_text() == "mine\n"
+
+
+def test_fixes_do_not_bring_back_a_commit_that_the_user_has_dropped(scratch):
+    agents(scratch, {"call": "r1-fix", "times": 1, "error": "usage_limit"})
+    scratch.cli("review")
+    scratch.git("reset", "--hard", "main")
+
+    assert "topic has moved" in scratch.cli("resume", "review-topic").stdout
+    assert log(scratch) == []
+
+
+def test_a_deferred_finding_still_fails_the_check(scratch):
+    agents(scratch, review(finding(severity="major")), triage(action="defer"))
+
+    assert scratch.cli("review", "--no-fix", "--fail-on", "major").exit_code == 1
+
+
+def test_a_branch_cannot_hide_its_code_from_the_reviewer(scratch):
+    scratch.write(".gitattributes", "*.txt -diff\n")
+    scratch.commit()
+
+    scratch.cli("review", "--no-fix", "-m", "It\x92s fine.")
+
+    assert "+wrong" in reviewers_prompt(scratch)
+
+
+def test_a_slug_of_the_users_own_is_left_alone(scratch):
+    scratch.write(".gauntlet/runs/review-topic/prd.md", "Mine.\n")
+
+    assert_refused(scratch.cli("review"), "is one of yours")

@@ -171,3 +171,25 @@ def test_outside_a_phase_it_is_refused_at_load(scratch):
     scratch.pipeline(ACCEPT)
 
     assert_refused(scratch.cli("validate"), "foreach: plan.phases")
+
+
+def test_a_test_that_the_runner_disabled_has_not_passed(scratch):
+    disabled = REPORTING.replace('name="works"', 'name="works" status="notrun"')
+    phases(scratch, disabled, {"tools": [write("a.txt"), acceptance_map("P1", "works")]})
+
+    drive(scratch, "run", to="failed")
+
+    assert gaps(scratch) == ["P1-A1 cites works, which was skipped"]
+
+
+def test_a_file_that_is_not_in_the_commit_cannot_make_a_test_pass(scratch):
+    tools = [write(".gitignore", "lib/\n"), write("lib/util"), acceptance_map("P1", "works")]
+    phases(
+        scratch,
+        f"{REPORTING.replace('works', 'other')}; test -e lib/util && {REPORTING}",
+        {"tools": tools},
+    )
+
+    drive(scratch, "run", to="failed")
+
+    assert gaps(scratch)[-1] == "The tests ran without these, which git ignores: lib/"

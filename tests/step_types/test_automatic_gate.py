@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers import DOCUMENTS, PLAN, commit, cycle, drive, gate, script, shell, task, write
+from helpers import DOCUMENTS, PLAN, bash, commit, cycle, drive, gate, script, shell, task, write
 from reviewing import FIX, confirm, finding, review, triage
 
 REPORT = '<testsuite><testcase name="works"/></testsuite>'
@@ -26,7 +26,14 @@ def phase(scratch, *turns, order=STEPS, command=REPORTING, **replaced):
         write("a.txt"),
         write(f"{DOCUMENTS}/artifacts/acceptance-map.json", json.dumps(MAP)),
     ]
-    script(scratch, *turns, {"step": "work", "tools": building}, triage(), FIX, review(call="*"))
+    script(
+        scratch,
+        *turns,
+        {"step": "work", "tools": building},
+        triage(),
+        FIX,
+        review(call="*", tools=[bash("ls")]),
+    )
     scratch.write(f"{DOCUMENTS}/plan.md", PLAN.partition("- id: P2")[0] + "```\n")
     scratch.configure(test_command=command)
     steps = [(STEPS | replaced)[name] for name in order]
@@ -48,6 +55,7 @@ def test_clean_evidence_passes_the_gate_and_is_recorded(scratch, turns):
     ("turns", "keys", "reason"),
     [
         ((), {"command": "true"}, "accept[0]: not verified"),
+        ((review(call="r1-verify"),), {}, "there are open questions"),
         ((), {"cycle": cycle()}, "no verifier has exercised the work"),
         ((), {"tests": shell("tests", "true")}, "no step has given evidence of tests"),
         ((), {"gate": gate(policy="auto_when_clean", show=["plan.md"])}, "only a person approves"),

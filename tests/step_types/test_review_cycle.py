@@ -267,7 +267,9 @@ def test_starting_afresh_forgets_no_open_finding(scratch):
     assert outcome(scratch) == "1 finding in 2 rounds: 1 fixed"
 
 
-@pytest.mark.parametrize(("tools", "state"), [([bash("git show --stat")], "done"), ([], "failed")])
+@pytest.mark.parametrize(
+    ("tools", "state"), [([bash("git show --stat")], "done"), ([bash("pwd")], "failed")]
+)
 def test_a_huge_change_travels_by_reference_and_cannot_pass_unread(scratch, tools, state):
     script(scratch, review(tools=tools))
     make = shell("make", "seq 400000 > big.txt; head -c 99 /dev/zero > blob")
@@ -371,3 +373,26 @@ def test_what_was_declined_before_is_shown_to_triage(scratch):
     precedent = "The name is too short. (a.txt:1) was bikeshedding: Because."
     assert precedent in step_file(scratch, "cycle/r1-triage/F1/prompt.md")
     assert precedent not in step_file(scratch, "cycle/r1-triage/F2/prompt.md")
+
+
+def test_a_rejection_outlives_a_restart_of_its_cycle(scratch):
+    garbled = {"call": "r2-review", "reply": "Hm."}
+    play(scratch, garbled, confirm(**{"REJECTION-2": "resolved"}), after=[gate()])
+    drive(scratch, "run", to="parked_gate")
+    drive(
+        scratch, "reject", "--notes", "Rename it.\n" + "And more. " * 40 + "The end.", to="halted"
+    )
+
+    drive(scratch, "resume", "--response", "Reply in JSON.", to="parked_gate")
+
+    assert "The end." in step_file(scratch, "cycle/r3-fix/prompt.md")
+
+
+def test_a_fix_whose_confirmation_was_cut_off_is_confirmed_after_a_restart(scratch):
+    lost = {"call": "r1-confirm", "error": "refused"}
+    play(scratch, review(finding()), lost, NO_FIX | {"call": "r2-fix"}, confirm(F1="resolved"))
+    drive(scratch, "run", to="halted")
+
+    drive(scratch, "resume", "--response", "Again.", to="done")
+
+    assert "+fix" in step_file(scratch, "cycle/r2-confirm/prompt.md")

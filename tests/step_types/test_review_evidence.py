@@ -1,10 +1,24 @@
 """Code checks what a reviewer claims."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
-from helpers import BRANCH, audit, bash, calls, cycle, drive, on_branch, script, step_file, write
+from helpers import (
+    BRANCH,
+    audit,
+    bash,
+    calls,
+    cycle,
+    drive,
+    on_branch,
+    script,
+    shell,
+    step_file,
+    write,
+)
 from reviewing import confirm, details, finding, outcome, play, review, triage
 
 DECLINE = triage("not_applicable", "reject")
@@ -17,6 +31,8 @@ NEEDS_A_FIX = "grep -q fix a.txt"
         ("a.txt:1", None),
         ("./a.txt:1:7", None),
         ("a.txt", None),
+        ("a.txt:1 (in main)", None),
+        ("a.txt:1-99", "but the file has only 1 line"),
         ("prd.md:§A feature", None),
         ("a.txt:40-42", "but the file has only 1 line"),
         ("b.txt:1", "but there is no such file"),
@@ -91,7 +107,7 @@ def test_a_reproduction_runs_in_a_copy_with_its_dependencies_and_without_secrets
     scratch.commit()
     scratch.configure(worktree={"setup": "mkdir deps; echo a dependency > deps/lib"})
     both = [finding(name, "minor", reproduction="ls a.txt && sh try.sh") for name in ("F1", "F2")]
-    play(scratch, review(*both), DECLINE)
+    play(scratch, review(*both), DECLINE, escalation_agent="escalation")
 
     drive(scratch, "run", to="done")
 
@@ -109,6 +125,51 @@ def test_dropping_a_proven_finding_takes_a_second_opinion(scratch):
     drive(scratch, "run", to="done")
 
     assert calls(scratch)[-1] == "r1-triage/F1-escalated"
+    scratch.cli("clean", "feature", "--force")
+    play(scratch, review(proven), DECLINE)
+    drive(scratch, "run", to="parked_for_response")
+
+
+def test_a_fix_that_git_ignores_proves_nothing(scratch):
+    scratch.write(".gitignore", "lib/\n")
+    scratch.commit()
+    fix = {"call": "*-fix", "tools": [write("lib/util"), bash("echo x >> a.txt")]}
+    play(scratch, review(finding(reproduction="test -e lib/util")), fix, confirm(F1="resolved"))
+
+    drive(scratch, "run", to="parked_for_response")
+
+
+def test_a_confirmer_that_undoes_the_fix_reopens_the_finding(scratch):
+    undoing = confirm(F1="resolved") | {"tools": [write("a.txt", "wrong\n")]}
+    play(scratch, review(finding(reproduction=NEEDS_A_FIX)), undoing, max_rounds=1)
+
+    assert "leaves open F1" in drive(scratch, "run", "--no-judge", to="parked_for_response").stdout
+
+
+def test_an_editable_install_of_the_checkout_is_not_what_gets_tested(scratch, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    (site / "shop.pth").write_text(f"{scratch.root}/src\n")
+    os.environ |= {
+        "VIRTUAL_ENV": str(tmp_path / "venv"),
+        "PATH": f"{tmp_path}/venv/bin:{os.environ['PATH']}",
+    }
+    scratch.write("src/shop.py", "assert False\n")
+    scratch.write(".gitignore", "__pycache__/\n")
+    scratch.commit()
+    imports = "python -c 'import shop'"
+    fix = {"call": "*-fix", "tools": [write("src/shop.py", "")]}
+    play(
+        scratch,
+        review(finding(reproduction=imports)),
+        fix,
+        confirm(F1="resolved"),
+        after=[shell("tests", imports)],
+    )
+
+    drive(scratch, "run", "--no-judge", to="done")
+
+    assert outcome(scratch).endswith("1 fixed; 1 proven")
 
 
 def test_a_documents_finding_runs_nothing(scratch):

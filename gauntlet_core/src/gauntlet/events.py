@@ -201,7 +201,6 @@ class TurnEnded(Event):
     key: str
     profile: str
     usage: Usage
-    tool_calls: int = 0
     allowed: int = 0
     denied: int = 0
     session: str | None = None

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import warnings
 from typing import Any
 
 _QUIET_IMPORT = {
@@ -14,6 +15,8 @@ _QUIET_IMPORT = {
 @functools.cache
 def litellm() -> Any:
     os.environ.update(_QUIET_IMPORT)
+    # Pydantic has remarks on LiteLLM's own classes, which no user can act on.
+    warnings.filterwarnings("ignore", module="pydantic")
     import litellm
 
     litellm.suppress_debug_info = True

@@ -66,7 +66,6 @@ class PlayedTurn:
         self._call = call
         self._transcript = transcript
         self._usage = Usage()
-        self._tool_calls = 0
         self._running_total: Usage | None = None
 
     def play(self, prompt: str, schema: dict[str, Any] | None, budget_usd: float | None) -> str:
@@ -119,7 +118,6 @@ class PlayedTurn:
                 key=self._call.key,
                 profile=self._call.profile,
                 usage=usage,
-                tool_calls=self._tool_calls,
                 allowed=self.gate.allowed if self.gate else 0,
                 denied=len(self.gate.denials) if self.gate else 0,
                 session=self.conversation,
@@ -182,7 +180,5 @@ class PlayedTurn:
         self._venue.announce(
             events.AgentActed(step=call.step, profile=call.profile, activity=event)
         )
-        if isinstance(event, ToolUse):
-            self._tool_calls += event.tool not in call.adapter.harmless_tools
         if isinstance(event, ToolResult) and event.ran and self.gate:
             self.gate.count_run(event.call_id)

@@ -35,15 +35,18 @@ class Changes:
 
 
 def changes_between(git: Git, base: str, head: str, *, without: str | None) -> Changes:
-    what = [base, head, "--", *([f":(exclude,literal){without}"] if without else [])]
-    plain = ("diff", "--no-color", "--no-ext-diff")
-    summary = ("--stat=100", f"--stat-count={_MAX_LISTED_FILES}")
-    stat = git(*plain, *summary, *what) if base != head else ""
-    if not stat:
+    if base == head:
         return Changes(base, head, "", "")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "diff")
-        git(*plain, f"--output={file}", *what)
+        # Away from the tree and its index, no .gitattributes can pass code off as binary.
+        elsewhere = Git(Path(folder), {"GIT_DIR": f"{git.path}/.git", "GIT_INDEX_FILE": "none"})
+        diff = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", base, head)
+        paths = ("--", *([f":(exclude,literal){without}"] if without else []))
+        stat = elsewhere(*diff, "--stat=100", f"--stat-count={_MAX_LISTED_FILES}", *paths)
+        if not stat:
+            return Changes(base, head, "", "")
+        elsewhere(*diff, f"--output={file}", *paths)
         fits = file.stat().st_size <= MAX_INLINE_BYTES
-        diff = file.read_text(encoding="utf-8", errors="replace") if fits else None
-    return Changes(base, head, stat, diff)
+        text = file.read_text(encoding="utf-8", errors="replace") if fits else None
+    return Changes(base, head, stat, text)

@@ -257,7 +257,8 @@ class StepContext:
 
     def copy(self, name: str) -> AbstractContextManager[Copy]:
         """A throwaway copy of the worktree. Copies in use at one time need different names."""
-        return throwaway_copy(self.git, name)
+        set_up = json.loads(self._session.worktree.ready_marker.read_bytes())
+        return throwaway_copy(self.git, name, set(set_up))
 
     def spawn(
         self,
@@ -270,11 +271,12 @@ class StepContext:
 
         A string goes through the shell. The command is the pipeline's own and is not judged.
         """
-        place = inside.place() if inside else {}
+        base = self._session.step_env(self.state.key)
+        place = inside.place(base) if inside else {}
         return self._session.spawn(
             command,
             cwd=inside.tree if inside else self.git.path,
-            env={**self._session.step_env(self.state.key), **place, **(env or {})},
+            env={**base, **place, **(env or {})},
             timeout_s=self._step.timeout_s,
             output=self.folder / "output.txt",
         )
@@ -314,10 +316,12 @@ class StepContext:
             for decision in self.run.state.decisions
             if decision.question
         ]
-        if feedback := self.feedback:
+        feedback, own = self.feedback, list[str]()
+        while feedback:
             title = _FEEDBACK_TITLES[feedback.kind].format(feedback.source)
-            sections.append(fenced(title, feedback.text))
-        return sections
+            own.insert(0, fenced(title, feedback.text))
+            feedback = feedback.earlier
+        return sections + own
 
     def warn(self, message: str) -> None:
         """Tell the person something; it stays in the run's `warnings`."""

@@ -1,5 +1,6 @@
 """The drive loop: run each unfinished step in order, until one stops or none is left."""
 
+import json
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -139,7 +140,7 @@ class Engine:
                 problem = f"worktree.setup {ending}; mend the command and resume"
                 raise Halt("precondition", problem, details=result.tail, evidence=output)
         session.worktree.warn_of_gaps()
-        marker.touch()
+        write_text(marker, json.dumps(session.worktree.git.ignored()))
 
     def _commit_leftovers(self) -> None:
         """A run that is done has all its work on the branch."""

@@ -1,6 +1,5 @@
 """A run's state: a pure fold of its events, each applied in constant time."""
 
-from collections import Counter
 from datetime import datetime
 from itertools import groupby
 from typing import Any, Literal
@@ -18,11 +17,15 @@ StepStatus = Literal["pending", "running", "done", "skipped"] | StopStatus
 
 @attrs.frozen
 class Feedback:
-    """Why a step is being done again. `source` is the step that failed, or the person."""
+    """Why a step is being done again. `source` is the step that failed, or the person.
+
+    A response adds to the `earlier` feedback that the step had yet to act on.
+    """
 
     kind: Literal["failure", "rejection", "response"]
     source: str
     text: str
+    earlier: "Feedback | None" = None
 
 
 @attrs.define
@@ -39,7 +42,6 @@ class Memory:
 
     calls: dict[str, Any] = attrs.Factory(dict)
     replies: dict[str, str] = attrs.Factory(dict)
-    tool_calls: Counter[str] = attrs.Factory(Counter)
     sessions: dict[str, events.SessionOpened] = attrs.Factory(dict)
     commits: dict[str, str] = attrs.Factory(dict)
     answers: dict[str, events.Decided] = attrs.Factory(dict)
@@ -235,7 +237,8 @@ class RunState:
             case events.Decided(redo=[_, *_]):
                 kind: Literal["rejection", "response"]
                 kind = "rejection" if event.kind == "reject" else "response"
-                self._redo(event.redo, Feedback(kind, event.user, event.text))
+                earlier = self._steps[event.redo[0]].feedback
+                self._redo(event.redo, Feedback(kind, event.user, event.text, earlier))
             case events.TurnEnded():
                 step = self._steps[event.step]
                 step.usage += event.usage
@@ -252,7 +255,6 @@ class RunState:
                 self._steps[event.step].memory.sessions[event.key] = event
             case events.TurnEnded():
                 memory = self._steps[event.step].memory
-                memory.tool_calls[event.key] += event.tool_calls
                 if event.reply is not None:
                     memory.replies[event.key] = event.reply
                 if not event.continuable:

@@ -1,7 +1,7 @@
 """A throwaway copy of the worktree, in which anything may be tried."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,18 +12,34 @@ from gauntlet._workspace.git import Git
 _HARMLESS_VARIABLES = (
     *("PATH", "LANG", "LC_", "TERM", "TZ", "TMPDIR", "USER", "LOGNAME", "SHELL", "PWD"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_", "NODE_EXTRA_CA_CERTS"),
-    *("VIRTUAL_ENV", "PYENV_", "NVM_DIR", "JAVA_HOME", "GOROOT", "GOPATH", "RUSTUP_", "CARGO_HOME"),
+    *(
+        "VIRTUAL_ENV",
+        "PYTHONPATH",
+        "PYENV_",
+        "NVM_DIR",
+        "JAVA_HOME",
+        "GOROOT",
+        "GOPATH",
+        "RUSTUP_",
+        "CARGO_HOME",
+    ),
     *("GAUNTLET_JUDGE_", "GAUNTLET_RUN_ID", "GAUNTLET_STEP_ID", "GAUNTLET_PROCESS_TAGS"),
 )
+_DEPENDENCY_FOLDERS = ("node_modules", ".venv", "venv", "vendor", "target", ".gradle", ".tox")
 _TOOLCHAINS_AT_HOME = {"RUSTUP_HOME": ".rustup", "PYENV_ROOT": ".pyenv"}
 
 
 @attrs.frozen
 class Copy:
-    """`tree` is a repository of its own. `home` is an empty folder beside it."""
+    """`tree` is a repository of its own. `home` is an empty folder beside it.
+
+    `left_out` are the git-ignored paths that it lacks.
+    """
 
     tree: Path
     home: Path
+    left_out: list[str]
+    _original: Path
 
     def isolated(self, env: Mapping[str, str]) -> dict[str, str]:
         """Of `env`, only what tools need in order to run, with the copy's own HOME."""
@@ -31,12 +47,16 @@ class Copy:
         return {
             **{name: str(folder) for name, folder in toolchains.items() if folder.is_dir()},
             **{k: v for k, v in env.items() if k.upper().startswith(_HARMLESS_VARIABLES)},
-            **self.place(),
+            **self.place(env),
             "HOME": str(self.home),
         }
 
-    def place(self) -> dict[str, str]:
-        return dict.fromkeys(("PWD", "GAUNTLET_REPO_ROOT"), str(self.tree))
+    def place(self, env: Mapping[str, str]) -> dict[str, str]:
+        """The variables of `env` that point into the worktree, pointing into the copy instead."""
+        named = {
+            name: env[name] for name in ("PWD", "GAUNTLET_REPO_ROOT", "PYTHONPATH") if name in env
+        }
+        return {k: v.replace(str(self._original), str(self.tree)) for k, v in named.items()}
 
 
 def copies_of(worktree: Path) -> Path:
@@ -44,17 +64,25 @@ def copies_of(worktree: Path) -> Path:
 
 
 @contextmanager
-def throwaway_copy(worktree: Git, name: str) -> Iterator[Copy]:
-    """Ignored files come too, as they hold the dependencies that a command needs."""
+def throwaway_copy(worktree: Git, name: str, set_up: Collection[str]) -> Iterator[Copy]:
+    """Of ignored files it has only dependencies, and the paths that the worktree's `set_up` made.
+
+    Any other could make a test pass that fails for whoever checks the commit out.
+    """
     folder = copies_of(worktree.path) / name
-    copy = Copy(folder / "tree", folder / "home")
+    strays = [
+        path
+        for path in worktree.ignored()
+        if path not in set_up and Path(path).name not in _DEPENDENCY_FOLDERS
+    ]
+    unwanted = {worktree.path / path for path in (".git", *strays)}
+    copy = Copy(folder / "tree", folder / "home", strays, worktree.path)
     shutil.rmtree(folder, ignore_errors=True)
     copy.home.mkdir(parents=True)
 
     def left_out(parent: str, names: list[str]) -> list[str]:
         paths = (Path(parent, name) for name in names)
-        own_git = worktree.path / ".git"
-        return [p.name for p in paths if p == own_git or p.is_socket() or p.is_fifo()]
+        return [p.name for p in paths if p in unwanted or p.is_socket() or p.is_fifo()]
 
     try:
         worktree(

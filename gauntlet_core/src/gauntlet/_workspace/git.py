@@ -12,6 +12,9 @@ import attrs
 from gauntlet._errors import GauntletError
 from gauntlet._text import one_line, printable
 
+# Housekeeping is left to the user's own git, where no step waits for it and no stop kills it.
+_SETTINGS = ("-c", "core.quotePath=false", "-c", "maintenance.auto=false")
+
 
 class GitError(GauntletError):
     """Git refused; `output` is all that it said."""
@@ -51,6 +54,7 @@ class Git:
     def __init__(self, path: Path, env: Mapping[str, str] | None = None) -> None:
         self.path = path
         self._env = env or {}
+        self._trees: dict[str, str] = {}
 
     def __call__(self, *args: str, env: Mapping[str, str] | None = None) -> str:
         """Run a git command and return its output, or raise `GitError`."""
@@ -87,11 +91,21 @@ class Git:
         if all(entry.startswith("# ") for entry in entries):
             return Revision(commit)
         tree = self._write_working_tree()
-        return Revision(commit, None if tree == self("rev-parse", "HEAD^{tree}") else tree)
+        return Revision(commit, None if tree == self.content(Revision(commit)) else tree)
+
+    def ignored(self) -> list[str]:
+        """The files, and the whole folders, that are here and that git ignores."""
+        entries = self(
+            "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal"
+        )
+        return [entry[3:] for entry in entries.split("\0") if entry.startswith("!! ")]
 
     def content(self, revision: Revision) -> str:
         """The git tree of a revision, which is the same for the same files whatever the commit."""
-        return revision.tree or self("rev-parse", f"{revision.commit}^{{tree}}")
+        commit = revision.commit
+        if not revision.tree and commit not in self._trees:
+            self._trees[commit] = self("rev-parse", f"{commit}^{{tree}}")
+        return revision.tree or self._trees[commit]
 
     @cached_property
     def user(self) -> Identity | None:
@@ -147,6 +161,10 @@ class Git:
             self("read-tree", "--reset", "-u", revision.tree)
             self("reset", "--quiet")
 
+    @cached_property
+    def _index(self) -> Path:
+        return self.internal_path("index")
+
     def _commit(self, message: str, author: Identity, options: Sequence[str]) -> None:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
             file.write(printable(message))
@@ -156,7 +174,7 @@ class Git:
 
     def _write_working_tree(self) -> str:
         with tempfile.TemporaryDirectory() as folder:
-            env = {"GIT_INDEX_FILE": shutil.copy2(self.internal_path("index"), f"{folder}/index")}
+            env = {"GIT_INDEX_FILE": shutil.copy2(self._index, f"{folder}/index")}
             self._add_what_git_can(env)
             return self("write-tree", env=env)
 
@@ -177,7 +195,7 @@ class Git:
         # Without a ceiling, a worktree that lost its `.git` would be taken for the user's checkout.
         ceiling = {"GIT_CEILING_DIRECTORIES": os.fspath(self.path.parent)}
         status, output, errors = git.Git(self.path).execute(
-            ["git", "-c", "core.quotePath=false", *args],
+            ["git", *_SETTINGS, *args],
             env={**ceiling, **self._env, **(env or {})},
             with_extended_output=True,
             with_exceptions=False,

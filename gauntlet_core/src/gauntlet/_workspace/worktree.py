@@ -47,7 +47,7 @@ class Worktree:
 
     @property
     def ready_marker(self) -> Path:
-        """Exists once the tree is set up, and vanishes with it."""
+        """Exists once the tree is set up, and vanishes with it. It lists the ignored paths."""
         return self.git.internal_path("gauntlet-ready")
 
     def open(self) -> None:

@@ -83,7 +83,7 @@ class _Options:
     type=click.Choice([*SEVERITIES, "never"]),
     default="blocking",
     show_default=True,
-    help="Exit 1 if a finding this severe, or worse, is open.",
+    help="Exit 1 if a finding this severe, or worse, is open or deferred.",
 )
 @pass_project
 def review(project: Project, /, **given: Any) -> None:
@@ -104,6 +104,8 @@ def review(project: Project, /, **given: Any) -> None:
         test=options.test,
     )
     (project.outside / target.slug).mkdir(parents=True, exist_ok=True)
+    if project.slug_folder(target.slug).parent != project.outside:
+        raise GauntletError(f"the slug {target.slug!r} is one of yours; rename it, or the branch")
     with interrupt_on_signals(), showing_progress(err=True) as listener:
         driver = Driver(project, target.slug, listener=listener)
         run = _drive(driver, target, pipeline, options.response)
@@ -112,9 +114,16 @@ def review(project: Project, /, **given: Any) -> None:
     if run.status == "done":
         Driver(project, target.slug).clean(force=True)
     else:
-        say(f"\n{explain(run)}", err=True)
+        say(f"\n{explain(run, with_commands=False)}\n{_way_on(run)}", err=True)
     if not report.passes(options.fail_on):
         raise SystemExit(130 if run.situation == "interrupted" else 1)
+
+
+def _way_on(run: Run) -> str:
+    """`resume` works too, but gives neither the report nor its exit code."""
+    response = ' with --response "<your decision>"' * (run.situation == "parked_for_response")
+    fixes = f"The fixes so far are on {run.state.start.branch}. " if run.state.commits else ""
+    return f"{fixes}Next: run the same `gauntlet review` command again{response}."
 
 
 def _target(project: Project, options: _Options) -> Target:

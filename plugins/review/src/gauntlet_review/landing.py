@@ -9,9 +9,10 @@ from gauntlet import Done, GauntletError, Git, Halt, Step, StepContext
 
 @attrs.frozen(kw_only=True)
 class Landing(Step):
-    """Fast-forwards `branch`. With none, the fixes are applied to the checkout's files."""
+    """Fast-forwards `branch` from `tip`. With no branch, the checkout's files are patched."""
 
     branch: str | None = None
+    tip: str | None = None
 
     def execute(self, ctx: StepContext) -> Done:
         start, head = ctx.run.state.start, ctx.git.head()
@@ -19,7 +20,7 @@ class Landing(Step):
             return Done("there are no fixes to bring over")
         try:
             if self.branch:
-                _fast_forward(Git(ctx.run.root), self.branch, head)
+                _fast_forward(Git(ctx.run.root), self.branch, self.tip, head)
                 return Done(f"the fixes are on {self.branch}, now at {head[:10]}")
             backup = _apply(ctx, start.base_commit, head)
         except GauntletError as error:
@@ -32,10 +33,13 @@ class Landing(Step):
         return Done(f"the fixes are in your working tree; it was saved before as {backup}")
 
 
-def _fast_forward(checkout: Git, branch: str, commit: str) -> None:
+def _fast_forward(checkout: Git, branch: str, tip: str | None, commit: str) -> None:
     ref = f"refs/heads/{branch}"
+    if checkout.resolve(ref) not in (tip, commit):
+        raise GauntletError(f"{branch} has moved since the review began")
     if holder := checkout("for-each-ref", "--format=%(worktreepath)", ref):
-        Git(Path(holder))("merge", "--quiet", "--ff-only", "--no-autostash", commit)
+        careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore")
+        Git(Path(holder))("merge", "--quiet", *careful, commit)
     else:
         checkout("fetch", "--quiet", ".", f"{commit}:{ref}")
 
@@ -45,9 +49,20 @@ def _apply(ctx: StepContext, before: str, after: str) -> str:
     checkout, patch = Git(ctx.run.root), ctx.folder / "fixes.patch"
     backup = f"refs/gauntlet/backup/{ctx.run.slug}/{ctx.run.id}/uncommitted"
     checkout("update-ref", backup, before)
-    patch.parent.mkdir(parents=True, exist_ok=True)
-    ctx.git("diff-tree", "--patch", "--binary", f"--output={patch}", before, after)
-    applied_before_a_crash = checkout.query("apply", "--reverse", "--check", str(patch)) is not None
-    if not applied_before_a_crash:
+
+    def differing(one: str, other: str, *options: str) -> set[str]:
+        listing = ctx.git("diff-tree", "-r", "--name-only", "-z", *options, one, other)
+        return set(listing.split("\0")[:-1])
+
+    # A file that the fixer only had git ignore is not one to delete.
+    deleted = differing(before, after, "--diff-filter=D")
+    kept = {name for name in deleted if (ctx.git.path / name).exists()}
+    # After a crash, the patch may be in already.
+    if (differing(before, after) - kept) & differing(after, checkout.content(checkout.revision())):
+        patch.parent.mkdir(parents=True, exist_ok=True)
+        paths = (f":(exclude,literal){name}" for name in kept)
+        ctx.git(
+            "diff-tree", "--patch", "--binary", f"--output={patch}", before, after, "--", *paths
+        )
         checkout("apply", "--whitespace=nowarn", str(patch))
     return backup

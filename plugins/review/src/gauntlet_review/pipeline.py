@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from gauntlet import Project, YamlNode
+from gauntlet import Git, Project, YamlNode, printable
 from gauntlet_review.intent import Intent
 from gauntlet_review.target import Target
 
@@ -16,18 +16,25 @@ def filled_in(
     # Checked as it is written first, so that an error names the user's file and not this copy.
     project.pipeline("review")
     pipeline = YamlNode.load(project.assets.path("pipelines/review.yaml")).value
-    for step in (step for stage in pipeline["stages"] for step in stage["steps"]):
-        if step["type"] in CYCLES:
-            step |= {"review_base": target.base, "max_rounds": rounds}
-            if intent:
-                step |= {"intent": intent.text, "intent_provenance": intent.provenance}
-            if not fix:
-                step["fixer"] = None
-    closing: list[dict[str, Any]] = []
+    cycles = [step for s in pipeline["stages"] for step in s["steps"] if step["type"] in CYCLES]
+    for cycle in cycles:
+        cycle |= {"review_base": target.base, "max_rounds": rounds}
+        if intent:
+            cycle |= {"intent": printable(intent.text), "intent_provenance": intent.provenance}
+        if not fix:
+            cycle["fixer"] = None
+    last_steps = pipeline["stages"][-1]["steps"]
     if test:
-        closing.append({"id": "review-tests", "type": "shell", "run": "{{config.test_command}}"})
+        tests: dict[str, Any] = {
+            "id": "review-tests",
+            "type": "shell",
+            "run": "{{config.test_command}}",
+        }
+        if fix and cycles and cycles[-1] in last_steps:
+            tests["on_fail"] = {"route_to": cycles[-1]["id"], "max_retries": 1}
+        last_steps.append(tests)
     if fix:
-        closing.append({"id": "review-landing", "type": "review_landing", "branch": target.branch})
-    if closing:
-        pipeline["stages"].append({"id": "review-closing", "steps": closing})
+        tip = target.branch and Git(project.root).resolve(f"refs/heads/{target.branch}")
+        landing = {"type": "review_landing", "branch": target.branch, "tip": tip}
+        last_steps.append({"id": "review-landing", **landing})
     return json.dumps(pipeline, indent=2, ensure_ascii=False, default=str)

@@ -40,7 +40,7 @@ class Report:
 
     def passes(self, fail_on: str) -> bool:
         failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
-        still_open = (each for each in self.findings if each["status"] == "open")
+        still_open = (each for each in self.findings if each["status"] in ("open", "deferred"))
         return self.run.status == "done" and not any(f["severity"] in failing for f in still_open)
 
     @property
@@ -106,7 +106,7 @@ class Report:
                 yield f"{detail}{title}: {safe(text)}"
         for step in self._cycles:
             yield from (
-                item + safe(line) for line in step.details if line.startswith("The reviewer")
+                item + safe(line) for line in step.details if line.startswith("Open question")
             )
         yield f"\n{safe(self._footer)}"
 

@@ -25,9 +25,9 @@ _HEADLINES = {
 }
 
 
-def explain(run: Run) -> str:
+def explain(run: Run, *, with_commands: bool = True) -> str:
     reason = _ending(run) if run.state.ended else _position(run)
-    return "\n".join([*reason, *_next_commands(run)])
+    return "\n".join([*reason, *(_next_commands(run) if with_commands else ())])
 
 
 def _position(run: Run) -> Iterator[str]:

@@ -13,6 +13,7 @@ from gauntlet import GauntletError, one_line
 
 Outcome = Literal["passed", "failed", "was skipped"]
 
+_DID_NOT_RUN = {"skipped", "notrun", "disabled", "suppressed"}
 _SEPARATOR = re.compile(r"(?:\.py)?(?:::|[/#.]| > )")
 _PARAMETERS = re.compile(r"\[.*\]$", re.DOTALL)
 
@@ -67,9 +68,10 @@ def _tests_under(parent: ElementTree.Element) -> Iterator[Test]:
         if element.tag != "testcase":
             yield from _tests_under(element)
             continue
-        marks = {child.tag for child in element}
-        outcome: Outcome = "was skipped" if "skipped" in marks else "passed"
-        outcome = "failed" if marks & {"failure", "error"} else outcome
+        said = (element.get(name, "").lower() for name in ("status", "result"))
+        marks = {*said, *(child.tag for child in element)}
+        outcome: Outcome = "was skipped" if marks & _DID_NOT_RUN else "passed"
+        outcome = "failed" if marks & {"failure", "error", "fail", "failed"} else outcome
         owners = (element.get("classname"), parent.get("name"), element.get("file"))
         yield Test(element.get("name", ""), list(filter(None, owners)), outcome)
 

@@ -61,7 +61,7 @@ class AcceptanceGate(Step):
         if ctx.git.revision().dirty:
             raise Fail("the work is not committed; put a commit step first", reason="precondition")
         planned = [clause["id"] for clause in ctx.item.get("acceptance") or []]
-        tests = self._run_tests(ctx)
+        tests, remarks = self._run_tests(ctx)
         doubt = None if planned else "the plan gives this phase no acceptance clauses"
         doubt = doubt or (None if tests else _NO_REPORT)
         mapped = self._map(ctx, required=doubt is None)
@@ -70,7 +70,11 @@ class AcceptanceGate(Step):
         deferrals = deferrals_of(mapped.deferrals, bodies)
         later = ctx.run.state.loops[self.id].labels[(ctx.state.iteration or 0) + 1 :]
         if gaps := [*gaps, *stray_deferrals(deferrals, later)]:
-            raise Fail(f"{self._map_path(ctx)} does not hold", reason="precondition", details=gaps)
+            raise Fail(
+                f"{self._map_path(ctx)} does not hold",
+                reason="precondition",
+                details=gaps + remarks,
+            )
         by_phase = stored_deferrals(ctx) | {mapped.phase.upper(): deferrals}
         ctx.artifacts.write(DEFERRALS, json.dumps(by_phase, indent=2))
         details = [f"Deferred to {target}: {text}" for text, target in deferrals.items()]
@@ -96,14 +100,14 @@ class AcceptanceGate(Step):
                 raise Fail(str(error), reason="precondition") from None
             return AcceptanceMap(phase=phase, clauses=[])
 
-    def _run_tests(self, ctx: StepContext) -> list[Test]:
-        """A report in which all went well serves again for the same files and command."""
+    def _run_tests(self, ctx: StepContext) -> tuple[list[Test], list[str]]:
+        """The tests, and any hint at why they failed. A clean report serves for the same files."""
         command = self.command or ctx.config.values["test_command"]
         pattern = ctx.config.get(AcceptanceSettings).junit_report
         identity = digest(json.dumps([ctx.git.content(ctx.git.revision()), command, pattern]))
         kept = ctx.run.folder / "test-reports" / f"{identity[-16:]}.json"
         if kept.exists():
-            return structure(json.loads(kept.read_bytes()), list[Test])
+            return structure(json.loads(kept.read_bytes()), list[Test]), []
         with ctx.copy("acceptance") as copy:
             report = copy.home / "junit.xml"
 
@@ -125,4 +129,8 @@ class AcceptanceGate(Step):
             tests = read_reports(reports())
         if tests and result.exit_code == 0:
             write_text(kept, json.dumps(unstructure(tests)))
-        return tests
+        lacking = [path for path in copy.left_out if "cache" not in path]
+        if result.exit_code == 0 or not lacking:
+            return tests, []
+        hint = f"The tests ran without these, which git ignores: {', '.join(lacking[:20])}"
+        return tests, [hint]

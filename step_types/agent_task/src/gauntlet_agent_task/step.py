@@ -30,8 +30,8 @@ from gauntlet_agent_task.validators import SCHEMA, Validator, find_validator
 
 _AMENDMENT = "AMENDMENT NEEDED"
 _HOW_TO_AMEND = (
-    "Edit the document in your checkout, and respond again. It goes through its own review and "
-    "gate, and then this step goes on."
+    "Edit the document in your checkout, and respond again. It goes through any review and "
+    "gate that it has, and then this step goes on."
 )
 _ALREADY_SETTLED = (
     "A person has already decided this very question, and their decision binds you. "

@@ -5,7 +5,7 @@ from typing import Literal
 
 import attrs
 
-from gauntlet import Done, GauntletError, Park, Step, StepCheck, StepContext
+from gauntlet import Done, GauntletError, Park, Step, StepCheck, StepContext, read_text, write_text
 from gauntlet_plan import PlanSettings
 from gauntlet_plan.plan import REQUIREMENT, Plan
 
@@ -36,7 +36,20 @@ class PhaseLint(Step):
         for remark in remarks:
             ctx.warn(remark)
         count = f"{len(plan.phases)} phase{'s' * (len(plan.phases) > 1)}"
-        return Done(count, [f"{phase.id}: {phase.title}" for phase in plan.phases])
+        titles = [f"{phase.id}: {phase.title}" for phase in plan.phases]
+        return Done(count, [*titles, *_changed_after_building(plan, ctx)])
+
+
+def _changed_after_building(plan: Plan, ctx: StepContext) -> Iterator[str]:
+    """An amendment redoes no finished phase, so say which ones it no longer describes."""
+    steps = ctx.run.state.steps
+    built = {s.label for s in steps} - {s.label for s in steps if not s.finished}
+    for phase in plan.phases:
+        as_built, clauses = ctx.folder / f"{phase.id}.clauses", repr(phase.acceptance)
+        if phase.id not in built:
+            write_text(as_built, clauses)
+        elif as_built.exists() and read_text(as_built) != clauses:
+            yield f"{phase.id} was built before its clauses changed, and was not checked again"
 
 
 def validate_plan(text: str, origin: str) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import attrs
 
 from gauntlet import Changes, Fail, Halt, StepContext, fenced, unstructure
+from gauntlet_review_cycle.diligence import opened
 from gauntlet_review_cycle.ledger import Entry, Ledger
 from gauntlet_review_cycle.records import as_json
 
@@ -20,20 +21,18 @@ T = TypeVar("T")
 
 @attrs.frozen
 class Brief:
-    """A prompt for a reader. `by_reference`: its diff is too large to be in it."""
+    """A prompt for a reader. `unseen` are changes whose diff is too large to be in it."""
 
     _ctx: StepContext
     text: str
-    by_reference: bool = False
+    unseen: Changes | None
 
     def ask(
         self, key: str, profile: str, returns: type[T], validate: Callable[[T], None] | None = None
     ) -> T:
         """A verdict on a diff that the reader never opened counts for nothing."""
-        ctx, memory = self._ctx, self._ctx.state.memory
-        # On a replay the tree has moved on, and its diff says nothing about that call.
-        by_reference = ctx.once(f"{key}/by-reference", lambda: self.by_reference)
-        if by_reference and not ctx.config.profile(profile).uses_tools:
+        ctx, unseen = self._ctx, self.unseen
+        if unseen and not ctx.config.profile(profile).uses_tools:
             raise Halt(
                 "precondition",
                 f"the diff is too large for a prompt and {profile} cannot read files; "
@@ -42,7 +41,8 @@ class Brief:
         reply = ctx.agent(
             key, profile, self.text, access="read", returns=returns, validate=validate
         )
-        if by_reference and not memory.tool_calls[key]:
+        # Recorded, as on a replay the tree has moved on and its diff says nothing of that call.
+        if not ctx.once(f"{key}/read", lambda: not unseen or opened(unseen, ctx, key, profile)):
             raise Fail(f"{profile} judged a large diff without reading it; resume to ask again")
         return reply
 
@@ -108,7 +108,7 @@ class Briefs:
         text = "\n\n".join(
             filter(None, (ctx.assets.read(asset).strip(), *sections, *ctx.guidance()))
         )
-        return Brief(ctx, text, by_reference=changes is not None and changes.diff is None)
+        return Brief(ctx, text, changes if changes and changes.diff is None else None)
 
     def _changes(self) -> Changes:
         ctx, wanted = self._ctx, self._step.review_base

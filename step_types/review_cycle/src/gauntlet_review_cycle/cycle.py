@@ -107,6 +107,7 @@ class Cycle:
         self._ledger.add(finding, [feedback.source]).settle(
             Triage(verdict="legitimate", action="fix_now", confidence="high", reasoning=reason)
         )
+        save_ledger(self._ctx, self._ledger)
 
     def _inspect(self, name: str, profile: str, call: Callable[[], T]) -> T:
         """Commit whatever is loose, so that readers see what will be kept, and watch them."""
@@ -175,20 +176,21 @@ class Cycle:
     def _fix(self, fixer: str) -> tuple[Changes, list[str]]:
         """What the fixer changed, its own commits included, and what it said."""
         ctx, key, accepted = self._ctx, self._key("fix"), self._ledger.open
-        head = base = ctx.once(f"{key}/base", ctx.git.head)
+        # A fix that an earlier pass made and never had confirmed is confirmed with this one.
+        base = self._ledger.unconfirmed_since or ctx.once(f"{key}/base", ctx.git.head)
+        head = self._ledger.unconfirmed_since = base
+        save_ledger(ctx, self._ledger)
         reply = ctx.agent(key, fixer, self._briefs.fix(accepted).text, access="write")
         if ctx.once(f"{key}/changed", lambda: bool(ctx.changes(base, documents=True))):
             message = fix_message(self._label, self._ledger, accepted)
             head = ctx.commit(key, message, author=fixer, phase=self._label, base=base, empty=True)
+        else:
+            self._ledger.unconfirmed_since = None
         return ctx.changes(base, head, documents=True), [f"{fixer} says: {reply}"]
 
     def _confirm(self, fix: Changes) -> None:
         ledger, confirmer = self._ledger, self._step.confirmer or self._lead.profile
-        # A fix may also bring back a defect that an earlier one had mended.
-        proven = [e for e in ledger.entries.values() if e.proven and e.status in ("open", "fixed")]
-        for entry, trial in zip(proven, self._try("fix-proof", proven), strict=True):
-            entry.after = trial
-            entry.status = entry.status if trial.outcome == "passed" else "open"
+        self._prove_again("fix-proof")
         accepted = ledger.open
 
         def covers_all(reply: Confirm) -> None:
@@ -201,6 +203,9 @@ class Cycle:
             return brief.ask(self._key("confirm"), confirmer, Confirm, covers_all)
 
         confirm = self._inspect("confirm", confirmer, ask)
+        ledger.unconfirmed_since, ctx = None, self._ctx
+        if ctx.once(self._key("confirm/edited"), lambda: bool(ctx.changes(fix.head))):
+            self._prove_again("edit-proof")
         # Of two verdicts on one finding, the one that keeps it open stands.
         by_doubt = sorted(confirm.verdicts, key=lambda verdict: verdict.verdict != "resolved")
         verdicts = {verdict.finding_id.upper(): verdict for verdict in by_doubt}
@@ -210,6 +215,14 @@ class Cycle:
         brought_in = [Raised(finding, [confirmer]) for finding in confirm.new_findings]
         self._enter("confirm", brought_in, only_serious=True)
         save_reports(self._ctx, ledger, confirm)
+
+    def _prove_again(self, name: str) -> None:
+        """A change may also bring back a defect that an earlier one had mended."""
+        entries = self._ledger.entries.values()
+        proven = [entry for entry in entries if entry.proven and entry.status in ("open", "fixed")]
+        for entry, trial in zip(proven, self._try(name, proven), strict=True):
+            entry.after = trial
+            entry.status = entry.status if trial.outcome == "passed" else "open"
 
     def _person_wants_a_fix(
         self, name: str, problem: str, entries: Sequence[Entry], remarks: Sequence[str]
@@ -231,7 +244,7 @@ class Cycle:
         if ledger.rounds > 1:
             yield f"it took {ledger.rounds} rounds"
         if ledger.questions:
-            yield "the reviewer has questions"
+            yield "there are open questions"
         for entry in ledger.entries.values():
             if VERIFIER in entry.sources:
                 yield f"the verifier raised {entry.id}"

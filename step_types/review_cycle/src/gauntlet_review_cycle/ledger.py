@@ -123,6 +123,7 @@ class Ledger:
     entries: dict[str, Entry] = attrs.Factory(dict)
     questions: list[str] = attrs.Factory(list)
     reviewers_say: str = ""
+    unconfirmed_since: str | None = None
     _by_claim: dict[tuple[str, str], Entry] = attrs.field(init=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:
@@ -139,6 +140,9 @@ class Ledger:
         if known and rank(finding.severity) >= rank(known.finding.severity):
             if known.status in ("fixed", "noted") and status == "open":
                 known.status, known.confirmation = "open", None
+            known.sources = list(dict.fromkeys([*known.sources, *sources]))
+            reproduction = known.finding.reproduction or finding.reproduction
+            known.finding = attrs.evolve(known.finding, reproduction=reproduction)
             return known
         name, number = finding.id.upper(), len(self.entries)
         while name in self.entries or not _USABLE_ID.fullmatch(name):
@@ -170,7 +174,7 @@ class Ledger:
         entries = sorted(self.entries.values(), key=lambda entry: entry.status != "open")
         return [
             *(entry.describe() for entry in entries),
-            *(f"The reviewer asks: {one_line(question)}" for question in self.questions),
+            *(f"Open question: {one_line(question)}" for question in self.questions),
         ]
 
 

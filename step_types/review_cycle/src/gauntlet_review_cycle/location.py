@@ -8,9 +8,9 @@ import attrs
 from gauntlet import StepContext
 
 _LOCATION = re.compile(
-    r"(?P<path>[^:§#]*?)\s*"
-    r"(?::\s*L?(?P<first>\d{1,9})(?:\s*[-,]\s*L?(?P<last>\d{1,9}))?(?:[-,:]\s*\d+)*"
-    r"|(?::?\s*§|:+|#)\s*(?P<section>.*))?",
+    r"(?P<path>[^:§]*?)\s*"
+    r"(?:(?::\s*L?|#L)(?P<first>\d{1,9})(?:\s*[-,]\s*L?(?P<last>\d{1,9}))?\b.*"
+    r"|(?::?\s*§|:+)\s*(?P<section>.*))?",
     re.DOTALL,
 )
 _MAX_CHARS = 1000
@@ -56,7 +56,7 @@ def misplacement(text: str, ctx: StepContext, commits: list[str]) -> str | None:
     if not path or not versions:
         return "there is no such file"
     longest = max(content.count("\n") + 1 for content in versions)
-    if location.lines and not 0 < location.lines[0] <= longest:
+    if location.lines and not 0 < location.lines[0] <= location.lines[1] <= longest:
         return f"the file has only {longest} line{'s' * (longest > 1)}"
     if location.section and not any(location.section in text.casefold() for text in versions):
         return "the file has no such section"

@@ -62,7 +62,7 @@ def _is_contested(entry: Entry, step: ReviewCycle, ctx: StepContext) -> bool:
     if triage.action != "reject" and target != step.document and target in ctx.artifacts.documents:
         return True
     if not _is_weighty(entry, triage):
-        return False
+        return entry.proven and triage.action == "reject" and not entry.escalated
     # Dropping a blocker takes a second opinion that it is no real defect.
     dropped = triage.action != "fix_now" and (triage.verdict == "legitimate" or not entry.escalated)
     return triage.confidence == "low" or dropped

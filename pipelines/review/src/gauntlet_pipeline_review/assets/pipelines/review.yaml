@@ -14,3 +14,4 @@ stages:
         triager: triage
         escalation_agent: escalation
         fixer: builder
+        reviewer_mutation: revert
