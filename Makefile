@@ -16,16 +16,16 @@ endif
 # Without cached bytecode, each of the tests' many processes compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint benchmark constraints
+.PHONY: demo test test-slow lint benchmark constraints set-up
 
 demo: .venv/installed
 	$(BIN)/gauntlet demo
 
-test: .venv/dev-installed .clis/installed
+test: set-up
 	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
 
 # Real installs, the CLIs' sandboxes, and whatever has to wait for a time-out.
-test-slow: .venv/dev-installed .clis/installed
+test-slow: set-up
 	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: .venv/dev-installed
@@ -34,21 +34,26 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/dev-installed .clis/installed
+benchmark: set-up
 	$(BIN)/pytest -q -s tests/benchmarks/measure_*.py
 
 constraints: .venv/dev-installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
 		--no-header --output-file constraints.txt pyproject.toml
 
-.venv/installed: pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(VENV)
+set-up:
+	@$(MAKE) --no-print-directory --silent --jobs 2 .venv/dev-installed .clis/installed
+
+$(BIN)/python:
+	$(VENV)
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/dev-installed: .venv/installed
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
-	touch $@
+	touch $@ .venv/installed
 
 .clis/installed: Makefile
 	@if command -v npm >/dev/null; then \

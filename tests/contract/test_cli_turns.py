@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from gauntlet.testing import Refuse, Say
-from helpers import DOCUMENTS, PLAN, drive, status, step_file, task
+from helpers import DOCUMENTS, PLAN, cycle, drive, shell, status, step_file, task
 from real_agents import Claude, Codex
 
 
@@ -145,3 +145,16 @@ def test_codex_uses_the_users_gateway_token_and_keeps_it_from_commands(scratch, 
 
     assert server.requests[0].headers["authorization"] == "Bearer dummy-gateway-token"
     assert "dummy-gateway-token" not in (scratch.run().worktree / "seen.txt").read_text()
+
+
+@pytest.mark.parametrize("reads", [True, False])
+def test_a_large_diff_counts_as_reviewed_only_once_it_was_opened(
+    scratch, model_server, find_cli, cli, reads
+):
+    nothing = cli.structured({"findings": [], "open_questions": [], "summary": "big.txt is fine"})
+    server = model_server([cli.shell("head big.txt")] * reads + [nothing])
+    profile = cli.profile(find_cli(cli.name), server)
+    scratch.configure(agents=dict.fromkeys(("reviewer", "triage", "builder"), profile))
+    scratch.pipeline(shell("make", "seq 99999 > big.txt"), cycle())
+
+    drive(scratch, "run", to="done" if reads else "failed")

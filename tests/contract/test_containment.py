@@ -216,3 +216,18 @@ def test_the_verifier_has_its_own_login_and_no_other_secret(
         seen = server.requests[1].text
         assert ".copies/verifier/home" in seen
         assert not any(secret in seen for secret in ("dummy-database", '"dummy-refresh"'))
+
+
+def test_either_cli_can_verify_and_what_it_writes_stays_in_its_copy(
+    scratch, model_server, find_cli, cli
+):
+    nothing = cli.structured({"findings": [], "open_questions": [], "summary": ""})
+    server = model_server([cli.shell("echo scribble >> a.txt && cat a.txt"), nothing])
+    play(scratch, verifier="verifier")
+    add_roles(scratch, verifier=cli.profile(find_cli(cli.name), server))
+
+    drive(scratch, "run", to="done")
+
+    assert "wrong\nscribble" in server.requests[1].text
+    assert scratch.git("show", f"{BRANCH}:a.txt") == "wrong"
+    assert scratch.run().state.step("cycle").evidence.doubts == []

@@ -21,6 +21,8 @@ def pipeline(scratch):
         ("worktree:\n  setpu: make", "config.yaml:3: worktree.setpu: unknown key"),
         ("base_branch: [main", "not valid YAML"),
         ("agents:\n\tbuilder: {}", "config.yaml:3: not valid YAML"),
+        ("base_branch:\xa0main\nrun_root: x", "it holds no-break spaces"),
+        ("dependency_retry_attempts: '2'", "take it out of its quotes"),
         ("base_branch: a\nbase_branch: b", "config.yaml:3: not valid YAML (found duplicate key"),
         ("base_branch: 1.10", "expected text, not 1.1; put it in quotes"),
         ("run_root: ../runs", "run_root: '../runs' must be a relative path inside the repository"),

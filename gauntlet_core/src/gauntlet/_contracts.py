@@ -19,6 +19,7 @@ _Hook = Callable[[Any, Any], Any]
 
 # The way in which attrs' own validators word their errors.
 _NAMES_ITS_FIELD = re.compile(r"'(?P<field>\w+)' (?P<problem>.*)")
+_LOOKS_UNQUOTED = re.compile(r"(?i)-?\d+(\.\d+)?|true|false")
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 _IN_WORDS = {
     str: "text",
@@ -131,6 +132,8 @@ def _expect(value: object, *shapes: Any) -> None:
     found = "nothing" if value is None else one_line(repr(value), 40)
     needs_quotes = str in shapes and not isinstance(value, list | None)
     remedy = "; put it in quotes" if needs_quotes else ""
+    if isinstance(value, str) and _LOOKS_UNQUOTED.fullmatch(value):
+        remedy = "; take it out of its quotes"
     raise ContractError(f"expected {wanted}, not {found}{remedy}")
 
 

@@ -1,5 +1,6 @@
 """YAML within limits, whose errors name the file and the line."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -19,6 +20,13 @@ T = TypeVar("T")
 
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
+
+_REMEDIES = {
+    r"\A\s*```": "remove the Markdown fence around it",
+    r"(?m)^ *\xa0|:\xa0": "it holds no-break spaces, so retype them as plain ones",
+    r"(?m)^ *\t": "indent with spaces, not tabs",
+    "": "check the indentation and the quotes",
+}
 
 
 @attrs.frozen
@@ -46,10 +54,8 @@ class YamlNode:
         except MarkedYAMLError as error:
             line = first_line + (error.problem_mark or error.context_mark).line
             problem = one_line(error.problem or error.context, 120)
-            raise GauntletError(
-                f"{origin}:{line}: not valid YAML ({problem}); "
-                "check the indentation (spaces, not tabs) and the quotes"
-            ) from None
+            remedy = next(remedy for cause, remedy in _REMEDIES.items() if re.search(cause, text))
+            raise GauntletError(f"{origin}:{line}: not valid YAML ({problem}); {remedy}") from None
         except (YAMLError, ValueError, TypeError) as error:
             raise GauntletError(f"{origin}: not valid YAML ({one_line(str(error))})") from None
         if _outgrows_limits(value):

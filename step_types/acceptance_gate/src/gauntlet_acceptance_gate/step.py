@@ -56,6 +56,7 @@ class AcceptanceGate(Step):
         for path in (self.map, check.config.get(AcceptanceSettings).junit_report or "."):
             if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
                 raise check.error("map", f"{path!r} must be a relative path with no '..'")
+        check.provides(MAP_FILE)
 
     def execute(self, ctx: StepContext) -> Done:
         if ctx.git.revision().dirty:
@@ -76,6 +77,7 @@ class AcceptanceGate(Step):
                 details=gaps + remarks,
             )
         by_phase = stored_deferrals(ctx) | {mapped.phase.upper(): deferrals}
+        ctx.artifacts.write(MAP_FILE, json.dumps(unstructure(mapped), indent=2))
         ctx.artifacts.write(DEFERRALS, json.dumps(by_phase, indent=2))
         details = [f"Deferred to {target}: {text}" for text, target in deferrals.items()]
         doubts = [

@@ -1,0 +1,30 @@
+"""A run that a release has stored opens in every later one. Never regenerate these files."""
+
+import shutil
+from pathlib import Path
+
+from helpers import DOCUMENTS, status
+
+STORED = Path(__file__).with_name("stored")
+
+
+def test_a_run_in_format_1_opens_whole(scratch):
+    folder = scratch.root / DOCUMENTS / "stored"
+    (folder / "steps/cycle.0").mkdir(parents=True)
+    shutil.copy(STORED / "format-1/journal.jsonl", folder)
+    shutil.copy(STORED / "format-1/ledger.json", folder / "steps/cycle.0")
+
+    report, state = status(scratch), scratch.run().state
+
+    assert (report["state"], report["current_step"]) == ("parked_gate", "gate.0")
+    assert [step["status"] for step in report["steps"]] == ["done"] * 6 + ["parked"] + [
+        "pending"
+    ] * 5
+    assert report["totals"]["cost_usd"] == 0.25
+    assert report["gate"]["convergence"]["accepted_total"] == 1
+    assert [(d.kind, d.text) for d in state.decisions][1] == ("respond", "The first.")
+    assert (list(state.approved), state.step("tests.0").routes) == (["prd.md"], 1)
+    assert [commit.subject for commit in state.commits] == [
+        "P1: One",
+        "P1.1: Address review — 1 fixed, 0 declined",
+    ]
