@@ -74,7 +74,7 @@ def test_a_second_driver_is_refused(scratch):
     scratch.pipeline(shell("wait", PAUSE))
     start_until_paused(scratch)
 
-    for verb in ("run", "resume", "approve", "abort"):
+    for verb in ("run", "resume", "approve", "finish"):
         assert_refused(scratch.cli(verb, "feature"), "another process is driving 'feature'")
     assert status(scratch)["state"] == "in_progress"
 
@@ -187,3 +187,14 @@ def test_the_locks_of_a_killed_git_do_not_block_a_resume(scratch):
     assert list(scratch.root.glob(".git/worktrees/*/index.lock"))
 
     drive(scratch, "resume", to="done")
+
+
+def test_abort_stops_a_live_driver_and_its_children(scratch):
+    scratch.pipeline(shell("wait", PAUSE))
+    driver = start_until_paused(scratch)
+    assert [action["label"] for action in status(scratch)["next_actions"]] == ["logs", "abort"]
+
+    drive(scratch, "abort", to="aborted")
+
+    assert driver.wait() == 130
+    assert not psutil.pid_exists(int((Path.home() / "paused").read_text()))

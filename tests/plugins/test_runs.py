@@ -196,3 +196,19 @@ def test_an_agents_words_stay_text_in_the_reports_and_scripted_agents_are_labell
 
 def test_version(scratch):
     assert re.fullmatch(r"gauntlet \d+\.\d+\.\d+\n", scratch.cli("version").stdout)
+
+
+def test_status_without_a_slug_lists_every_run_even_beside_a_damaged_one(scratch):
+    assert scratch.cli("status").stdout == "There are no runs yet.\n"
+    scratch.pipeline(gate())
+    for slug in ("broken", "feature"):
+        scratch.write(f".gauntlet/runs/{slug}/prd.md", "Do it.\n")
+        scratch.cli("run", slug)
+    (scratch.run("broken").folder / "journal.jsonl").write_text("nonsense\n")
+
+    broken, parked = scratch.cli("status").stdout.splitlines()
+
+    assert "the journal is damaged" in broken
+    assert parked.split()[:3] == ["feature", "parked_gate", "gate:"]
+    listing = json.loads(scratch.cli("status", "--json").stdout)
+    assert [row["state"] for row in listing] == ["unknown", "parked_gate"]

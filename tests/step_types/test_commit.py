@@ -86,3 +86,15 @@ def test_the_repositorys_hooks_run_and_a_refusal_can_be_mended(scratch):
 
     drive(scratch, "resume", to="done")
     assert len(subjects(scratch)) == 1
+
+
+def test_checkpoints_on_top_are_squashed_and_any_other_commit_stays(scratch):
+    made = ["P1 wip: Early", "Mine", "P1 wip: One", "P1 wip: Two"]
+    scratch.configure(checkpoint_commits="squash")
+    scratch.pipeline(shell("make", " && ".join(map(OWN_COMMIT, made))), commit(message="P1: Close"))
+
+    drive(scratch, "run", to="done")
+
+    assert subjects(scratch) == ["P1 wip: Early", "Mine", "P1: Close"]
+    assert message(scratch).endswith("Checkpoints:\n\nP1 wip: One\nP1 wip: Two")
+    assert scratch.git("show", f"{BRANCH}:new.txt").count("x") == 4

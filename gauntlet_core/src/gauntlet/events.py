@@ -136,6 +136,14 @@ class Rewound(Event):
 
 
 @attrs.frozen(kw_only=True)
+class RolledBack(Event):
+    """The steps in `redo` are as if they had never run. Their work is in the git ref `snapshot`."""
+
+    redo: list[str]
+    snapshot: str
+
+
+@attrs.frozen(kw_only=True)
 class Decided(Event):
     """A person answered the stop whose message was `asked`.
 

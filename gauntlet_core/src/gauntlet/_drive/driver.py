@@ -10,6 +10,7 @@ from gauntlet import events
 from gauntlet._agents.redaction import Redactor
 from gauntlet._drive.decisions import Kind, draft_decision, record_decision
 from gauntlet._drive.engine import Engine, objections_at
+from gauntlet._drive.rollback import roll_back
 from gauntlet._drive.session import Session
 from gauntlet._drive.starting import create_run, plan_run
 from gauntlet._errors import GauntletError, Halt
@@ -31,6 +32,7 @@ _IN_WORDS = {
     "respond": "respond to",
     "accept_artifacts": "accept the artifacts of",
     "reset_interrupted": "reset",
+    "rollback": "roll back",
     "reject_terminal": "reject",
 }
 
@@ -118,7 +120,17 @@ class Driver:
             recorder.record(events.RunEnded(outcome="rejected"))
             return recorder.run
 
+    def rollback(self, phase: str) -> Run:
+        """Put the branch back to the last commit of a phase, and the later steps to pending."""
+        with self._acting("rollback") as recorder:
+            roll_back(self._reopen(recorder), phase)
+            return recorder.run
+
     def abort(self) -> Run:
+        """End the run for good. A process that is driving it is stopped first."""
+        run = self._outside_run()
+        if run.driver == "alive" and (driver := run.state.driver) and driver.pid != os.getpid():
+            posix.end(driver.pid, driver.process_started)
         with self._acting("abort") as recorder:
             recorder.record(events.RunEnded(outcome="aborted"))
             return recorder.run
@@ -177,12 +189,16 @@ class Driver:
         finally:
             recorder.close()
 
-    @contextmanager
-    def _acting(self, label: str, gate: str | None = None) -> Iterator[Recorder]:
-        """Hold the lock on a run whose state allows the action `label`."""
+    def _outside_run(self) -> Run:
         run = self.project.run(self.slug)
         if os.environ.get("GAUNTLET_RUN_ID") == run.id and "GAUNTLET_STEP_ID" in os.environ:
             raise GauntletError("a run cannot be controlled from one of its own steps")
+        return run
+
+    @contextmanager
+    def _acting(self, label: str, gate: str | None = None) -> Iterator[Recorder]:
+        """Hold the lock on a run whose state allows the action `label`."""
+        self._outside_run()
         with self._lock():
             run = self.project.run(self.slug)
             _require(run, label, gate)
@@ -257,7 +273,7 @@ class Driver:
 
 
 def _require(run: Run, label: str, gate: str | None) -> None:
-    if label not in [action.label for action in run.actions]:
+    if not run.allows(label):
         raise GauntletError(f"cannot {_IN_WORDS.get(label, label)} {run.slug!r}: {_where(run)}")
     step = run.state.current
     if gate is not None and step and gate not in (step.id, step.key, step.title):

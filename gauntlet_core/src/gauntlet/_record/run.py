@@ -82,6 +82,11 @@ class Run:
             return "failed" if stop.status == "failed" else "parked"
         return "running"
 
+    def allows(self, label: str) -> bool:
+        if label == "rollback":
+            return transitions.allows_rollback(self.state, self.driver)
+        return label in (action.label for action in self.actions)
+
     @property
     def actions(self) -> list[transitions.Action]:
         """The commands that work now, the usual choice first."""

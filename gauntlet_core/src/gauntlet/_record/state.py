@@ -168,10 +168,13 @@ class RunState:
                 self.driver = None
             case events.Stopped():
                 self.stop = event
+                self.last_commit = event.revision.commit if event.revision else self.last_commit
             case events.RunEnded():
                 self.ended, self.stop, self.driver = event, None, None
             case events.RunClosed():
                 self.closed = event
+            case events.RolledBack():
+                self._forget(event.redo)
 
     def _apply_to_documents(self, event: events.Event) -> None:
         match event:
@@ -269,6 +272,17 @@ class RunState:
                         step.status, step.memory = "pending", Memory()
             case events.Stopped(step=str(key), status="failed") | events.Rewound(step=key):
                 self._steps[key].memory = Memory()
+
+    def _forget(self, keys: list[str]) -> None:
+        """What the steps have spent stays spent."""
+        for step in map(self.step, keys):
+            self._steps[step.key] = StepState(
+                step.planned, step.iteration, step.label, usage=step.usage
+            )
+        forgotten = set(keys)
+        self.commits = [commit for commit in self.commits if commit.step not in forgotten]
+        self.current = next(step for step in reversed(self.steps) if step.attempts)
+        self.ended = self.stop = self.driver = None
 
     def _unroll(self, loop: events.LoopEntered) -> None:
         for step_id in loop.ids:

@@ -101,7 +101,7 @@ _CLEAN = _Move(
 )
 
 _TABLE: dict[str, tuple[_Move, ...]] = {
-    "in_progress": (_FOLLOW,),
+    "in_progress": (_FOLLOW, _ABORT),
     "indeterminate": (_RESUME, _ABORT),
     "orphaned": (_RESUME, _RESET, _ABORT),
     "interrupted": (_RESUME, _RESET, _ABORT),
@@ -118,6 +118,13 @@ _TABLE: dict[str, tuple[_Move, ...]] = {
     "aborted": (_CLEAN,),
     "rejected": (_CLEAN,),
 }
+
+
+def allows_rollback(state: RunState, driver: str) -> bool:
+    """It throws work away, so it is possible wherever the run could go on, but never advised."""
+    return situation(state, driver) not in ("in_progress", "aborted", "rejected") and _is_open(
+        state
+    )
 
 
 def situation(state: RunState, driver: str) -> str:

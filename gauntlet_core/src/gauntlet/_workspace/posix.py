@@ -19,6 +19,7 @@ TAGS = "GAUNTLET_PROCESS_TAGS"
 """Inherited by every descendant, so that one which left its process group is still found."""
 
 _GRACE_S = 2
+_DRIVER_GRACE_S = 15
 _POLL_S = 0.05
 _CLOCK_DRIFT_S = 2
 
@@ -104,11 +105,27 @@ def end_tagged(tag: str, leader: int | None = None) -> None:
             parent = psutil.Process(leader)
             doomed.update([parent, *parent.children(recursive=True)])
     doomed.discard(psutil.Process())
-    for end in (psutil.Process.terminate, psutil.Process.kill):
+    _end_all(doomed, _GRACE_S)
+
+
+def end(pid: int, started: float) -> None:
+    """End this very process, after giving it time to stop in good order."""
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        if is_alive(pid, started):
+            _end_all({process}, _DRIVER_GRACE_S)
+
+
+def _end_all(doomed: set[psutil.Process], grace_s: float) -> None:
+    import psutil
+
+    for send in (psutil.Process.terminate, psutil.Process.kill):
         for process in doomed:
             with suppress(psutil.Error):
-                end(process)
-        deadline = time.monotonic() + _GRACE_S
+                send(process)
+        deadline = time.monotonic() + grace_s
         while (doomed := set(filter(_runs, doomed))) and time.monotonic() < deadline:
             time.sleep(_POLL_S / 5)
 

@@ -15,7 +15,6 @@ class UnsupportedSettings:
 
     ignored_keys: ClassVar[Mapping[str, str]] = {
         "interrupted_step": "the work is kept unless you pass `resume --reset-interrupted`",
-        "checkpoint_commits": "checkpoints are always kept",
     } | dict.fromkeys(
         (
             "agent_silence_s",

@@ -9,7 +9,7 @@ import gauntlet
 def gauntlet_commands() -> dict[str, str]:
     modules = {
         "driving": ("run", "approve", "reject", "resume"),
-        "closing": ("abort", "finish", "clean"),
+        "closing": ("rollback", "abort", "finish", "clean"),
         "status": ("status",),
         "logs": ("logs",),
         "validate": ("validate",),

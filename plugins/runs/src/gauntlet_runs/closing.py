@@ -1,4 +1,4 @@
-"""The verbs that end a run, and that clear away one that has ended."""
+"""The verbs that take a run back, end it, or clear it away. None of them drives it."""
 
 from collections.abc import Callable
 
@@ -11,9 +11,19 @@ from gauntlet_runs.progress import print_event
 
 @click.command()
 @click.argument("slug")
+@click.option("--phase", required=True, metavar="N", help="The last phase to keep, such as 2.")
+@pass_project
+def rollback(project: Project, slug: str, phase: str) -> None:
+    """Go back to the end of a phase. What came after is kept under a git ref."""
+    label = f"P{phase}" if phase.isdecimal() else phase.upper()
+    _close(project, slug, lambda driver: driver.rollback(label))
+
+
+@click.command()
+@click.argument("slug")
 @pass_project
 def abort(project: Project, slug: str) -> None:
-    """End a stopped run for good. Its branch is kept."""
+    """End a run for good, even one that is being driven. Its branch is kept."""
     _close(project, slug, Driver.abort)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import click
 
-from gauntlet import Project, Run, display_path, one_line, pass_project
+from gauntlet import GauntletError, Project, Run, display_path, one_line, pass_project
 from gauntlet_runs.explain import explain
-from gauntlet_runs.status_json import elapsed_s, status_of
+from gauntlet_runs.status_json import Json, elapsed_s, status_of
 from gauntlet_runs.wording import duration, run_spend, scripted_notice, step_name
 
 _COLOURS = {
@@ -20,16 +20,38 @@ _COLOURS = {
 
 
 @click.command()
-@click.argument("slug")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for scripts.")
+@click.argument("slug", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 @pass_project
-def status(project: Project, slug: str, as_json: bool) -> None:
-    """Show where a run stands, why, and what to do next."""
+def status(project: Project, slug: str | None, as_json: bool) -> None:
+    """Show where a run stands, why, and what to do next. Without SLUG, list all runs."""
+    if slug is None:
+        click.echo(_listing(project, as_json=as_json))
+        return
     run = project.run(slug)
     if as_json:
         click.echo(json.dumps(status_of(run), indent=2))
     else:
         click.echo("\n".join([*_overview(run), "", *_steps(run), "", explain(run)]))
+
+
+def _listing(project: Project, *, as_json: bool) -> str:
+    """One damaged run does not hide the others."""
+    rows: list[Json] = []
+    for slug in project.slugs():
+        try:
+            rows.append(status_of(project.run(slug)))
+        except GauntletError as error:
+            rows.append({"slug": slug, "state": "unknown", "message": str(error)})
+    if as_json:
+        return json.dumps(rows, indent=2)
+    width = max((len(row["slug"]) for row in rows), default=0)
+    lines = (
+        f"{row['slug']:<{width}}  {row['state']:<27}  {row.get('current_step') or '-'}"
+        + (f": {one_line(row['message'], 200)}" if row["message"] else "")
+        for row in rows
+    )
+    return "\n".join(lines) or "There are no runs yet."
 
 
 def _overview(run: Run) -> Iterator[str]:

@@ -1,8 +1,21 @@
 """The `commit` step: close a phase with one well-formed commit."""
 
 from pathlib import Path
+from typing import Literal
+
+import attrs
 
 import gauntlet
+
+
+@attrs.frozen(kw_only=True)
+class CommitSettings:
+    checkpoint_commits: Literal["keep", "squash"] = "keep"
+
+
+@gauntlet.hookimpl
+def gauntlet_settings() -> dict[str, type]:
+    return {"commit": CommitSettings}
 
 
 @gauntlet.hookimpl

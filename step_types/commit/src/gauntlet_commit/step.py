@@ -7,6 +7,8 @@ from typing import ClassVar
 import attrs
 
 from gauntlet import Changes, Done, Fail, Step, StepCheck, StepContext, fenced
+from gauntlet_commit import CommitSettings
+from gauntlet_commit.checkpoints import squash
 from gauntlet_commit.message import LABEL, check_message, mend
 
 
@@ -44,6 +46,8 @@ class Commit(Step):
         subjects = ctx.git("log", "--no-show-signature", "--format=%s", f"{base}..HEAD").split("\n")
         needed = dirty or not any(subject.startswith(f"{label}: ") for subject in subjects)
         message = self._message(ctx, label, changes) if needed else ""
+        if needed and ctx.config.get(CommitSettings).checkpoint_commits == "squash":
+            message += squash(ctx, label, base)
         sha = ctx.commit("commit", message, author=self.agent, phase=label, base=base, empty=needed)
         return Done(f"{sha[:10]} {ctx.run.state.commits[-1].subject}")
 

@@ -1,0 +1,29 @@
+"""Folding a phase's `P1 wip:` commits into the commit that closes it."""
+
+from itertools import takewhile
+
+from gauntlet import StepContext
+
+
+def squash(ctx: StepContext, label: str, base: str) -> str:
+    """Undo the checkpoints but keep their files, and return their messages for the new commit.
+
+    Only those at the top of the branch go: any other commit, such as a person's, stays as it is.
+    """
+
+    def on_top() -> list[list[str]]:
+        log = ctx.git("log", "-z", "--no-show-signature", "--format=%H %B", f"{base}..HEAD")
+        commits = (entry.split(" ", 1) for entry in log.split("\0") if entry)
+        return list(takewhile(lambda commit: commit[1].startswith(f"{label} wip:"), commits))
+
+    checkpoints = ctx.once("checkpoints", on_top)
+    if not checkpoints:
+        return ""
+
+    def undo() -> None:
+        backup = f"refs/gauntlet/backup/{ctx.run.slug}/{ctx.run.id}/{checkpoints[0][0][:10]}"
+        ctx.git("update-ref", backup, checkpoints[0][0])
+        ctx.git("reset", "--soft", f"{checkpoints[-1][0]}^")
+
+    ctx.once("squashed", undo)
+    return "\n\nCheckpoints:\n\n" + "\n".join(text.strip() for _, text in reversed(checkpoints))
