@@ -16,7 +16,7 @@ endif
 # Without cached bytecode, each of the tests' many processes compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint benchmark constraints set-up
+.PHONY: demo test test-slow test-crashes lint benchmark constraints set-up
 
 demo: .venv/installed
 	$(BIN)/gauntlet demo
@@ -27,6 +27,10 @@ test: set-up
 # Real installs, the CLIs' sandboxes, and whatever has to wait for a time-out.
 test-slow: set-up
 	$(BIN)/pytest -n auto --dist worksteal -m slow
+
+# Kills a whole run at each of its journal writes, at 200 seeded random moments, and by a full disk.
+test-crashes: .venv/dev-installed
+	ALL_CRASHES=1 $(BIN)/pytest -n auto tests/pipelines/test_crash_anywhere.py
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check

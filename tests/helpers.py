@@ -1,11 +1,17 @@
 """Short ways to write steps, scripts and expectations."""
 
 import json
+from pathlib import Path
+
+from jsonschema import Draft202012Validator
 
 SLUG = "feature"
 DOCUMENTS = f".gauntlet/runs/{SLUG}"
 BRANCH = f"gauntlet/{SLUG}"
 ROLES = ("builder", "reviewer", "verifier", "triage", "escalation", "mechanic")
+STATUS_SCHEMA = Draft202012Validator(
+    json.loads((Path(__file__).parents[1] / "docs/status.schema.json").read_bytes())
+)
 
 PLAN = """\
 # Plan
@@ -89,7 +95,10 @@ def assert_refused(result, *fragments):
 
 
 def status(scratch):
-    return json.loads(scratch.cli("status", SLUG, "--json").stdout)
+    """Every status that a test looks at is held to the published schema."""
+    report = json.loads(scratch.cli("status", SLUG, "--json").stdout)
+    STATUS_SCHEMA.validate(report)
+    return report
 
 
 def subjects(scratch):

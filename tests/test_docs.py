@@ -43,10 +43,12 @@ def test_the_example_pipeline_and_script_load(scratch):
 
 
 def test_every_verb_and_flag_is_documented():
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("commands.md", "review.md"))
+    manual = "".join(
+        (ROOT / "docs" / page).read_text() for page in ("commands.md", "review.md", "unattended.md")
+    )
 
     for verb, command in gauntlet.Plugins().commands().items():
-        assert f"| `{verb}" in manual
+        assert f"`{verb}" in manual
         flags = [p.opts[-1] for p in command.params if not getattr(p, "hidden", True)]
         assert [flag for flag in flags if flag not in manual] == []
 

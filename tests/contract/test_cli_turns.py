@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from crashing import kill
 from gauntlet.testing import Refuse, Say
-from helpers import DOCUMENTS, PLAN, cycle, drive, shell, status, step_file, task
+from helpers import BRANCH, DOCUMENTS, PLAN, cycle, drive, on_branch, shell, status, step_file, task
 from real_agents import Claude, Codex
 
 
@@ -158,3 +159,32 @@ def test_a_large_diff_counts_as_reviewed_only_once_it_was_opened(
     scratch.pipeline(shell("make", "seq 99999 > big.txt"), cycle())
 
     drive(scratch, "run", to="done" if reads else "failed")
+
+
+@pytest.mark.slow
+def test_a_kill_in_the_middle_of_a_turn_is_resumed_in_the_same_conversation(scratch, builder, cli):
+    scratch.pipeline(task("first"), task("second"))
+    begin = cli.shell("echo once >> trail.txt; sleep 60")
+    server = builder(cli, Say("First done."), begin, Say("Second done."))
+    driver = scratch.spawn("run", "feature")
+    scratch.wait_until(lambda: list(scratch.root.glob(".gauntlet/worktrees/*/*/trail.txt")))
+    scratch.wait_until(lambda: scratch.run().state.step("second").memory.sessions)
+    kill(driver)
+
+    drive(scratch, "resume", to="done")
+
+    assert len(server.requests) == 3
+    assert all(words in server.requests[2].text for words in ("trail.txt", "was cut short"))
+    assert scratch.git("show", "--format=", "--name-only", BRANCH) == "trail.txt"
+    assert on_branch(scratch, "trail.txt") == "once"
+
+
+def test_after_a_usage_limit_the_same_conversation_goes_on(scratch, builder, cli):
+    scratch.pipeline(task())
+    limit = Refuse(429, "You've hit your session limit", {"type": "usage_limit_reached"})
+    server = builder(cli, cli.shell("echo half-way"), limit, Say("Done."))
+    drive(scratch, "run", to="parked_usage_limit")
+
+    drive(scratch, "resume", to="done")
+
+    assert "half-way" in server.requests[-1].text

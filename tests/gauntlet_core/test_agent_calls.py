@@ -102,3 +102,24 @@ def test_a_password_that_is_a_plain_word_garbles_nothing_and_a_real_one_is_point
     plan = (scratch.root / ".gauntlet/runs/feature/plan.md").read_text()
     assert plan == "Store [redacted SERVICE_TOKEN] in postgres.\n"
     assert "was redacted in plan.md" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("limit", "tools", "message"),
+    [
+        ({"max_turns": 2}, [bash("true")] * 3, "more tool calls than its max_turns of 2"),
+        (
+            {"agent_silent_timeout_s": 0.3},
+            [bash("sleep 1")],
+            "silent for its agent_silent_timeout_s",
+        ),
+    ],
+)
+def test_a_limit_halts_and_resume_goes_on_once_it_is_raised(scratch, limit, tools, message):
+    script(scratch, {"tools": tools}, **limit)
+    scratch.pipeline(task())
+    assert message in drive(scratch, "run", to="halted").stdout
+
+    script(scratch, {"tools": tools})
+
+    drive(scratch, "resume", to="done")

@@ -77,7 +77,7 @@ def test_another_encoding_is_named(scratch):
 
 
 def test_a_key_without_use_here_loads_with_a_notice(scratch):
-    scratch.configure(stream_step_output=True, keep_awake=True, worktree={"mode": "same_tree"})
+    scratch.configure(stream_step_output=True, collectors={}, worktree={"mode": "same_tree"})
 
     result = scratch.cli("validate")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from crashing import PAUSE, kill, start_until_paused
 from helpers import (
     BRANCH,
     assert_refused,
@@ -23,21 +24,6 @@ from helpers import (
     task,
     write,
 )
-
-# It marks its start with its pid and then waits, the first time only.
-PAUSE = 'test -e "$HOME/paused" || { echo $$ > "$HOME/p"; mv "$HOME/p" "$HOME/paused"; sleep 60; }'
-
-
-def start_until_paused(scratch, *flags):
-    driver = scratch.spawn("run", "feature", *flags)
-    scratch.wait_until(lambda: (Path.home() / "paused").exists() or driver.poll() is not None)
-    assert driver.poll() is None, driver.stdout.read()
-    return driver
-
-
-def kill(driver):
-    driver.kill()
-    driver.wait()
 
 
 def test_resume_ends_the_dead_drivers_children_and_repeats_no_finished_step(scratch):

@@ -1,8 +1,24 @@
 """Every stop has a way on: each command that `status` advertises really works."""
 
+import signal
+from unittest import mock
+
 import pytest
 
-from helpers import assert_refused, drive, gate, journal, script, shell, status, task
+from crashing import PAUSE, start_until_paused
+from helpers import (
+    STATUS_SCHEMA,
+    assert_refused,
+    commit,
+    drive,
+    gate,
+    journal,
+    script,
+    shell,
+    status,
+    task,
+    write,
+)
 
 ONCE = {"times": 1}
 STOPS = {
@@ -19,30 +35,60 @@ LABELS = {
     "parked_gate": ["approve", "reject", "reject_terminal", "resume", "abort"],
     "parked_for_response": ["respond", "accept_artifacts", "abort"],
     "parked_usage_limit": ["resume", "abort"],
+    "parked_usage_window": ["resume", "abort"],
     "parked_provider_unavailable": ["resume", "abort"],
     "parked_artifact_invalid": ["resume", "respond", "abort"],
+    "parked_waiting": ["resume", "abort"],
     "halted": ["resume", "logs", "respond", "reset_interrupted", "abort"],
     "failed": ["resume", "logs", "respond", "abort"],
+    "orphaned": ["resume", "reset_interrupted", "abort"],
+    "interrupted": ["resume", "reset_interrupted", "abort"],
+    "indeterminate": ["resume", "abort"],
     "done": ["finish", "clean"],
+    "aborted": ["clean"],
 }
 
 
 def stop_at(scratch, state):
-    steps, turns = STOPS[state]
-    script(scratch, *turns, {"reply": "OK"})
-    scratch.pipeline(*steps)
-    return drive(scratch, "run", to=state)
+    if state in STOPS:
+        steps, turns = STOPS[state]
+        script(scratch, *turns, {"reply": "OK"})
+        scratch.pipeline(*steps)
+        printed = drive(scratch, "run", to=state).stdout
+        assert all(action.command in printed for action in scratch.run().actions)
+    elif state == "parked_usage_window":
+        script(scratch, {"usage": {"input_tokens": 9}})
+        window = {"window_hours": 1, "window_budget": 10, "enforce": True}
+        scratch.configure(providers={"scripted": window})
+        scratch.pipeline(task("first"), task("second"))
+        drive(scratch, "run", to=state)
+    elif state == "parked_waiting":
+        script(scratch, {"tools": [write("a.txt")]})
+        stages = {"build": [task(), commit()], "ask": [gate()]}
+        scratch.pipeline(stages=[{"id": name, "steps": steps} for name, steps in stages.items()])
+        drive(scratch, "run", to="parked_gate")
+        drive(scratch, "rollback", "--phase", "1", to=state)
+    elif state == "aborted":
+        stop_at(scratch, "parked_gate")
+        drive(scratch, "abort", to=state)
+    else:
+        scratch.pipeline(shell("wait", PAUSE))
+        driver = start_until_paused(scratch)
+        driver.send_signal(signal.SIGTERM if state == "interrupted" else signal.SIGKILL)
+        driver.wait()
 
 
 @pytest.mark.parametrize(
     ("state", "label"), [(state, label) for state in LABELS for label in LABELS[state]]
 )
-def test_each_advertised_action_runs(scratch, state, label):
-    stopped = stop_at(scratch, state)
-    actions = {action["label"]: action for action in status(scratch)["next_actions"]}
-    assert list(actions) == LABELS[state]
+def test_each_advertised_action_runs(scratch, monkeypatch, state, label):
+    stop_at(scratch, state)
+    if state == "indeterminate":
+        monkeypatch.setattr("os.uname", lambda: mock.Mock(nodename="another-machine"))
+    report = status(scratch)
+    actions = {action["label"]: action for action in report["next_actions"]}
+    assert (report["state"], list(actions)) == (state, LABELS[state])
     action, length = actions[label], len(journal(scratch))
-    assert action["command"] in stopped.stdout
 
     result = scratch.cli(*action["argv"][1:], *("Some words." for _ in action["required_inputs"]))
 
@@ -51,6 +97,24 @@ def test_each_advertised_action_runs(scratch, state, label):
     else:
         assert (result.exit_code, result.stderr) == (0, "")
     assert (len(journal(scratch)) > length) == (action["kind"] != "observe")
+
+
+def test_the_actions_of_a_run_in_progress_follow_it_and_end_it(scratch):
+    scratch.pipeline(shell("wait", f"echo Working.; {PAUSE}"))
+    start_until_paused(scratch)
+    follow, abort = (action["argv"][1:] for action in status(scratch)["next_actions"])
+    follower = scratch.spawn(*follow)
+    assert "Working.\n" in iter(follower.stdout.readline, "")
+
+    assert scratch.cli(*abort).exit_code == 0
+
+    assert follower.wait() == 0
+
+
+def test_no_state_is_left_out_here():
+    states = STATUS_SCHEMA.schema["properties"]["state"]["enum"]
+
+    assert {*LABELS, "in_progress", "unknown"} == {*states, "unknown"}
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 
 from helpers import (
     BRANCH,
+    ROLES,
     audit,
     bash,
     calls,
@@ -98,6 +99,22 @@ def test_a_reproduction_that_passes_or_cannot_run_proves_nothing(scratch, comman
     drive(scratch, "run", to="done")
 
     assert f"F1 fixed (blocking, a.txt:1, not proven: {mark})" in details(scratch)
+
+
+def test_a_judge_that_is_down_delays_a_proof_and_does_not_lose_it(scratch):
+    allow = {"decision": "allow", "risk_category": "none", "rationale": "It only reads."}
+    doubtful = finding(reproduction=f"unheard-of-program 2>/dev/null; {NEEDS_A_FIX}")
+    down = {"call": "judge/*", "times": 1, "error": "unavailable"}
+    play(
+        scratch, down, {"call": "judge/*", "reply": allow}, review(doubtful), confirm(F1="resolved")
+    )
+    scripted = {"adapter": "scripted", "script": ".gauntlet/script.yaml"}
+    scratch.configure(agents=dict.fromkeys([*ROLES, "judge_llm"], scripted))
+    drive(scratch, "run", to="parked_provider_unavailable")
+
+    drive(scratch, "resume", to="done")
+
+    assert outcome(scratch) == "1 finding in 1 round: 1 fixed; 1 proven"
 
 
 def test_a_reproduction_runs_in_a_copy_with_its_dependencies_and_without_secrets(scratch):

@@ -1,6 +1,5 @@
 """The root command. Every verb but `version` and `plugins` comes from a plugin."""
 
-import errno
 import functools
 import logging
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec
 
 import click
 
-from gauntlet._errors import GauntletError
+from gauntlet._errors import GauntletError, in_words
 from gauntlet._plugins import Plugins, Registry
 from gauntlet._project import Project
 from gauntlet._text import one_line
@@ -41,15 +40,8 @@ class _Root(click.Group):
         try:
             return super().main(*args, **kwargs)
         except (GauntletError, OSError) as error:
-            click.echo(f"error: {one_line(_in_words(error), 1000)}", err=True)
+            click.echo(f"error: {one_line(in_words(error), 1000)}", err=True)
             raise SystemExit(1) from None
-
-
-def _in_words(error: Exception) -> str:
-    if not isinstance(error, OSError) or not error.strerror:
-        return str(error)
-    place = f"{error.filename}: " if error.filename else ""
-    return place + error.strerror + ("; free some space" if error.errno == errno.ENOSPC else "")
 
 
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,5 +1,6 @@
 """The ways in which a command refuses and a step stops."""
 
+import errno
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +15,14 @@ StopStatus = Literal["parked", "halted", "failed", "interrupted"]
 
 class GauntletError(Exception):
     """A problem that a person can mend. The message is one line and names the remedy."""
+
+
+def in_words(error: Exception) -> str:
+    """A system error without its number, and any other as it is."""
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    return place + error.strerror + ("; free some space" if error.errno == errno.ENOSPC else "")
 
 
 class Stop(Exception):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gauntlet import (
         Adapter,
         AgentCall,
+        Config,
         Drive,
         Precondition,
         Run,
@@ -98,10 +99,13 @@ def gauntlet_drive(drive: Drive) -> AbstractContextManager[object] | None:
 
 
 @hookspec
-def gauntlet_before_agent_call(run: Run, call: AgentCall) -> None:
-    """Called before a step spends anything on an agent. Raise `Park` or `Halt` to veto it."""
+def gauntlet_before_agent_call(run: Run, call: AgentCall, config: Config) -> str | None:
+    """Called before a step spends anything on an agent.
+
+    Raise `Park` or `Halt` to veto the call, or return a warning for the person.
+    """
 
 
 @hookspec
-def gauntlet_event(run: Run, event: Event) -> None:
+def gauntlet_event(run: Run, event: Event, config: Config) -> None:
     """Observe an event once it is stored. An exception is logged and the run goes on."""

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from gauntlet import (
         Adapter,
         AgentCall,
+        Config,
         Drive,
         Precondition,
         Run,
@@ -143,12 +144,14 @@ class Plugins:
     def drive_wrappers(self, drive: Drive) -> list[AbstractContextManager[object]]:
         return list(self._manager.hook.gauntlet_drive(drive=drive))
 
-    def before_agent_call(self, run: Run, call: AgentCall) -> None:
-        self._manager.hook.gauntlet_before_agent_call(run=run, call=call)
+    def before_agent_call(self, run: Run, call: AgentCall, config: Config) -> list[str]:
+        return list(
+            self._manager.hook.gauntlet_before_agent_call(run=run, call=call, config=config)
+        )
 
-    def observe(self, run: Run, event: Event) -> None:
+    def observe(self, run: Run, event: Event, config: Config) -> None:
         """Tell each observer on its own, so that a broken one silences no other."""
-        arguments = {"run": run, "event": event}
+        arguments = {"run": run, "event": event, "config": config}
         for impl in self._manager.hook.gauntlet_event.get_hookimpls():
             try:
                 impl.function(*(arguments[name] for name in impl.argnames))

@@ -208,6 +208,8 @@ class TurnEnded(Event):
     step: str
     key: str
     profile: str
+    adapter: str | None = None
+    model: str | None = None
     usage: Usage
     allowed: int = 0
     denied: int = 0

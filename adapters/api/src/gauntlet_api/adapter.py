@@ -32,7 +32,6 @@ class Api(Adapter):
 
     ignored_keys: ClassVar[Mapping[str, str]] = {
         "max_schema_retries": "a reply that does not fit is sent back twice",
-        "agent_silent_timeout_s": "only timeout_s limits a call",
     }
 
     model: str

@@ -54,7 +54,6 @@ class ClaudeCode(CliAdapter):
     tools: list[str] = attrs.Factory(lambda: list(_TOOLS))
     disallowed_tools: list[str] = attrs.Factory(list)
     append_system_prompt: str = ""
-    max_turns: int | None = None
     sandbox: Literal["auto", "required", "off"] = "auto"
     allowed_domains: list[str] = attrs.Factory(list)
 
@@ -158,7 +157,6 @@ class ClaudeCode(CliAdapter):
         options = {
             "--model": self.model,
             "--effort": "low" if turn.effort == "minimal" else turn.effort,
-            "--max-turns": self.max_turns,
             "--max-budget-usd": None if self.price else turn.budget_usd,
             "--disallowedTools": ",".join(self.disallowed_tools),
             "--json-schema": turn.schema and json.dumps(turn.schema),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import attrs
 from attrs.validators import ge, gt, optional
 
+from gauntlet._workspace.deadline import Deadline
 from gauntlet._workspace.process import OnLine, ProcessResult, run_process
 
 if TYPE_CHECKING:
@@ -160,14 +160,14 @@ class Turn:
     withheld: Mapping[str, str] = attrs.field(repr=False)
     gate: Gate | None
     emit: Callable[[AgentEvent], None]
-    _timeout_s: float
+    _deadline: Deadline
+    _silence: Deadline
     _log: OnLine
     _on_env: Callable[[Mapping[str, str]], None]
-    _started: float = attrs.field(factory=time.monotonic, init=False)
 
     @property
     def remaining_s(self) -> float:
-        return max(self._started + self._timeout_s - time.monotonic(), 0.001)
+        return max(self._deadline.remaining_s(), 0.001)
 
     def spawn(
         self,
@@ -195,12 +195,17 @@ class Turn:
             cwd=self.cwd,
             env=self.env if env is None else env,
             stdin=stdin,
-            timeout_s=self.remaining_s,
+            deadline=self._deadline,
+            silence=self._silence,
             on_stdout=log_and_pass_on if on_stdout else None,
             log=self._log,
         )
         if result.timed_out:
-            raise AgentError("timeout", f"no reply within {self._timeout_s:g} s")
+            if self._deadline.has_passed():
+                problem = f"no reply within its timeout_s of {self._deadline.seconds:g}"
+            else:
+                problem = f"silent for its agent_silent_timeout_s of {self._silence.seconds:g}"
+            raise AgentError("timeout", problem)
         return result
 
 
@@ -223,6 +228,8 @@ class Adapter:
     effort: Effort | None = None
     timeout_s: float = attrs.field(default=7200, validator=gt(0))
     step_timeout_s: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    agent_silent_timeout_s: float = attrs.field(default=900, validator=gt(0))
+    max_turns: int | None = attrs.field(default=None, validator=optional(gt(0)))
     budget_usd: float | None = attrs.field(default=None, validator=optional(gt(0)))
     price: Price | None = None
     pass_env: list[str] = attrs.Factory(list)

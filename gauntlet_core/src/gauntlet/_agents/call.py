@@ -180,7 +180,7 @@ class Caller:
             case "unavailable":
                 return Park("provider_unavailable", problem, until=error.retry_at)
             case "timeout":
-                remedy = "resume to continue, or raise the profile's timeout_s"
+                remedy = "resume to continue, or raise that limit"
                 return Halt("timeout", f"{problem}; {remedy}", evidence=evidence)
             case "budget":
                 return Halt("budget", f"{problem}; resume to allow as much again")

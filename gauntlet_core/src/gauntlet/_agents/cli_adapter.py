@@ -13,7 +13,6 @@ from gauntlet._agents.adapter import Adapter, Turn
 from gauntlet._errors import GauntletError
 from gauntlet._workspace.process import ProcessResult
 
-_ONLY_TIME_OUTS = "only timeout_s limits a call"
 # Most build tools fail if they cannot write their cache.
 _CACHES = (
     *("~/.cache", "~/Library/Caches", "~/.npm", "~/go/pkg/mod", "~/.m2/repository"),
@@ -27,10 +26,7 @@ class CliAdapter(Adapter):
 
     uses_tools: ClassVar[bool] = True
     install_hint: ClassVar[str] = "see its documentation"
-    ignored_keys: ClassVar[Mapping[str, str]] = {
-        "watchdog_silence_s": _ONLY_TIME_OUTS,
-        "agent_silent_timeout_s": _ONLY_TIME_OUTS,
-    }
+    ignored_keys: ClassVar[Mapping[str, str]] = {"watchdog_silence_s": "use agent_silent_timeout_s"}
 
     executable: str
     base_flags: list[str] = attrs.Factory(list)

@@ -12,6 +12,7 @@ from gauntlet import events
 from gauntlet._agents.adapter import (
     Access,
     Adapter,
+    AgentError,
     AgentEvent,
     Effort,
     Message,
@@ -44,6 +45,8 @@ class AgentCall:
     access: Access
     effort: Effort | None
     timeout_s: float
+    silence_s: float | None = None
+    max_turns: int | None = None
     inside: Copy | None = None
 
 
@@ -66,6 +69,7 @@ class PlayedTurn:
         self._call = call
         self._transcript = transcript
         self._usage = Usage()
+        self._tool_calls = 0
         self._running_total: Usage | None = None
 
     def play(self, prompt: str, schema: dict[str, Any] | None, budget_usd: float | None) -> str:
@@ -98,7 +102,8 @@ class PlayedTurn:
                 withheld=withheld,
                 gate=self.gate,
                 emit=self._emit,
-                timeout_s=call.timeout_s,
+                deadline=venue.deadline(call.timeout_s),
+                silence=venue.deadline(call.silence_s),
                 log=lambda line: self._transcript.raw(redactor.text(line)),
                 on_env=redactor.learn,
             )
@@ -117,6 +122,8 @@ class PlayedTurn:
                 step=self._call.step,
                 key=self._call.key,
                 profile=self._call.profile,
+                adapter=self._call.adapter.adapter,
+                model=self._call.adapter.model,
                 usage=usage,
                 allowed=self.gate.allowed if self.gate else 0,
                 denied=len(self.gate.denials) if self.gate else 0,
@@ -182,3 +189,8 @@ class PlayedTurn:
         )
         if isinstance(event, ToolResult) and event.ran and self.gate:
             self.gate.count_run(event.call_id)
+        if isinstance(event, ToolUse) and event.tool not in call.adapter.harmless_tools:
+            self._tool_calls += 1
+            if call.max_turns and self._tool_calls > call.max_turns:
+                problem = f"made more tool calls than its max_turns of {call.max_turns}"
+                raise AgentError("budget", problem)

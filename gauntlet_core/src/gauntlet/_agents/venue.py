@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,11 +11,14 @@ from gauntlet._agents.adapter import Usage
 from gauntlet._agents.redaction import Redactor
 from gauntlet._judge.rung import Scope
 from gauntlet._load.config import CONFIG_FILE, Config
+from gauntlet._workspace.deadline import Deadline
 
 if TYPE_CHECKING:
     from gauntlet._agents.turn import AgentCall
     from gauntlet._judge.gate import Endpoint
     from gauntlet.events import Event
+
+_OWN_SECRET = re.compile(r"GAUNTLET_(JUDGE_|\w*WEBHOOK)")
 
 
 class Venue:
@@ -35,7 +39,7 @@ class Venue:
 
     def env(self, step: str, endpoint: Endpoint | None) -> dict[str, str]:
         """The environment of a step's child processes."""
-        env = {k: v for k, v in os.environ.items() if not k.startswith("GAUNTLET_JUDGE_")}
+        env = {k: v for k, v in os.environ.items() if not _OWN_SECRET.match(k)}
         tree = str(self.tree)
         env |= {"GAUNTLET_STEP_ID": step, "GAUNTLET_REPO_ROOT": tree, "PWD": tree}
         if endpoint:
@@ -49,6 +53,9 @@ class Venue:
 
     def agent_env(self, call: AgentCall, endpoint: Endpoint | None) -> dict[str, str]:
         return self.env(call.step, endpoint)
+
+    def deadline(self, seconds: float | None) -> Deadline:
+        return Deadline(seconds, self.config.core.suspend_credit_cap_s)
 
     def current_step(self) -> str | None:
         """The step that pays for the judge's questions."""

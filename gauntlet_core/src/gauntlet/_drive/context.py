@@ -18,7 +18,7 @@ from gauntlet._drive.changes import Changes, changes_between
 from gauntlet._drive.pool import run_all
 from gauntlet._drive.session import Session
 from gauntlet._drive.step import Step
-from gauntlet._errors import Halt, Stop
+from gauntlet._errors import Halt, Park, Stop
 from gauntlet._judge.rung import ToolCall, Verdict
 from gauntlet._load.assets import is_inside
 from gauntlet._record.state import Feedback, StepState
@@ -171,9 +171,13 @@ class StepContext:
             access=access,
             effort=step.effort or adapter.effort,
             timeout_s=step.timeout_s or adapter.step_timeout_s or adapter.timeout_s,
+            silence_s=step.agent_silent_timeout_s or adapter.agent_silent_timeout_s,
+            max_turns=step.max_turns or adapter.max_turns,
             inside=inside,
         )
-        self.plugins.before_agent_call(self.run, call)
+        for warning in self.plugins.before_agent_call(self.run, call, self.config):
+            if warning not in self.run.state.warnings:
+                self.warn(warning)
         reply = Caller(
             self._session,
             call,
@@ -291,7 +295,10 @@ class StepContext:
         if judge:
             scope = attrs.evolve(judge.scope(inside), step=self.state.key, profile=author)
             call = ToolCall(tool="Bash", input={"command": command}, cwd=inside.tree, scope=scope)
-            if not (decision := judge.decide(call)).allow:
+            decision = judge.decide(call)
+            if decision.outage:
+                raise Park("provider_unavailable", f"{author} was blocked: {decision.reason}")
+            if not decision.allow:
                 return decision
         env = inside.isolated(session.env(self.state.key, None))
         output = self.folder / log_as / "output.txt"

@@ -18,7 +18,7 @@ from gauntlet._load.pipeline import Pipeline
 from gauntlet._project import ACTIVE_RUN_FILE, Project
 from gauntlet._record.recorder import Listener, Recorder
 from gauntlet._record.run import Run
-from gauntlet._text import write_text
+from gauntlet._text import one_line, write_text
 from gauntlet._workspace import landing, posix
 from gauntlet._workspace.artifacts import Artifacts
 from gauntlet._workspace.documents import DocumentSync
@@ -75,6 +75,31 @@ class Driver:
             session = self._reopen(recorder)
             return self._drive(session, (lambda: _reset(session)) if reset_interrupted else None)
 
+    def resume_unattended(self, seen: Run, note: str) -> Run:
+        """Resume with no person at hand, and so only if the run is still as it was `seen`."""
+        with self._acting("resume") as recorder:
+            if (recorder.run.id, recorder.run.journal.length) != (seen.id, seen.journal.length):
+                raise GauntletError(f"another process has acted on {self.slug!r} in the meantime")
+            session = self._reopen(recorder)
+            return self._drive(session, lambda: recorder.warn(note))
+
+    def recover(self, reason: str) -> Run:
+        """End the run's live driver at once, and mark its step as interrupted."""
+        self._end_driver(grace_s=1)
+        with self._acting("resume") as recorder:
+            state = recorder.run.state
+            running = state.current if state.current and state.current.status == "running" else None
+            if state.driver:
+                stopped = events.Stopped(
+                    step=running.key if running else None,
+                    status="interrupted",
+                    reason="operator_recover",
+                    message=one_line(f"its driver was ended: {recorder.redactor.text(reason)}"),
+                )
+                recorder.record(stopped)
+                recorder.record(events.DriveEnded())
+            return recorder.run
+
     def respond(self, text: str) -> Run:
         """Answer the step's question, or restart a stopped step with instructions."""
         with self._acting("respond") as recorder:
@@ -128,9 +153,7 @@ class Driver:
 
     def abort(self) -> Run:
         """End the run for good. A process that is driving it is stopped first."""
-        run = self._outside_run()
-        if run.driver == "alive" and (driver := run.state.driver) and driver.pid != os.getpid():
-            posix.end(driver.pid, driver.process_started)
+        self._end_driver(grace_s=15)
         with self._acting("abort") as recorder:
             recorder.record(events.RunEnded(outcome="aborted"))
             return recorder.run
@@ -183,11 +206,16 @@ class Driver:
     @contextmanager
     def _recording(self, run: Run) -> Iterator[Recorder]:
         redactor = Redactor(self.project.config.core.redaction, os.environ)
-        recorder = Recorder(run, self.project.plugins, redactor, self.listener)
+        recorder = Recorder(run, self.project.config, redactor, self.listener)
         try:
             yield recorder
         finally:
             recorder.close()
+
+    def _end_driver(self, grace_s: float) -> None:
+        run = self._outside_run()
+        if run.driver == "alive" and (driver := run.state.driver) and driver.pid != os.getpid():
+            posix.end(driver.pid, driver.process_started, grace_s)
 
     def _outside_run(self) -> Run:
         run = self.project.run(self.slug)

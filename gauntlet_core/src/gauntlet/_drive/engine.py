@@ -13,7 +13,7 @@ from gauntlet._drive.context import AwaitApproval, AwaitResponse, StepContext
 from gauntlet._drive.decisions import reopen_amended
 from gauntlet._drive.session import Session
 from gauntlet._drive.step import Done, Step
-from gauntlet._errors import Fail, GauntletError, Halt, Stop
+from gauntlet._errors import Fail, GauntletError, Halt, Stop, in_words
 from gauntlet._judge.ladder import Judge
 from gauntlet._load.config import Config
 from gauntlet._load.expressions import Condition, descend
@@ -112,7 +112,7 @@ class Engine:
         if isinstance(error, KeyboardInterrupt):
             return _Interrupted("stopped by a signal")
         if isinstance(error, GauntletError | OSError):
-            return Halt("precondition", str(error))
+            return Halt("precondition", in_words(error))
         evidence = self._session.run.folder / "error.txt"
         write_text(evidence, self._redact("".join(traceback.format_exception(error))))
         return Halt(

@@ -118,7 +118,9 @@ class Session(Venue):
                 file.write(redact(line) + "\n")
 
             log(f"$ {command if isinstance(command, str) else ' '.join(command)}")
-            result = run_process(command, cwd=cwd, env=env, timeout_s=timeout_s, log=log)
+            result = run_process(
+                command, cwd=cwd, env=env, deadline=self.deadline(timeout_s), log=log
+            )
         return attrs.evolve(result, tail=tuple(map(redact, result.tail)))
 
     def _verify_frozen_files(self) -> None:

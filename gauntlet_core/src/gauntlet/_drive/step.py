@@ -77,6 +77,8 @@ class Step:
     on_fail: OnFail | None = None
     timeout_s: float | None = attrs.field(default=None, validator=optional(gt(0)))
     budget_usd: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    agent_silent_timeout_s: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    max_turns: int | None = attrs.field(default=None, validator=optional(gt(0)))
     effort: Effort | None = None
 
     @property

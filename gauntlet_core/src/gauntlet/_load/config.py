@@ -80,6 +80,7 @@ class CoreSettings:
     identities: dict[str, Identity] = attrs.Factory(dict)
     redaction: RedactionSettings = RedactionSettings()
     judge: JudgeSettings = JudgeSettings()
+    suspend_credit_cap_s: float = attrs.field(default=43200, validator=ge(0))
     dependency_retry_attempts: int = attrs.field(default=3, validator=ge(0))
     dependency_retry_base_s: float = attrs.field(default=2, validator=ge(0))
     dependency_retry_max_delay_s: float = attrs.field(default=30, validator=ge(0))
@@ -91,7 +92,7 @@ class Config:
     def __init__(self, root: Path, plugins: Plugins, fallback_profiles: Mapping[str, Any]) -> None:
         self.path = root / CONFIG_FILE
         self.notices: list[str] = []
-        self._plugins = plugins
+        self.plugins = plugins
         if self.path.exists():
             node = YamlNode.load(self.path)
         else:
@@ -123,7 +124,7 @@ class Config:
     @cached_property
     def profiles(self) -> dict[str, Adapter]:
         """The agent profiles whose adapter is installed, by name."""
-        adapters, profiles = self._plugins.adapters(), {}
+        adapters, profiles = self.plugins.adapters(), {}
         for name, options in self.core.agents.items():
             node = self._node["agents"][name]
             if not isinstance(options.get("adapter"), str):
@@ -166,7 +167,7 @@ class Config:
 
     def _uninstalled(self, profile: str) -> str:
         node = self._node["agents"][profile]["adapter"]
-        remedy = suggest(node.value, self._plugins.adapters())
+        remedy = suggest(node.value, self.plugins.adapters())
         return node.describe(f"no installed plugin has the adapter {node.value!r}; {remedy}")
 
     def _read_settings(self, classes: list[type]) -> dict[type, object]:

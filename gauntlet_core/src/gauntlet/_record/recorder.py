@@ -6,7 +6,7 @@ from collections.abc import Callable
 from gauntlet import events
 from gauntlet._agents.redaction import Redactor
 from gauntlet._errors import GauntletError
-from gauntlet._plugins import Plugins
+from gauntlet._load.config import Config
 from gauntlet._record.run import Run
 
 Listener = Callable[[Run, events.Event], None]
@@ -16,11 +16,11 @@ class Recorder:
     """Made only by the holder of the drive lock; safe to share between threads."""
 
     def __init__(
-        self, run: Run, plugins: Plugins, redactor: Redactor, listener: Listener | None
+        self, run: Run, config: Config, redactor: Redactor, listener: Listener | None
     ) -> None:
         self.run = run
         self.redactor = redactor
-        self._plugins = plugins
+        self._config = config
         self._listener = listener
         self._lock = threading.RLock()
         self._closed = False
@@ -40,7 +40,7 @@ class Recorder:
 
     def announce(self, event: events.Event) -> None:
         with self._lock:
-            self._plugins.observe(self.run, event)
+            self._config.plugins.observe(self.run, event, self._config)
             if self._listener:
                 self._listener(self.run, event)
 

@@ -1,5 +1,7 @@
 """A run as anyone may read it, without a lock."""
 
+import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -33,6 +35,17 @@ class Run:
         """Take in what a driver has recorded since the run was opened."""
         for event in self.journal.read_new():
             self.state.apply(event)
+
+    def history(self) -> Iterator[events.Event]:
+        """All of the run's events, from the first."""
+        return Journal(self.folder / JOURNAL_FILE).read_new()
+
+    @property
+    def quiet_s(self) -> float:
+        """How long it is since the journal or the current step's logs last grew."""
+        logs = self.step_folder(self.state.current.key).rglob("[!.]*") if self.state.current else ()
+        written = (log.stat().st_mtime for log in logs)
+        return round(time.time() - max([self.state.updated.timestamp(), *written]), 3)
 
     @property
     def slug(self) -> str:

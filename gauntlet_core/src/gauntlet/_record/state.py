@@ -105,6 +105,10 @@ class RunState:
         self.driver: events.DriveStarted | None = None
         self.current: StepState | None = None
         self.stop: events.Stopped | None = None
+        # How often the current stop has come again with nothing gained, and when it first came.
+        self.repeated_stops = 0
+        self.first_stopped: datetime | None = None
+        self._unbroken_stop: tuple[object, ...] | None = None
         self.ended: events.RunEnded | None = None
         self.closed: events.RunClosed | None = None
         self.last_commit = start.base_commit
@@ -154,6 +158,7 @@ class RunState:
 
     def apply(self, event: events.Event) -> None:
         self._apply_to_lifecycle(event)
+        self._apply_to_streak(event)
         self._apply_to_documents(event)
         self._apply_to_history(event)
         self._apply_to_steps(event)
@@ -175,6 +180,16 @@ class RunState:
                 self.closed = event
             case events.RolledBack():
                 self._forget(event.redo)
+
+    def _apply_to_streak(self, event: events.Event) -> None:
+        match event:
+            case events.Stopped():
+                gist = (event.step, event.status, event.reason)
+                again, self._unbroken_stop = gist == self._unbroken_stop, gist
+                self.repeated_stops = self.repeated_stops + 1 if again else 0
+                self.first_stopped = self.first_stopped if again else event.at
+            case events.TurnEnded(reply=str()) | events.StepFinished() | events.Decided():
+                self._unbroken_stop = None
 
     def _apply_to_documents(self, event: events.Event) -> None:
         match event:

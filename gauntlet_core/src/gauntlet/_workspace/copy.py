@@ -7,6 +7,7 @@ from pathlib import Path
 
 import attrs
 
+from gauntlet._errors import GauntletError
 from gauntlet._workspace.git import Git
 
 _HARMLESS_VARIABLES = (
@@ -88,9 +89,13 @@ def throwaway_copy(worktree: Git, name: str, set_up: Collection[str]) -> Iterato
         worktree(
             "clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", str(copy.tree)
         )
-        shutil.copytree(
-            worktree.path, copy.tree, symlinks=True, ignore=left_out, dirs_exist_ok=True
-        )
+        try:
+            shutil.copytree(
+                worktree.path, copy.tree, symlinks=True, ignore=left_out, dirs_exist_ok=True
+            )
+        except shutil.Error as error:
+            _, _, cause = error.args[0][0]
+            raise GauntletError(f"the worktree could not be copied: {cause}") from None
         git = Git(copy.tree)
         git("config", "--remove-section", f"remote.{git('remote')}")
         git("reset", "--quiet")

@@ -19,7 +19,6 @@ TAGS = "GAUNTLET_PROCESS_TAGS"
 """Inherited by every descendant, so that one which left its process group is still found."""
 
 _GRACE_S = 2
-_DRIVER_GRACE_S = 15
 _POLL_S = 0.05
 _CLOCK_DRIFT_S = 2
 
@@ -108,14 +107,14 @@ def end_tagged(tag: str, leader: int | None = None) -> None:
     _end_all(doomed, _GRACE_S)
 
 
-def end(pid: int, started: float) -> None:
+def end(pid: int, started: float, grace_s: float) -> None:
     """End this very process, after giving it time to stop in good order."""
     import psutil
 
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         if is_alive(pid, started):
-            _end_all({process}, _DRIVER_GRACE_S)
+            _end_all({process}, grace_s)
 
 
 def _end_all(doomed: set[psutil.Process], grace_s: float) -> None:
@@ -131,11 +130,16 @@ def _end_all(doomed: set[psutil.Process], grace_s: float) -> None:
 
 
 def _runs(process: psutil.Process) -> bool:
-    """A zombie has ended, though in a container nothing may ever reap it."""
+    """A zombie has ended, though in a container nothing may ever reap it.
+
+    It shows as one as soon as its first thread is gone, while the others still hold its locks.
+    """
     import psutil
 
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        )
     except psutil.Error:
         return False
 

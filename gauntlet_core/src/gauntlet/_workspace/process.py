@@ -1,18 +1,18 @@
 """Supervised child processes: output streamed by line, and a time-out that ends the whole tree."""
 
-import math
 import subprocess
 import tempfile
-import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import attrs
 
 from gauntlet._errors import GauntletError
 from gauntlet._workspace import posix
+from gauntlet._workspace.deadline import Deadline
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 TAIL_LINES = 200
@@ -64,14 +64,15 @@ def run_process(
     cwd: Path,
     env: Mapping[str, str],
     stdin: str = "",
-    timeout_s: float | None = None,
+    deadline: Deadline,
+    silence: Deadline | None = None,
     on_stdout: OnLine | None = None,
     log: OnLine = lambda _: None,
 ) -> ProcessResult:
     """Run a command to its end, and with it whatever it left in its process group.
 
     A string goes through the shell. Stderr goes to `log`, and so does stdout unless `on_stdout`
-    takes it.
+    takes it. Any output restarts the deadline `silence`.
     """
     tail: deque[str] = deque(maxlen=TAIL_LINES)
 
@@ -82,17 +83,18 @@ def run_process(
     streams = _Lines(on_stdout or keep), _Lines(keep)
     tag = uuid.uuid4().hex
     process = _start(command, cwd, posix.tagged(env, tag), stdin)
-    deadline = time.monotonic() + (timeout_s or math.inf)
+    silence = silence or Deadline(None)
+    silence.restart()
     exit_code = None
     with process:
         try:
-            exit_code = _pump(process, streams, deadline)
+            exit_code = _pump(process, streams, deadline, silence)
         finally:
             if exit_code is None:
                 posix.end_tagged(tag, process.pid)
             posix.kill_group(process.pid)
         if exit_code is None:
-            _pump(process, streams, time.monotonic() + 1)
+            _pump(process, streams, Deadline(1), Deadline(None))
     for stream in streams:
         stream.close()
     return ProcessResult(exit_code, tuple(tail))
@@ -117,14 +119,20 @@ def _start(
 
 
 def _pump(
-    process: subprocess.Popen[bytes], streams: tuple[_Lines, _Lines], deadline: float
+    process: subprocess.Popen[bytes],
+    streams: tuple[_Lines, _Lines],
+    deadline: Deadline,
+    silence: Deadline,
 ) -> int | None:
-    """Pass output on until the process exits or the deadline comes; return the exit code."""
+    """Pass output on until the process exits or a deadline comes; return the exit code."""
     for is_stderr, chunk in posix.read_pipes(process):
-        streams[is_stderr].feed(chunk)
-        if time.monotonic() > deadline:
+        if chunk:
+            streams[is_stderr].feed(chunk)
+            silence.restart()
+        if deadline.has_passed() or silence.has_passed():
             return None
-    try:
-        return process.wait(None if deadline == math.inf else deadline - time.monotonic())
-    except subprocess.TimeoutExpired:
-        return None
+    # It may run on after closing its pipes.
+    while not deadline.has_passed() and not silence.has_passed():
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(0.05)
+    return None

@@ -25,7 +25,7 @@ def scratch(tmp_path: Path) -> Iterator[Scratch]:
     home = tmp_path / "home"
     home.mkdir()
     env = {name: value for name, value in os.environ.items() if name.startswith(_KEPT)}
-    env |= {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1"}
+    env |= {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "GAUNTLET_NOTIFY_DISABLED": "1"}
     with mock.patch.dict(os.environ, env, clear=True), Scratch(tmp_path / "repo") as project:
         yield project
 

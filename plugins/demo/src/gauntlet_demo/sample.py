@@ -24,6 +24,7 @@ def make_sample(folder: Path, agents: Mapping[str, object] | None) -> Project:
         "base_branch": "main",
         "run_root": ".gauntlet/runs",
         "asset_root": ".gauntlet",
+        "notify": {"kinds": []},
         "test_command": f"{python} run_tests.py",
     }
     profiles = agents or {role: {"adapter": "scripted", "script": _SCRIPT} for role in _ROLES}

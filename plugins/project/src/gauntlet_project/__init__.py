@@ -15,26 +15,10 @@ class UnsupportedSettings:
 
     ignored_keys: ClassVar[Mapping[str, str]] = {
         "interrupted_step": "the work is kept unless you pass `resume --reset-interrupted`",
-    } | dict.fromkeys(
-        (
-            "agent_silence_s",
-            "collectors",
-            "external_scheduler",
-            "heartbeat_interval_s",
-            "keep_awake",
-            "max_auto_resume_attempts",
-            "notify",
-            "providers",
-            "quota_denials_before_escalation",
-            "quota_retry_interval_s",
-            "resume_on_provider_unavailable",
-            "resume_on_quota",
-            "review",
-            "suspend_credit_cap_s",
-            "web",
-        ),
-        "no installed plugin uses it",
-    )
+        "collectors": "acceptance is checked against a JUnit report",
+        "review": "reviews are kept in your state folder",
+        "web": "no installed plugin uses it",
+    }
 
 
 @gauntlet.hookimpl

@@ -1,8 +1,34 @@
 """The verbs that start, watch, steer and close a run, and the files that show one to people."""
 
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
 import gauntlet
+
+Field = Callable[[gauntlet.Run, gauntlet.Config], object]
+Wait = Callable[[gauntlet.Run, gauntlet.Config, Callable[[str], None]], str | None]
+
+
+class _Hooks:
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_status_fields() -> Mapping[str, Field | str]:
+        """Return functions that give fields of `status --json`, by the field's name."""
+        raise NotImplementedError
+
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_waits() -> Mapping[str, Wait | str]:
+        """Return functions that a driving verb calls with a parked run, and a way to print.
+
+        One may block, and then return a note to have the run resumed. None leaves it parked.
+        """
+        raise NotImplementedError
+
+
+@gauntlet.hookimpl
+def gauntlet_hookspecs() -> object:
+    return _Hooks
 
 
 @gauntlet.hookimpl

@@ -1,6 +1,8 @@
 """The verbs that drive a run, in the foreground, until it stops or ends."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -124,6 +126,24 @@ def _gist(stop: events.Stopped) -> tuple[object, ...]:
 
 
 def _drive(project: Project, slug: str, no_judge: bool, act: Callable[[Driver], Run]) -> Run:
+    driven = _drive_once(project, slug, no_judge, act)
+    while note := _wait(project, driven):
+        resume_it = partial(Driver.resume_unattended, seen=driven, note=note)
+        driven = _drive_once(project, slug, no_judge, resume_it)
+    say(f"run status: {driven.status}")
+    if (stop := driven.state.stop) and stop.status in _EXIT_CODES:
+        raise SystemExit(_EXIT_CODES[stop.status])
+    return driven
+
+
+def _wait(project: Project, parked: Run) -> str | None:
+    waits = project.plugins.registry("gauntlet_waits").values()
+    with interrupt_on_signals(), suppress(KeyboardInterrupt):
+        return next(filter(None, (wait(parked, project.config, say) for wait in waits)), None)
+    return None
+
+
+def _drive_once(project: Project, slug: str, no_judge: bool, act: Callable[[Driver], Run]) -> Run:
     with interrupt_on_signals(), showing_progress() as listener:
         driven = act(Driver(project, slug, listener=listener, judged=not no_judge))
     say(f"\n{explain(driven)}")
@@ -131,7 +151,4 @@ def _drive(project: Project, slug: str, no_judge: bool, act: Callable[[Driver], 
         say(notice)
     if driven.state.totals.input_tokens:
         say(f"Spent: {run_spend(driven)}")
-    say(f"run status: {driven.status}")
-    if (stop := driven.state.stop) and stop.status in _EXIT_CODES:
-        raise SystemExit(_EXIT_CODES[stop.status])
     return driven

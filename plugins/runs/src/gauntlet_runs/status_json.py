@@ -4,14 +4,19 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from gauntlet import Run, StepState, events, unstructure
+from gauntlet import Config, Run, StepState, events, unstructure
 
 Json = dict[str, Any]
 
 SCHEMA_VERSION = 1
 
 
-def status_of(run: Run) -> Json:
+def status_of(run: Run, config: Config) -> Json:
+    added = config.plugins.registry("gauntlet_status_fields")
+    return _own_fields(run) | {name: field(run, config) for name, field in added.items()}
+
+
+def _own_fields(run: Run) -> Json:
     state, stop = run.state, run.state.stop
     current = current_step(run)
     stopped = state.step(stop.step) if stop and stop.step else None
@@ -39,7 +44,7 @@ def status_of(run: Run) -> Json:
         "parked": parked and _subject(stopped) | {"reason": parked.reason},
         "failure": _failure(run),
         "reconciliation": None,
-        "current_step_freshness": {"last_event_age_s": _quiet_s(run)} if working else None,
+        "current_step_freshness": {"last_event_age_s": run.quiet_s} if working else None,
         "suspension": None,
         "gate": _gate(run, stopped) if stopped and run.situation == "parked_gate" else None,
         "projection": None,
@@ -62,7 +67,7 @@ def elapsed_s(run: Run) -> float:
 
 
 def step_json(step: StepState) -> Json:
-    halt_reason = "signal_kill" if step.status == "interrupted" else step.reason
+    halt_reason = step.reason or ("signal_kill" if step.status == "interrupted" else None)
     return {
         "id": step.id,
         "type": step.planned.type,
@@ -91,13 +96,6 @@ def response_json(decision: events.Decided) -> Json:
 
 def _age_s(moment: datetime) -> float:
     return round((datetime.now(UTC) - moment).total_seconds(), 3)
-
-
-def _quiet_s(run: Run) -> float:
-    """How long it is since the journal or the running step's logs last grew."""
-    logs = run.step_folder(run.state.current.key).rglob("[!.]*") if run.state.current else ()
-    written = (datetime.fromtimestamp(log.stat().st_mtime, UTC) for log in logs)
-    return _age_s(max([run.state.updated, *written]))
 
 
 def _subject(step: StepState | None) -> Json:

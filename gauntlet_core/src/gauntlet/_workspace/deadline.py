@@ -1,0 +1,31 @@
+"""A time limit that does not count the time for which the machine slept."""
+
+import math
+import time
+
+# Whoever waits on a deadline looks at it many times a second, so a longer gap is a suspension.
+_SUSPENSION_S = 3
+
+
+class Deadline:
+    """With `seconds` None it never comes. At most `credit_s` of suspended time is given back."""
+
+    def __init__(self, seconds: float | None, credit_s: float = 0) -> None:
+        self.seconds = seconds
+        self._credit_s = credit_s
+        self.restart()
+
+    def restart(self) -> None:
+        self._left_s = self.seconds or math.inf
+        self._last_look = time.time()
+
+    def remaining_s(self) -> float:
+        now = time.time()
+        gap_s, self._last_look = max(now - self._last_look, 0), now
+        credited_s = min(gap_s, self._credit_s) if gap_s > _SUSPENSION_S else 0
+        self._credit_s -= credited_s
+        self._left_s -= gap_s - credited_s
+        return self._left_s
+
+    def has_passed(self) -> bool:
+        return self.remaining_s() <= 0

@@ -1,0 +1,8 @@
+"""The `desktop` notifier."""
+
+import gauntlet
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_notifiers() -> dict[str, str]:
+    return {"desktop": "gauntlet_notifier_desktop.channel:send"}

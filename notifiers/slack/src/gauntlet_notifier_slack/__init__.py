@@ -1,0 +1,8 @@
+"""The `slack` notifier."""
+
+import gauntlet
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_notifiers() -> dict[str, str]:
+    return {"slack": "gauntlet_notifier_slack.channel:send"}

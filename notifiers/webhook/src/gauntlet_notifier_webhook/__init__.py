@@ -1,0 +1,8 @@
+"""The `webhook` notifier."""
+
+import gauntlet
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_notifiers() -> dict[str, str]:
+    return {"webhook": "gauntlet_notifier_webhook.channel:send"}

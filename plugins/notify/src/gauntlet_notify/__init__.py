@@ -1,0 +1,80 @@
+"""Telling a run's owner when it stops or ends, through every installed notifier."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import attrs
+
+import gauntlet
+from gauntlet import events
+
+Notifier = Callable[[Mapping[str, Any], Mapping[str, Any]], bool]
+Kind = Literal[
+    "gate-reached",
+    "escalation-parked",
+    "parked-for-response",
+    "parked-usage-limit",
+    "parked-provider-unavailable",
+    "parked-usage-window",
+    "parked-artifact-invalid",
+    "parked-waiting",
+    "run-halted",
+    "run-failed",
+    "run-completed",
+    # A driver sends none of these three, but a config may name them.
+    "run-orphaned",
+    "usage-window-warning",
+    "gate-auto-approved",
+]
+
+
+@attrs.frozen(kw_only=True)
+class Channels:
+    desktop: bool = True
+    slack: bool = True
+    webhook: bool = True
+    slack_webhook: str | None = attrs.field(default=None, repr=False)
+    webhook_url: str | None = attrs.field(default=None, repr=False)
+    kinds: list[Kind] | None = None
+
+
+@attrs.frozen(kw_only=True)
+class NotifySettings:
+    notify: Channels = Channels()
+    quota_denials_before_escalation: int = attrs.field(default=6, validator=attrs.validators.ge(1))
+
+
+class _Hooks:
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_notifiers() -> Mapping[str, Notifier | str]:
+        """Return notifiers, by name.
+
+        Each takes the notification and the config's `notify` section, and is called in a thread of
+        its own. It returns whether it had anywhere to send it, or raises.
+        """
+        raise NotImplementedError
+
+
+@gauntlet.hookimpl
+def gauntlet_hookspecs() -> object:
+    return _Hooks
+
+
+@gauntlet.hookimpl
+def gauntlet_settings() -> dict[str, type]:
+    return {"notify": NotifySettings}
+
+
+@gauntlet.hookimpl
+def gauntlet_commands() -> dict[str, str]:
+    return {"notify": "gauntlet_notify.command:notify"}
+
+
+@gauntlet.hookimpl
+def gauntlet_event(run: gauntlet.Run, event: events.Event, config: gauntlet.Config) -> None:
+    # Only by now are the documents published that the owner is called to read.
+    if isinstance(event, events.DriveEnded | events.RunEnded):
+        from gauntlet_notify.delivery import tell_owner
+
+        tell_owner(run, config)

@@ -1,0 +1,54 @@
+"""Leaving a run alone: its heartbeat, resuming it by itself, `recover` and `sweep`."""
+
+from contextlib import AbstractContextManager
+from typing import Literal
+
+import attrs
+from attrs.validators import ge, gt
+
+import gauntlet
+
+
+@attrs.frozen(kw_only=True)
+class RecoverySettings:
+    heartbeat_interval_s: float = attrs.field(default=15, validator=gt(0))
+    agent_silence_s: float = attrs.field(default=300, validator=gt(0))
+    keep_awake: bool = True
+    external_scheduler: bool = False
+    resume_on_quota: Literal["notify", "auto"] = "notify"
+    resume_on_provider_unavailable: Literal["notify", "auto"] = "notify"
+    quota_retry_interval_s: float = attrs.field(default=1800, validator=gt(0))
+    max_auto_resume_attempts: int = attrs.field(default=3, validator=ge(0))
+
+
+@gauntlet.hookimpl
+def gauntlet_settings() -> dict[str, type]:
+    return {"recovery": RecoverySettings}
+
+
+@gauntlet.hookimpl
+def gauntlet_commands() -> dict[str, str]:
+    return {
+        "recover": "gauntlet_recovery.recover:recover",
+        "sweep": "gauntlet_recovery.sweep:sweep",
+    }
+
+
+@gauntlet.hookimpl
+def gauntlet_drive(drive: gauntlet.Drive) -> AbstractContextManager[object]:
+    from gauntlet_recovery.heartbeat import beating
+
+    return beating(drive.run, drive.config.get(RecoverySettings))
+
+
+@gauntlet.hookimpl
+def gauntlet_status_fields() -> dict[str, str]:
+    return {
+        "suspension": "gauntlet_recovery.heartbeat:suspension_of",
+        "scheduled_resume": "gauntlet_recovery.schedule:scheduled_resume_of",
+    }
+
+
+@gauntlet.hookimpl
+def gauntlet_waits() -> dict[str, str]:
+    return {"providers": "gauntlet_recovery.schedule:wait_until_due"}

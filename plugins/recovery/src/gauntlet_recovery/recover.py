@@ -1,0 +1,30 @@
+"""`gauntlet recover`: end a driver that is alive but wedged, and no other."""
+
+import time
+
+import click
+
+from gauntlet import Driver, GauntletError, Project, pass_project
+from gauntlet_recovery.heartbeat import has_stopped_beating, last_beat
+
+
+@click.command()
+@click.argument("slug")
+@click.option("--reason", default="its heartbeat had stopped", help="Words for the record.")
+@pass_project
+def recover(project: Project, slug: str, reason: str) -> None:
+    """End a driver whose heartbeat has stopped, so that the run can be resumed."""
+    run = project.run(slug)
+    if run.driver != "alive":
+        raise GauntletError(f"no driver of {slug!r} is alive here; see `gauntlet status {slug}`")
+    if has_stopped_beating(run):
+        # A machine that has only just woken up deserves the time for one more beat.
+        time.sleep(1.5 * last_beat(run)["interval_s"])
+        run.refresh()
+    if not has_stopped_beating(run):
+        raise GauntletError(
+            f"the driver of {slug!r} shows no sign of being wedged; watch it with "
+            f"`gauntlet logs {slug} --follow`, or press Ctrl-C in its terminal"
+        )
+    Driver(project, slug).recover(reason)
+    click.echo(f"Its driver is ended, and its work is kept.\nNext: gauntlet resume {slug}")

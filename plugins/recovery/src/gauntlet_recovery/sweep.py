@@ -1,0 +1,94 @@
+"""`gauntlet sweep`: resume the runs for which that takes no decision. It is safe from cron."""
+
+import json
+import subprocess
+import sys
+from datetime import UTC, datetime
+from typing import Literal
+
+import attrs
+import click
+
+from gauntlet import (
+    Driver,
+    GauntletError,
+    Project,
+    Run,
+    interrupt_on_signals,
+    one_line,
+    pass_project,
+)
+from gauntlet_recovery.schedule import schedule_of
+
+
+@attrs.frozen(kw_only=True)
+class Outcome:
+    slug: str
+    run_id: str | None = None
+    state: str = "unknown"
+    action: Literal["resumed", "skipped", "refused"] = "skipped"
+    reason: str
+    detail: str = ""
+
+
+@click.command()
+@click.argument("slug", required=False)
+@click.option("--all", "every", is_flag=True, help="Every run of this repository.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list, for scripts.")
+@click.option("--detach/--foreground", default=None, help="[default: detach only with --all]")
+@pass_project
+def sweep(
+    project: Project, slug: str | None, every: bool, as_json: bool, detach: bool | None
+) -> None:
+    """Resume a run whose driver has died, or whose automatic resume is due."""
+    if bool(slug) == every:
+        raise click.UsageError("give exactly one of SLUG and --all")
+    detach = every if detach is None else detach
+    outcomes = [
+        _sweep(project, each, detach=detach) for each in ([slug] if slug else project.slugs())
+    ]
+    if as_json:
+        click.echo(json.dumps(list(map(attrs.asdict, outcomes)), indent=2))
+        return
+    for each in outcomes:
+        click.echo(one_line(f"{each.slug}: {each.action} ({each.reason}) {each.detail}", 600))
+
+
+def _sweep(project: Project, slug: str, *, detach: bool) -> Outcome:
+    try:
+        run = project.run(slug)
+    except GauntletError as error:
+        return Outcome(slug=slug, reason="unreadable", detail=str(error))
+    seen = Outcome(slug=slug, run_id=run.id, state=run.situation, reason=run.situation)
+    schedule = schedule_of(run, project.config)
+    if schedule and not schedule.is_due:
+        return attrs.evolve(seen, reason="not_due", detail=schedule.attempt_at.isoformat())
+    if seen.state != "orphaned" and not schedule:
+        return seen
+    reason = "scheduled_resume" if schedule else "orphan_reclaim"
+    try:
+        detail = _resume_detached(run) if detach else _resume(project, run, reason)
+    except GauntletError as error:
+        return attrs.evolve(seen, action="refused", reason=reason, detail=str(error))
+    return attrs.evolve(seen, action="resumed", reason=reason, detail=detail)
+
+
+def _resume(project: Project, run: Run, reason: str) -> str:
+    note = f"unattended sweep resumed ({reason}) at {datetime.now(UTC).isoformat()}"
+    with interrupt_on_signals():
+        return f"it is now {Driver(project, run.slug).resume_unattended(run, note).situation}"
+
+
+def _resume_detached(run: Run) -> str:
+    """The child decides again, and under the lock, so two sweeps cannot both resume."""
+    log = run.folder / "sweep-resume.log"
+    with log.open("ab") as output:
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "gauntlet", "sweep", "--foreground", run.slug],
+            cwd=run.root,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    return f"in the background; see {run.relative(log)}"
