@@ -92,6 +92,19 @@ def test_checkpoints_survive_and_a_reset_discards_only_loose_work(scratch):
     assert scratch.git("show", f"{snapshot}:loose.txt") == "text"
 
 
+def test_a_reset_in_the_middle_of_a_squash_loses_no_checkpoint(scratch):
+    scratch.configure(checkpoint_commits="squash")
+    hook = f'#!/bin/sh\ngrep -q Close "$1" || exit 0\n{PAUSE}\n'
+    scratch.write(".git/hooks/commit-msg", hook).chmod(0o755)
+    checkpoint = "echo x > a.txt; git add a.txt; git commit -qm 'P1 wip: Half'"
+    scratch.pipeline(shell("make", checkpoint), commit(message="P1: Close"))
+    kill(start_until_paused(scratch))
+
+    drive(scratch, "resume", "--reset-interrupted", to="done")
+
+    assert (subjects(scratch), on_branch(scratch, "a.txt")) == (["P1: Close"], "x")
+
+
 def test_a_snapshot_restores_staged_and_unstaged_edits_links_and_modes(scratch):
     mess = (
         'test -e "$HOME/paused" && exit; echo staged > README.md; git add README.md; '

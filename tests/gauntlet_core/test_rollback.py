@@ -1,5 +1,6 @@
 import pytest
 
+from gauntlet import Driver, Project
 from helpers import BRANCH, assert_refused, commit, drive, gate, shell, status, subjects
 
 
@@ -55,3 +56,18 @@ def test_a_merged_run_cannot_be_rolled_back(scratch):
     drive(scratch, "finish", to="done")
 
     assert_refused(scratch.cli("rollback", "feature", "--phase", "1"), "cannot roll back")
+
+
+def test_a_rollback_that_is_cut_short_is_completed_by_the_next_verb(scratch):
+    five_phases(scratch)
+    drive(scratch, "run", to="done")
+
+    def crash(run, event):
+        raise SystemExit
+
+    with pytest.raises(SystemExit):
+        Driver(Project(scratch.root), "feature", listener=crash).rollback("P2")
+
+    assert_refused(scratch.cli("finish", "feature"), "parked_waiting")
+    drive(scratch, "resume", to="done")
+    assert [subject[:2] for subject in subjects(scratch)] == ["P1", "P2", "P3", "P4", "P5"]

@@ -1,12 +1,14 @@
 import json
 import os
 import shutil
+import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
+from crashing import PAUSE, start_until_paused
 from gauntlet_notify import delivery
 from helpers import drive, gate, script, shell, step_file, task
 from reviewing import NO_FIX, confirm, finding, play, review
@@ -17,7 +19,10 @@ class Receiver(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.may_answer.wait()
         self.server.received.setdefault(self.path.split("/")[1], []).append(body)
-        self.send_response(self.server.status)
+        self.send_response(
+            self.server.statuses.pop() if self.server.statuses else self.server.status
+        )
+        self.send_header("Location", "/elsewhere")
         self.end_headers()
 
     def log_message(self, *args):
@@ -29,6 +34,7 @@ def server(scratch):
     """Slack's URL is in the environment, and the webhook's in the config."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
         server.received, server.status, server.may_answer = {}, 200, threading.Event()
+        server.statuses = []
         server.may_answer.set()
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
@@ -94,17 +100,88 @@ def test_a_review_that_needs_a_person_is_an_escalation(scratch, server):
     assert kinds(server) == ["escalation-parked"]
 
 
+AUTOMATIC = {
+    "resume_on_quota": "auto",
+    "resume_on_provider_unavailable": "auto",
+    "quota_retry_interval_s": 0.01,
+    "dependency_retry_max_delay_s": 0,
+}
+
+
 def test_a_limit_that_drags_on_is_told_once_more(scratch, server):
-    script(scratch, {"error": "usage_limit"})
-    scratch.configure(quota_denials_before_escalation=3)
+    script(scratch, {"error": "usage_limit", "times": 5}, {})
+    scratch.configure(quota_denials_before_escalation=3, **AUTOMATIC)
     scratch.pipeline(task())
-    told = []
 
-    for verb in ("run", *["resume"] * 4):
-        drive(scratch, verb, to="parked_usage_limit")
-        told.append(len(kinds(server)))
+    drive(scratch, "run", to="done")
 
-    assert told == [1, 1, 2, 2, 2]
+    first, second, _ = (message["body"] for message in received(server))
+    assert ("resumes it after" in first, "to no avail" in first) == (True, False)
+    assert "resumed automatically 2 times, to no avail" in second
+
+
+def test_the_end_of_automatic_resumes_is_told(scratch, server):
+    script(scratch, {"error": "unavailable"})
+    scratch.configure(**AUTOMATIC)
+    scratch.pipeline(task())
+
+    assert "It now waits for you." in drive(scratch, "run", to="parked_provider_unavailable").stdout
+
+    assert ["waits for you" in message["body"] for message in received(server)] == [False, True]
+
+
+def test_a_stop_after_a_persons_resume_is_news(scratch, server):
+    scratch.pipeline(shell("check", "false"))
+
+    for verb in ("run", "resume"):
+        drive(scratch, verb, to="failed")
+
+    assert kinds(server) == ["run-failed"] * 2
+
+
+@pytest.mark.parametrize(("how", "told"), [("hang up", ["run-orphaned"]), ("abort", [])])
+def test_a_closed_terminal_is_told_and_an_abort_is_not(scratch, server, how, told):
+    scratch.pipeline(shell("wait", PAUSE))
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    driver = start_until_paused(scratch)
+    signal.signal(signal.SIGHUP, inherited)
+
+    scratch.cli("abort", "feature") if how == "abort" else driver.send_signal(signal.SIGHUP)
+
+    assert (driver.wait(), kinds(server)) == (130, told)
+
+
+def test_sweep_gives_up_on_a_driver_that_keeps_dying_and_says_so(scratch, server):
+    scratch.pipeline(shell("fatal", "kill -9 $PPID"))
+    assert scratch.spawn("run", "feature").wait() == -9
+
+    assert [scratch.spawn("sweep", "feature").wait() for _ in range(4)] == [-9, -9, -9, 0]
+
+    assert (scratch.run().situation, kinds(server)) == ("interrupted", ["run-orphaned"])
+
+
+@pytest.mark.parametrize(("status", "outcome"), [(503, "sent"), (301, "failed (301)")])
+def test_a_busy_receiver_is_tried_again_and_a_redirect_is_no_delivery(
+    scratch, server, status, outcome
+):
+    del os.environ["GAUNTLET_SLACK_WEBHOOK"]
+    server.statuses = [status]
+
+    result = scratch.cli("notify", "test")
+
+    assert outcome in result.stdout + result.stderr
+
+
+def test_a_url_reaches_no_log_no_error_and_no_git_hook(scratch, server):
+    scratch.write(".git/hooks/pre-commit", '#!/bin/sh\nenv > "$HOME/seen"\n').chmod(0o755)
+    scratch.pipeline(shell("leak", f"cat {scratch.root}/.gauntlet/config.yaml; false"))
+
+    printed = drive(scratch, "run", to="failed").stdout
+    scratch.configure(notify={"slack": "https://a/hidden-part"})
+    printed += scratch.cli("validate").stderr
+
+    assert ("[redacted webhook_url]" in printed, "not text with a URL" in printed) == (True, True)
+    assert "hidden-part" not in printed + (Path.home() / "seen").read_text()
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,19 @@ from pathlib import Path
 import pytest
 
 from crashing import PAUSE, kill, start_until_paused
-from helpers import assert_refused, calls, drive, gate, journal, script, shell, status, task
+from helpers import (
+    assert_refused,
+    bash,
+    calls,
+    commit,
+    drive,
+    gate,
+    journal,
+    script,
+    shell,
+    status,
+    task,
+)
 
 AUTO = {"resume_on_quota": "auto", "resume_on_provider_unavailable": "auto"}
 AT_ONCE = {
@@ -44,6 +56,26 @@ def test_an_outage_is_tried_again_only_up_to_the_ceiling(scratch):
 
     assert (len(calls(scratch)), status(scratch)["scheduled_resume"]) == (3, None)
     assert sweep(scratch, "feature") == {"feature": ("skipped", "parked_provider_unavailable")}
+
+
+def test_an_outage_after_real_progress_does_not_count_towards_the_ceiling(scratch):
+    script(scratch, {"tools": [bash("echo x >> work")], "error": "unavailable", "times": 3}, {})
+    scratch.configure(**AUTO, **AT_ONCE, max_auto_resume_attempts=1)
+    scratch.pipeline(task())
+
+    drive(scratch, "run", to="done")
+
+
+def test_a_waiting_driver_heeds_a_resume_that_was_called_off(scratch):
+    failing(scratch, "usage_limit", 1, **AUTO, quota_retry_interval_s=2)
+    driver = scratch.spawn("run", "feature")
+    assert any("It will resume" in line for line in iter(driver.stdout.readline, ""))
+    driver.send_signal(signal.SIGSTOP)
+
+    scratch.configure(resume_on_quota="notify")
+
+    driver.send_signal(signal.SIGCONT)
+    assert (driver.wait(), scratch.run().situation) == (0, "parked_usage_limit")
 
 
 def test_a_person_can_act_while_the_driver_waits(scratch):
@@ -90,6 +122,14 @@ def test_sweep_reclaims_an_orphan_in_the_background_and_leaves_all_else_alone(sc
     scratch.wait_until(lambda: scratch.run().situation == "done")
 
 
+def test_a_detached_sweep_reports_a_refusal(scratch):
+    scratch.pipeline(shell("wait", PAUSE))
+    kill(start_until_paused(scratch))
+    (scratch.run().folder / "pipeline.yaml").write_text("changed")
+
+    assert "refused (orphan_reclaim) .gauntlet" in scratch.cli("sweep", "--all").stdout
+
+
 @pytest.mark.slow
 def test_of_twenty_racing_resumes_and_sweeps_exactly_one_drives(scratch):
     scratch.pipeline(shell("wait", PAUSE), shell("work", "echo x >> trail"))
@@ -130,6 +170,25 @@ def test_recover_ends_only_a_driver_whose_heartbeat_has_stopped(scratch):
     assert status(scratch)["steps"][0]["halt_reason"] == "operator_recover"
     assert_refused(scratch.cli("recover", "feature"), "no driver")
     drive(scratch, "resume", to="done")
+
+
+def test_a_driver_that_hangs_in_a_git_hook_is_wedged_but_not_one_with_a_silent_command(scratch):
+    scratch.configure(heartbeat_interval_s=0.25, wedged_after_s=0.5)
+    hook = '#!/bin/sh\ntest ! -e "$HOME/go" || { touch "$HOME/hung"; sleep 60; }\n'
+    scratch.write(".git/hooks/pre-commit", hook).chmod(0o755)
+    wait = 'touch a "$HOME/paused"; until test -e "$HOME/go"; do sleep 0.05; done'
+    scratch.pipeline(shell("wait", wait, timeout_s=600), commit())
+    start_until_paused(scratch)
+    scratch.wait_until(lambda: scratch.run().quiet_s > 1)
+    assert 500 < status(scratch)["current_step_timeout_remaining_s"] < 600
+    assert_refused(scratch.cli("recover", "feature"), "no sign of being wedged")
+
+    (Path.home() / "go").touch()
+
+    scratch.wait_until((Path.home() / "hung").exists)
+    scratch.wait_until(lambda: status(scratch)["next_actions"][0]["label"] == "recover")
+    drive(scratch, "recover", to="interrupted")
+    assert "its driver was ended: it has done nothing for" in status(scratch)["message"]
 
 
 @pytest.mark.slow

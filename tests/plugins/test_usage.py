@@ -65,7 +65,8 @@ def test_an_enforced_window_parks_before_the_call_that_would_not_fit(scratch, un
         pytest.approx(rows()[0]["at"] + 5 * 3600, abs=1),
     )
 
-    ledger().write_text("".join(json.dumps(row | {"at": 0}) + "\n" for row in rows()) + "{torn")
+    aged = (row | {"at": at} for row in rows() for at in (0, "not a time"))
+    ledger().write_text("".join(json.dumps(row) + "\n" for row in aged) + "{torn")
 
     drive(scratch, "resume", to="done")
 
@@ -76,3 +77,21 @@ def test_an_advisory_window_warns_once(scratch):
     drive(scratch, "run", to="done")
 
     assert status(scratch)["warnings"] == ["a call to scripted may not fit its 5-hour usage window"]
+
+
+def test_retries_count_against_the_runs_budget(scratch):
+    script(scratch, {"error": "unavailable", "usage": {"cost_usd": 1}})
+    scratch.configure(run_budget_usd=0.5)
+
+    drive(scratch, "run", to="halted")
+
+    assert len(calls(scratch)) == 1
+
+
+def test_a_window_for_a_provider_that_no_agent_uses_is_pointed_out(scratch):
+    scratch.configure(providers={"script": {"window_hours": 5, "window_budget": 50}})
+
+    assert (
+        "limits no agent profile; did you mean 'scripted'?"
+        in drive(scratch, "run", to="done").stdout
+    )

@@ -22,7 +22,7 @@ from gauntlet._agents.clock import next_occurrence
 from gauntlet._agents.turn import AgentCall
 from gauntlet._cli import pass_project
 from gauntlet._contracts import json_schema, structure, unstructure
-from gauntlet._drive.changes import Changes
+from gauntlet._drive.changes import Changes, changes_between
 from gauntlet._drive.context import StepContext
 from gauntlet._drive.driver import Driver
 from gauntlet._drive.engine import Drive
@@ -108,6 +108,7 @@ __all__ = [
     "Variable",
     "Verdict",
     "YamlNode",
+    "changes_between",
     "digest",
     "display_path",
     "events",

@@ -130,6 +130,8 @@ def _expect(value: object, *shapes: Any) -> None:
         return
     wanted = " or ".join(_IN_WORDS[shape] for shape in shapes if shape in _IN_WORDS)
     found = "nothing" if value is None else one_line(repr(value), 40)
+    # A URL may be a secret, and an error may be logged.
+    found = "text with a URL" if "://" in found else found
     needs_quotes = str in shapes and not isinstance(value, list | None)
     remedy = "; put it in quotes" if needs_quotes else ""
     if isinstance(value, str) and _LOOKS_UNQUOTED.fullmatch(value):

@@ -100,7 +100,7 @@ def gauntlet_drive(drive: Drive) -> AbstractContextManager[object] | None:
 
 @hookspec
 def gauntlet_before_agent_call(run: Run, call: AgentCall, config: Config) -> str | None:
-    """Called before a step spends anything on an agent.
+    """Called before each turn of a step's agent, a retry or a repair too.
 
     Raise `Park` or `Halt` to veto the call, or return a warning for the person.
     """

@@ -115,7 +115,7 @@ class Project:
         if `models` has its profile.
         """
         self.require_sound_plugins()
-        redactor = Redactor(self.config.core.redaction, os.environ)
+        redactor = Redactor(self.config, os.environ)
         with tempfile.TemporaryDirectory(prefix="gauntlet-judge-") as folder:
             venue = Venue(
                 self.config, redactor, checkout=self.root, tree=self.root, folder=Path(folder)
@@ -143,16 +143,21 @@ class Project:
         journals = (path for place in places for path in place.glob(f"*/[!.]*/{JOURNAL_FILE}"))
         return sorted({journal.parents[1].name for journal in journals})
 
-    def find_run(self, slug: str) -> Run | None:
-        """The slug's active run, or else the one that was last written to."""
+    def runs(self, slug: str) -> list[Path]:
+        """The folders of a slug's runs: its active one, and then the last written to first."""
         folder = self.slug_folder(slug)
-        if (folder / ACTIVE_RUN_FILE).is_file():
-            active = folder / read_text(folder / ACTIVE_RUN_FILE).strip()
-            if active.parent == folder and (active / JOURNAL_FILE).is_file():
-                return Run(self.root, active)
-        journals = folder.glob(f"[!.]*/{JOURNAL_FILE}")
-        latest = max(journals, key=lambda journal: journal.stat().st_mtime_ns, default=None)
-        return Run(self.root, latest.parent) if latest else None
+        pointer = folder / ACTIVE_RUN_FILE
+        active = read_text(pointer).strip() if pointer.is_file() else None
+        journals = sorted(
+            folder.glob(f"[!.]*/{JOURNAL_FILE}"),
+            key=lambda journal: (journal.parent.name != active, -journal.stat().st_mtime_ns),
+        )
+        return [journal.parent for journal in journals]
+
+    def find_run(self, slug: str) -> Run | None:
+        """The first of the slug's `runs`, if it has any."""
+        folders = self.runs(slug)
+        return Run(self.root, folders[0]) if folders else None
 
     def run(self, slug: str) -> Run:
         if run := self.find_run(slug):

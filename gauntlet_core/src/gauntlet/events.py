@@ -66,6 +66,7 @@ class DriveStarted(Event):
     pid: int
     process_started: float
     host: str
+    unattended: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -137,8 +138,13 @@ class Rewound(Event):
 
 @attrs.frozen(kw_only=True)
 class RolledBack(Event):
-    """The steps in `redo` are as if they had never run. Their work is in the git ref `snapshot`."""
+    """The run parks at `commit`, the end of `phase`.
 
+    The steps in `redo` are as if they had never run. Their work is in the git ref `snapshot`.
+    """
+
+    phase: str
+    commit: str
     redo: list[str]
     snapshot: str
 

@@ -1,5 +1,6 @@
 """Playing a script."""
 
+import time
 import uuid
 from pathlib import Path
 from typing import ClassVar
@@ -12,12 +13,16 @@ from gauntlet_scripted.script import choose, load_script
 
 @attrs.frozen(kw_only=True)
 class Scripted(Adapter):
-    """`script` is a YAML file, named from the top of the user's checkout."""
+    """`script` is a YAML file, named from the top of the user's checkout.
+
+    `pause_s` slows the agent down before each action, so that a person can watch it.
+    """
 
     uses_tools: ClassVar[bool] = True
     scripted: ClassVar[bool] = True
 
     script: str
+    pause_s: float = attrs.field(default=0, validator=attrs.validators.ge(0))
 
     def preflight(self, checkout: Path) -> None:
         load_script(checkout / self.script)
@@ -26,7 +31,9 @@ class Scripted(Adapter):
         scripted = choose(self.script, turn)
         turn.emit(SessionStarted(turn.session or uuid.uuid4().hex))
         for call in scripted.tools:
+            time.sleep(self.pause_s)
             call.play(turn)
+        time.sleep(self.pause_s)
         if scripted.usage:
             turn.emit(Metered(scripted.usage))
         if scripted.error:

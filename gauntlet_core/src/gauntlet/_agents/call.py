@@ -93,6 +93,9 @@ class Caller:
             raise KeyboardInterrupt
         budget_usd = self._budget.remaining_usd(self._call)
         session = self._session
+        for warning in session.plugins.before_agent_call(session.run, self._call, session.config):
+            if warning not in session.run.state.warnings:
+                session.recorder.warn(warning)
         turn = PlayedTurn(session, session.judge, self._call, self._transcript, self._conversation)
         prompt = self._follow_up if self._conversation else self._whole_story
         accepted, continuable, pause_s = None, True, 0.0

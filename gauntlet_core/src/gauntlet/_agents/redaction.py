@@ -8,9 +8,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gauntlet._load.config import RedactionSettings
+    from gauntlet._load.config import Config
 
 MARK = "[redacted "
+# The variables that are for Gauntlet alone, and for no process that a run starts.
+OWN_SECRET = re.compile(r"GAUNTLET_(JUDGE_|WEB_TOKEN|\w*WEBHOOK)")
 
 _SECRET_NAME = re.compile(
     r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|WEBHOOK)(_|$)(?!PATH|FILE|DIR)",
@@ -31,9 +33,9 @@ _TOKEN_SHAPES = (
 class Redactor:
     """Replaces the values of secret environment variables, and text that looks like a token."""
 
-    def __init__(self, settings: RedactionSettings, env: Mapping[str, str]) -> None:
-        self._settings = settings
-        self._values: list[tuple[str, str]] = []
+    def __init__(self, config: Config, env: Mapping[str, str]) -> None:
+        self._settings = settings = config.core.redaction
+        self._values = [(value, name) for name, value in config.secrets.items()]
         self._patterns = [
             (re.compile("|".join(_TOKEN_SHAPES)), "token"),
             *((re.compile(extra.regex), extra.name) for extra in settings.extra_patterns),

@@ -25,6 +25,7 @@ from gauntlet._agents.adapter import (
 )
 from gauntlet._text import digest
 from gauntlet._workspace.copy import Copy
+from gauntlet._workspace.deadline import Deadline
 
 if TYPE_CHECKING:
     from gauntlet._agents.transcript import Transcript
@@ -103,7 +104,7 @@ class PlayedTurn:
                 gate=self.gate,
                 emit=self._emit,
                 deadline=venue.deadline(call.timeout_s),
-                silence=venue.deadline(call.silence_s),
+                silence=Deadline(call.silence_s, venue.config.core.suspend_credit_cap_s),
                 log=lambda line: self._transcript.raw(redactor.text(line)),
                 on_env=redactor.learn,
             )

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from gauntlet._agents.adapter import Usage
-from gauntlet._agents.redaction import Redactor
+from gauntlet._agents.redaction import OWN_SECRET, Redactor
 from gauntlet._judge.rung import Scope
 from gauntlet._load.config import CONFIG_FILE, Config
 from gauntlet._workspace.deadline import Deadline
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from gauntlet._agents.turn import AgentCall
     from gauntlet._judge.gate import Endpoint
     from gauntlet.events import Event
-
-_OWN_SECRET = re.compile(r"GAUNTLET_(JUDGE_|\w*WEBHOOK)")
 
 
 class Venue:
@@ -32,6 +31,8 @@ class Venue:
         self.checkout = checkout
         self.tree = tree
         self.folder = folder
+        self._deadlines: WeakSet[Deadline] = WeakSet()
+        self._deadlines_lock = threading.Lock()
 
     def scope(self) -> Scope:
         """The limits on a writing agent, as of now."""
@@ -39,7 +40,7 @@ class Venue:
 
     def env(self, step: str, endpoint: Endpoint | None) -> dict[str, str]:
         """The environment of a step's child processes."""
-        env = {k: v for k, v in os.environ.items() if not _OWN_SECRET.match(k)}
+        env = {k: v for k, v in os.environ.items() if not OWN_SECRET.match(k)}
         tree = str(self.tree)
         env |= {"GAUNTLET_STEP_ID": step, "GAUNTLET_REPO_ROOT": tree, "PWD": tree}
         if endpoint:
@@ -55,7 +56,15 @@ class Venue:
         return self.env(call.step, endpoint)
 
     def deadline(self, seconds: float | None) -> Deadline:
-        return Deadline(seconds, self.config.core.suspend_credit_cap_s)
+        deadline = Deadline(seconds, self.config.core.suspend_credit_cap_s)
+        with self._deadlines_lock:
+            self._deadlines.add(deadline)
+        return deadline
+
+    def time_left_s(self) -> float | None:
+        with self._deadlines_lock:
+            left = [deadline.peek() for deadline in self._deadlines]
+        return min((seconds for seconds in left if seconds is not None), default=None)
 
     def current_step(self) -> str | None:
         """The step that pays for the judge's questions."""

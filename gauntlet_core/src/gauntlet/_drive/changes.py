@@ -10,11 +10,16 @@ from gauntlet._workspace.git import Git
 
 MAX_INLINE_BYTES = 256 * 1024
 _MAX_LISTED_FILES = 200
+# Whatever the user's git settings ask of a diff.
+_PLAIN = (
+    *("--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short"),
+    *("--src-prefix=a/", "--dst-prefix=b/"),
+)
 
 
 @attrs.frozen
 class Changes:
-    """What differs between two git objects. `diff` is None if it is too large for a prompt."""
+    """What differs between two git objects. `diff` is None if it is too large."""
 
     base: str
     head: str
@@ -34,19 +39,22 @@ class Changes:
         )
 
 
-def changes_between(git: Git, base: str, head: str, *, without: str | None) -> Changes:
+def changes_between(
+    git: Git, base: str, head: str, *, without: str | None = None, max_bytes: int = MAX_INLINE_BYTES
+) -> Changes:
+    """What differs from `base` to `head`, outside the folder `without`."""
     if base == head:
         return Changes(base, head, "", "")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "diff")
         # Away from the tree and its index, no .gitattributes can pass code off as binary.
         elsewhere = Git(Path(folder), {"GIT_DIR": f"{git.path}/.git", "GIT_INDEX_FILE": "none"})
-        diff = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", base, head)
+        diff = ("diff", *_PLAIN, base, head)
         paths = ("--", *([f":(exclude,literal){without}"] if without else []))
         stat = elsewhere(*diff, "--stat=100", f"--stat-count={_MAX_LISTED_FILES}", *paths)
         if not stat:
             return Changes(base, head, "", "")
         elsewhere(*diff, f"--output={file}", *paths)
-        fits = file.stat().st_size <= MAX_INLINE_BYTES
-        text = file.read_text(encoding="utf-8", errors="replace") if fits else None
+        fits = file.stat().st_size <= max_bytes
+        text = file.read_bytes().decode(errors="replace") if fits else None
     return Changes(base, head, stat, text)

@@ -87,11 +87,7 @@ class StepContext:
     @property
     def base_commit(self) -> str:
         """The commit at which this pass through the stage began: in a phase, the phase's base."""
-        steps = self.run.state.leading_to(self.state)
-        # After an amendment, only the steps that it sent back belong to the pass.
-        steps = [step for step in steps if step.first_attempt_of_pass] or steps
-        attempts = (attempt for s in steps for attempt in s.attempts[s.first_attempt_of_pass :])
-        return next(attempts).start.commit
+        return self.run.state.base_commit(self.state)
 
     def once(self, key: str, call: Callable[[], T], returns: type[T] | None = None) -> T:
         """Call `call`, durably. Its result comes back as JSON data, or as the class `returns`.
@@ -175,9 +171,6 @@ class StepContext:
             max_turns=step.max_turns or adapter.max_turns,
             inside=inside,
         )
-        for warning in self.plugins.before_agent_call(self.run, call, self.config):
-            if warning not in self.run.state.warnings:
-                self.warn(warning)
         reply = Caller(
             self._session,
             call,

@@ -10,7 +10,7 @@ from gauntlet import events
 from gauntlet._agents.redaction import Redactor
 from gauntlet._drive.decisions import Kind, draft_decision, record_decision
 from gauntlet._drive.engine import Engine, objections_at
-from gauntlet._drive.rollback import roll_back
+from gauntlet._drive.rollback import complete_rollback, roll_back
 from gauntlet._drive.session import Session
 from gauntlet._drive.starting import create_run, plan_run
 from gauntlet._errors import GauntletError, Halt
@@ -42,13 +42,15 @@ class Driver:
     """Acts on the current run of one slug.
 
     The driving verbs return when the run has stopped or ended. `listener` hears every event.
-    With `judged=False` agents' tool calls go unchecked, which is for tests only.
+    With `judged=False` agents' tool calls go unchecked, which is for tests only. With `seen`, a
+    verb is refused unless that is still the run's fingerprint.
     """
 
     project: Project
     slug: str
     listener: Listener | None = attrs.field(default=None, kw_only=True)
     judged: bool = attrs.field(default=True, kw_only=True)
+    seen: str | None = attrs.field(default=None, kw_only=True)
 
     def start(
         self, pipeline: Pipeline, *, run_id: str | None = None, base: tuple[str, str] | None = None
@@ -75,30 +77,25 @@ class Driver:
             session = self._reopen(recorder)
             return self._drive(session, (lambda: _reset(session)) if reset_interrupted else None)
 
-    def resume_unattended(self, seen: Run, note: str) -> Run:
-        """Resume with no person at hand, and so only if the run is still as it was `seen`."""
+    def resume_unattended(self, looked_at: Run, note: str) -> Run:
+        """Resume with no person at hand, and so only if the run is still as it was."""
         with self._acting("resume") as recorder:
-            if (recorder.run.id, recorder.run.journal.length) != (seen.id, seen.journal.length):
-                raise GauntletError(f"another process has acted on {self.slug!r} in the meantime")
-            session = self._reopen(recorder)
-            return self._drive(session, lambda: recorder.warn(note))
+            _require_unchanged(recorder.run, looked_at)
+            return self._drive(self._reopen(recorder), lambda: recorder.warn(note), unattended=True)
+
+    def give_up(self, looked_at: Run, message: str) -> Run:
+        """Leave a run whose driver has died to a person, if it is still as it was."""
+        with self._acting("resume") as recorder:
+            _require_unchanged(recorder.run, looked_at)
+            return _mark_interrupted(recorder, "signal_kill", message)
 
     def recover(self, reason: str) -> Run:
         """End the run's live driver at once, and mark its step as interrupted."""
         self._end_driver(grace_s=1)
         with self._acting("resume") as recorder:
-            state = recorder.run.state
-            running = state.current if state.current and state.current.status == "running" else None
-            if state.driver:
-                stopped = events.Stopped(
-                    step=running.key if running else None,
-                    status="interrupted",
-                    reason="operator_recover",
-                    message=one_line(f"its driver was ended: {recorder.redactor.text(reason)}"),
-                )
-                recorder.record(stopped)
-                recorder.record(events.DriveEnded())
-            return recorder.run
+            return _mark_interrupted(
+                recorder, "operator_recover", f"its driver was ended: {reason}"
+            )
 
     def respond(self, text: str) -> Run:
         """Answer the step's question, or restart a stopped step with instructions."""
@@ -205,7 +202,7 @@ class Driver:
 
     @contextmanager
     def _recording(self, run: Run) -> Iterator[Recorder]:
-        redactor = Redactor(self.project.config.core.redaction, os.environ)
+        redactor = Redactor(self.project.config, os.environ)
         recorder = Recorder(run, self.project.config, redactor, self.listener)
         try:
             yield recorder
@@ -230,6 +227,8 @@ class Driver:
         with self._lock():
             run = self.project.run(self.slug)
             _require(run, label, gate)
+            if self.seen is not None and self.seen != run.fingerprint():
+                raise GauntletError(f"{self.slug!r} has changed since you looked; look again")
             with self._recording(run) as recorder:
                 if run.state.driver or run.situation == "interrupted":
                     posix.end_tagged(run.process_tag)
@@ -273,6 +272,7 @@ class Driver:
         """Meet whatever would refuse the verb while the run is still as it was."""
         session = self._session(recorder)
         session.worktree.open()
+        complete_rollback(session)
         session.documents.check()
         return session
 
@@ -280,11 +280,18 @@ class Driver:
         decision = draft_decision(session.recorder, kind, text)
         return self._drive(session, lambda: record_decision(session, decision))
 
-    def _drive(self, session: Session, first: Callable[[], None] | None = None) -> Run:
+    def _drive(
+        self, session: Session, first: Callable[[], None] | None = None, *, unattended: bool = False
+    ) -> Run:
         recorder, stop, pid = session.recorder, session.run.state.stop, os.getpid()
         engine = Engine(session, stop.step if stop and stop.status == "failed" else None)
         recorder.record(
-            events.DriveStarted(pid=pid, process_started=posix.started_at(pid), host=posix.host())
+            events.DriveStarted(
+                pid=pid,
+                process_started=posix.started_at(pid),
+                host=posix.host(),
+                unattended=unattended,
+            )
         )
         if session.needs_judge and not session.judge:
             recorder.warn("the judge is off for this drive, so tool calls go unchecked")
@@ -308,6 +315,26 @@ def _require(run: Run, label: str, gate: str | None) -> None:
         raise GauntletError(f"the run waits at {step.title}, not at {gate!r}; correct --gate")
 
 
+def _require_unchanged(run: Run, looked_at: Run) -> None:
+    if (run.id, run.journal.length) != (looked_at.id, looked_at.journal.length):
+        raise GauntletError(f"another process has acted on {run.slug!r} in the meantime")
+
+
+def _mark_interrupted(recorder: Recorder, reason: str, message: str) -> Run:
+    """Record why a driver is gone, unless it had come to a stop of its own."""
+    state, step = recorder.run.state, recorder.run.state.current
+    if state.driver or recorder.run.situation == "interrupted":
+        stopped = events.Stopped(
+            step=step.key if step and step.status in ("running", "interrupted") else None,
+            status="interrupted",
+            reason=reason,
+            message=one_line(recorder.redactor.text(message)),
+        )
+        recorder.record(stopped)
+        recorder.record(events.DriveEnded())
+    return recorder.run
+
+
 def _where(run: Run) -> str:
     """The run's state, and the commands that work in it."""
     commands = [f"`{action.command}`" for action in run.actions[:2]]
@@ -322,7 +349,9 @@ def _reset(session: Session) -> None:
         return
     start, head = step.attempts[-1].start, git.head()
     snapshot = session.worktree.snapshot()
-    git.restore(start if start.commit == head else Revision(head))
+    # The attempt may have moved the branch back, as it does to squash checkpoints.
+    nothing_new = git.query("merge-base", "--is-ancestor", head, start.commit) is not None
+    git.restore(start if nothing_new else Revision(head))
     session.recorder.record(events.Rewound(step=step.key, snapshot=snapshot))
     session.recorder.warn(
         f"{step.title} starts afresh; `git stash apply --index {snapshot}` brings its work back"

@@ -22,6 +22,7 @@ from gauntlet._record.run import Run
 from gauntlet._record.state import StepState, step_key
 from gauntlet._text import one_line, printable, write_text
 from gauntlet._workspace.git import ENGINE, Revision
+from gauntlet._workspace.posix import Terminated
 
 _Iteration = tuple[int | None, Any]
 _NO_LOOP: _Iteration = (None, None)
@@ -29,15 +30,24 @@ _NO_LOOP: _Iteration = (None, None)
 
 @attrs.frozen(kw_only=True)
 class Drive:
-    """What a drive wrapper gets. `judge` is None if no agent uses tools or the judge is off."""
+    """What a drive wrapper gets. `judge` is None if no agent uses tools or the judge is off.
+
+    `time_left_s` tells how long the commands and agent CLIs now being waited for may still take:
+    infinite without a limit, and None if there are none.
+    """
 
     run: Run
     config: Config
     judge: Judge | None
+    time_left_s: Callable[[], float | None]
 
 
 class _Interrupted(Stop):
     status = "interrupted"
+
+
+class _Killed(_Interrupted):
+    reason = "signal_kill"
 
 
 def objections_at(session: Session, key: str) -> Sequence[str]:
@@ -65,7 +75,12 @@ class Engine:
         `first` is called once the person's edits are on the branch, before any step.
         """
         session = self._session
-        drive = Drive(run=session.run, config=session.config, judge=session.judge)
+        drive = Drive(
+            run=session.run,
+            config=session.config,
+            judge=session.judge,
+            time_left_s=session.time_left_s,
+        )
         with ExitStack() as wrappers:
             try:
                 self._prepare_worktree()
@@ -109,8 +124,10 @@ class Engine:
     def _as_stop(self, error: BaseException) -> Stop:
         if isinstance(error, Stop):
             return error
+        if isinstance(error, Terminated):
+            return _Killed(f"stopped by {error}, as when a terminal is closed")
         if isinstance(error, KeyboardInterrupt):
-            return _Interrupted("stopped by a signal")
+            return _Interrupted("stopped at your request")
         if isinstance(error, GauntletError | OSError):
             return Halt("precondition", in_words(error))
         evidence = self._session.run.folder / "error.txt"

@@ -1,5 +1,9 @@
 """Going back to the end of a phase. Nothing is deleted: it is set aside."""
 
+from datetime import UTC, datetime
+
+import attrs
+
 from gauntlet import events
 from gauntlet._drive.session import Session
 from gauntlet._errors import GauntletError
@@ -8,7 +12,7 @@ from gauntlet._workspace.git import Revision
 
 
 def roll_back(session: Session, phase: str) -> None:
-    run, state, git = session.run, session.run.state, session.worktree.git
+    state = session.run.state
     last = {commit.phase: commit for commit in state.commits}
     if phase not in last:
         raise GauntletError(f"the run has no commit of {phase}; {suggest(phase, last)}")
@@ -21,20 +25,27 @@ def roll_back(session: Session, phase: str) -> None:
     later = [step.key for step in steps[own[-1] + 1 :] if step.status != "pending"]
     if not later:
         raise GauntletError(f"the run has not gone past {phase}, so there is nothing to roll back")
-    snapshot = session.worktree.snapshot()
-    # The journal comes last, so that after a crash the same command finishes the job.
-    git.restore(Revision(last[phase].sha))
+    session.recorder.record(
+        events.RolledBack(
+            phase=phase, commit=last[phase].sha, redo=later, snapshot=session.worktree.snapshot()
+        )
+    )
+    complete_rollback(session)
+
+
+def complete_rollback(session: Session) -> None:
+    """Bring the tree in line with the journal. After a crash, the next verb does."""
+    run = session.run
+    rollback, stop = run.state.incomplete_rollback, run.state.stop
+    if rollback is None or stop is None:
+        return
+    session.worktree.git.restore(Revision(rollback.commit))
     session.documents.restore_approved()
     session.worktree.remember_uncommitted()
-    for key in later:
+    for key in rollback.redo:
         if run.step_folder(key).exists():
             kept = run.folder / "rolled-back" / str(run.journal.length) / key
             kept.parent.mkdir(parents=True, exist_ok=True)
             run.step_folder(key).rename(kept)
-    session.recorder.record(events.RolledBack(redo=later, snapshot=snapshot))
-    message = f"rolled back to the end of {phase}; what came after it is kept as {snapshot}"
-    session.recorder.record(
-        events.Stopped(
-            step=None, status="parked", reason="waiting", message=message, revision=git.revision()
-        )
-    )
+    revision = session.worktree.git.revision()
+    session.recorder.record(attrs.evolve(stop, at=datetime.now(UTC), revision=revision))

@@ -1,13 +1,13 @@
 """`.gauntlet/config.yaml`: the kernel's keys, each plugin's keys, and the agent profiles."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar, cast
 
 import attrs
-from attrs.validators import deep_iterable, ge, gt
+from attrs.validators import deep_iterable, ge, gt, le
 
 from gauntlet._agents.adapter import Adapter
 from gauntlet._contracts import ContractError, unstructure
@@ -82,8 +82,8 @@ class CoreSettings:
     judge: JudgeSettings = JudgeSettings()
     suspend_credit_cap_s: float = attrs.field(default=43200, validator=ge(0))
     dependency_retry_attempts: int = attrs.field(default=3, validator=ge(0))
-    dependency_retry_base_s: float = attrs.field(default=2, validator=ge(0))
-    dependency_retry_max_delay_s: float = attrs.field(default=30, validator=ge(0))
+    dependency_retry_base_s: float = attrs.field(default=2, validator=[ge(0), le(86400)])
+    dependency_retry_max_delay_s: float = attrs.field(default=30, validator=[ge(0), le(86400)])
 
 
 class Config:
@@ -120,6 +120,11 @@ class Config:
             for settings in self._settings.values()
             for key, value in unstructure(settings).items()
         }
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        """The values of the keys whose fields have `metadata={"secret": True}`."""
+        return dict(pair for section in self._settings.values() for pair in _secrets_in(section))
 
     @cached_property
     def profiles(self) -> dict[str, Adapter]:
@@ -184,3 +189,12 @@ class Config:
             if key not in known:
                 raise self._node[key].error(f"unknown key; {suggest(key, used)}")
         return {cls: self._node.only(keys[cls]).read(cls, self.notices.append) for cls in classes}
+
+
+def _secrets_in(section: Any) -> Iterator[tuple[str, str]]:
+    for field in attrs.fields(type(section)):
+        value = getattr(section, field.name)
+        if attrs.has(type(value)):
+            yield from _secrets_in(value)
+        elif value and field.metadata.get("secret"):
+            yield field.name, value

@@ -64,6 +64,17 @@ class Run:
         """Marks the run's child processes, so that those of a dead driver can be found."""
         return digest(str(self.folder))
 
+    def published(self, document: str) -> Path:
+        """Where a person reads and edits a document."""
+        return self.root / self.state.start.folder / document
+
+    def fingerprint(self) -> str:
+        """Names what a decision would be about: the stop, its work and the person's documents."""
+        stop, paths = self.state.stop, map(self.published, self.state.documents)
+        gist = (stop.step, stop.message, stop.details, stop.revision) if stop else None
+        texts = [path.read_bytes() for path in paths if stop and path.is_file()]
+        return digest(repr((self.id, len(self.state.decisions), gist, texts)))[-16:]
+
     def relative(self, path: Path) -> str:
         """A path as it is stored and shown: from the top of the checkout, if it is inside it."""
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)

@@ -105,10 +105,11 @@ class RunState:
         self.driver: events.DriveStarted | None = None
         self.current: StepState | None = None
         self.stop: events.Stopped | None = None
-        # How often the current stop has come again with nothing gained, and when it first came.
-        self.repeated_stops = 0
-        self.first_stopped: datetime | None = None
-        self._unbroken_stop: tuple[object, ...] | None = None
+        # The unattended resumes since a person acted or the run got further, and when that was.
+        self.futile_resumes = 0
+        self.last_progress = start.at
+        self._last_stop: tuple[object, ...] | None = None
+        self.incomplete_rollback: events.RolledBack | None = None
         self.ended: events.RunEnded | None = None
         self.closed: events.RunClosed | None = None
         self.last_commit = start.base_commit
@@ -156,6 +157,14 @@ class RunState:
                 break
         return [self._steps[key] for key in keys]
 
+    def base_commit(self, step: StepState) -> str:
+        """The commit at which this pass through a begun step's stage began."""
+        steps = self.leading_to(step)
+        # After an amendment, only the steps that it sent back belong to the pass.
+        steps = [each for each in steps if each.first_attempt_of_pass] or steps
+        attempts = (attempt for s in steps for attempt in s.attempts[s.first_attempt_of_pass :])
+        return next(attempts).start.commit
+
     def apply(self, event: events.Event) -> None:
         self._apply_to_lifecycle(event)
         self._apply_to_streak(event)
@@ -172,24 +181,25 @@ class RunState:
             case events.DriveEnded():
                 self.driver = None
             case events.Stopped():
-                self.stop = event
+                self.stop, self.incomplete_rollback = event, None
                 self.last_commit = event.revision.commit if event.revision else self.last_commit
             case events.RunEnded():
                 self.ended, self.stop, self.driver = event, None, None
             case events.RunClosed():
                 self.closed = event
             case events.RolledBack():
-                self._forget(event.redo)
+                self._roll_back(event)
 
     def _apply_to_streak(self, event: events.Event) -> None:
         match event:
+            case events.DriveStarted(unattended=True):
+                self.futile_resumes += 1
             case events.Stopped():
-                gist = (event.step, event.status, event.reason)
-                again, self._unbroken_stop = gist == self._unbroken_stop, gist
-                self.repeated_stops = self.repeated_stops + 1 if again else 0
-                self.first_stopped = self.first_stopped if again else event.at
-            case events.TurnEnded(reply=str()) | events.StepFinished() | events.Decided():
-                self._unbroken_stop = None
+                gist = (event.step, event.status, event.reason, event.revision)
+                if gist != self._last_stop:
+                    self.futile_resumes, self.last_progress, self._last_stop = 0, event.at, gist
+            case events.DriveStarted() | events.TurnEnded(reply=str()) | events.StepFinished():
+                self.futile_resumes, self.last_progress = 0, event.at
 
     def _apply_to_documents(self, event: events.Event) -> None:
         match event:
@@ -288,16 +298,21 @@ class RunState:
             case events.Stopped(step=str(key), status="failed") | events.Rewound(step=key):
                 self._steps[key].memory = Memory()
 
-    def _forget(self, keys: list[str]) -> None:
+    def _roll_back(self, rollback: events.RolledBack) -> None:
         """What the steps have spent stays spent."""
-        for step in map(self.step, keys):
+        for step in map(self.step, rollback.redo):
             self._steps[step.key] = StepState(
                 step.planned, step.iteration, step.label, usage=step.usage
             )
-        forgotten = set(keys)
+        forgotten = set(rollback.redo)
         self.commits = [commit for commit in self.commits if commit.step not in forgotten]
         self.current = next(step for step in reversed(self.steps) if step.attempts)
-        self.ended = self.stop = self.driver = None
+        self.ended, self.driver, self.incomplete_rollback = None, None, rollback
+        kept = f"what came after it is kept as {rollback.snapshot}"
+        message = f"rolled back to the end of {rollback.phase}; {kept}"
+        self.stop = events.Stopped(
+            at=rollback.at, step=None, status="parked", reason="waiting", message=message
+        )
 
     def _unroll(self, loop: events.LoopEntered) -> None:
         for step_id in loop.ids:

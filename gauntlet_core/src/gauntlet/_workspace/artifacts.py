@@ -51,7 +51,7 @@ class Artifacts:
 
     def published_path(self, name: str) -> Path:
         """Where a person reads and edits an artifact."""
-        return self._run.root / self.repo_path(name) if self.is_document(name) else self.path(name)
+        return self._run.published(_checked(name)) if self.is_document(name) else self.path(name)
 
     def repo_path(self, name: str) -> str:
         """A document's path from the top of the repository."""

@@ -27,5 +27,9 @@ class Deadline:
         self._left_s -= gap_s - credited_s
         return self._left_s
 
+    def peek(self) -> float | None:
+        """The time left, if somebody is waiting on this deadline now."""
+        return self._left_s if time.time() - self._last_look < _SUSPENSION_S else None
+
     def has_passed(self) -> bool:
         return self.remaining_s() <= 0

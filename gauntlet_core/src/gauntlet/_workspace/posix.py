@@ -21,6 +21,8 @@ TAGS = "GAUNTLET_PROCESS_TAGS"
 _GRACE_S = 2
 _POLL_S = 0.05
 _CLOCK_DRIFT_S = 2
+# Not SIGINT, which a process in the background ignores.
+_PLEASE_STOP = signal.SIGUSR1
 
 
 def host() -> str:
@@ -104,26 +106,26 @@ def end_tagged(tag: str, leader: int | None = None) -> None:
             parent = psutil.Process(leader)
             doomed.update([parent, *parent.children(recursive=True)])
     doomed.discard(psutil.Process())
-    _end_all(doomed, _GRACE_S)
+    _end_all(doomed, signal.SIGTERM, _GRACE_S)
 
 
 def end(pid: int, started: float, grace_s: float) -> None:
-    """End this very process, after giving it time to stop in good order."""
+    """End this very driver, after giving it time to stop in good order."""
     import psutil
 
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         if is_alive(pid, started):
-            _end_all({process}, grace_s)
+            _end_all({process}, _PLEASE_STOP, grace_s)
 
 
-def _end_all(doomed: set[psutil.Process], grace_s: float) -> None:
+def _end_all(doomed: set[psutil.Process], politely: signal.Signals, grace_s: float) -> None:
     import psutil
 
-    for send in (psutil.Process.terminate, psutil.Process.kill):
+    for number in (politely, signal.SIGKILL):
         for process in doomed:
             with suppress(psutil.Error):
-                send(process)
+                process.send_signal(number)
         deadline = time.monotonic() + grace_s
         while (doomed := set(filter(_runs, doomed))) and time.monotonic() < deadline:
             time.sleep(_POLL_S / 5)
@@ -144,12 +146,23 @@ def _runs(process: psutil.Process) -> bool:
         return False
 
 
+class Terminated(KeyboardInterrupt):
+    """A signal that no person need have meant, as from a closed terminal or a shutdown."""
+
+
 @contextmanager
 def interrupt_on_signals() -> Iterator[None]:
     """Treat a closed terminal and a plain `kill` like Ctrl-C, unless they are being ignored."""
-    signals = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) == signal.SIG_DFL]
+
+    def interrupt(number: int, _: object) -> None:
+        raise (
+            KeyboardInterrupt if number == _PLEASE_STOP else Terminated(signal.Signals(number).name)
+        )
+
+    fatal = (signal.SIGTERM, signal.SIGHUP, _PLEASE_STOP)
+    signals = [number for number in fatal if signal.getsignal(number) == signal.SIG_DFL]
     for number in signals:
-        signal.signal(number, signal.default_int_handler)
+        signal.signal(number, interrupt)
     try:
         yield
     finally:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from gauntlet._agents.redaction import OWN_SECRET
 from gauntlet._errors import GauntletError, Halt
 from gauntlet._load.config import WorktreeSettings
 from gauntlet._record.recorder import Recorder
@@ -28,8 +29,9 @@ class Worktree:
         self._run = run = recorder.run
         # Tagged, so that a git or a hook that outlives its driver is ended with the rest.
         tag = {posix.TAGS: posix.tagged(os.environ, run.process_tag)[posix.TAGS]}
-        self.checkout = Git(run.root, tag)
-        self.git = Git(run.worktree, tag)
+        env = dict.fromkeys(filter(OWN_SECRET.match, os.environ), "") | tag
+        self.checkout = Git(run.root, env)
+        self.git = Git(run.worktree, env)
         self.branch = run.state.start.branch
         self._refs = f"{run.slug}/{run.id}"
         self._last_stop = f"refs/gauntlet/recovery/{self._refs}/last-stop"

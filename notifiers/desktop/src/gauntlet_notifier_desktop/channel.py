@@ -13,7 +13,7 @@ _APPLESCRIPT = (
 )
 
 
-def send(message: Mapping[str, Any], _options: Mapping[str, Any]) -> bool:
+def send(message: Mapping[str, Any], *_: object) -> bool:
     title, body = message["title"], message["body"]
     has_desktop = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
     if shutil.which("osascript"):

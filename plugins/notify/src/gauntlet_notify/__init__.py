@@ -8,7 +8,8 @@ import attrs
 import gauntlet
 from gauntlet import events
 
-Notifier = Callable[[Mapping[str, Any], Mapping[str, Any]], bool]
+Post = Callable[[str, Mapping[str, Any]], None]
+Notifier = Callable[[Mapping[str, Any], gauntlet.Config, Post], bool]
 Kind = Literal[
     "gate-reached",
     "escalation-parked",
@@ -21,11 +22,16 @@ Kind = Literal[
     "run-halted",
     "run-failed",
     "run-completed",
-    # A driver sends none of these three, but a config may name them.
     "run-orphaned",
+    # Only the console tells of these two.
     "usage-window-warning",
     "gate-auto-approved",
 ]
+
+
+def _a_url(_: object, field: "attrs.Attribute[str | None]", url: str | None) -> None:
+    if url and not url.lower().startswith(("https://", "http://")):
+        raise ValueError(f"'{field.name}' must start with https:// or http://")
 
 
 @attrs.frozen(kw_only=True)
@@ -33,8 +39,12 @@ class Channels:
     desktop: bool = True
     slack: bool = True
     webhook: bool = True
-    slack_webhook: str | None = attrs.field(default=None, repr=False)
-    webhook_url: str | None = attrs.field(default=None, repr=False)
+    slack_webhook: str | None = attrs.field(
+        default=None, repr=False, validator=_a_url, metadata={"secret": True}
+    )
+    webhook_url: str | None = attrs.field(
+        default=None, repr=False, validator=_a_url, metadata={"secret": True}
+    )
     kinds: list[Kind] | None = None
 
 
@@ -50,8 +60,8 @@ class _Hooks:
     def gauntlet_notifiers() -> Mapping[str, Notifier | str]:
         """Return notifiers, by name.
 
-        Each takes the notification and the config's `notify` section, and is called in a thread of
-        its own. It returns whether it had anywhere to send it, or raises.
+        Each takes the notification, the config and a function `post(url, json)`, and is called in
+        a thread of its own. It returns whether it had anywhere to send it, or raises.
         """
         raise NotImplementedError
 

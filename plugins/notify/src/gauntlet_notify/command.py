@@ -1,11 +1,10 @@
 """`gauntlet notify test`."""
 
-from datetime import UTC, datetime
-
 import click
 
 from gauntlet import GauntletError, Project, pass_project
 from gauntlet_notify.delivery import channels, send
+from gauntlet_notify.message import bare_notification
 
 
 @click.group()
@@ -17,12 +16,7 @@ def notify() -> None:
 @pass_project
 def test(project: Project) -> None:
     """Send a message on each channel, and say how it went."""
-    message = {
-        "kind": "test",
-        "title": "Gauntlet: a test",
-        "body": "If you can read this, this channel works.",
-        "emitted_at": datetime.now(UTC).isoformat(),
-    }
+    message = bare_notification("test", "Gauntlet: a test", "This channel works.")
     failed = False
     for channel in channels(project.config):
         try:

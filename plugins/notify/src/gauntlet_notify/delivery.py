@@ -11,9 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gauntlet import Config, GauntletError, Run, digest, unstructure
+from gauntlet import Config, GauntletError, Run
 from gauntlet_notify import NotifySettings
-from gauntlet_notify.message import kind_of, notification
+from gauntlet_notify.message import notification
+from gauntlet_notify.posting import post
+from gauntlet_runs.news import kind_of, occasion_of
+from gauntlet_runs.status_json import Json, status_of
 
 PATIENCE_S = 5
 
@@ -32,7 +35,7 @@ def send(config: Config, channel: str, message: Mapping[str, Any]) -> bool:
     """Whether the channel is set up. Its error may quote a secret URL, so only its kind is told."""
     notifier = config.plugins.registry("gauntlet_notifiers")[channel]
     try:
-        return bool(notifier(message, unstructure(config.get(NotifySettings).notify)))
+        return bool(notifier(message, config, post))
     except Exception as error:  # noqa: BLE001 - a stranger's notifier may raise anything
         cause = getattr(error, "code", None) or type(getattr(error, "reason", error)).__name__
         raise GauntletError(f"the {channel} notifier failed ({cause}); check its set-up") from None
@@ -44,8 +47,10 @@ def tell_owner(run: Run, config: Config) -> None:
     wanted = settings.notify.kinds is None or kind in settings.notify.kinds
     if muted or kind is None or not wanted:
         return
-    ledger, key = run.folder / "notifications.jsonl", _key(run, kind, settings)
-    message, delivered = notification(run, kind), _delivered(ledger, key)
+    status = status_of(run, config)
+    ledger, key = run.folder / "notifications.jsonl", _key(run, kind, status, settings)
+    message, delivered = notification(run, kind, status), _delivered(ledger, key)
+    _under_way[:] = filter(threading.Thread.is_alive, _under_way)
     for channel in channels(config):
         if channel not in delivered:
             arguments = (config, channel, message, ledger, key)
@@ -62,14 +67,14 @@ def let_finish() -> None:
         thread.join(max(deadline - time.monotonic(), 0))
 
 
-def _key(run: Run, kind: str, settings: NotifySettings) -> str:
-    """The same stop, met again, is no news. A limit that goes on and on is told once more."""
-    state, stop = run.state, run.state.stop
-    dragging = kind == "parked-usage-limit" and (
-        state.repeated_stops + 1 >= settings.quota_denials_before_escalation
-    )
-    began = state.first_stopped.isoformat() if stop and state.first_stopped else state.last_commit
-    return f"{kind}:{digest(f'{began} {dragging}')[-12:]}"
+def _key(run: Run, kind: str, status: Json, settings: NotifySettings) -> str:
+    """A stop that automatic resumes meet again is news only once it drags on, or they end."""
+    if status["scheduled_resume"] is None:
+        stage = "waits"
+    else:
+        dragging = run.state.futile_resumes + 1 >= settings.quota_denials_before_escalation
+        stage = "drags" if dragging else "resumes"
+    return f"{kind}:{occasion_of(run)}:{stage}"
 
 
 def _delivered(ledger: Path, key: str) -> set[str]:
@@ -77,18 +82,22 @@ def _delivered(ledger: Path, key: str) -> set[str]:
     for line in ledger.read_bytes().splitlines() if ledger.exists() else ():
         with suppress(ValueError):
             row = json.loads(line)
-            done.update(row["channels"] if row["key"] == key else ())
+            done.update(
+                row["channels"] if (row["key"], row["status"]) == (key, "delivered") else ()
+            )
     return done
 
 
 def _deliver(
     config: Config, channel: str, message: Mapping[str, Any], ledger: Path, key: str
 ) -> None:
+    row = {"key": key, "kind": message["kind"], "emitted_at": message["emitted_at"]}
+    row |= {"channels": [channel], "status": "delivered", "by": "driver"}
     try:
-        if send(config, channel, message):
-            row = {"key": key, "kind": message["kind"], "emitted_at": message["emitted_at"]}
-            row |= {"channels": [channel], "status": "delivered", "by": "driver"}
-            with ledger.open("ab", buffering=0) as file:
-                file.write(json.dumps(row).encode() + b"\n")
-    except (GauntletError, OSError) as error:
+        if not send(config, channel, message):
+            return
+    except GauntletError as error:
         _log.warning("%s", error)
+        row |= {"status": "failed", "error": str(error)}
+    with suppress(OSError), ledger.open("ab", buffering=0) as file:
+        file.write(json.dumps(row).encode() + b"\n")

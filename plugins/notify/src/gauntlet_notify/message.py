@@ -1,45 +1,36 @@
 """A notification: what happened, and the exact command that comes next."""
 
-import json
 from collections import Counter
 from datetime import UTC, datetime
-from typing import Any
 
 from gauntlet import Git, Run, StepState, one_line, unstructure
+from gauntlet_runs.findings import ledgers_before
+from gauntlet_runs.status_json import Json
+from gauntlet_runs.wording import clock_time, duration
 
-Json = dict[str, Any]
-
-_KINDS = {
-    "parked_gate": "gate-reached",
-    "halted": "run-halted",
-    "failed": "run-failed",
-    "done": "run-completed",
-}
-_LEDGER = "ledger.json"
+_ABOUT_A_RUN = (
+    *("run_id", "slug", "run_status", "current_step", "step_type", "parked_reason"),
+    *("halt_reason", "next_action", "console_url", "summary"),
+)
 
 
-def kind_of(run: Run) -> str | None:
-    """None for what a person has just done themselves, such as an abort or a Ctrl-C."""
-    situation, step = run.situation, run.state.current
-    if run.state.ended and run.status != "done":
-        return None
-    if situation == "parked_for_response" and step and _has_findings(run, step):
-        return "escalation-parked"
-    return _KINDS.get(situation, situation.replace("_", "-") if "parked" in situation else None)
+def bare_notification(kind: str, title: str, body: str) -> Json:
+    words = {"kind": kind, "title": title, "body": body}
+    return words | {"emitted_at": datetime.now(UTC).isoformat()} | dict.fromkeys(_ABOUT_A_RUN)
 
 
-def notification(run: Run, kind: str) -> Json:
+def notification(run: Run, kind: str, status: Json) -> Json:
     stop = run.state.stop
     step = run.state.step(stop.step) if stop and stop.step else None
     next_action = run.actions[0].command if run.actions else None
     summary = _bundle(run, step) if step and kind == "gate-reached" else None
     lines = [one_line(stop.message, 500) if stop else f"The work is on {run.state.start.branch}."]
-    lines += _in_words(summary) if summary else []
+    if stop and stop.until:
+        lines.append(f"It should be able to go on at {clock_time(stop.until)}.")
+    lines += [*status["advice"], *(_in_words(summary) if summary else [])]
     lines += ["Its agents are scripted."] if run.state.scripted else []
-    return {
-        "kind": kind,
-        "title": f"{run.slug}: {kind.replace('-', ' ')}",
-        "body": "\n".join([*lines, f"Next: {next_action}"]),
+    lines += [*filter(None, [status["console_url"]]), f"Next: {next_action}"]
+    return bare_notification(kind, f"{run.slug}: {kind.replace('-', ' ')}", "\n".join(lines)) | {
         "run_id": run.id,
         "slug": run.slug,
         "run_status": run.status,
@@ -48,21 +39,14 @@ def notification(run: Run, kind: str) -> Json:
         "parked_reason": stop.reason if stop and stop.status == "parked" else None,
         "halt_reason": stop.reason if stop and stop.status != "parked" else None,
         "next_action": next_action,
-        "emitted_at": datetime.now(UTC).isoformat(),
-        "console_url": None,
+        "console_url": status["console_url"],
         "summary": summary,
     }
 
 
-def _has_findings(run: Run, step: StepState) -> bool:
-    return (run.step_folder(step.key) / _LEDGER).exists()
-
-
 def _bundle(run: Run, gate: StepState) -> Json:
-    steps, state = run.state.leading_to(gate), run.state
-    base = next(step.attempts[0].start.commit for step in steps if step.attempts)
-    ledgers = (run.step_folder(step.key) / _LEDGER for step in steps if _has_findings(run, step))
-    entries = [e for path in ledgers for e in json.loads(path.read_bytes())["entries"].values()]
+    state, base = run.state, run.state.base_commit(gate)
+    entries = [e for each in ledgers_before(run, gate).values() for e in each["entries"].values()]
     verdicts = [entry["triage"] for entry in entries if entry["triage"]]
     stat = Git(run.root)(
         "diff", "--no-color", "--stat=80", "--stat-count=20", base, state.last_commit
@@ -89,8 +73,10 @@ def _bundle(run: Run, gate: StepState) -> Json:
 def _in_words(bundle: Json) -> list[str]:
     findings, cost = bundle["findings"], bundle["usage"]["cost_usd"]
     spend = "an unknown cost" if cost is None else f"${cost:.2f}"
+    triage = ", ".join(f"{n} {verdict}" for verdict, n in bundle["triage"]["by_verdict"].items())
     return [
-        *(one_line(line) for line in bundle["diff_stat"].splitlines()[-1:]),
+        *(one_line(line) for line in bundle["diff_stat"].splitlines()),
         f"Findings: {findings['total']}, of which {findings['open']} open",
-        f"So far: {spend}, in {bundle['elapsed_s'] // 60} min",
+        *([f"Triage: {triage.replace('_', ' ')}"] if triage else []),
+        f"So far: {spend}, in {duration(bundle['elapsed_s'])}",
     ]

@@ -17,7 +17,7 @@ class UnsupportedSettings:
         "interrupted_step": "the work is kept unless you pass `resume --reset-interrupted`",
         "collectors": "acceptance is checked against a JUnit report",
         "review": "reviews are kept in your state folder",
-        "web": "no installed plugin uses it",
+        "web": "the console is not installed",
     }
 
 

@@ -4,20 +4,23 @@ from contextlib import AbstractContextManager
 from typing import Literal
 
 import attrs
-from attrs.validators import ge, gt
+from attrs.validators import ge, gt, le
 
 import gauntlet
+
+_WEEK_S = 7 * 24 * 3600
 
 
 @attrs.frozen(kw_only=True)
 class RecoverySettings:
-    heartbeat_interval_s: float = attrs.field(default=15, validator=gt(0))
+    heartbeat_interval_s: float = attrs.field(default=15, validator=[gt(0), le(3600)])
     agent_silence_s: float = attrs.field(default=300, validator=gt(0))
+    wedged_after_s: float = attrs.field(default=1800, validator=gt(0))
     keep_awake: bool = True
     external_scheduler: bool = False
     resume_on_quota: Literal["notify", "auto"] = "notify"
     resume_on_provider_unavailable: Literal["notify", "auto"] = "notify"
-    quota_retry_interval_s: float = attrs.field(default=1800, validator=gt(0))
+    quota_retry_interval_s: float = attrs.field(default=1800, validator=[gt(0), le(_WEEK_S)])
     max_auto_resume_attempts: int = attrs.field(default=3, validator=ge(0))
 
 
@@ -38,14 +41,14 @@ def gauntlet_commands() -> dict[str, str]:
 def gauntlet_drive(drive: gauntlet.Drive) -> AbstractContextManager[object]:
     from gauntlet_recovery.heartbeat import beating
 
-    return beating(drive.run, drive.config.get(RecoverySettings))
+    return beating(drive)
 
 
 @gauntlet.hookimpl
 def gauntlet_status_fields() -> dict[str, str]:
     return {
-        "suspension": "gauntlet_recovery.heartbeat:suspension_of",
-        "scheduled_resume": "gauntlet_recovery.schedule:scheduled_resume_of",
+        "health": "gauntlet_recovery.health:status_fields",
+        "schedule": "gauntlet_recovery.schedule:status_fields",
     }
 
 

@@ -5,26 +5,28 @@ import time
 import click
 
 from gauntlet import Driver, GauntletError, Project, pass_project
-from gauntlet_recovery.heartbeat import has_stopped_beating, last_beat
+from gauntlet_recovery.health import sign_of_wedging
+from gauntlet_recovery.heartbeat import own_beat
 
 
 @click.command()
 @click.argument("slug")
-@click.option("--reason", default="its heartbeat had stopped", help="Words for the record.")
+@click.option("--reason", help="Words for the record.")
 @pass_project
-def recover(project: Project, slug: str, reason: str) -> None:
-    """End a driver whose heartbeat has stopped, so that the run can be resumed."""
+def recover(project: Project, slug: str, reason: str | None) -> None:
+    """End a driver that is wedged, so that the run can be resumed."""
     run = project.run(slug)
     if run.driver != "alive":
         raise GauntletError(f"no driver of {slug!r} is alive here; see `gauntlet status {slug}`")
-    if has_stopped_beating(run):
+    if (sign := sign_of_wedging(run, project.config)) and (beat := own_beat(run)):
         # A machine that has only just woken up deserves the time for one more beat.
-        time.sleep(1.5 * last_beat(run)["interval_s"])
+        time.sleep(1.5 * beat.interval_s)
         run.refresh()
-    if not has_stopped_beating(run):
+        sign = sign_of_wedging(run, project.config)
+    if not sign:
         raise GauntletError(
             f"the driver of {slug!r} shows no sign of being wedged; watch it with "
             f"`gauntlet logs {slug} --follow`, or press Ctrl-C in its terminal"
         )
-    Driver(project, slug).recover(reason)
+    Driver(project, slug).recover(reason or sign)
     click.echo(f"Its driver is ended, and its work is kept.\nNext: gauntlet resume {slug}")

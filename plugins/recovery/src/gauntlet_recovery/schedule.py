@@ -7,9 +7,10 @@ from typing import Any
 
 import attrs
 
-from gauntlet import Config, Run
+from gauntlet import Config, Project, Run
 from gauntlet_recovery import RecoverySettings
 from gauntlet_recovery.awake import kept_awake
+from gauntlet_runs.wording import clock_time
 
 _LEAST_QUOTA_WAIT_S = 60
 _POLL_S = 0.5
@@ -17,7 +18,7 @@ _POLL_S = 0.5
 
 @attrs.frozen(kw_only=True)
 class Schedule:
-    """`attempts` have been made since the provider last served the run."""
+    """`attempts` have been made since the run last got further."""
 
     attempt_at: datetime
     attempts: int
@@ -31,8 +32,8 @@ class Schedule:
 
 def schedule_of(run: Run, config: Config) -> Schedule | None:
     settings, stop = config.get(RecoverySettings), run.state.stop
-    attempts = run.state.repeated_stops
-    if stop is None or run.driver == "alive":
+    attempts = run.state.futile_resumes
+    if stop is None:
         return None
     if stop.reason == "usage_limit" and settings.resume_on_quota == "auto":
         limit, interval_s = None, settings.quota_retry_interval_s
@@ -55,34 +56,35 @@ def schedule_of(run: Run, config: Config) -> Schedule | None:
 
 def wait_until_due(run: Run, config: Config, say: Callable[[str], None]) -> str | None:
     """No lock is held meanwhile, so a person or a sweep may act first, which ends the wait."""
-    settings, schedule, stop = (
-        config.get(RecoverySettings),
-        schedule_of(run, config),
-        run.state.stop,
-    )
-    if schedule is None:
+    settings, stop = config.get(RecoverySettings), run.state.stop
+    schedule = schedule_of(run, config)
+    if schedule is None or settings.external_scheduler:
+        for line in status_fields(run, config).get("advice", []):
+            say(line)
         return None
-    when = f"{schedule.attempt_at.astimezone():%a %H:%M:%S %Z}"
-    if settings.external_scheduler:
-        say(f"`gauntlet sweep` will resume it after {when}.")
-        return None
-    say(f"It will resume by itself at {when}. Ctrl-C leaves it parked.")
+    say(f"It will resume by itself at {clock_time(schedule.attempt_at)}. Ctrl-C leaves it parked.")
     with kept_awake(wanted=settings.keep_awake):
-        while not schedule.is_due and run.state.stop is stop:
+        while schedule and not schedule.is_due and run.state.stop is stop:
             time.sleep(_POLL_S)
             run.refresh()
-    return (
-        f"resumed automatically, attempt {schedule.attempts + 1}"
-        if run.state.stop is stop
-        else None
-    )
-
-
-def scheduled_resume_of(run: Run, config: Config) -> dict[str, Any] | None:
-    schedule, stop = schedule_of(run, config), run.state.stop
-    if schedule is None or stop is None:
+            if schedule.is_due:
+                # Its owner may have called the resume off in the config.
+                schedule = schedule_of(run, Project(run.root, config.plugins).config)
+    if schedule is None or run.state.stop is not stop:
         return None
-    return attrs.asdict(schedule) | {
+    return f"resumed automatically, attempt {schedule.attempts + 1}"
+
+
+def status_fields(run: Run, config: Config) -> dict[str, Any]:
+    schedule, stop, futile = schedule_of(run, config), run.state.stop, run.state.futile_resumes
+    if stop is None:
+        return {}
+    advice = [f"It has been resumed automatically {futile} times, to no avail."] if futile else []
+    if schedule is None:
+        return {"advice": [*advice, "It now waits for you."] if futile else []}
+    waiter = "" if config.get(RecoverySettings).external_scheduler else "A waiting driver or "
+    advice.append(f"{waiter}`gauntlet sweep` resumes it after {clock_time(schedule.attempt_at)}.")
+    described = attrs.asdict(schedule) | {
         "attempt_at": schedule.attempt_at.isoformat(),
         "reason": stop.reason,
         "policy": "until_cancelled" if schedule.max_attempts is None else "bounded",
@@ -92,3 +94,4 @@ def scheduled_resume_of(run: Run, config: Config) -> dict[str, Any] | None:
         "executor_live": None,
         "active": True,
     }
+    return {"scheduled_resume": described, "advice": advice}

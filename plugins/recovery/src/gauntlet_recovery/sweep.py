@@ -1,8 +1,6 @@
 """`gauntlet sweep`: resume the runs for which that takes no decision. It is safe from cron."""
 
 import json
-import subprocess
-import sys
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -19,6 +17,10 @@ from gauntlet import (
     pass_project,
 )
 from gauntlet_recovery.schedule import schedule_of
+from gauntlet_runs.detached import launch
+
+_MOST_RECLAIMS = 3
+_INTERRUPTED = "it is now interrupted"
 
 
 @attrs.frozen(kw_only=True)
@@ -44,9 +46,11 @@ def sweep(
     if bool(slug) == every:
         raise click.UsageError("give exactly one of SLUG and --all")
     detach = every if detach is None else detach
-    outcomes = [
-        _sweep(project, each, detach=detach) for each in ([slug] if slug else project.slugs())
-    ]
+    outcomes = []
+    for name in [slug] if slug else project.slugs():
+        outcomes.append(_sweep(project, name, detach=detach))
+        if outcomes[-1].detail == _INTERRUPTED:
+            break
     if as_json:
         click.echo(json.dumps(list(map(attrs.asdict, outcomes)), indent=2))
         return
@@ -60,13 +64,17 @@ def _sweep(project: Project, slug: str, *, detach: bool) -> Outcome:
     except GauntletError as error:
         return Outcome(slug=slug, reason="unreadable", detail=str(error))
     seen = Outcome(slug=slug, run_id=run.id, state=run.situation, reason=run.situation)
-    schedule = schedule_of(run, project.config)
+    schedule = None if run.driver == "alive" else schedule_of(run, project.config)
     if schedule and not schedule.is_due:
         return attrs.evolve(seen, reason="not_due", detail=schedule.attempt_at.isoformat())
     if seen.state != "orphaned" and not schedule:
         return seen
     reason = "scheduled_resume" if schedule else "orphan_reclaim"
     try:
+        if not schedule and run.state.futile_resumes >= _MOST_RECLAIMS:
+            problem = f"its driver has died {_MOST_RECLAIMS + 1} times with nothing gained"
+            Driver(project, slug).give_up(run, problem)
+            return attrs.evolve(seen, reason="keeps_dying", detail=problem)
         detail = _resume_detached(run) if detach else _resume(project, run, reason)
     except GauntletError as error:
         return attrs.evolve(seen, action="refused", reason=reason, detail=str(error))
@@ -82,13 +90,13 @@ def _resume(project: Project, run: Run, reason: str) -> str:
 def _resume_detached(run: Run) -> str:
     """The child decides again, and under the lock, so two sweeps cannot both resume."""
     log = run.folder / "sweep-resume.log"
-    with log.open("ab") as output:
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "gauntlet", "sweep", "--foreground", run.slug],
-            cwd=run.root,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+    seen = run.journal.length
+
+    def has_moved(_pid: int) -> bool:
+        run.refresh()
+        return run.journal.length > seen
+
+    child = launch(run.root, ["sweep", "--foreground", run.slug], log, has_moved)
+    if not has_moved(child.pid) and child.exit_code is not None:
+        raise GauntletError(child.last_words.partition(") ")[2] or child.last_words)
     return f"in the background; see {run.relative(log)}"

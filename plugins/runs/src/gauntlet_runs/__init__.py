@@ -5,15 +5,18 @@ from contextlib import AbstractContextManager
 
 import gauntlet
 
-Field = Callable[[gauntlet.Run, gauntlet.Config], object]
+Fields = Callable[[gauntlet.Run, gauntlet.Config], Mapping[str, object]]
 Wait = Callable[[gauntlet.Run, gauntlet.Config, Callable[[str], None]], str | None]
 
 
 class _Hooks:
     @staticmethod
     @gauntlet.hookspec
-    def gauntlet_status_fields() -> Mapping[str, Field | str]:
-        """Return functions that give fields of `status --json`, by the field's name."""
+    def gauntlet_status_fields() -> Mapping[str, Fields | str]:
+        """Return functions, under any name, that give fields of `status --json`.
+
+        A list is put before what the field holds, as for `advice` and `next_actions`.
+        """
         raise NotImplementedError
 
     @staticmethod

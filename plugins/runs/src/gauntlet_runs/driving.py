@@ -4,13 +4,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import attrs
 import click
 
 from gauntlet import Driver, Project, Run, events, interrupt_on_signals, pass_project
 from gauntlet_runs.explain import explain
 from gauntlet_runs.prd import require_written_prd, save_as_prd
 from gauntlet_runs.progress import say, showing_progress
+from gauntlet_runs.watching import open_console, watch_options
 from gauntlet_runs.wording import run_spend, scripted_notice
 
 _EXIT_CODES = {"failed": 1, "halted": 1, "interrupted": 130}
@@ -18,6 +21,9 @@ _WAITS = ("gate", "waiting", "usage_limit", "usage_window")
 
 _no_judge = click.option(
     "--no-judge", is_flag=True, help="Let agents' tool calls go unchecked. For tests only."
+)
+_seen = click.option(
+    "--seen", metavar="FINGERPRINT", help="Act only if `status --json` still gives this one."
 )
 _gate = click.option("--gate", metavar="STEP", help="Act only if the run waits at this gate.")
 
@@ -28,16 +34,19 @@ _gate = click.option("--gate", metavar="STEP", help="Act only if the run waits a
 @click.option("--pipeline-file", type=click.Path(path_type=Path), help="A pipeline file to run.")
 @click.option("-m", "--message", metavar="TEXT", help="The task, to be saved as the PRD.")
 @click.option("--run-id", metavar="ID", help="A name for the run, in place of its start time.")
+@watch_options
 @_no_judge
 @pass_project
 def run(
     project: Project,
+    /,
     slug: str,
     name: str | None,
     pipeline_file: Path | None,
     message: str | None,
     run_id: str | None,
     no_judge: bool,
+    **watching: Any,
 ) -> None:
     """Start a run from SLUG's PRD, and drive it to its first stop."""
     if name and pipeline_file:
@@ -47,41 +56,56 @@ def run(
     pipeline = project.pipeline(pipeline_file or name or "standard")
     if message is not None:
         save_as_prd(project, slug, message)
-    _drive(project, slug, no_judge, lambda driver: driver.start(pipeline, run_id=run_id))
+    open_console(project, slug, **watching)
+    driver = Driver(project, slug, judged=not no_judge)
+    _drive(driver, lambda driver: driver.start(pipeline, run_id=run_id))
 
 
 @click.command()
 @click.argument("slug")
 @_gate
+@_seen
 @click.option("--notes", default="", help="Words to record with the approval.")
 @click.option("--skip-preflight", is_flag=True, help="Approve though a precondition is unmet.")
 @_no_judge
 @pass_project
 def approve(
-    project: Project, slug: str, gate: str | None, notes: str, skip_preflight: bool, no_judge: bool
+    project: Project,
+    slug: str,
+    gate: str | None,
+    seen: str | None,
+    notes: str,
+    skip_preflight: bool,
+    no_judge: bool,
 ) -> None:
     """Pass the gate at which a run waits, and drive on."""
 
     def act(driver: Driver) -> Run:
         return driver.approve(notes=notes, gate=gate, skip_preflight=skip_preflight)
 
-    _drive(project, slug, no_judge, act)
+    _drive(Driver(project, slug, judged=not no_judge, seen=seen), act)
 
 
 @click.command()
 @click.argument("slug")
 @click.option("--notes", required=True, help="What has to change. Agents get it word for word.")
 @_gate
+@_seen
 @click.option("--terminal", is_flag=True, help="End the run as failed instead.")
 @_no_judge
 @pass_project
 def reject(
-    project: Project, slug: str, notes: str, gate: str | None, terminal: bool, no_judge: bool
+    project: Project,
+    slug: str,
+    notes: str,
+    gate: str | None,
+    seen: str | None,
+    terminal: bool,
+    no_judge: bool,
 ) -> None:
     """Send the work at a gate back, with your notes."""
-    _drive(
-        project, slug, no_judge, lambda driver: driver.reject(notes, gate=gate, terminal=terminal)
-    )
+    driver = Driver(project, slug, judged=not no_judge, seen=seen)
+    _drive(driver, lambda driver: driver.reject(notes, gate=gate, terminal=terminal))
 
 
 @click.command()
@@ -91,6 +115,7 @@ def reject(
 @click.option(
     "--reset-interrupted", is_flag=True, help="Set aside what the cut-short step left uncommitted."
 )
+@_seen
 @_no_judge
 @pass_project
 def resume(
@@ -99,6 +124,7 @@ def resume(
     response: str | None,
     accept_artifacts: bool,
     reset_interrupted: bool,
+    seen: str | None,
     no_judge: bool,
 ) -> None:
     """Go on with a run that has stopped, for whatever reason."""
@@ -115,7 +141,7 @@ def resume(
         return driver.resume(reset_interrupted=reset_interrupted)
 
     before = project.run(slug).state.stop
-    after = _drive(project, slug, no_judge, act).state.stop
+    after = _drive(Driver(project, slug, judged=not no_judge, seen=seen), act).state.stop
     if before and after and after.reason not in _WAITS and _gist(before) == _gist(after):
         say("error: the resume changed nothing; the run stopped for the same reason", err=True)
         raise SystemExit(1)
@@ -125,11 +151,14 @@ def _gist(stop: events.Stopped) -> tuple[object, ...]:
     return stop.step, stop.reason, stop.message, stop.revision
 
 
-def _drive(project: Project, slug: str, no_judge: bool, act: Callable[[Driver], Run]) -> Run:
-    driven = _drive_once(project, slug, no_judge, act)
-    while note := _wait(project, driven):
-        resume_it = partial(Driver.resume_unattended, seen=driven, note=note)
-        driven = _drive_once(project, slug, no_judge, resume_it)
+def _drive(driver: Driver, act: Callable[[Driver], Run]) -> Run:
+    driven = _drive_once(driver, act)
+    while note := _wait(driver.project, driven):
+        resume_it = partial(Driver.resume_unattended, looked_at=driven, note=note)
+        # Hours may have passed, so the config is read again.
+        project = Project(driver.project.root, driver.project.plugins)
+        driver = attrs.evolve(driver, project=project, seen=None)
+        driven = _drive_once(driver, resume_it)
     say(f"run status: {driven.status}")
     if (stop := driven.state.stop) and stop.status in _EXIT_CODES:
         raise SystemExit(_EXIT_CODES[stop.status])
@@ -143,9 +172,9 @@ def _wait(project: Project, parked: Run) -> str | None:
     return None
 
 
-def _drive_once(project: Project, slug: str, no_judge: bool, act: Callable[[Driver], Run]) -> Run:
+def _drive_once(driver: Driver, act: Callable[[Driver], Run]) -> Run:
     with interrupt_on_signals(), showing_progress() as listener:
-        driven = act(Driver(project, slug, listener=listener, judged=not no_judge))
+        driven = act(attrs.evolve(driver, listener=listener))
     say(f"\n{explain(driven)}")
     if notice := scripted_notice(driven):
         say(notice)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import click
 
 from gauntlet import Run, display_path, printable
-from gauntlet_runs.wording import step_name
+from gauntlet_runs.wording import clock_time, step_name
 
 _SHOWN_OUTPUT_LINES = 30
-_HEADLINES = {
+HEADLINES = {
     "parked_gate": "Waiting for you",
     "parked_for_response": "Waiting for your decision",
     "parked_artifact_invalid": "Waiting for you to mend a file",
@@ -33,7 +33,7 @@ def explain(run: Run, *, with_commands: bool = True) -> str:
 def _position(run: Run) -> Iterator[str]:
     state, stop = run.state, run.state.stop
     step = state.current if stop is None or stop.step else None
-    headline = _HEADLINES[run.situation] + (f" at {step_name(step)}" if step else "")
+    headline = HEADLINES[run.situation] + (f" at {step_name(step)}" if step else "")
     colour = "red" if run.situation in ("failed", "halted", "orphaned") else "yellow"
     yield click.style(headline, fg=colour, bold=True) + (f": {stop.message}" if stop else "")
     if stop is None:
@@ -41,7 +41,7 @@ def _position(run: Run) -> Iterator[str]:
     details = stop.details if stop.status == "parked" else stop.details[-_SHOWN_OUTPUT_LINES:]
     yield from (f"  {printable(line)}" for line in details)
     if stop.until:
-        yield f"  The provider expects to serve again at {stop.until.astimezone():%a %H:%M %Z}."
+        yield f"  It should be able to go on at {clock_time(stop.until)}."
     if stop.evidence:
         yield f"  Evidence: {display_path(run.folder / stop.evidence)}"
 

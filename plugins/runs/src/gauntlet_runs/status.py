@@ -29,11 +29,12 @@ def status(project: Project, slug: str | None, as_json: bool) -> None:
         click.echo(_listing(project, as_json=as_json))
         return
     run = project.run(slug)
+    report = status_of(run, project.config)
     if as_json:
-        click.echo(json.dumps(status_of(run, project.config), indent=2))
+        click.echo(json.dumps(report, indent=2))
     else:
         click.echo(
-            "\n".join([*_overview(run), "", *_steps(run), "", *_signs(run, project), explain(run)])
+            "\n".join([*_overview(run), "", *_steps(run), "", *report["advice"], explain(run)])
         )
 
 
@@ -65,21 +66,6 @@ def _overview(run: Run) -> Iterator[str]:
     if not run.state.ended and run.state.current and not run.worktree.exists():
         yield f"The worktree {display_path(run.worktree)} has vanished; the next drive rebuilds it."
     yield from (f"note: {one_line(warning, 600)}" for warning in dict.fromkeys(run.state.warnings))
-
-
-def _signs(run: Run, project: Project) -> Iterator[str]:
-    """What other plugins know of the run's health and future."""
-    report = status_of(run, project.config)
-    if schedule := report["scheduled_resume"]:
-        when = schedule["attempt_at"][:19]
-        yield f"A waiting driver or `gauntlet sweep` resumes it after {when} UTC."
-    suspension = report["suspension"] or {}
-    if slept_s := sum(interval["gap_s"] for interval in suspension.get("intervals", ())):
-        yield f"Its driver has been suspended for {duration(slept_s)} in all."
-    if suspension.get("classification") == "host_suspended":
-        yield f"Its driver's heartbeat has stopped; `gauntlet recover {run.slug}` ends it."
-    if suspension.get("classification") == "agent_silent":
-        yield f"Its agent has been silent for {duration(suspension['agent_output_age_s'])}."
 
 
 def _steps(run: Run) -> Iterator[str]:

@@ -1,10 +1,10 @@
 """The object of `status --json`. Fields are only added; a block that does not apply is null."""
 
-import json
 from datetime import UTC, datetime
 from typing import Any
 
 from gauntlet import Config, Run, StepState, events, unstructure
+from gauntlet_runs.findings import ledgers_before
 
 Json = dict[str, Any]
 
@@ -12,8 +12,11 @@ SCHEMA_VERSION = 1
 
 
 def status_of(run: Run, config: Config) -> Json:
-    added = config.plugins.registry("gauntlet_status_fields")
-    return _own_fields(run) | {name: field(run, config) for name, field in added.items()}
+    status = _own_fields(run)
+    for fields in config.plugins.registry("gauntlet_status_fields").values():
+        for name, value in fields(run, config).items():
+            status[name] = value + status.get(name, []) if isinstance(value, list) else value
+    return status
 
 
 def _own_fields(run: Run) -> Json:
@@ -29,6 +32,9 @@ def _own_fields(run: Run) -> Json:
         "run_status": run.status,
         "state": run.situation,
         "message": stop and stop.message,
+        "advice": [],
+        "fingerprint": run.fingerprint(),
+        "console_url": None,
         "current_step": current and current.key,
         "current_step_elapsed_s": _age_s(working.started) if working else None,
         "current_step_timeout_remaining_s": None,
@@ -143,14 +149,9 @@ def _failure(run: Run) -> Json | None:
 
 
 def _gate(run: Run, gate: StepState) -> Json:
-    """The review that led to the gate, from the `ledger.json` that a review cycle leaves."""
-    ledgers = {
-        step.key: path
-        for step in run.state.leading_to(gate)
-        if (path := run.step_folder(step.key) / "ledger.json").exists()
-    }
+    ledgers = ledgers_before(run, gate)
     cycle = next(reversed(ledgers), None)
-    ledger = json.loads(ledgers[cycle].read_bytes()) if cycle else {}
+    ledger = ledgers[cycle] if cycle else {}
     entries, rounds = list(ledger.get("entries", {}).values()), ledger.get("rounds", 0)
     per_round = [
         {

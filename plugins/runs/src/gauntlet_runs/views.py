@@ -21,11 +21,11 @@ def refresh(run: Run, event: events.Event) -> None:
     else:
         due = isinstance(event, _MILESTONES)
     if due:
-        write_text(manifest, json.dumps(_manifest(run), indent=2) + "\n")
-        write_text(run.folder / "RUN.md", "\n".join(_report(run)) + "\n")
+        write_text(manifest, json.dumps(manifest_of(run), indent=2) + "\n")
+        write_text(run.folder / "RUN.md", "\n".join(report_of(run)) + "\n")
 
 
-def _manifest(run: Run) -> Json:
+def manifest_of(run: Run) -> Json:
     state, start, current = run.state, run.state.start, current_step(run)
     responses = defaultdict(list)
     for decision in state.decisions:
@@ -68,7 +68,7 @@ def _manifest(run: Run) -> Json:
     }
 
 
-def _report(run: Run) -> Iterator[str]:
+def report_of(run: Run) -> Iterator[str]:
     state, start = run.state, run.state.start
     yield f"# {inert(run.slug)}: {run.status}\n"
     yield (

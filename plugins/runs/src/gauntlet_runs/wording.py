@@ -1,6 +1,7 @@
 """Times, sums and agents' text, as people read them."""
 
 import re
+from datetime import datetime
 
 from gauntlet import Run, StepState, Usage, one_line
 
@@ -14,6 +15,10 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60}h {minutes % 60:02}m"
     return f"{minutes}m {rest:02}s" if minutes else f"{seconds:.{int(seconds < 10)}f}s"
+
+
+def clock_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%a %H:%M %Z}"
 
 
 def spend(usage: Usage) -> str:

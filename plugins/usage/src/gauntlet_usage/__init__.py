@@ -39,7 +39,7 @@ def gauntlet_before_agent_call(
 ) -> str | None:
     from gauntlet_usage.admission import admit
 
-    return admit(run, call, config.get(UsageSettings))
+    return admit(run, call, config)
 
 
 @gauntlet.hookimpl

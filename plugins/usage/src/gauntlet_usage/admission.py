@@ -4,15 +4,16 @@ import time
 from datetime import UTC, datetime
 from statistics import median
 
-from gauntlet import AgentCall, Halt, Park, Run
+from gauntlet import AgentCall, Config, Halt, Park, Run, suggest
 from gauntlet_usage import UsageSettings, Window
 from gauntlet_usage.ledger import Row, provider_of, read_rows
 
 _TURNS_IN_AN_ESTIMATE = 20
 
 
-def admit(run: Run, call: AgentCall, settings: UsageSettings) -> str | None:
+def admit(run: Run, call: AgentCall, config: Config) -> str | None:
     """Raise to veto the call, or return a warning."""
+    settings = config.get(UsageSettings)
     spent, limit = run.state.totals.cost_usd or 0, settings.run_budget_usd
     if limit is not None and spent >= limit:
         problem = f"the run has spent ${spent:.4g} of ${limit:.4g}; raise run_budget_usd and resume"
@@ -20,7 +21,9 @@ def admit(run: Run, call: AgentCall, settings: UsageSettings) -> str | None:
     provider = provider_of(call.adapter.adapter, call.adapter.model)
     window = settings.providers.get(provider)
     if window is None:
-        return None
+        in_use = {provider_of(each.adapter, each.model) for each in config.profiles.values()}
+        idle = min(settings.providers.keys() - in_use, default=None)
+        return idle and f"providers.{idle} limits no agent profile; {suggest(idle, in_use)}"
     rows = sorted((row for row in read_rows() if row.provider == provider), key=lambda row: row.at)
     frees_at = _when_there_is_room(rows, call.profile, window)
     if frees_at is None:

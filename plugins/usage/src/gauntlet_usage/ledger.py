@@ -8,7 +8,7 @@ from pathlib import Path
 
 import attrs
 
-from gauntlet import Run, Usage, digest, events
+from gauntlet import Run, Usage, digest, events, structure
 
 _PROVIDERS = {
     "claude-code": "anthropic",
@@ -74,7 +74,7 @@ def append(rows: Iterable[Row]) -> None:
 
 def read_rows() -> Iterator[Row]:
     """The ledger is advice, so a line that is torn or another tool's is passed over."""
-    with suppress(FileNotFoundError), ledger_path().open("rb") as file:
+    with suppress(OSError), ledger_path().open("rb") as file:
         for line in file:
-            with suppress(ValueError, TypeError):
-                yield Row(**json.loads(line))
+            with suppress(ValueError):
+                yield structure(json.loads(line), Row)

@@ -83,6 +83,7 @@ class AcceptanceGate(Step):
         doubts = [
             line for line, to in zip(details, deferrals.values(), strict=True) if to not in later
         ]
+        _save_clauses(ctx, None if doubt else mapped)
         if doubt:
             return Done(f"not verified: {doubt}", details, Evidence("acceptance", ["not verified"]))
         cited = [f"{c.id}: {', '.join(each.id for each in c.evidence)}" for c in mapped.clauses]
@@ -136,3 +137,13 @@ class AcceptanceGate(Step):
             return tests, []
         hint = f"The tests ran without these, which git ignores: {', '.join(lacking[:20])}"
         return tests, [hint]
+
+
+def _save_clauses(ctx: StepContext, verified: AcceptanceMap | None) -> None:
+    """The plan's clauses, each with the tests that were seen to pass for it."""
+    cited = {c.id: [test.id for test in c.evidence] for c in verified.clauses} if verified else {}
+    clauses = [
+        {"id": each["id"], "clause": each["clause"], "tests": cited.get(each["id"], [])}
+        for each in ctx.item.get("acceptance") or []
+    ]
+    write_text(ctx.folder / "clauses.json", json.dumps(clauses, indent=2))

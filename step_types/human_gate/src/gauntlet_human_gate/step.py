@@ -44,12 +44,16 @@ class HumanGate(Step):
         documents = list(filter(ctx.artifacts.is_document, shown))
         unmet, unchecked = self.objections(ctx), _unchecked_changes(ctx)
         remarks = [*unchecked, *(f"Unmet: {problem}" for problem in unmet)]
+        reasons: list[str] = []
         # Once a person has been asked, the gate is theirs.
         if self.policy == "auto_when_clean" and not ctx.state.memory.approval:
             reasons = [*reasons_to_look(ctx, documents), *unmet]
             if not reasons:
                 return _passed_on_evidence(ctx)
             remarks += ["It was not passed automatically:", *(f"  {why}" for why in reasons)]
+        cautions = {"unchecked": unchecked, "unmet": unmet, "not_automatic": reasons}
+        if not ctx.state.memory.approval:
+            write_text(ctx.folder / "cautions.json", json.dumps(cautions, indent=2))
         subject = " and ".join(documents) or ctx.state.label or "the work so far"
         message = f"{subject} awaits your approval"
         if _unchanged_since_rejection(ctx, shown):

@@ -150,11 +150,12 @@ class Cycle:
             entries[entry.id] = entry
         new = [entry for entry in entries.values() if not entry.triage]
         commits = self._briefs.commits if new else []
-        problems = ctx.once(
-            f"{key}/places", lambda: [misplacement(e.finding.location, ctx, commits) for e in new]
-        )
-        for entry, problem in zip(new, problems, strict=True):
-            entry.misplaced = problem
+
+        def look_up() -> list[tuple[str, str | None]]:
+            return [(commits[0], misplacement(e.finding.location, ctx, commits)) for e in new]
+
+        for entry, found in zip(new, ctx.once(f"{key}/places", look_up), strict=True):
+            entry.commit, entry.misplaced = found
         claimed = [e for e in new if e.finding.reproduction and not self._step.document]
         for entry, trial in zip(claimed, self._try(f"{name}-proof", claimed), strict=True):
             entry.before = trial

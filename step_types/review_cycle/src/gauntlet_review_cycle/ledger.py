@@ -30,8 +30,9 @@ class Trial:
 class Entry:
     """A finding, and what has become of it.
 
-    `misplaced` says why its location is not real. `before` and `after` are its reproduction's runs
-    before any fix and after the last. Once a person has `ruled` on it, it never stops a run again.
+    `commit` is the one in which it was found, and `misplaced` says why its location is not real
+    there. `before` and `after` are its reproduction's runs before any fix and after the last. Once
+    a person has `ruled` on it, it never stops a run again.
     """
 
     finding: Finding
@@ -39,6 +40,7 @@ class Entry:
     round: int
     sources: list[str]
     status: Status = "open"
+    commit: str | None = None
     misplaced: str | None = None
     before: Trial | None = None
     triage: Triage | None = None

@@ -1,0 +1,33 @@
+"""Posting JSON to a webhook."""
+
+import json
+import time
+import urllib.request as http
+from collections.abc import Mapping
+from typing import Any
+from urllib.error import HTTPError, URLError
+
+_TIMEOUT_S = 5
+_PAUSES_S = (0.3, 1.5)
+# With no handler for redirects, which drop the body, and none for other schemes.
+_HANDLERS = (
+    *(http.ProxyHandler, http.HTTPHandler, http.HTTPSHandler, http.UnknownHandler),
+    *(http.HTTPErrorProcessor, http.HTTPDefaultErrorHandler),
+)
+
+
+def post(url: str, payload: Mapping[str, Any]) -> None:
+    """It is tried again only where the receiver cannot have taken it."""
+    opener = http.OpenerDirector()
+    for handler in _HANDLERS:
+        opener.add_handler(handler())
+    request = http.Request(url, json.dumps(payload).encode(), {"Content-Type": "application/json"})
+    for pause_s in (*_PAUSES_S, None):
+        try:
+            opener.open(request, timeout=_TIMEOUT_S).close()
+            return
+        except URLError as error:
+            busy = isinstance(error, HTTPError) and error.code in (429, 502, 503)
+            if pause_s is None or not (busy or isinstance(error.reason, ConnectionError)):
+                raise
+            time.sleep(pause_s)

@@ -1,0 +1,42 @@
+"""`--watch`: the flags with which a verb first opens the console."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import click
+
+from gauntlet import GauntletError, Project
+
+F = TypeVar("F", bound=Callable[..., None])
+
+_OPTIONS = (
+    click.option("--watch", is_flag=True, help="Open the console in your browser first."),
+    click.option("--console-host", metavar="HOST", help="With --watch [default: 127.0.0.1]."),
+    click.option("--console-port", type=click.IntRange(0, 65535), help="With --watch."),
+    click.option("--no-browser", is_flag=True, help="With --watch, only print the address."),
+)
+
+
+def watch_options(command: F) -> F:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def open_console(
+    project: Project,
+    slug: str,
+    *,
+    watch: bool,
+    console_host: str | None,
+    console_port: int | None,
+    no_browser: bool,
+) -> None:
+    if not watch:
+        return
+    serve = project.plugins.commands().get("serve")
+    if serve is None:
+        raise GauntletError("--watch needs the console; install its plugin, or leave --watch out")
+    click.get_current_context().invoke(
+        serve, slug=slug, resume=True, host=console_host, port=console_port, no_browser=no_browser
+    )
