@@ -24,7 +24,7 @@ demo: .venv/installed
 test: set-up
 	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
 
-# Real installs, the CLIs' sandboxes, and whatever has to wait for a time-out.
+# Real installs, the CLIs' sandboxes, the browser, and whatever has to wait for a time-out.
 test-slow: set-up
 	$(BIN)/pytest -n auto --dist worksteal -m slow
 

@@ -21,3 +21,25 @@ def find_cli():
         return need(shutil.which(name, path=PINNED), f"{name}, which `make test` fetches with npm")
 
     return find
+
+
+@pytest.fixture
+def browser(scratch):
+    from playwright.sync_api import sync_playwright
+
+    chromium = need(shutil.which("chromium"), "chromium on PATH")
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium) as it,
+    ):
+        yield it
+
+
+@pytest.fixture
+def page(browser):
+    """A tab, whose test fails if the browser's console gets an error."""
+    errors, tabs = [], browser.new_context(viewport={"width": 1280, "height": 900})
+    tabs.on("console", lambda said: said.type == "error" and errors.append(said.text))
+    tabs.on("weberror", lambda error: errors.append(error.error))
+    yield tabs.new_page()
+    assert errors == []

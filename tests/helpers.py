@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from jsonschema import Draft202012Validator
+from markdown_it import MarkdownIt
 
 SLUG = "feature"
 DOCUMENTS = f".gauntlet/runs/{SLUG}"
@@ -127,3 +128,9 @@ def calls(scratch):
 def audit(scratch):
     path = scratch.run().folder / "judge-audit.jsonl"
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def examples(page, language):
+    """The code blocks on a page of the manual."""
+    tokens = MarkdownIt().parse((Path(__file__).parents[1] / "docs" / page).read_text())
+    return [token.content for token in tokens if token.type == "fence" and token.info == language]

@@ -7,18 +7,12 @@ from pathlib import Path
 from types import ModuleType
 
 import pytest
-from markdown_it import MarkdownIt
 
 import gauntlet
-from helpers import script
+from helpers import examples, script
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def examples(page, language):
-    tokens = MarkdownIt().parse((ROOT / "docs" / page).read_text())
-    return [token.content for token in tokens if token.type == "fence" and token.info == language]
 
 
 def test_the_example_plugin_passes_its_example_test(tmp_path):
@@ -44,7 +38,8 @@ def test_the_example_pipeline_and_script_load(scratch):
 
 def test_every_verb_and_flag_is_documented():
     manual = "".join(
-        (ROOT / "docs" / page).read_text() for page in ("commands.md", "review.md", "unattended.md")
+        (ROOT / "docs" / page).read_text()
+        for page in ("commands.md", "review.md", "unattended.md", "console.md")
     )
 
     for verb, command in gauntlet.Plugins().commands().items():
@@ -56,7 +51,7 @@ def test_every_verb_and_flag_is_documented():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / (target or page.name)).read_text()
+        text = (page.parent / (target or page.name)).read_text(errors="replace")
         headings = [line.strip("# `").lower() for line in text.splitlines() if line.startswith("#")]
         assert not anchor or anchor.replace("-", " ") in headings
 

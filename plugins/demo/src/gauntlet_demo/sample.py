@@ -13,10 +13,16 @@ SLUG = "split-bill"
 _FILES = Path(__file__).with_name("files")
 _ROLES = ("builder", "reviewer", "verifier", "triage", "escalation", "mechanic", "judge_llm")
 _SCRIPT = ".gauntlet/script.yaml"
+_PIPELINE = "pipelines/standard.yaml"
 
 
-def make_sample(folder: Path, agents: Mapping[str, object] | None) -> Project:
-    """With no `agents`, scripted ones play every role."""
+def make_sample(
+    folder: Path, agents: Mapping[str, object] | None, *, watched: bool = False
+) -> Project:
+    """With no `agents`, scripted ones play every role.
+
+    In a sample to be `watched` they take their time, and no gate passes by itself.
+    """
     if folder.exists() and any(folder.iterdir()):
         raise GauntletError(f"{display_path(folder)} is not empty; name a new folder")
     python = shlex.quote(sys.executable)
@@ -24,10 +30,11 @@ def make_sample(folder: Path, agents: Mapping[str, object] | None) -> Project:
         "base_branch": "main",
         "run_root": ".gauntlet/runs",
         "asset_root": ".gauntlet",
-        "notify": {"kinds": []},
+        "notify": dict.fromkeys(("desktop", "slack", "webhook"), False),
         "test_command": f"{python} run_tests.py",
     }
-    profiles = agents or {role: {"adapter": "scripted", "script": _SCRIPT} for role in _ROLES}
+    scripted = {"adapter": "scripted", "script": _SCRIPT} | ({"pause_s": 0.4} if watched else {})
+    profiles = agents or dict.fromkeys(_ROLES, scripted)
     lines = [f"{key}: {json.dumps(value)}" for key, value in config.items()]
     lines += [
         "agents:",
@@ -42,6 +49,9 @@ def make_sample(folder: Path, agents: Mapping[str, object] | None) -> Project:
     }
     if not agents:
         files[_SCRIPT] = read_text(_FILES / "script.yaml").replace("$PYTHON", python)
+    if watched:
+        standard = Project(folder).assets.read(_PIPELINE)
+        files[f".gauntlet/{_PIPELINE}"] = standard.replace("auto_when_clean", "always")
     for name, text in files.items():
         write_text(folder / name, text)
     git = Git(folder)
@@ -51,7 +61,7 @@ def make_sample(folder: Path, agents: Mapping[str, object] | None) -> Project:
         "user.name": git.query("config", "user.name") or "Gauntlet demo",
         "user.email": git.query("config", "user.email") or "demo@gauntlet.local",
         "commit.gpgSign": "false",
-        "core.hooksPath": ".git/hooks",
+        "core.hooksPath": str(folder / ".git" / "hooks"),
     }
     for key, value in own_settings.items():
         git("config", key, value)

@@ -55,3 +55,8 @@ def gauntlet_status_fields() -> dict[str, str]:
 @gauntlet.hookimpl
 def gauntlet_waits() -> dict[str, str]:
     return {"providers": "gauntlet_recovery.schedule:wait_until_due"}
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_console_chores() -> dict[str, list[str]]:
+    return {"sweep": ["sweep", "--all"]}

@@ -1,6 +1,7 @@
 """`--watch`: the flags with which a verb first opens the console."""
 
 from collections.abc import Callable
+from contextlib import chdir
 from typing import TypeVar
 
 import click
@@ -37,6 +38,12 @@ def open_console(
     serve = project.plugins.commands().get("serve")
     if serve is None:
         raise GauntletError("--watch needs the console; install its plugin, or leave --watch out")
-    click.get_current_context().invoke(
-        serve, slug=slug, resume=True, host=console_host, port=console_port, no_browser=no_browser
-    )
+    with chdir(project.root):
+        click.get_current_context().invoke(
+            serve,
+            slug=slug,
+            resume=True,
+            host=console_host,
+            port=console_port,
+            no_browser=no_browser,
+        )

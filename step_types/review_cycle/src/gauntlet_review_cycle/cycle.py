@@ -185,6 +185,8 @@ class Cycle:
         if ctx.once(f"{key}/changed", lambda: bool(ctx.changes(base, documents=True))):
             message = fix_message(self._label, self._ledger, accepted)
             head = ctx.commit(key, message, author=fixer, phase=self._label, base=base, empty=True)
+            for entry in accepted:
+                entry.fixed_in.append(self._ledger.rounds)
         else:
             self._ledger.unconfirmed_since = None
         return ctx.changes(base, head, documents=True), [f"{fixer} says: {reply}"]

@@ -31,8 +31,9 @@ class Entry:
     """A finding, and what has become of it.
 
     `commit` is the one in which it was found, and `misplaced` says why its location is not real
-    there. `before` and `after` are its reproduction's runs before any fix and after the last. Once
-    a person has `ruled` on it, it never stops a run again.
+    there. `fixed_in` are the rounds whose fix was meant for it. `before` and `after` are its
+    reproduction's runs before any fix and after the last. Once a person has `ruled` on it, it never
+    stops a run again.
     """
 
     finding: Finding
@@ -45,6 +46,7 @@ class Entry:
     before: Trial | None = None
     triage: Triage | None = None
     escalated: bool = False
+    fixed_in: list[int] = attrs.Factory(list)
     after: Trial | None = None
     confirmation: Confirmation | None = None
     ruled: bool = False

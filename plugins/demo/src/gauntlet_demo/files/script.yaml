@@ -1,4 +1,27 @@
 # What the demo's scripted agents say and do. For each request, the first matching turn is played.
+# A turn that is cut short is played again, so its edits are safe to repeat.
+
+# After a rejection the fixer does the one thing that a script can: it makes a note.
+- step: prd-cycle
+  call: r*-fix
+  prompt: rejected the work
+  tools:
+    - {tool: Bash, input: {command: "echo '- A change was asked for; a scripted agent cannot make it.' >> .gauntlet/runs/split-bill/prd.md"}}
+- step: plan-cycle
+  call: r*-fix
+  prompt: rejected the work
+  tools:
+    - {tool: Bash, input: {command: "echo 'A change was asked for; a scripted agent cannot make it.' >> .gauntlet/runs/split-bill/plan.md"}}
+- call: r*-fix
+  prompt: rejected the work
+  tools:
+    - {tool: Bash, input: {command: "echo 'A change was asked for; a scripted agent cannot make it.' >> TODO.md"}}
+- call: r2-confirm
+  reply: {verdicts: [{finding_id: REJECTION-2, verdict: resolved, notes: The wish is noted.}]}
+- call: r3-confirm
+  reply: {verdicts: [{finding_id: REJECTION-3, verdict: resolved, notes: The wish is noted.}]}
+- call: r4-confirm
+  reply: {verdicts: [{finding_id: REJECTION-4, verdict: resolved, notes: The wish is noted.}]}
 
 - step: plan-author
   tools:
@@ -134,8 +157,10 @@
     - tool: Edit
       input:
         file_path: test_split.py
-        old_string: "    def test_nobody(self):\n"
+        old_string: "300])\n\n    def test_nobody(self):\n"
         new_string: |2
+          300])
+
               def test_remainder_goes_to_the_first_shares(self):
                   self.assertEqual(split(1000, 3), [334, 333, 333])
 
@@ -155,7 +180,7 @@
     - tool: Bash
       input:
         command: |
-          cat >> bill.py <<'EOF'
+          grep -q receipt bill.py || cat >> bill.py <<'EOF'
 
 
           def receipt(cents, names):
@@ -190,11 +215,11 @@
 
     It builds on split, so its lines add up to the bill.
 
-- call: r1-verify
+- call: r*-verify
   tools:
     - {tool: Bash, input: {command: ls}}
   reply: {findings: [], summary: Nothing to report.}
 
 # All other reviews find nothing.
-- call: r1-review*
+- call: r*-review*
   reply: {findings: [], summary: Nothing to report.}

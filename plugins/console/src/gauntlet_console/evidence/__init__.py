@@ -1,0 +1,1 @@
+"""What the pages show, read from a run's files and from git. Nothing here knows of HTTP."""

@@ -1,0 +1,49 @@
+"""The judge's decisions in a run, filtered."""
+
+import json
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import attrs
+
+from gauntlet import Run
+
+PAGE_SIZE = 100
+FILTERS = {"decision": "decision", "source": "source", "step": "step_id", "tool": "tool_name"}
+
+
+@attrs.frozen
+class Audit:
+    """A page of the decisions that `matched`, the latest first. `seen` counts all, by filter."""
+
+    page: list[dict[str, Any]]
+    matched: int
+    seen: dict[str, Counter[str]]
+
+
+def decisions_of(run: Run) -> Iterator[dict[str, Any]]:
+    with suppress(FileNotFoundError), (run.folder / "judge-audit.jsonl").open("rb") as file:
+        for line in file:
+            # A crash may have left a line torn.
+            with suppress(ValueError):
+                yield json.loads(line)
+
+
+def audit_of(run: Run, wanted: Mapping[str, str], page: int) -> Audit:
+    """`wanted` has values for `FILTERS`, and as `q` some text to look for."""
+    seen = {name: Counter[str]() for name in FILTERS}
+    latest, matched = deque[dict[str, Any]](maxlen=page * PAGE_SIZE), 0
+    text = wanted.get("q", "").strip().casefold()
+    for decision in decisions_of(run):
+        values = {name: decision[field] or "" for name, field in FILTERS.items()}
+        for name, value in values.items():
+            seen[name][value] += 1
+        words = (*decision["tool_input"].values(), decision["rationale"])
+        if all(wanted.get(name, "") in ("", value) for name, value in values.items()) and (
+            not text or any(text in str(each).casefold() for each in words)
+        ):
+            latest.append(decision)
+            matched += 1
+    return Audit(list(reversed(latest))[(page - 1) * PAGE_SIZE :], matched, seen)

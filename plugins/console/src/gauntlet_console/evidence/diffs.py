@@ -1,0 +1,126 @@
+"""A git diff as files, parts and numbered lines."""
+
+import codecs
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import attrs
+from markupsafe import Markup
+
+from gauntlet import Git, changes_between
+from gauntlet_console.evidence.highlighting import highlighted
+
+MAX_DIFF_BYTES = 20 * 1024 * 1024
+
+_PART_LINES = 250
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_NOTES = ("new file", "deleted file", "rename from", "copy from", "new mode", "Binary")
+
+
+@attrs.frozen
+class Line:
+    """`old` and `new` are its numbers before and after the change, where it has them."""
+
+    kind: Literal["added", "removed", "same", "hunk"]
+    old: int | None
+    new: int | None
+    text: str
+
+
+@attrs.define
+class File:
+    path: str
+    notes: list[str] = attrs.Factory(list)
+    lines: list[Line] = attrs.Factory(list)
+    added: int = 0
+    removed: int = 0
+
+    @property
+    def part_count(self) -> int:
+        return -(-len(self.lines) // _PART_LINES)
+
+    def part(self, number: int) -> list[Line]:
+        return self.lines[number * _PART_LINES : (number + 1) * _PART_LINES]
+
+    def shown(self, number: int) -> Iterator[tuple[Line, Markup]]:
+        """Each side is lexed by itself, as a mixture of the two is no program."""
+        lines = self.part(number)
+        old = iter(highlighted([line.text for line in lines if line.old], path=self.path))
+        new = iter(highlighted([line.text for line in lines if line.new], path=self.path))
+        for line in lines:
+            before, after = line.old and next(old), line.new and next(new)
+            yield line, after or before or Markup()
+
+    def follow(self, old_number: int) -> int:
+        """Where a line of the old file is in the new one, or what has taken its place."""
+        shift, last_new = 0, 0
+        for line in self.lines:
+            if line.old and line.old > old_number:
+                break
+            if line.old == old_number:
+                return line.new or last_new + 1
+            shift += (line.kind == "added") - (line.kind == "removed")
+            last_new = line.new or last_new
+        return old_number + shift
+
+
+@attrs.frozen
+class Diff:
+    """`text` is None, and there are no `files`, if it is too large to show."""
+
+    base: str
+    head: str
+    stat: str
+    text: str | None
+    files: list[File]
+
+
+@functools.lru_cache(maxsize=16)
+def diff_between(root: Path, base: str, head: str, without: str | None) -> Diff:
+    """`base` and `head` are ids of git objects, so the result never changes."""
+    changes = changes_between(Git(root), base, head, without=without, max_bytes=MAX_DIFF_BYTES)
+    return Diff(base, head, changes.stat, changes.diff, _parse(changes.diff or ""))
+
+
+def _parse(text: str) -> list[File]:
+    files: list[File] = []
+    old = new = 0
+    for line in text.split("\n")[:-1]:
+        if line.startswith("diff --git "):
+            # Unless the file was renamed, which a later line says, both halves name it.
+            names = line.removeprefix("diff --git ")
+            files.append(file := File(_unquoted(names[len(names) // 2 + 1 :])[2:]))
+        elif hunk := _HUNK.match(line):
+            old, new = int(hunk[1]), int(hunk[2])
+            file.lines.append(Line("hunk", None, None, line))
+        elif not file.lines:
+            _read_header(file, line)
+        elif line.startswith("+"):
+            file.lines.append(Line("added", None, new, line[1:]))
+            new, file.added = new + 1, file.added + 1
+        elif line.startswith("-"):
+            file.lines.append(Line("removed", old, None, line[1:]))
+            old, file.removed = old + 1, file.removed + 1
+        elif not line.startswith("\\"):
+            file.lines.append(Line("same", old, new, line[1:]))
+            old, new = old + 1, new + 1
+    return files
+
+
+def _read_header(file: File, line: str) -> None:
+    if line.startswith(("rename to ", "copy to ")):
+        file.path = _unquoted(line.split(" ", 2)[2])
+    elif line.startswith(_NOTES):
+        file.notes.append(
+            "binary" if line.startswith("Binary") else line.removesuffix(" mode 100644")
+        )
+
+
+def _unquoted(name: str) -> str:
+    """Git writes an odd name as C would."""
+    if not (name.startswith('"') and name.endswith('"')):
+        return name
+    return codecs.escape_decode(name[1:-1].encode())[0].decode(errors="replace")

@@ -1,0 +1,179 @@
+"""All that a person needs in order to decide a gate, or to see later how it was decided."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from gauntlet import Git, Revision, Run, StepState, Usage, events, read_text
+from gauntlet_console.evidence.diffs import Diff, File, diff_between
+from gauntlet_runs.findings import ledgers_before
+
+Json = dict[str, Any]
+
+
+@attrs.frozen
+class Finding:
+    """An `entry` of the ledger of the review step `step`, and its place in what is shown."""
+
+    step: str
+    entry: Json
+    fixes: list[events.Committed]
+    path: str
+    line: int | None
+
+    @property
+    def anchor(self) -> str:
+        return f"finding-{self.step}-{self.entry['finding']['id']}"
+
+
+@attrs.frozen
+class Document:
+    """`reviewed` is its text as the review found it."""
+
+    name: str
+    text: str
+    reviewed: str
+
+
+@attrs.frozen(kw_only=True)
+class Evidence:
+    """`fingerprint` is None unless the run now waits for a decision at this step."""
+
+    step: StepState
+    fingerprint: str | None
+    checks: list[StepState]
+    cautions: Json
+    clauses: list[Json]
+    documents: list[Document]
+    diff: Diff
+    findings: list[Finding]
+    questions: list[str]
+    usage: Usage
+    decisions: list[events.Decided]
+
+    def by_line(self, path: str) -> dict[int, list[Finding]]:
+        placed = defaultdict(list)
+        for finding in self.findings:
+            if finding.path == path and finding.line:
+                placed[finding.line].append(finding)
+        return placed
+
+    @property
+    def unplaced(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.line is None]
+
+
+def awaited_step(run: Run) -> StepState | None:
+    stop = run.state.stop
+    waits = run.situation in ("parked_gate", "parked_for_response")
+    return run.state.step(stop.step) if waits and stop and stop.step else None
+
+
+def evidence_at(run: Run, step: StepState) -> Evidence:
+    """The step must have begun."""
+    waits = awaited_step(run) is step
+    # Taken before anything is read, so that a change in between refuses the decision.
+    fingerprint = run.fingerprint() if waits else None
+    state, steps = run.state, run.state.leading_to(step)
+    last = step.attempts[-1]
+    head = _object(last.end or last.start)
+    decisions = [decision for decision in state.decisions if decision.step == step.key]
+    if step.status == "done" and decisions and decisions[-1].kind == "approve":
+        head = _object(decisions[-1].revision)
+        names = list(decisions[-1].documents)
+    else:
+        names = [*(state.stop.documents if waits and state.stop else ()), *step.planned.reviews]
+    documents = [_document(run, name, steps, None if waits else head) for name in names]
+    diff = diff_between(run.root, state.base_commit(step), head, state.start.folder)
+    ledgers, places = ledgers_before(run, step), _Places(run, diff, documents)
+    clauses = [path for each in steps if (path := _own(run, each, "clauses.json")).exists()]
+    cautions = _own(run, step, "cautions.json")
+    return Evidence(
+        step=step,
+        fingerprint=fingerprint,
+        checks=[each for each in steps[:-1] if each.status != "pending"],
+        cautions=json.loads(cautions.read_bytes()) if cautions.exists() else {},
+        clauses=json.loads(clauses[-1].read_bytes()) if clauses else [],
+        documents=documents,
+        diff=diff,
+        findings=[
+            Finding(key, entry, _fixes(run, key, entry), *places.of(entry))
+            for key, ledger in ledgers.items()
+            for entry in sorted(ledger["entries"].values(), key=lambda e: e["status"] != "open")
+        ],
+        questions=[question for ledger in ledgers.values() for question in ledger["questions"]],
+        usage=sum((each.usage for each in steps), Usage()),
+        decisions=decisions,
+    )
+
+
+def _fixes(run: Run, step: str, entry: Json) -> list[events.Committed]:
+    keys = [f"r{number}-fix" for number in entry.get("fixed_in", ())]
+    return [commit for commit in run.state.commits if commit.step == step and commit.key in keys]
+
+
+def _own(run: Run, step: StepState, name: str) -> Path:
+    return run.step_folder(step.key) / name
+
+
+def _object(revision: Revision) -> str:
+    return revision.tree or revision.commit
+
+
+def _document(run: Run, name: str, steps: list[StepState], head: str | None) -> Document:
+    """With no `head`, the text is the person's copy, whose edits an approval takes in."""
+
+    def at(revision: str) -> str | None:
+        return Git(run.root).query("cat-file", "-p", f"{revision}:{run.state.start.folder}/{name}")
+
+    if head is None and run.published(name).is_file():
+        text = read_text(run.published(name)).removesuffix("\n")
+    else:
+        text = at(head or run.state.last_commit) or ""
+    reviews = (each for each in steps if name in each.planned.reviews)
+    starts = (a.start for each in reviews for a in each.attempts[each.first_attempt_of_pass :])
+    start = next(starts, None)
+    return Document(name, text, (start and at(_object(start))) or text)
+
+
+class _Places:
+    """A finding cites the commit that was reviewed, and the fixes have moved its line since."""
+
+    def __init__(self, run: Run, diff: Diff, documents: list[Document]) -> None:
+        self._run = run
+        self._head = diff.head
+        self._files = {file.path: file for file in diff.files}
+        self._documents = {document.name: document for document in documents}
+
+    def of(self, entry: Json) -> tuple[str, int | None]:
+        place, folder = entry["place"], f"{self._run.state.start.folder}/"
+        path = place["path"].removeprefix(folder)
+        document, file = self._documents.get(path), self._files.get(path)
+        if entry["misplaced"] or not (document or file):
+            return path, None
+        if not place["lines"]:
+            return path, next(
+                _lines_with(place["section"], document.text if document else ""), None
+            )
+        line = self._follow(
+            entry.get("commit"), folder + path if document else path, place["lines"]
+        )
+        return path, line if document or (file and _shows(file, line)) else None
+
+    def _follow(self, commit: str | None, path: str, lines: list[int]) -> int:
+        since = diff_between(self._run.root, commit, self._head, None).files if commit else []
+        return next((file.follow(lines[-1]) for file in since if file.path == path), lines[-1])
+
+
+def _shows(file: File, number: int) -> bool:
+    return any(line.new == number for line in file.lines)
+
+
+def _lines_with(section: str | None, text: str) -> Iterator[int]:
+    """Headings first, as a section's name may be mentioned before it."""
+    numbered = sorted(enumerate(text.split("\n"), 1), key=lambda each: each[1][:1] != "#")
+    return (number for number, line in numbered if section and section in line.casefold())

@@ -1,0 +1,69 @@
+"""Code as HTML. All of it is escaped, and whatever is invisible in it is shown."""
+
+import functools
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from markupsafe import Markup, escape
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
+from pygments.token import STANDARD_TYPES, Token
+from pygments.util import ClassNotFound
+
+# A lexer may take very long over a generated file's one line.
+_LONGEST_LEXED_LINE = 500
+_COLOUR_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\r(?=\n|\Z)")
+_HIDDEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
+    "\U000e0000-\U000e007f]"
+)
+_COLOURED = (
+    *(Token.Keyword, Token.String, Token.Number, Token.Comment, Token.Operator.Word),
+    *(Token.Name.Function, Token.Name.Class, Token.Name.Builtin, Token.Name.Decorator),
+    *(Token.Name.Tag, Token.Generic.Heading, Token.Generic.Subheading),
+)
+
+
+def visible(text: str) -> str:
+    """Drop a terminal's colours and line ends, and spell out the other control characters."""
+    return _spelt_out(_COLOUR_CODE.sub("", text)) if _HIDDEN.search(text) else text
+
+
+def highlighted(lines: Sequence[str], *, path: str = "", language: str = "") -> list[Markup]:
+    """One piece of HTML for each line."""
+    lines = [_spelt_out(line.removesuffix("\r")) for line in lines]
+    file = PurePosixPath(path)
+    lexer = _lexer(f"file{file.suffix}" if file.suffix else file.name, language)
+    if lexer is None or any(len(line) > _LONGEST_LEXED_LINE for line in lines):
+        return list(map(escape, lines))
+    pieces: list[list[str]] = [[]]
+    for kind, text in lexer.get_tokens("\n".join(lines) + "\n"):
+        style = _style(kind)
+        for number, part in enumerate(text.split("\n")):
+            if number:
+                pieces.append([])
+            if part:
+                pieces[-1].append(
+                    f'<i class="{style}">{escape(part)}</i>' if style else escape(part)
+                )
+    return [Markup("".join(line)) for line in pieces[: len(lines)]]
+
+
+def _spelt_out(text: str) -> str:
+    return _HIDDEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+
+
+@functools.cache
+def _style(kind: tuple[str, ...]) -> str | None:
+    return next((STANDARD_TYPES[each] for each in _COLOURED if kind[: len(each)] == each), None)
+
+
+@functools.lru_cache(maxsize=256)
+def _lexer(file_name: str, language: str) -> Lexer | None:
+    try:
+        if language:
+            return get_lexer_by_name(language, stripnl=False)
+        return get_lexer_for_filename(file_name, stripnl=False)
+    except ClassNotFound:
+        return None

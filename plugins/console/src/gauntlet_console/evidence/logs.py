@@ -1,0 +1,141 @@
+"""A step's files, read a window at a time, so that their size never matters."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from gauntlet import one_line
+from gauntlet_runs.progress import tool_call
+
+WINDOW_BYTES = 96 * 1024
+LOGS = ("events.jsonl", "output.txt")
+
+_WINDOW_LINES = {".jsonl": 150}
+_MOST_LINES = 2000
+_SIGNS_OF_A_CALL = ("prompt.md", *LOGS)
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """By their names within `folder`. A link that leads out of it is left out."""
+    inside = folder.resolve()
+    return {
+        path.relative_to(folder).as_posix(): path
+        for path in sorted(folder.rglob("[!.]*"))
+        if path.is_file() and path.resolve().is_relative_to(inside)
+    }
+
+
+def calls_among(files: dict[str, Path]) -> list[str]:
+    """The subfolders that hold an agent's call or a command's output, the oldest first."""
+    begun: dict[str, int] = {}
+    for name, path in files.items():
+        if path.name in _SIGNS_OF_A_CALL:
+            call, written = name.rpartition("/")[0], path.stat().st_mtime_ns
+            begun[call] = min(begun.get(call, written), written)
+    return sorted(begun, key=begun.__getitem__)
+
+
+@attrs.frozen
+class Window:
+    """The bytes from `start` of a file of `size`: whole lines, unless one line is too long."""
+
+    start: int
+    size: int
+    data: bytes
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.data)
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        offset = self.start
+        for line in self.data.splitlines(keepends=True):
+            yield offset, line
+            offset += len(line)
+
+
+def window_from(path: Path, start: int) -> Window:
+    size = path.stat().st_size
+    start = min(max(start, 0), size)
+    lines = _read(path, start, WINDOW_BYTES)[: _WINDOW_LINES.get(path.suffix, _MOST_LINES)]
+    if len(lines) > 1 and start + WINDOW_BYTES < size and not lines[-1].endswith(b"\n"):
+        lines.pop()
+    return Window(start, size, b"".join(lines))
+
+
+def window_until(path: Path, end: int | None) -> Window:
+    size = path.stat().st_size
+    end = size if end is None else min(max(end, 0), size)
+    start = max(end - WINDOW_BYTES, 0)
+    lines = _read(path, start, end - start)
+    whole = lines[1:] if start and len(lines) > 1 else lines
+    data = b"".join(whole[-_WINDOW_LINES.get(path.suffix, _MOST_LINES) :])
+    return Window(end - len(data), size, data)
+
+
+def _read(path: Path, start: int, length: int) -> list[bytes]:
+    with path.open("rb") as file:
+        file.seek(start)
+        return file.read(length).splitlines(keepends=True)
+
+
+@attrs.frozen
+class Entry:
+    """Of a transcript. `kind` is `says`, `data`, `call`, `result`, `error` or `denied`."""
+
+    offset: int
+    kind: str
+    title: str
+    text: str
+    at: str | None = None
+
+
+def transcript_in(window: Window) -> Iterator[Entry]:
+    for offset, line in window.lines():
+        try:
+            event = json.loads(line)
+            if shown := _describe(event):
+                yield Entry(offset, *shown, event["at"])
+        except (ValueError, LookupError, TypeError, RecursionError):
+            # The last line may be one that is still being written.
+            if line.endswith(b"\n") or window.end < window.size:
+                yield Entry(offset, "result", "Part of a long event", line.decode(errors="replace"))
+
+
+def fields(tool_input: dict[str, Any]) -> str:
+    return "\n".join(f"{name}: {_as_text(value)}" for name, value in tool_input.items())
+
+
+def _describe(event: dict[str, Any]) -> tuple[str, str, str] | None:
+    match event["kind"]:
+        case "Message":
+            data = _as_data(event["text"])
+            return ("data", "", data) if data else ("says", "", event["text"])
+        case "ToolUse":
+            return "call", tool_call(event["tool"], event["input"]), fields(event["input"])
+        case "ToolResult":
+            title = one_line(event["output"][:400], 100) or "No output"
+            return "error" if event["failed"] else "result", title, event["output"]
+        case "ToolDenied":
+            return "denied", tool_call(event["tool"], event["input"]), event["reason"]
+    return None
+
+
+def _as_data(text: str) -> str | None:
+    try:
+        return _as_text(json.loads(text)) if text.startswith("{") else None
+    except ValueError:
+        return None
+
+
+def _as_text(value: object) -> str:
+    if not isinstance(value, str):
+        return json.dumps(value, indent=2, ensure_ascii=False)
+    return f"\n{value}" if "\n" in value else value

@@ -1,0 +1,98 @@
+"""Markdown as HTML that does nothing: no raw HTML, no image, and no link to follow."""
+
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from gauntlet_console.evidence.highlighting import highlighted, visible
+
+_LEAVES = ("paragraph_open", "heading_open", "fence", "code_block", "table_open", "hr")
+_LANGUAGES = {"gauntlet-phases": "yaml"}
+_LINE_BUTTON = Markup(
+    '<button type="button" class="line" tabindex="-1" data-line="{0}" data-quote="{1}" '
+    'aria-label="Comment on line {0}">{0}</button>'
+)
+
+
+def _code(code: str, language: str, _options: str) -> str:
+    lines = highlighted(code.split("\n"), language=_LANGUAGES.get(language, language))
+    return "\n".join(lines)
+
+
+def _link_open(_: RendererHTML, tokens: Sequence[Token], index: int, *_rest: Any) -> str:
+    return f'<span class="address" data-address="{escape(tokens[index].attrs["href"])}">'
+
+
+_markdown = MarkdownIt("commonmark", {"html": False, "highlight": _code})
+# What a reference defines is shown nowhere, and so could hide words from whoever approves them.
+_markdown.enable(["table", "strikethrough"]).disable(["image", "autolink", "reference"])
+_markdown.add_render_rule("link_open", _link_open)
+_markdown.add_render_rule("link_close", lambda *_: "</span>")
+
+
+def render(text: str) -> Markup:
+    return _html(_parse(text))
+
+
+def render_for_review(text: str, before: str, remarks: Mapping[int, Markup]) -> Markup:
+    """Each block can be commented on, and shows how it differs from `before`.
+
+    `remarks` are put below the blocks that hold their lines.
+    """
+    lines, tokens = text.split("\n"), list[Token]()
+    added, removed = _differences(before.split("\n"), lines)
+    # What is to be placed, with the first of it last.
+    struck, below = sorted(removed.items(), reverse=True), sorted(remarks.items(), reverse=True)
+    closing: tuple[int, int] | None = None
+    for token in _parse(text):
+        if token.type in _LEAVES and token.map and not closing:
+            first, last = token.map[0] + 1, token.map[1]
+            tokens += map(_raw, _up_to(last, struck))
+            is_new = not added.isdisjoint(range(first, last + 1))
+            button = _LINE_BUTTON.format(first, visible(lines[first - 1].strip()[:200]))
+            tokens.append(_raw(f'<div class="block{" added" * is_new}">{button}'))
+            closing = token.level, last
+        tokens.append(token)
+        if closing and token.level == closing[0] and token.nesting != 1:
+            tokens += map(_raw, ("</div>", *_up_to(closing[1], below)))
+            closing = None
+    tokens += (_raw(html) for rest in (struck, below) for _, html in reversed(rest))
+    return _html(tokens)
+
+
+def _up_to(line: int, waiting: list[tuple[int, Markup]]) -> Iterator[Markup]:
+    while waiting and waiting[-1][0] <= line:
+        yield waiting.pop()[1]
+
+
+def _differences(old: list[str], new: list[str]) -> tuple[set[int], dict[int, Markup]]:
+    """The numbers of the new lines, and what was removed before each line."""
+    added, removed = set[int](), {}
+    matcher = difflib.SequenceMatcher(None, old, new)
+    for kind, old_start, old_end, start, end in matcher.get_opcodes():
+        if kind != "equal":
+            added.update(range(start + 1, end + 1))
+            if gone := "\n".join(old[old_start:old_end]).strip("\n"):
+                removed[start + 1] = Markup('<del class="removed">{}</del>').format(visible(gone))
+    return added, removed
+
+
+def _parse(text: str) -> list[Token]:
+    tokens = _markdown.parse(visible(text))
+    for token in tokens:
+        # A cell's alignment is an inline style, which the content security policy forbids.
+        token.attrs.pop("style", None)
+    return tokens
+
+
+def _raw(html: str) -> Token:
+    return Token("html_block", "", 0, content=html)
+
+
+def _html(tokens: list[Token]) -> Markup:
+    return Markup(_markdown.renderer.render(tokens, _markdown.options, {}))

@@ -1,0 +1,68 @@
+"""Where a run's money and time went."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import attrs
+
+from gauntlet import Run, Usage, events
+from gauntlet_runs.status_json import elapsed_s
+from gauntlet_runs.wording import step_name
+
+
+@attrs.frozen
+class Bar:
+    """`start` and `length` are percentages of the chart's width."""
+
+    label: str
+    start: float
+    length: float
+    usage: Usage = attrs.Factory(Usage)
+    seconds: float = 0
+    step: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Spending:
+    """`schedule` lays the steps end to end, without the time for which the run waited."""
+
+    by_profile: list[Bar]
+    by_step: list[Bar]
+    schedule: list[Bar]
+    measure: str
+    working_s: float
+    waiting_s: float
+    turns: int
+
+
+def spending_of(run: Run) -> Spending:
+    state, by_id = run.state, defaultdict[str, Usage](Usage)
+    for step in state.steps:
+        by_id[step.id] += step.usage
+    timed = [step for step in state.steps if step.duration_s]
+    working_s, schedule, passed_s = sum(step.duration_s for step in timed), [], 0.0
+    for step in timed:
+        start, length = (100 * seconds / working_s for seconds in (passed_s, step.duration_s))
+        schedule.append(Bar(step_name(step), start, length, step.usage, step.duration_s, step.key))
+        passed_s += step.duration_s
+    by_cost = bool(state.totals.cost_usd)
+    return Spending(
+        by_profile=_ranked(state.usage, by_cost=by_cost),
+        by_step=_ranked(by_id, by_cost=by_cost),
+        schedule=schedule,
+        measure="Cost" if by_cost else "Tokens",
+        working_s=working_s,
+        waiting_s=max(elapsed_s(run) - working_s, 0),
+        turns=sum(isinstance(event, events.TurnEnded) for event in run.history()),
+    )
+
+
+def _ranked(spent: Mapping[str, Usage], *, by_cost: bool) -> list[Bar]:
+    sizes = {
+        label: (usage.cost_usd or 0) if by_cost else usage.input_tokens + usage.output_tokens
+        for label, usage in spent.items()
+        if usage != Usage()
+    }
+    largest = max(sizes.values(), default=0) or 1
+    ranked = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    return [Bar(label, 0, 100 * sizes[label] / largest, spent[label]) for label in ranked]

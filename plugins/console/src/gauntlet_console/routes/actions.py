@@ -1,0 +1,40 @@
+"""The forms that change something."""
+
+from flask import Blueprint, g, redirect, request, url_for
+from werkzeug import Response
+
+from gauntlet import one_line
+from gauntlet_console.routes import verbs
+from gauntlet_console.server.site import open_run
+
+actions = Blueprint("actions", __name__)
+
+
+@actions.post("/runs")
+def start() -> Response:
+    slug = request.form.get("slug", "").strip()
+    g.typed = task = request.form.get("task", "")
+    verbs.start(g.project, slug, {"pipeline": request.form.get("pipeline", ""), "message": task})
+    return redirect(url_for("pages.run", slug=slug), 303)
+
+
+@actions.post("/runs/<slug>/do/<label>")
+def act(slug: str, label: str) -> Response:
+    # Should the verb be refused, the error page gives these words back.
+    g.typed = text = _notes()
+    skips = label == "approve" and "skip_preflight" in request.form
+    flags = ["--skip-preflight"] if skips else []
+    verbs.act(g.project, open_run(slug), label, text, request.form.get("seen", ""), flags)
+    return redirect(url_for("pages.run", slug=slug), 303)
+
+
+def _notes() -> str:
+    """The person's words, and then each comment below the line that it is about."""
+    form = request.form
+    comments = zip(*map(form.getlist, ("place", "quote", "comment")), strict=False)
+    on_lines = (
+        f"{one_line(place)}\n> {one_line(quote)}\n{comment.strip()}"
+        for place, quote, comment in comments
+        if comment.strip()
+    )
+    return "\n\n".join(filter(None, [form.get("text", "").strip(), *on_lines]))

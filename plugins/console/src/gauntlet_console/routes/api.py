@@ -1,0 +1,253 @@
+"""The JSON routes, in the shapes that scripts for gauntlet-spec's console expect."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import attrs
+from flask import Blueprint, Response, abort, g, request
+
+from gauntlet import structure, unstructure
+from gauntlet_console.evidence import logs
+from gauntlet_console.evidence.audit import decisions_of
+from gauntlet_console.evidence.board import Row
+from gauntlet_console.evidence.gate import awaited_step, evidence_at
+from gauntlet_console.routes import verbs
+from gauntlet_console.routes.live import event, stream
+from gauntlet_console.routes.pages import history_of, matching
+from gauntlet_console.routes.reviews import requested_diff
+from gauntlet_console.server.site import current_site, find_step, open_run
+from gauntlet_runs.status_json import status_of
+from gauntlet_runs.views import manifest_of, report_of
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+_OUTCOMES = {
+    "approve": "approving",
+    "reject": "rejecting",
+    "resume": "resuming",
+    "abort": "aborted",
+}
+
+api = Blueprint("api", __name__)
+
+
+@attrs.frozen(kw_only=True)
+class _Start:
+    slug: str
+    pipeline: str = ""
+    no_judge: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class _Order:
+    notes: str = ""
+    response: str | None = None
+    gate: str | None = None
+    seen: str | None = None
+    confirm: bool = False
+
+
+@api.get("/api/runs")
+def runs() -> list[Json]:
+    rows = matching(current_site().board.rows(g.project), request.args)
+    by_slug = request.args.get("sort") == "slug"
+    return list(map(_summary, sorted(rows, key=lambda row: row.slug) if by_slug else rows))
+
+
+@api.get("/events")
+def events() -> Response:
+    site, sent = current_site(), ""
+
+    def news() -> str | None:
+        nonlocal sent
+        rows = list(map(_summary, site.board.rows(site.project)))
+        earlier, sent = sent, event("snapshot", {"rows": rows})
+        return None if sent == earlier else sent
+
+    return stream(news)
+
+
+@api.get("/api/runs/<slug>")
+def run(slug: str) -> Json:
+    run = open_run(slug)
+    return manifest_of(run) | {"state": run.situation, "fingerprint": run.fingerprint()}
+
+
+@api.get("/api/runs/<slug>/gate")
+def gate(slug: str) -> Json:
+    run = open_run(slug)
+    step = awaited_step(run)
+    if step is None:
+        abort(404, "The run waits at no gate.")
+    evidence = evidence_at(run, step)
+    escalated = [each.entry["finding"] for each in evidence.findings if each.entry["escalated"]]
+    return {
+        "slug": slug,
+        "run_id": run.id,
+        "gate_id": step.key,
+        "gate_type": step.planned.type,
+        "kind": "gate" if run.situation == "parked_gate" else "escalation",
+        "notes": step.note,
+        "fingerprint": evidence.fingerprint,
+        "artifacts": [
+            {"name": each.name, "kind": "markdown", "content": each.text + "\n"}
+            for each in evidence.documents
+        ],
+        "escalated_finding_ids": [finding["id"] for finding in escalated],
+        "escalated": escalated,
+        "context": status_of(run, g.project.config)["gate"],
+    }
+
+
+@api.get("/api/runs/<slug>/diff")
+def diff(slug: str) -> Json:
+    run = open_run(slug)
+    changes = requested_diff(run)
+    return {
+        "slug": slug,
+        "run_id": run.id,
+        "from_sha": changes.base,
+        "to_sha": changes.head,
+        "no_committed_diff": not changes.stat,
+        "diff": changes.text or None,
+    }
+
+
+@api.get("/api/runs/<slug>/report")
+def report(slug: str) -> Json:
+    return {"slug": slug, "report": "\n".join(report_of(open_run(slug))) + "\n"}
+
+
+@api.get("/api/runs/<slug>/history")
+def history(slug: str) -> Json:
+    rows = history_of(g.project, open_run(slug).slug)
+    return {"slug": slug, "runs": [_summary(row) | {"active": row is rows[0]} for row in rows]}
+
+
+@api.get("/api/runs/<slug>/judge-audit")
+def judge_audit(slug: str) -> Json:
+    return {"slug": slug, "entries": list(decisions_of(open_run(slug)))}
+
+
+@api.get("/api/runs/<slug>/serve-log")
+def serve_log(slug: str) -> Json:
+    log = verbs.log_of(g.project, open_run(slug).slug)
+    if not log.exists():
+        abort(404, "The console has started no command for this run.")
+    return _chunk(log, request.args.get("from", 0, type=int))
+
+
+@api.get("/api/runs/<slug>/steps/<key>")
+def step(slug: str, key: str) -> Json:
+    run = open_run(slug)
+    step = find_step(run, key)
+    files = logs.files_in(run.step_folder(step.key))
+    return {
+        "slug": slug,
+        "run_id": run.id,
+        "step": step.key,
+        "type": step.planned.type,
+        "status": step.status,
+        "iteration": step.iteration,
+        "artifacts": [
+            {"name": path.name, "path": name, "size": path.stat().st_size}
+            for name, path in files.items()
+        ],
+    }
+
+
+@api.get("/api/runs/<slug>/steps/<key>/log")
+def step_log(slug: str, key: str) -> Json:
+    return _chunk(_log(slug, key), request.args.get("from", 0, type=int))
+
+
+@api.get("/api/runs/<slug>/steps/<key>/log/stream")
+def step_log_stream(slug: str, key: str) -> Response:
+    log = _log(slug, key)
+    offset = request.headers.get("Last-Event-ID", request.args.get("from", 0, type=int), type=int)
+
+    def news() -> str | None:
+        nonlocal offset
+        chunk = _chunk(log, offset)
+        offset = chunk["end"]
+        return event("append", chunk, offset) if chunk["text"] else None
+
+    return stream(news)
+
+
+@api.post("/api/runs")
+def start() -> Json:
+    body = _body(_Start)
+    flags = ["--no-judge"] if body.no_judge else []
+    launched = verbs.start(g.project, body.slug, {"pipeline": body.pipeline}, flags)
+    return {
+        "slug": body.slug,
+        "run_id": open_run(body.slug).id,
+        "pid": launched.pid,
+        "log_path": str(verbs.log_of(g.project, body.slug)),
+        "status": "launched",
+    }
+
+
+@api.post("/api/runs/<slug>/<any(approve, reject, resume, abort):verb>")
+def act(slug: str, verb: str) -> Json:
+    order, run = _body(_Order), g.project.run(open_run(slug).slug)
+    if verb in ("reject", "abort") and not order.confirm:
+        abort(400, f"To {verb} a run, send `confirm: true`.")
+    label = "respond" if verb == "resume" and order.response is not None else verb
+    flags = [f"--gate={order.gate}"] if order.gate and verb in ("approve", "reject") else []
+    launched = verbs.act(g.project, run, label, order.response or order.notes, order.seen, flags)
+    return {"slug": slug, "run_id": run.id, "pid": launched.pid, "status": _OUTCOMES[verb]}
+
+
+def _body(shape: type[T]) -> T:
+    try:
+        return structure(request.get_json(force=True) if request.get_data() else {}, shape)
+    except ValueError as error:
+        abort(422, str(error))
+
+
+def _summary(row: Row) -> Json:
+    times = {"started": row.started, "ended": row.ended, "updated": row.updated}
+    return {name: time and time.isoformat() for name, time in times.items()} | {
+        "slug": row.slug,
+        "run_id": row.run_id,
+        "status": row.status,
+        "state": row.state,
+        "current_step": row.step,
+        "current_step_status": row.step_status,
+        "current_step_notes": row.message,
+        "totals": unstructure(row.usage),
+        "branch": row.branch,
+        "base_branch": row.base_branch,
+        "n_steps": row.steps,
+        "n_done": row.steps_done,
+        "warnings_count": row.warnings,
+        "scripted": row.scripted,
+    }
+
+
+def _log(slug: str, key: str) -> Path:
+    """The file that `name` gives, or else the events or output of the step's latest call."""
+    run = open_run(slug)
+    files = logs.files_in(run.step_folder(find_step(run, key).key))
+    latest = (
+        f"{call}/{log}".lstrip("/") for call in logs.calls_among(files)[-1:] for log in logs.LOGS
+    )
+    names = [request.args["name"]] if "name" in request.args else latest
+    return next((files[name] for name in names if name in files), None) or abort(
+        404, "The step has no such log."
+    )
+
+
+def _chunk(log: Path, start: int) -> Json:
+    window = logs.window_from(log, start)
+    return {
+        "name": log.name,
+        "start": window.start,
+        "end": window.end,
+        "size": window.size,
+        "eof": window.end == window.size,
+        "text": window.text,
+    }

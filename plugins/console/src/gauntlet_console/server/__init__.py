@@ -1,0 +1,1 @@
+"""The process: its command, address, secrets, guard and timer."""

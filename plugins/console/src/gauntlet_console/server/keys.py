@@ -1,0 +1,82 @@
+"""The console's token, and all that is derived from it so that the token itself need not travel."""
+
+import hashlib
+import hmac
+import json
+import os
+import secrets
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from gauntlet import GauntletError, Project, read_text
+
+TOKEN_VARIABLE = "GAUNTLET_WEB_TOKEN"
+
+_TICKET_LIFE_S = 600
+
+
+def token_file(project: Project) -> Path:
+    """One for all of a user's consoles, which share a cookie. The judge guards it by its name."""
+    return project.outside.parents[1] / "console" / "credentials.json"
+
+
+class Keys:
+    def __init__(self, token: str) -> None:
+        self._token = token
+        self._spent_tickets: set[str] = set()
+        self._lock = threading.Lock()
+        self.session = self.sign("session")
+        self.csrf = self.sign("csrf")
+
+    @classmethod
+    def load(cls, project: Project) -> Self:
+        if token := os.environ.get(TOKEN_VARIABLE):
+            return cls(token)
+        path = token_file(project)
+        if not path.exists():
+            _create(path)
+        with suppress(ValueError, TypeError, KeyError):
+            if isinstance(token := json.loads(read_text(path))["token"], str) and token:
+                return cls(token)
+        raise GauntletError(f"{path}: holds no token; delete it, and another is made")
+
+    def sign(self, text: str) -> str:
+        return hmac.new(_bytes(self._token), _bytes(text), hashlib.sha256).hexdigest()
+
+    def is_token(self, offered: str | None) -> bool:
+        return matches(offered, self._token)
+
+    def ticket(self) -> str:
+        """For a login link. Other users can see a browser's arguments, so it works once."""
+        stub = f"{int(time.time()) + _TICKET_LIFE_S}-{secrets.token_hex(4)}"
+        return f"{stub}-{self.sign(f'ticket {stub}')[:32]}"
+
+    def redeem(self, ticket: str) -> bool:
+        stub, _, signature = ticket.rpartition("-")
+        if not matches(signature, self.sign(f"ticket {stub}")[:32]):
+            return False
+        with self._lock:
+            fresh = ticket not in self._spent_tickets
+            self._spent_tickets.add(ticket)
+        return fresh and time.time() < int(stub.partition("-")[0])
+
+
+def matches(offered: str | None, secret: str) -> bool:
+    return hmac.compare_digest(_bytes(offered or ""), _bytes(secret))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _create(path: Path) -> None:
+    """For its owner's eyes only. Of two consoles that start at once, one's token stands."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+        json.dump({"token": secrets.token_urlsafe(32)}, draft)
+        draft.flush()
+        os.link(draft.name, path)

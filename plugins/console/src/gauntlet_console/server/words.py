@@ -1,0 +1,94 @@
+"""How the templates put values into words."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from gauntlet import Usage
+from gauntlet_console.evidence.highlighting import highlighted, visible
+from gauntlet_console.evidence.logs import fields
+from gauntlet_console.evidence.prose import render
+from gauntlet_runs.wording import duration, run_spend, step_name
+
+_STATES = {
+    "in_progress": ("Running", "busy"),
+    "parked_gate": ("Awaits approval", "ask"),
+    "parked_for_response": ("Awaits a decision", "ask"),
+    "parked_artifact_invalid": ("A file is invalid", "ask"),
+    "parked_waiting": ("Waiting", "ask"),
+    "parked_usage_limit": ("Usage limit", "ask"),
+    "parked_usage_window": ("Usage window", "ask"),
+    "parked_provider_unavailable": ("Outage", "ask"),
+    "orphaned": ("Driver died", "bad"),
+    "indeterminate": ("On another machine", "idle"),
+    "unknown": ("Damaged", "bad"),
+}
+_TONES = {
+    "good": ("done", "fixed", "resolved", "allow", "passed"),
+    "busy": ("running",),
+    "ask": ("parked", "interrupted", "major", "partially_resolved", "deferred", "waived"),
+    "bad": ("failed", "halted", "open", "blocking", "unresolved", "regression_introduced", "deny"),
+}
+
+
+def finalize(value: object) -> object:
+    """Whatever a template prints: nothing for None, and no character that hides or reorders."""
+    if value is None:
+        return ""
+    return visible(value) if type(value) is str else value
+
+
+def label(word: str) -> str:
+    return _STATES[word][0] if word in _STATES else word.replace("_", " ").capitalize()
+
+
+def tone(word: str) -> str:
+    own = next((name for name, words in _TONES.items() if word in words), "idle")
+    return _STATES[word][1] if word in _STATES else own
+
+
+def cost(usage: Usage) -> str:
+    """An unknown cost is never shown as nothing spent."""
+    if usage.cost_usd is None:
+        return "unknown" if usage.input_tokens else "\N{EN DASH}"
+    return "<$0.01" if 0 < usage.cost_usd < 0.005 else f"${usage.cost_usd:,.2f}"
+
+
+def tokens(usage: Usage) -> str:
+    return f"{usage.input_tokens + usage.output_tokens:,}"
+
+
+def code(text: str, language: str) -> Markup:
+    return Markup("\n").join(highlighted(text.split("\n"), language=language))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def clock(moment: datetime | str, pattern: str = "%d %b %H:%M") -> Markup:
+    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    template = Markup('<time datetime="{}">{}</time>')
+    return template.format(moment.isoformat(), moment.astimezone().strftime(pattern))
+
+
+def ticks(text: str) -> Markup:
+    """Plain text, but for what is between backticks, which is set as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(visible(text)))))
+
+
+def sentence(text: str) -> str:
+    """A file's name at the start keeps its case."""
+    first = text.partition(" ")[0]
+    return (text[:1].upper() + text[1:] if first.isalpha() else text) + (
+        "" if text.endswith((".", "?", "!")) else "."
+    )
+
+
+_OWN = (label, tone, cost, tokens, code, count, clock, ticks, sentence)
+FILTERS: dict[str, Callable[..., Any]] = {
+    each.__name__: each for each in (*_OWN, duration, run_spend, step_name, fields)
+} | {"markdown": render}

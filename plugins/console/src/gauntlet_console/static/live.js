@@ -1,0 +1,80 @@
+// Keeps each element with `data-live` as the server would now render it.
+import { tell } from "./notices.js";
+
+const title = document.title;
+let shownStamp, refreshing;
+
+new SharedWorker("/static/pulse.js");
+new BroadcastChannel("gauntlet-pulse").onmessage = async ({ data: pulse }) => {
+  document.getElementById("offline").hidden = Boolean(pulse);
+  if (!pulse) return;
+  document.title = (pulse.waiting ? `(${pulse.waiting}) ` : "") + title;
+  tell(pulse.notices);
+  const due = pulse.stamp !== shownStamp || document.querySelector("[data-live][data-busy]");
+  if (document.hidden || refreshing || !due) return;
+  refreshing = true;
+  try {
+    for (const region of document.querySelectorAll("[data-live]")) await refresh(region);
+    shownStamp = pulse.stamp;
+  } catch {
+    // The next pulse tries again.
+  } finally {
+    refreshing = false;
+  }
+};
+
+async function refresh(region) {
+  const response = await fetch(region.dataset.live || location.href);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = page.getElementById(region.id);
+  if (!fresh) return;
+  fresh.dataset.live = region.dataset.live;
+  const following = document.querySelector("[data-follow]") && isAtTheEnd();
+  morph(region, fresh);
+  if (following) scrollTo(0, document.body.scrollHeight);
+}
+
+const isAtTheEnd = () => innerHeight + scrollY > document.body.scrollHeight - 40;
+
+// It changes only what differs, so that focus, selection and unfolded parts stay as they are.
+function morph(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return;
+  }
+  // A form in use keeps the fingerprint of what its user saw.
+  if (old.matches("form:focus-within, form:has([open])")) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    value === null ? old.removeAttribute(name) : old.setAttribute(name, value);
+  }
+  const spare = Map.groupBy([...old.childNodes], identity);
+  const pairs = [...fresh.childNodes].map((node) => [spare.get(identity(node))?.shift(), node]);
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = old.firstChild;
+  for (const [kept, node] of pairs) {
+    if (kept) morph(kept, node);
+    if (kept && kept === next) next = next.nextSibling;
+    else old.insertBefore(kept ?? node, next);
+  }
+}
+
+const identity = (node) => `${node.nodeName}#${node.id ?? ""}`;
+
+// A verb takes a moment to start, and must not be sent twice meanwhile.
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post" || event.defaultPrevented) return;
+  if (form.ariaBusy) event.preventDefault();
+  form.ariaBusy = "true";
+});
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+});
+addEventListener("keydown", ({ key }) => {
+  const sheet = key === "Escape" && document.querySelector(".action [open]");
+  if (!sheet) return;
+  sheet.open = false;
+  sheet.querySelector("summary").focus();
+});

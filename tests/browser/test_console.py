@@ -1,0 +1,152 @@
+"""The console in a real browser."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from consoles import TOKEN, Console
+from crashing import kill
+from gauntlet_demo.sample import SLUG, make_sample
+from helpers import DOCUMENTS, commit, drive, gate, script, shell, task, write
+
+pytestmark = pytest.mark.slow
+expect.set_options(timeout=60_000)
+
+HOLD = """    - {tool: Bash, input: {command: sh hold.sh first}}
+    - {tool: Bash, input: {command: sh hold.sh second}}
+"""
+
+
+def log_in(page, console, path="/"):
+    page.goto(console.url + path)
+    page.get_by_label("Token").fill(TOKEN)
+    press(page, "Log in")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).click(timeout=60_000)
+
+
+def decide(page, subject, button):
+    expect(page.locator("#standing")).to_contain_text(f"{subject} awaits your approval")
+    follow(page, "Review and decide")
+    if button:
+        press(page, button)
+
+
+def become_the_demo(scratch):
+    """Its builder stops twice in the first phase, until the test lets it go on."""
+    shutil.rmtree(scratch.root)
+    make_sample(scratch.root, None, watched=True)
+    for name, old, new in (
+        ("config.yaml", '"pause_s": 0.4', '"pause_s": 0'),
+        (
+            "script.yaml",
+            "- step: implement.0\n  tools:\n",
+            f"- step: implement.0\n  tools:\n{HOLD}",
+        ),
+    ):
+        path = scratch.root / ".gauntlet" / name
+        path.write_text(path.read_text().replace(old, new))
+    scratch.write("hold.sh", 'until test -e "$HOME/$1"; do sleep 0.05; done; echo "after $1"\n')
+    scratch.git("add", "--update")
+    scratch.git("add", "hold.sh")
+    scratch.git("commit", "--message", "Hold the builder")
+
+
+def test_the_demo_is_taken_from_start_to_end_by_clicks(scratch, page):
+    become_the_demo(scratch)
+    console = Console(scratch)
+    log_in(page, console)
+    follow(page, "Start a run")
+    press(page, "Start")
+    decide(page, "prd.md", "Approve")
+    decide(page, "plan.md", "Approve")
+
+    follow(page, "implement")
+    transcript = page.locator(".transcript")
+    page.get_by_text("Bash sh hold.sh first").click()
+    (Path.home() / "first").touch()
+    expect(transcript).to_contain_text("after first")
+    expect(page.get_by_text("command: sh hold.sh first")).to_be_visible()
+
+    kill(console.process)
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    assert scratch.run(SLUG).situation == "in_progress"
+    Console(scratch, console.port)
+    (Path.home() / "second").touch()
+    expect(transcript).to_contain_text("The judge denied it")
+
+    follow(page, "Timeline")
+    decide(page, "P1", None)
+    expect(page.locator(".finding", has_text="F1")).to_contain_text("Proven")
+    expect(page.locator("aside")).to_contain_text("The shares add up to the bill.")
+    page.locator('[data-path="bill.py"]').get_by_label("Comment on added line 6").click()
+    page.keyboard.type("Name the number.")
+    press(page, "Request changes")
+    decide(page, "P1", "Approve")
+    decide(page, "P2", "Approve")
+
+    expect(page.locator("#standing h2")).to_have_text("Done")
+    page.get_by_text("Merge…").click()
+    press(page, "Merge")
+    expect(page.locator("#standing")).to_contain_text("It is merged into main")
+    (rejection,) = (d for d in scratch.run(SLUG).state.decisions if d.kind == "reject")
+    assert rejection.text == 'bill.py:6\n> raise ValueError("someone has to pay")\nName the number.'
+    for tab in ("Changes", "Judge", "Cost and time", "History", "Runs"):
+        follow(page, tab)
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, tab
+
+
+def test_a_comment_is_made_by_keyboard_and_outlasts_a_change_under_the_page(scratch, page):
+    script(scratch, {"tools": [write("a.txt")]})
+    scratch.pipeline(task(), gate(show=["prd.md"]))
+    drive(scratch, "run", to="parked_gate")
+    log_in(page, Console(scratch), "/runs/feature/gate")
+    page.get_by_label("Comment on line 1").focus()
+    for key in ("ArrowDown", "Enter", *"Why?", "Escape"):
+        page.keyboard.press(key)
+
+    scratch.write(f"{DOCUMENTS}/prd.md", "# A feature\n\nFR-1: It works.\n\nFR-2: New.\n")
+
+    expect(page.locator("#staleness")).to_contain_text("has changed")
+    expect(page.locator(".prose")).not_to_contain_text("FR-2")
+    follow(page, "Look again")
+    expect(page.get_by_label("Your comment on prd.md:3")).to_have_value("Why?")
+    press(page, "Request changes")
+    page.wait_for_url("**/runs/feature")
+    assert scratch.run().state.decisions[0].text == "prd.md:3\n> FR-1: It works.\nWhy?"
+
+
+def test_a_long_diff_is_fetched_as_it_is_scrolled_to(scratch, page):
+    scratch.pipeline(shell("make", "seq -f 'n%g' 3000 > long.txt"), commit(), gate())
+    drive(scratch, "run", to="parked_gate")
+    log_in(page, Console(scratch), "/runs/feature/gate")
+    expect(page.get_by_text("n1", exact=True)).to_be_visible()
+    expect(page.get_by_text("n3000")).to_have_count(0)
+
+    page.keyboard.press("End")
+
+    page.get_by_label("Comment on added line 3000").click()
+    expect(page.get_by_label("Your comment on long.txt:3000")).to_be_focused()
+
+
+def test_the_list_keeps_up_and_tells_of_a_gate_and_the_theme_is_remembered(scratch, page):
+    scratch.pipeline(gate())
+    log_in(page, Console(scratch))
+    press(page, "Switch between light and dark")
+    page.reload()
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+
+    drive(scratch, "run", to="parked_gate")
+
+    expect(page.locator("#board")).to_contain_text("Awaits approval")
+    expect(page.locator(".toast")).to_contain_text("feature: gate reached")
+    expect(page).to_have_title("(1) Runs · Gauntlet")

@@ -1,0 +1,73 @@
+"""A real console process, and a plain HTTP client for it."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from html import unescape
+from http.client import HTTPConnection, HTTPMessage
+from urllib.parse import urlencode
+
+TOKEN = "dummy-console-token"
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: HTTPMessage
+    body: str
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+    @property
+    def words(self):
+        """A page as one line of text."""
+        return " ".join(unescape(re.sub("<[^>]*>", " ", self.body)).split())
+
+    def field(self, name):
+        return re.search(f'name="{name}" value="([^"]*)"', self.body)[1]
+
+    @property
+    def actions(self):
+        return re.findall(r'action="/runs/[^/]*/do/(\w+)"', self.body)
+
+
+class Console:
+    def __init__(self, scratch, port=0):
+        os.environ["GAUNTLET_WEB_TOKEN"] = TOKEN
+        self.process = scratch.spawn("serve", "--no-browser", f"--port={port}")
+        greeting = self.process.stdout.readline()
+        assert greeting.startswith("The console is at "), greeting + self.process.stdout.read()
+        self.url = greeting.split()[-1].rstrip("/")
+        self.port = int(self.url.rpartition(":")[2])
+        self.cookie = self.ask(f"/?p={TOKEN}").headers["Set-Cookie"].partition(";")[0]
+
+    def connect(self, path, body=None, **headers):
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
+        named = {name.replace("_", "-"): value for name, value in headers.items()}
+        connection.request("GET" if body is None else "POST", path, body, named)
+        return connection.getresponse()
+
+    def ask(self, path, body=None, **headers):
+        with self.connect(path, body, **headers) as response:
+            return Reply(response.status, response.headers, response.read().decode())
+
+    def api(self, path, body=None):
+        sent = None if body is None else json.dumps(body)
+        return self.ask(f"/api/runs{path}", sent, X_Gauntlet_Token=TOKEN)
+
+    def page(self, path):
+        return self.ask(path, Cookie=self.cookie, Accept="text/html")
+
+    def submit(self, shown, label, **fields):
+        """Send a form of the page `shown`, as a browser would."""
+        hidden = {name: shown.field(name) for name in ("csrf", "seen")}
+        return self.ask(
+            f"/runs/feature/do/{label}",
+            urlencode(hidden | fields, doseq=True),
+            Cookie=self.cookie,
+            Accept="text/html",
+            Content_Type="application/x-www-form-urlencoded",
+        )
