@@ -14,6 +14,7 @@ from gauntlet_console.server.site import current_site
 
 # A notice waits until the driver has had time to send its own, and is dropped once it is stale.
 _NOTICE_AGES = (timedelta(seconds=2), timedelta(minutes=10))
+_MOST_NOTICES = 5
 _STREAM_PAUSE_S = 1
 
 live = Blueprint("live", __name__)
@@ -27,7 +28,13 @@ def pulse() -> dict[str, Any]:
     inherited = TabNotices(kinds=config.values.get("notify", {}).get("kinds"))
     settings = config.get(ConsoleSettings).web.notify or inherited
     youngest, oldest = _NOTICE_AGES
-    notices = (each for row in rows for each in row.notices if youngest < now - each.at < oldest)
+    notices = (
+        notice
+        for row in (rows if settings.in_tab else ())
+        for notice in row.notices
+        if youngest < now - notice.at < oldest
+        and (settings.kinds is None or notice.kind in settings.kinds)
+    )
     return {
         "stamp": digest(" ".join(f"{row.slug} {row.state} {row.updated}" for row in rows)),
         "waiting": sum(row.group == "Needs you" for row in rows),
@@ -39,8 +46,7 @@ def pulse() -> dict[str, Any]:
                 "url": url_for("pages.run", slug=notice.slug),
                 "on_desktop": notice.is_on_the_desktop,
             }
-            for notice in notices
-            if settings.in_tab and (settings.kinds is None or notice.kind in settings.kinds)
+            for notice in sorted(notices, key=lambda notice: notice.at)[-_MOST_NOTICES:]
         ],
     }
 
