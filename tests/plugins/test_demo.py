@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 import gauntlet
 from gauntlet.testing import Say
 from helpers import ROLES, assert_refused
@@ -59,3 +61,17 @@ def test_a_live_demo_gives_the_same_prd_to_the_users_own_agents(
         ]
         == "plan-author"
     )
+
+
+@pytest.mark.slow
+def test_a_watched_demo_leaves_its_gates_to_the_console(scratch, tmp_path):
+    folder = tmp_path / "demo"
+    try:
+        demo = scratch.spawn("demo", "--watch", "--no-browser", "--console-port=0", str(folder))
+        printed = demo.communicate()[0]
+        report = json.loads(scratch.cli("status", "split-bill", "--json", cwd=folder).stdout)
+    finally:
+        scratch.cli("serve", "--stop", cwd=folder)
+
+    assert report["state"] == "parked_gate"
+    assert report["console_url"] in printed
