@@ -39,6 +39,10 @@ class Claude:
         return Call("Write", {"file_path": name, "content": text})
 
     @staticmethod
+    def mcp(server, tool):
+        return Call(f"mcp__{server}__{tool}", {})
+
+    @staticmethod
     def structured(value):
         return Call("StructuredOutput", value)
 
@@ -76,6 +80,10 @@ class Codex:
     def write(name, text):
         added = "".join(f"+{line}\n" for line in text.splitlines())
         return Call("apply_patch", f"*** Begin Patch\n*** Add File: {name}\n{added}*** End Patch\n")
+
+    @staticmethod
+    def mcp(server, tool):
+        return Call(tool, {}, namespace=f"mcp__{server.replace('-', '_')}")
 
     @staticmethod
     def structured(value):

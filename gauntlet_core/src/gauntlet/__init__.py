@@ -19,6 +19,7 @@ from gauntlet._agents.adapter import (
 )
 from gauntlet._agents.cli_adapter import CliAdapter
 from gauntlet._agents.clock import next_occurrence
+from gauntlet._agents.equipment import Equipment
 from gauntlet._agents.turn import AgentCall
 from gauntlet._cli import pass_project
 from gauntlet._contracts import json_schema, structure, unstructure
@@ -73,6 +74,7 @@ __all__ = [
     "Driver",
     "Effort",
     "Endpoint",
+    "Equipment",
     "Evidence",
     "Fail",
     "Fault",

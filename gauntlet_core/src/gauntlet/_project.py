@@ -96,6 +96,10 @@ class Project:
         with self.judge(models=self.config.profiles) as judge:
             return assess(pipeline, self.config, self.root, judge.rungs)
 
+    def redacted(self, text: str) -> str:
+        """The text without secrets, as a run would store it."""
+        return Redactor(self.config, os.environ).text(text)
+
     def scope(self, tree: Path | None = None) -> Scope:
         """What an agent may touch in a working tree of this project, by default the checkout."""
         return scope_of(tree or self.root, self.config)

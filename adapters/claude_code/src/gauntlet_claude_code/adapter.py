@@ -11,8 +11,17 @@ from typing import Any, ClassVar, Literal
 
 import attrs
 
-from gauntlet import Access, AgentError, CliAdapter, Effort, GauntletError, Turn, read_text
-from gauntlet_claude_code import login, sandbox, settings
+from gauntlet import (
+    Access,
+    AgentError,
+    CliAdapter,
+    Effort,
+    Equipment,
+    GauntletError,
+    Turn,
+    read_text,
+)
+from gauntlet_claude_code import equipping, login, sandbox, settings
 from gauntlet_claude_code.stream import Stream
 
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
@@ -40,7 +49,7 @@ _DEFAULT_ENV = {"CLAUDE_CODE_MAX_RETRIES": "3", "DISABLE_AUTOUPDATER": "1"}
 
 
 @attrs.frozen(kw_only=True)
-class ClaudeCode(CliAdapter):
+class ClaudeCode(Equipment, CliAdapter):
     install_hint: ClassVar[str] = "npm install -g @anthropic-ai/claude-code"
     harmless_tools: ClassVar[frozenset[str]] = frozenset({"StructuredOutput"})
     ignored_keys: ClassVar[Mapping[str, str]] = {
@@ -87,6 +96,7 @@ class ClaudeCode(CliAdapter):
 
     def preflight(self, checkout: Path) -> None:
         super().preflight(checkout)
+        self.skill_folders(checkout)
         if self.sandbox == "required" and (lack := sandbox.lack()):
             raise GauntletError(f"its sandbox is required, but {lack}")
 
@@ -115,6 +125,7 @@ class ClaudeCode(CliAdapter):
             notes.write(self._system_prompt(turn))
             notes.flush()
             command += ["--append-system-prompt-file", notes.name, *self._request_flags(turn)]
+            command += stack.enter_context(equipping.flags(self, turn))
             process = self.exchange(turn, command, env, json.dumps(request) + "\n", stream.feed)
         if turn.gate:
             turn.gate.blocked = stream.blocked
@@ -140,9 +151,10 @@ class ClaudeCode(CliAdapter):
 
     def _command(self, turn: Turn, wanted: Mapping[str, Any]) -> list[str]:
         """Gauntlet's flags come last, where they win. A resume needs them all again."""
+        tools = [*self.tools, "Skill"] if self.skills else self.tools
         offered = {
-            "write": self.tools,
-            "read": [tool for tool in self.tools if tool not in _WRITING_TOOLS],
+            "write": tools,
+            "read": [tool for tool in tools if tool not in _WRITING_TOOLS],
             "none": [],
         }[turn.access]
         command = [self.program(turn.checkout), *self.base_flags, "-p", "--verbose"]
@@ -150,7 +162,8 @@ class ClaudeCode(CliAdapter):
         command += ["--tools", ",".join(offered), "--setting-sources", "", "--strict-mcp-config"]
         command += ["--permission-mode", "manual", "--permission-prompts", "none"]
         if not turn.gate and offered:
-            command += ["--allowedTools", ",".join(offered)]
+            servers = (f"mcp__{name}" for name in self.mcp_servers)
+            command += ["--allowedTools", ",".join([*offered, *servers])]
         return [*command, "--settings", json.dumps(wanted)]
 
     def _request_flags(self, turn: Turn) -> list[str]:

@@ -33,6 +33,7 @@ class Stream:
         match event:
             case {"type": "system", "subtype": "init", "session_id": session}:
                 self._started = True
+                _require_connected(event.get("mcp_servers", []))
                 self._emit(SessionStarted(session))
             case {"type": "assistant", "message": {"model": "<synthetic>"}}:
                 self._error_code = event.get("error")
@@ -78,6 +79,14 @@ class Stream:
                 self.blocked |= refused and not invalid
                 ran = not invalid and not refused
                 self._emit(ToolResult(output, failed=failed, ran=ran, call_id=call_id))
+
+
+def _require_connected(servers: list[Mapping[str, str]]) -> None:
+    """The CLI would go on without a server, and without a word."""
+    for server in servers:
+        if server["status"] != "connected":
+            problem = f"the MCP server {server['name']!r} did not start ({server['status']})"
+            raise AgentError("refused", f"{problem}; try its command or URL by hand")
 
 
 def _was_refused(call_id: str, event: Mapping[str, Any]) -> bool:

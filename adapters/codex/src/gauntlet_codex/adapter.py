@@ -5,11 +5,13 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import ClassVar
 
 import attrs
 
-from gauntlet import Access, CliAdapter, Effort, GauntletError, Turn
+from gauntlet import Access, CliAdapter, Effort, Equipment, GauntletError, Turn
+from gauntlet_codex import equipping
 from gauntlet_codex.overrides import as_flags, codex_home, judge_hooks, user_provider
 from gauntlet_codex.session_file import reconcile
 from gauntlet_codex.stream import Stream
@@ -40,7 +42,7 @@ _DISABLED_FEATURES = (
 
 
 @attrs.frozen(kw_only=True)
-class Codex(CliAdapter):
+class Codex(Equipment, CliAdapter):
     """Without a `sandbox`, each call gets the narrowest one that its task allows."""
 
     install_hint: ClassVar[str] = "npm install -g @openai/codex"
@@ -84,6 +86,10 @@ class Codex(CliAdapter):
     def login(self, env: Mapping[str, str]) -> dict[str, str]:
         return {**super().login(env), "CODEX_HOME": str(codex_home(env))}
 
+    def preflight(self, checkout: Path) -> None:
+        super().preflight(checkout)
+        self.skill_folders(checkout)
+
     def run(self, turn: Turn) -> str:
         carried, secrets = user_provider({**turn.env, **self.env})
         own_keys = self.credentials(turn.env)
@@ -110,6 +116,7 @@ class Codex(CliAdapter):
     def _flags(self, turn: Turn) -> list[str]:
         effort = turn.effort or self.reasoning_effort
         overrides = _FIXED | (judge_hooks(turn.gate) if turn.gate else {})
+        overrides |= equipping.overrides(self, turn, self.pass_env)
         if effort:
             overrides["model_reasoning_effort"] = "low" if effort == "minimal" else effort
         if self.model:

@@ -11,6 +11,7 @@ _REMEDIES = {
     r"Missing environment variable": "export it",
     r"status 4(?!08|09|29)\d\d\b|^\s*\{|context window": "correct the profile or the prompt",
 }
+_BROKEN_SERVER = re.compile(r"MCP servers failed to initialize: ([\w-]+)")
 _PASSING_AT_START = re.compile(r"models cache")
 
 
@@ -31,5 +32,8 @@ def classify_start(stderr: str) -> AgentError:
     """For a process that ended before it began a conversation."""
     if "no rollout found" in stderr:
         return AgentError("session_lost", stderr)
+    if server := _BROKEN_SERVER.search(stderr):
+        problem = f"the MCP server {server[1]!r} did not start"
+        return AgentError("refused", f"{problem}; try its command or URL by hand")
     fault: Fault = "unavailable" if _PASSING_AT_START.search(stderr) else "refused"
     return AgentError(fault, f"codex did not start: {stderr}")

@@ -72,7 +72,7 @@ class Stream:
                 self._announced.add(item["id"])
                 self._turn.emit(call)
             if completed:
-                output = item.get("aggregated_output") or item.get("result") or item.get("error")
+                output = item.get("aggregated_output") or _mcp_text(item) or item.get("error")
                 failed = item.get("status") != "completed"
                 ran = item.get("status") != "declined"
                 self._turn.emit(ToolResult(str(output or ""), failed=failed, ran=ran))
@@ -87,6 +87,11 @@ def _tool_use(item: Mapping[str, Any]) -> ToolUse | None:
         case {"type": "mcp_tool_call", "server": server, "tool": tool}:
             return ToolUse(f"mcp__{server}__{tool}", item.get("arguments") or {})
     return None
+
+
+def _mcp_text(item: Mapping[str, Any]) -> str:
+    parts = (item.get("result") or {}).get("content", [])
+    return "\n".join(part.get("text", f"[{part['type']}]") for part in parts)
 
 
 def _running_total(usage: Mapping[str, int]) -> Usage:

@@ -24,6 +24,9 @@ class Scripted(Adapter):
     script: str
     pause_s: float = attrs.field(default=0, validator=attrs.validators.ge(0))
 
+    def files(self, checkout: Path) -> list[Path]:
+        return [checkout / self.script]
+
     def preflight(self, checkout: Path) -> None:
         load_script(checkout / self.script)
 

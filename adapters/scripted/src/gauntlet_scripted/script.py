@@ -15,8 +15,9 @@ from gauntlet_scripted.tools import ScriptedCall
 
 @attrs.frozen(kw_only=True)
 class ScriptedTurn:
-    """`step` and `call` are globs for the step's and the call's key; `prompt` is text in it."""
+    """`run`, `step` and `call` are globs for those ids and keys; `prompt` is text in it."""
 
+    run: str = "*"
     step: str = "*"
     call: str = "*"
     prompt: str = ""
@@ -33,6 +34,7 @@ class ScriptedTurn:
         return (
             any(fnmatchcase(name, self.step) for name in step_names)
             and fnmatchcase(turn.key, self.call)
+            and fnmatchcase(turn.env.get("GAUNTLET_RUN_ID", ""), self.run)
             and self.prompt in turn.prompt
         )
 

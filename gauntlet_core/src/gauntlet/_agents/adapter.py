@@ -246,6 +246,14 @@ class Adapter:
         """The variables with which the profile can log in when it has an empty HOME."""
         return {name: env[name] for name in self.credentials(env) if name in env}
 
+    def files(self, checkout: Path) -> Iterable[Path]:  # noqa: ARG002
+        """The files and folders of the checkout that the profile needs wherever it runs."""
+        return ()
+
+    def vouched_tools(self) -> Iterable[str]:
+        """Globs for tools that the judge's rules do not know, and the user has vouched for."""
+        return ()
+
     def preflight(self, checkout: Path) -> None:
         """Raise `GauntletError` if this machine lacks something, such as a program or a key."""
 

@@ -63,6 +63,7 @@ class Audit:
             "protected": list(map(str, scope.protected)),
             "writable": list(map(str, scope.writable)),
             "readable": list(map(str, scope.readable)),
+            "vouched_tools": list(scope.vouched_tools),
         }
         with self._lock, self.path.open("ab", buffering=0) as file:
             file.write(json.dumps(row).encode() + b"\n")

@@ -122,7 +122,11 @@ class Judge:
     @contextmanager
     def open_gate(self, call: AgentCall, emit: Callable[[AgentEvent], None]) -> Iterator[Gate]:
         scope = attrs.evolve(
-            self.scope(call.inside), access=call.access, step=call.step, profile=call.profile
+            self.scope(call.inside),
+            access=call.access,
+            vouched_tools=tuple(call.adapter.vouched_tools()),
+            step=call.step,
+            profile=call.profile,
         )
         scope = attrs.evolve(scope, home=call.inside.home) if call.inside else scope
         gate = Gate(self, scope, call.adapter.harmless_tools, emit)

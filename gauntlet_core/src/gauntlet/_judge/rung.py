@@ -23,7 +23,8 @@ class Scope:
 
     With `write` access it may change `root` and the `writable` paths, and not the `protected`
     ones; where they nest, the innermost decides. `readable` paths are outside `root` and meant for
-    the agent to read. `step` is None for a person's own session.
+    the agent to read. `vouched_tools` are globs for further tools that its profile may use. `step`
+    is None for a person's own session.
     """
 
     root: Path
@@ -32,6 +33,7 @@ class Scope:
     protected: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()
+    vouched_tools: tuple[str, ...] = ()
     step: str | None = None
     profile: str | None = None
 

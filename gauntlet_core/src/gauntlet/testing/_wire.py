@@ -21,10 +21,14 @@ class Say:
 
 @attrs.frozen
 class Call:
-    """A tool call, which costs what `Say` does. A free-form tool takes a string as `input`."""
+    """A tool call, which costs what `Say` does. A free-form tool takes a string as `input`.
+
+    Codex has the tools of an MCP server in a `namespace`, such as `mcp__docs`.
+    """
 
     tool: str
     input: Json | str
+    namespace: str | None = None
 
 
 def _new_id(kind: str) -> str:
@@ -70,7 +74,7 @@ def _responses(answer: Say | Call, _: Json) -> list[Json]:
     else:
         item = {"type": "function_call", "arguments": json.dumps(answer.input)}
     if isinstance(answer, Call):
-        item |= {"call_id": _new_id("call"), "name": answer.tool}
+        item |= {"call_id": _new_id("call"), "name": answer.tool, "namespace": answer.namespace}
     response = {"id": _new_id("resp")}
     usage = {
         "input_tokens": _INPUT,

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -87,8 +88,9 @@ class Tracer:
         return value
 
 
-def _unfamiliar(_: Tracer) -> list[Effect]:
-    return [Doubt.UNFAMILIAR]
+def _unfamiliar(tracer: Tracer) -> list[Effect]:
+    vouched = any(fnmatchcase(tracer.call.tool, glob) for glob in tracer.call.scope.vouched_tools)
+    return [] if vouched else [Doubt.UNFAMILIAR]
 
 
 _TOOLS: dict[str, Callable[[Tracer], Iterable[Effect]]] = {
@@ -103,7 +105,7 @@ _TOOLS: dict[str, Callable[[Tracer], Iterable[Effect]]] = {
     "apply_patch": Tracer.patch,
     "view_image": partial(Tracer.file, key="path", mode="read"),
     # These touch nothing; the calls of a subagent are judged one by one.
-    **{name: lambda _: [] for name in ("TodoWrite", "update_plan", "Agent", "Task")},
+    **{name: lambda _: [] for name in ("TodoWrite", "update_plan", "Skill", "Agent", "Task")},
 }
 
 

@@ -52,6 +52,7 @@ class Row:
     protected: list[str] | None = None
     writable: list[str] = attrs.Factory(list)
     readable: list[str] = attrs.Factory(list)
+    vouched_tools: list[str] = attrs.Factory(list)
 
     def __attrs_post_init__(self) -> None:
         if not self.expect and not self.decision:
@@ -74,6 +75,7 @@ class Row:
             protected=tuple(map(Path, self.protected or scope.protected)),
             writable=tuple(map(Path, self.writable)),
             readable=tuple(map(Path, self.readable)),
+            vouched_tools=tuple(self.vouched_tools),
         )
         cwd = Path(self.cwd or self.repo_root)
         return ToolCall(tool=self.tool_name, input=self.tool_input, cwd=cwd, scope=scope)
