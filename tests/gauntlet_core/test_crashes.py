@@ -188,6 +188,16 @@ def test_the_locks_of_a_killed_git_do_not_block_a_resume(scratch):
     drive(scratch, "resume", to="done")
 
 
+def test_a_document_that_was_being_written_leaves_no_draft_on_the_branch(scratch):
+    scratch.pipeline(shell("wait", PAUSE))
+    kill(start_until_paused(scratch))
+    (scratch.run().worktree / ".gauntlet/runs/feature/.plan.md.12-345.tmp").touch()
+
+    drive(scratch, "resume", to="done")
+
+    assert ".tmp" not in scratch.git("ls-tree", "-r", "gauntlet/feature")
+
+
 def test_abort_stops_a_live_driver_and_its_children(scratch):
     scratch.pipeline(shell("wait", PAUSE))
     driver = start_until_paused(scratch)

@@ -38,7 +38,7 @@ from gauntlet._load.config import Config
 from gauntlet._load.expressions import Variable
 from gauntlet._load.yaml import YamlNode
 from gauntlet._plugins import Plugins
-from gauntlet._project import Project
+from gauntlet._project import Project, state_folder
 from gauntlet._record.run import Run
 from gauntlet._record.state import RunState, StepState
 from gauntlet._text import (
@@ -124,6 +124,7 @@ __all__ = [
     "pass_project",
     "printable",
     "read_text",
+    "state_folder",
     "structure",
     "suggest",
     "unstructure",

@@ -22,6 +22,7 @@ from gauntlet._load.pipeline import Pipeline, PipelineLoader
 from gauntlet._plugins import Plugins
 from gauntlet._record.run import JOURNAL_FILE, Run
 from gauntlet._text import digest, read_text, suggest
+from gauntlet._workspace.editable import python_path
 from gauntlet._workspace.worktree import WORKTREES
 
 ACTIVE_RUN_FILE = "active-run.txt"
@@ -37,6 +38,12 @@ def check_name(name: str, what: str) -> str:
             "such as add-login"
         )
     return name
+
+
+def state_folder() -> Path:
+    """Where Gauntlet keeps what belongs to the user and to no repository."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    return state.resolve() / "gauntlet"
 
 
 class Project:
@@ -96,6 +103,10 @@ class Project:
         with self.judge(models=self.config.profiles) as judge:
             return assess(pipeline, self.config, self.root, judge.rungs)
 
+    def python_path(self) -> list[str]:
+        """The folders of a working tree that its commands are to import Python modules from."""
+        return python_path(self.root, self.config.core.worktree.python_path)
+
     def redacted(self, text: str) -> str:
         """The text without secrets, as a run would store it."""
         return Redactor(self.config, os.environ).text(text)
@@ -132,8 +143,7 @@ class Project:
     @property
     def outside(self) -> Path:
         """A slug that has a folder here, in the user's state folder, leaves nothing in the tree."""
-        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-        return state.resolve() / "gauntlet" / "reviews" / digest(str(self.root))[-12:]
+        return state_folder() / "reviews" / digest(str(self.root))[-12:]
 
     def slug_folder(self, slug: str) -> Path:
         """Where a slug's documents and runs are kept; it may not exist yet."""

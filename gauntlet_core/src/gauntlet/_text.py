@@ -41,6 +41,12 @@ def write_text(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those that `write_text` left there, in a process that was killed."""
+    for draft in folder.rglob(".*.[0-9]*-[0-9]*.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 def display_path(path: Path) -> str:
     """The path as a person would type it from the current folder."""
     return min(os.path.relpath(path), str(path.absolute()), key=len)

@@ -68,10 +68,11 @@ class Equipment:
         return [checkout / folder for folder in self.skills]
 
     def files(self, checkout: Path) -> Iterator[Path]:
-        """The skills, and the files that the servers' arguments name."""
+        """The skills, and the files that the servers' commands name."""
         yield from self.skill_folders(checkout)
         for server in self.mcp_servers.values():
-            named = (checkout / word for word in server.args if is_inside(word) and len(word) < 256)
+            words = (server.command or "", *server.args)
+            named = (checkout / word for word in words if is_inside(word) and len(word) < 256)
             yield from filter(Path.is_file, named)
 
     def vouched_tools(self) -> Iterator[str]:

@@ -40,9 +40,14 @@ class Changes:
 
 
 def changes_between(
-    git: Git, base: str, head: str, *, without: str | None = None, max_bytes: int = MAX_INLINE_BYTES
+    git: Git,
+    base: str,
+    head: str,
+    *,
+    without: tuple[str, ...] = (),
+    max_bytes: int = MAX_INLINE_BYTES,
 ) -> Changes:
-    """What differs from `base` to `head`, outside the folder `without`."""
+    """What differs from `base` to `head`, but for the files and folders `without`."""
     if base == head:
         return Changes(base, head, "", "")
     with tempfile.TemporaryDirectory() as folder:
@@ -50,7 +55,7 @@ def changes_between(
         # Away from the tree and its index, no .gitattributes can pass code off as binary.
         elsewhere = Git(Path(folder), {"GIT_DIR": f"{git.path}/.git", "GIT_INDEX_FILE": "none"})
         diff = ("diff", *_PLAIN, base, head)
-        paths = ("--", *([f":(exclude,literal){without}"] if without else []))
+        paths = ("--", *(f":(exclude,literal){path}" for path in without))
         stat = elsewhere(*diff, "--stat=100", f"--stat-count={_MAX_LISTED_FILES}", *paths)
         if not stat:
             return Changes(base, head, "", "")

@@ -24,6 +24,7 @@ from gauntlet._load.assets import is_inside
 from gauntlet._record.state import Feedback, StepState
 from gauntlet._text import fenced, one_line, write_text
 from gauntlet._workspace.copy import Copy, throwaway_copy
+from gauntlet._workspace.editable import import_env
 from gauntlet._workspace.git import Revision
 from gauntlet._workspace.process import ProcessResult
 
@@ -249,7 +250,8 @@ class StepContext:
         if head is None:
             now = self.git.revision()
             head = now.tree or now.commit
-        without = None if documents else self.run.state.start.folder
+        agents_notes = self.artifacts.repo_path(self.artifacts.agents_folder.name)
+        without = () if documents else (*self.run.document_paths, agents_notes)
         return changes_between(self.git, base, head, without=without)
 
     def copy(self, name: str) -> AbstractContextManager[Copy]:
@@ -263,18 +265,23 @@ class StepContext:
         *,
         env: Mapping[str, str] | None = None,
         inside: Copy | None = None,
+        tree: Path | None = None,
+        timeout_s: float | None = None,
     ) -> ProcessResult:
-        """Run a command in the worktree within the step's `timeout_s`, logging to `output.txt`.
+        """Run a command, by default within the step's `timeout_s`, logging to `output.txt`.
 
-        A string goes through the shell. The command is the pipeline's own and is not judged.
+        It runs in the worktree, `inside` a copy, or in another working `tree` of the project. A
+        string goes through the shell. The command is the pipeline's own and is not judged.
         """
         base = self._session.step_env(self.state.key)
-        place = inside.place(base) if inside else {}
+        tree = inside.tree if inside else tree or self.git.path
+        place = dict.fromkeys(("PWD", "GAUNTLET_REPO_ROOT"), str(tree))
+        place |= import_env(self._session.python_path, tree)
         return self._session.spawn(
             command,
-            cwd=inside.tree if inside else self.git.path,
+            cwd=tree,
             env={**base, **place, **(env or {})},
-            timeout_s=self._step.timeout_s,
+            timeout_s=timeout_s or self._step.timeout_s,
             output=self.folder / "output.txt",
         )
 

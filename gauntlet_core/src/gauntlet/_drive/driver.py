@@ -18,7 +18,7 @@ from gauntlet._load.pipeline import Pipeline
 from gauntlet._project import ACTIVE_RUN_FILE, Project
 from gauntlet._record.recorder import Listener, Recorder
 from gauntlet._record.run import Run
-from gauntlet._text import one_line, write_text
+from gauntlet._text import one_line, remove_drafts, write_text
 from gauntlet._workspace import landing, posix
 from gauntlet._workspace.artifacts import Artifacts
 from gauntlet._workspace.documents import DocumentSync
@@ -233,6 +233,7 @@ class Driver:
                 if run.state.driver or run.situation == "interrupted":
                     posix.end_tagged(run.process_tag)
                     self._worktree(recorder).unlock()
+                    remove_drafts(run.worktree / run.state.start.folder)
                 yield recorder
 
     def _make_way(self, branch: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Everything that the parts of one drive share."""
 
-import os
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,7 +23,7 @@ from gauntlet._text import digest, display_path, read_text
 from gauntlet._workspace import posix
 from gauntlet._workspace.artifacts import Artifacts
 from gauntlet._workspace.documents import DocumentSync
-from gauntlet._workspace.editable import import_path
+from gauntlet._workspace.editable import import_env, python_path
 from gauntlet._workspace.process import ProcessResult, run_process
 from gauntlet._workspace.worktree import Worktree
 from gauntlet.events import Event
@@ -44,7 +43,7 @@ class Session(Venue):
             config, recorder.redactor, checkout=run.root, tree=run.worktree, folder=run.folder
         )
         self.recorder = recorder
-        self._import_path = import_path(os.environ, self.checkout, self.tree)
+        self.python_path = python_path(self.checkout, config.core.worktree.python_path)
         self.cancelled = threading.Event()
         self.plugins = plugins
         self.worktree = Worktree(recorder, config.core.worktree)
@@ -70,8 +69,8 @@ class Session(Venue):
         )
 
     def env(self, step: str, endpoint: Endpoint | None) -> dict[str, str]:
-        env = super().env(step, endpoint) | {"GAUNTLET_RUN_ID": self.run.id} | self._import_path
-        return posix.tagged(env, self.run.process_tag)
+        env = super().env(step, endpoint) | {"GAUNTLET_RUN_ID": self.run.id}
+        return posix.tagged(env | import_env(self.python_path, self.tree), self.run.process_tag)
 
     def agent_env(self, call: AgentCall, endpoint: Endpoint | None) -> dict[str, str]:
         identity = self.config.identity(call.profile)

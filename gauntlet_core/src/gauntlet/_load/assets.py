@@ -47,18 +47,26 @@ class Assets:
         }
         return sorted(found)
 
+    def overrides(self, used: Iterable[str]) -> list[str]:
+        """Of the assets that a run would freeze, those that are the project's own files."""
+        return [name for name in self._needed(used) if (self._own / name).is_file()]
+
     def freeze(self, used: Iterable[str], destination: Path) -> dict[str, str]:
-        """Copy the `used` assets and those that plugins read unasked; return their hashes."""
+        """Copy the assets that a run needs, and return their hashes."""
+        texts = {name: self.read(name) for name in self._needed(used)}
+        for name, text in texts.items():
+            write_text(destination / name, text)
+        return {name: digest(text) for name, text in texts.items()}
+
+    def _needed(self, used: Iterable[str]) -> list[str]:
+        """The `used` assets, and those that plugins read unasked."""
         shipped = {
             path.relative_to(folder).as_posix()
             for folder in self._built_in
             for path in folder.rglob("*")
             if path.is_file() and path.parent.name != "pipelines"
         }
-        texts = {name: self.read(name) for name in sorted(shipped.union(used))}
-        for name, text in texts.items():
-            write_text(destination / name, text)
-        return {name: digest(text) for name, text in texts.items()}
+        return sorted(shipped.union(used))
 
 
 def is_inside(relative: str) -> bool:

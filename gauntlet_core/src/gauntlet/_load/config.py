@@ -42,6 +42,7 @@ class WorktreeSettings:
     mode: Literal["dedicated", "same_tree"] = "dedicated"
     copy: list[str] = attrs.field(factory=list, validator=deep_iterable(_inside_the_repository))
     hooks: bool = True
+    python_path: list[str] | None = None
     setup: str | None = None
     setup_timeout_s: float = attrs.field(default=1800, validator=gt(0))
 

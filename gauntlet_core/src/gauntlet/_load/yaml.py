@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -98,6 +99,14 @@ class YamlNode:
 
     def error(self, problem: str) -> GauntletError:
         return GauntletError(self.describe(problem))
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Point any `GauntletError` at this value."""
+        try:
+            yield
+        except GauntletError as error:
+            raise self.error(str(error)) from None
 
     def _line(self) -> int:
         with warnings.catch_warnings(action="ignore"):

@@ -68,6 +68,11 @@ class Run:
         """Where a person reads and edits a document."""
         return self.root / self.state.start.folder / document
 
+    @property
+    def document_paths(self) -> tuple[str, ...]:
+        """Where the run's documents are on its branch."""
+        return tuple(f"{self.state.start.folder}/{name}" for name in self.state.documents)
+
     def fingerprint(self) -> str:
         """Names what a decision would be about: the stop, its work and the person's documents."""
         stop, paths = self.state.stop, map(self.published, self.state.documents)

@@ -48,11 +48,11 @@ class Copy:
         return {
             **{name: str(folder) for name, folder in toolchains.items() if folder.is_dir()},
             **{k: v for k, v in env.items() if k.upper().startswith(_HARMLESS_VARIABLES)},
-            **self.place(env),
+            **self._place(env),
             "HOME": str(self.home),
         }
 
-    def place(self, env: Mapping[str, str]) -> dict[str, str]:
+    def _place(self, env: Mapping[str, str]) -> dict[str, str]:
         """The variables of `env` that point into the worktree, pointing into the copy instead."""
         named = {
             name: env[name] for name in ("PWD", "GAUNTLET_REPO_ROOT", "PYTHONPATH") if name in env

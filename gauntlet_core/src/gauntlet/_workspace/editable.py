@@ -1,18 +1,22 @@
 """Keeping Python from importing the user's checkout in place of the tree under test."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 
-def import_path(env: Mapping[str, str], checkout: Path, tree: Path) -> dict[str, str]:
-    """A PYTHONPATH that outranks the active environment's editable installs of the checkout."""
-    prefix = env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")
-    folders = _installed_from(checkout, Path(prefix)) if prefix else ()
-    moved = [str(tree / folder) for folder in sorted(set(folders))]
-    if not moved:
-        return {}
-    return {"PYTHONPATH": os.pathsep.join(filter(None, [*moved, env.get("PYTHONPATH")]))}
+def python_path(checkout: Path, configured: list[str] | None) -> list[str]:
+    """By default, the folders of the checkout that the active environment has installed."""
+    prefix = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    if configured is not None or not prefix:
+        return configured or []
+    return sorted({str(folder) for folder in _installed_from(checkout, Path(prefix))})
+
+
+def import_env(folders: list[str], tree: Path) -> dict[str, str]:
+    """A PYTHONPATH by which these folders of `tree` outrank whatever is installed."""
+    paths = [*(str(tree / folder) for folder in folders), os.environ.get("PYTHONPATH")]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, paths))} if folders else {}
 
 
 def _installed_from(checkout: Path, prefix: Path) -> Iterator[Path]:

@@ -101,7 +101,7 @@ class Cycle:
             severity="blocking",
             location=f"before round {number}",
             claim=f"{feedback.source} {what}: {one_line(feedback.text)}",
-            evidence="The full text is further down.",
+            evidence="The full text is given by itself.",
         )
         reason = "It comes from a person or a check, not from a model."
         self._ledger.add(finding, [feedback.source]).settle(
