@@ -136,6 +136,14 @@ def test_a_long_diff_is_fetched_as_it_is_scrolled_to(scratch, page):
 
     page.get_by_label("Comment on added line 3000").click()
     expect(page.get_by_label("Your comment on long.txt:3000")).to_be_focused()
+    page.keyboard.type("Too many.")
+    page.goto(page.url)
+    expect(page.get_by_label("Your decision")).to_have_value("")
+    page.get_by_text("Reject for good…").click()
+    page.get_by_label("Your notes").fill("No.")
+    press(page, "Reject for good")
+    page.wait_for_url("**/runs/feature")
+    assert scratch.run().state.decisions[0].text == "No.\n\nlong.txt:3000\n> n3000\nToo many."
 
 
 def test_the_list_keeps_up_and_tells_of_a_gate_and_the_theme_is_remembered(scratch, page):

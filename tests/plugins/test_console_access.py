@@ -146,3 +146,12 @@ def test_the_timer_sweeps(scratch):
 
     scratch.wait_until(lambda: scratch.run().situation == "done")
     assert "unattended sweep" in status(scratch)["warnings"][0]
+
+
+def test_a_console_with_another_token_is_named_and_can_be_stopped(scratch):
+    console = Console(scratch)
+    del os.environ["GAUNTLET_WEB_TOKEN"]
+
+    assert_refused(scratch.cli("serve", "--resume"), console.url, "has another token")
+    assert "has stopped" in scratch.cli("serve", "--stop").stdout
+    assert console.process.wait() == 0

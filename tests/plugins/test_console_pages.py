@@ -329,3 +329,38 @@ def test_another_plugin_adds_a_page_behind_the_login(scratch, tmp_path):
 
     assert in_order(console.page("/slugs/").words, "Runs Slugs", "feature")
     assert console.ask("/slugs/").status == 401
+
+
+def test_a_gate_hides_no_word_of_a_document_and_no_file(scratch):
+    prd = [
+        '[docs](http://example.com/caf\xe9 "titled")',
+        "```text informed\ncode\n```",
+        "| a | b |\n|---|---|\n| 1 | 2 | surplus |",
+        "> " * 25 + "nested",
+        "&#x202E; so\xadft joi\u200dner \u26a0\ufe0f",
+    ]
+    scratch.write(f"{DOCUMENTS}/prd.md", "\n\n".join(prd))
+    scratch.pipeline(shell("a", f"echo x > {DOCUMENTS}/extra.py"), commit(), gate(show=["prd.md"]))
+    assert "extra.py" in drive(scratch, "run", to="parked_gate").stdout
+
+    words = Console(scratch).page(GATE).words
+
+    assert "do not show below: titled informed surplus nested 1 docs" in words
+    assert "&#x202E; so<U+00AD>ft joi<U+200D>ner \u26a0\ufe0f" in words
+    assert f"{DOCUMENTS}/extra.py" in words
+
+
+def test_an_order_for_an_earlier_run_leaves_the_current_one_alone(scratch):
+    scratch.pipeline(gate())
+    drive(scratch, "run", "--run-id=old", to="parked_gate")
+    drive(scratch, "abort", to="aborted")
+    console = Console(scratch)
+    console.api("", {"slug": "feature"})
+    assert scratch.run().situation != "orphaned"
+    scratch.wait_until(lambda: scratch.run().situation == "parked_gate")
+
+    assert console.api("/feature/abort?run_id=old", {"confirm": True}).status == 409
+    assert console.api("/feature/approve", {"gate": "a\0b"}).status == 409
+    ranges = ("from=%00", "from=main:README.md", "to=gauntlet/feature~1")
+    assert [console.api(f"/feature/diff?{each}").status for each in ranges] == [404, 404, 200]
+    assert scratch.run().situation == "parked_gate"

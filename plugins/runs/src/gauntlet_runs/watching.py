@@ -26,7 +26,7 @@ def watch_options(command: F) -> F:
 
 def open_console(
     project: Project,
-    slug: str,
+    slug: str | None,
     *,
     watch: bool,
     console_host: str | None,

@@ -78,11 +78,12 @@ class Diff:
     files: list[File]
 
 
-@functools.lru_cache(maxsize=16)
-def diff_between(root: Path, base: str, head: str, without: str | None) -> Diff:
+@functools.lru_cache(maxsize=4)
+def diff_between(root: Path, base: str, head: str, without: tuple[str, ...]) -> Diff:
     """`base` and `head` are ids of git objects, so the result never changes."""
     changes = changes_between(Git(root), base, head, without=without, max_bytes=MAX_DIFF_BYTES)
-    return Diff(base, head, changes.stat, changes.diff, _parse(changes.diff or ""))
+    files = sorted(_parse(changes.diff or ""), key=lambda file: file.path.startswith("."))
+    return Diff(base, head, changes.stat, changes.diff, files)
 
 
 def _parse(text: str) -> list[File]:

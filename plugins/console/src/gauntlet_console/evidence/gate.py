@@ -88,7 +88,7 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
     else:
         names = [*(state.stop.documents if waits and state.stop else ()), *step.planned.reviews]
     documents = [_document(run, name, steps, None if waits else head) for name in names]
-    diff = diff_between(run.root, state.base_commit(step), head, state.start.folder)
+    diff = diff_between(run.root, state.base_commit(step), head, run.document_paths)
     ledgers, places = ledgers_before(run, step), _Places(run, diff, documents)
     clauses = [path for each in steps if (path := _own(run, each, "clauses.json")).exists()]
     cautions = _own(run, step, "cautions.json")
@@ -165,7 +165,7 @@ class _Places:
         return path, line if document or (file and _shows(file, line)) else None
 
     def _follow(self, commit: str | None, path: str, lines: list[int]) -> int:
-        since = diff_between(self._run.root, commit, self._head, None).files if commit else []
+        since = diff_between(self._run.root, commit, self._head, ()).files if commit else []
         return next((file.follow(lines[-1]) for file in since if file.path == path), lines[-1])
 
 

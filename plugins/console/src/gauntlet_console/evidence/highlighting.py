@@ -14,9 +14,12 @@ from pygments.util import ClassNotFound
 # A lexer may take very long over a generated file's one line.
 _LONGEST_LEXED_LINE = 500
 _COLOUR_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\r(?=\n|\Z)")
+# Controls, and Unicode's default-ignorable characters. Emoji and some scripts need the last few.
 _HIDDEN = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
-    "\U000e0000-\U000e007f]"
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e"
+    "\u200f\u2028-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0d\ufeff\uffa0\ufff0-\ufffb"
+    "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+    "|[\u200c\u200d\ufe0e\ufe0f](?<![^\x00-\x7f\u200c\u200d].)"
 )
 _COLOURED = (
     *(Token.Keyword, Token.String, Token.Number, Token.Comment, Token.Operator.Word),

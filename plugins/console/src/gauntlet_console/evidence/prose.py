@@ -1,8 +1,11 @@
 """Markdown as HTML that does nothing: no raw HTML, no image, and no link to follow."""
 
 import difflib
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -13,6 +16,10 @@ from gauntlet_console.evidence.highlighting import highlighted, visible
 
 _LEAVES = ("paragraph_open", "heading_open", "fence", "code_block", "table_open", "hr")
 _LANGUAGES = {"gauntlet-phases": "yaml"}
+_WORD = re.compile(r"[^\W\d_]+")
+_HIDDEN_WORDS = Markup(
+    '<p class="callout bad"><b>Its source has words that do not show below:</b> {}</p>'
+)
 _LINE_BUTTON = Markup(
     '<button type="button" class="line" tabindex="-1" data-line="{0}" data-quote="{1}" '
     'aria-label="Comment on line {0}">{0}</button>'
@@ -30,7 +37,8 @@ def _link_open(_: RendererHTML, tokens: Sequence[Token], index: int, *_rest: Any
 
 _markdown = MarkdownIt("commonmark", {"html": False, "highlight": _code})
 # What a reference defines is shown nowhere, and so could hide words from whoever approves them.
-_markdown.enable(["table", "strikethrough"]).disable(["image", "autolink", "reference"])
+# An entity could spell a character that hides.
+_markdown.enable(["table", "strikethrough"]).disable(["image", "autolink", "reference", "entity"])
 _markdown.add_render_rule("link_open", _link_open)
 _markdown.add_render_rule("link_close", lambda *_: "</span>")
 
@@ -49,7 +57,10 @@ def render_for_review(text: str, before: str, remarks: Mapping[int, Markup]) -> 
     # What is to be placed, with the first of it last.
     struck, below = sorted(removed.items(), reverse=True), sorted(remarks.items(), reverse=True)
     closing: tuple[int, int] | None = None
-    for token in _parse(text):
+    parsed = _parse(text)
+    if hidden := _left_out(visible(text), parsed):
+        tokens.append(_raw(_HIDDEN_WORDS.format(" ".join(hidden))))
+    for token in parsed:
         if token.type in _LEAVES and token.map and not closing:
             first, last = token.map[0] + 1, token.map[1]
             tokens += map(_raw, _up_to(last, struck))
@@ -63,6 +74,17 @@ def render_for_review(text: str, before: str, remarks: Mapping[int, Markup]) -> 
             closing = None
     tokens += (_raw(html) for rest in (struck, below) for _, html in reversed(rest))
     return _html(tokens)
+
+
+def _left_out(source: str, tokens: list[Token]) -> list[str]:
+    """Agents read the source, and Markdown drops some of it, such as a table's surplus cells."""
+    leaves = (leaf for token in tokens for leaf in token.children or [token])
+    texts = (
+        f"{leaf.content} {unquote(str(leaf.attrs.get('href', '')))} {leaf.info.partition(' ')[0]}"
+        for leaf in leaves
+    )
+    shown = Counter(word for text in texts for word in _WORD.findall(text))
+    return list((Counter(_WORD.findall(source)) - shown).elements())
 
 
 def _up_to(line: int, waiting: list[tuple[int, Markup]]) -> Iterator[Markup]:

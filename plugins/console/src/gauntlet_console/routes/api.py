@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import attrs
 from flask import Blueprint, Response, abort, g, request
 
-from gauntlet import structure, unstructure
+from gauntlet import one_line, structure, unstructure
 from gauntlet_console.evidence import logs
 from gauntlet_console.evidence.audit import decisions_of
 from gauntlet_console.evidence.board import Row
@@ -192,11 +192,13 @@ def start() -> Json:
 
 @api.post("/api/runs/<slug>/<any(approve, reject, resume, abort):verb>")
 def act(slug: str, verb: str) -> Json:
-    order, run = _body(_Order), g.project.run(open_run(slug).slug)
+    order, run = _body(_Order), open_run(slug)
     if verb in ("reject", "abort") and not order.confirm:
         abort(400, f"To {verb} a run, send `confirm: true`.")
     label = "respond" if verb == "resume" and order.response is not None else verb
-    flags = [f"--gate={order.gate}"] if order.gate and verb in ("approve", "reject") else []
+    flags = (
+        [f"--gate={one_line(order.gate)}"] if order.gate and verb in ("approve", "reject") else []
+    )
     launched = verbs.act(g.project, run, label, order.response or order.notes, order.seen, flags)
     return {"slug": slug, "run_id": run.id, "pid": launched.pid, "status": _OUTCOMES[verb]}
 

@@ -68,13 +68,13 @@ def requested_diff(run: Run) -> Diff:
 
     def end(name: str, default: str) -> str:
         given = request.args.get(name) or default
-        found = git.query("rev-parse", "-q", "--verify", "--end-of-options", f"{given}^{{}}")
-        if found is None or not given.isalnum():
-            abort(404, f"The repository has no commit {given!r}.")
-        return found
+        find = ("rev-parse", "-q", "--verify", "--end-of-options")
+        kinds = ("commit", "tree") if given.isprintable() else ()
+        found = (git.query(*find, f"{given}^{{{kind}}}") for kind in kinds)
+        return next(filter(None, found), None) or abort(404, f"There is no commit {given!r}.")
 
     base, head = end("from", start.base_commit), end("to", run.state.last_commit)
-    return diff_between(run.root, base, head, start.folder)
+    return diff_between(run.root, base, head, run.document_paths)
 
 
 def _parts_at_first(diff: Diff, evidence: Evidence | None) -> Iterator[tuple[int, int]]:

@@ -8,6 +8,7 @@ from flask import abort
 
 from gauntlet import GauntletError, Project, Run, printable
 from gauntlet_console.server.address import console_folder
+from gauntlet_console.server.site import is_active
 from gauntlet_runs.detached import Launch, launch
 from gauntlet_runs.status_json import status_of
 
@@ -31,6 +32,8 @@ def act(
     project: Project, run: Run, label: str, text: str, seen: str | None, flags: Sequence[str] = ()
 ) -> Launch:
     """`text` is the notes or the response. `seen` is the fingerprint that the person was shown."""
+    if not is_active(run):
+        abort(409, f"{run.id} is an earlier run, to which nothing can be done.")
     action = offered(project, run).get(label)
     if seen is not None and seen != run.fingerprint():
         abort(409, "The run has changed since that page was shown. Look at it again first.")
@@ -67,11 +70,13 @@ def start(
     except GauntletError as error:
         abort(400, str(error))
     words = [f"--{name}={_argument(value)}" for name, value in options.items() if value.strip()]
+
+    def is_under_way(pid: int) -> bool:
+        driver = project.run(slug).state.driver if project.runs(slug) != earlier else None
+        return driver is not None and driver.pid == pid
+
     log = log_of(project, slug)
-    launched = launch(
-        project.root, ["run", slug, *words, *flags], log, lambda _: project.runs(slug) != earlier
-    )
-    return _checked(launched)
+    return _checked(launch(project.root, ["run", slug, *words, *flags], log, is_under_way))
 
 
 def _argument(text: str) -> str:

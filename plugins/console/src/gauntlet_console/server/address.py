@@ -2,7 +2,8 @@
 
 import json
 import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -11,12 +12,27 @@ import attrs
 from gauntlet import Config, Project, Run, structure, write_text
 from gauntlet_console.server.keys import Keys, matches
 
+LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "::1"}
+
 _PATIENCE_S = 5
 
 
 def console_folder(project: Project) -> Path:
     """For the console's own files, which are kept out of the repository."""
     return project.outside / ".console"
+
+
+@contextmanager
+def sole_console(project: Project, wait_s: float) -> Iterator[None]:
+    """A console holds this for life, so a record made under it is true. Raises `TimeoutError`."""
+    from filelock import FileLock
+
+    with FileLock(console_folder(project) / "lock", timeout=wait_s):
+        _record(project).unlink(missing_ok=True)
+        try:
+            yield
+        finally:
+            _record(project).unlink(missing_ok=True)
 
 
 def proof(keys: Keys, challenge: str, root: Path, pid: int) -> str:
@@ -42,12 +58,8 @@ class Address:
     def record(self, project: Project) -> None:
         write_text(_record(project), json.dumps(attrs.asdict(self)))
 
-    def forget(self, project: Project) -> None:
-        if self == self.recorded(project):
-            _record(project).unlink(missing_ok=True)
-
     def answers(self, project: Project, keys: Keys) -> bool:
-        """The port may since have gone to a stranger, who must get no ticket and no signal."""
+        """Whether what listens there knows the token, as nothing else may get a ticket."""
         from http.client import HTTPConnection, HTTPException
 
         challenge = secrets.token_hex(16)

@@ -3,18 +3,17 @@
 import os
 import signal
 import sys
-import time
 import webbrowser
 from urllib.parse import quote
 
 import click
 
 from gauntlet import GauntletError, Project, pass_project
-from gauntlet_console.server.address import Address, console_folder
+from gauntlet_console.server.address import LOOPBACK, Address, console_folder, sole_console
 from gauntlet_console.server.keys import TOKEN_VARIABLE, Keys, token_file
 from gauntlet_runs.detached import launch
 
-LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "::1"}
+_PATIENCE_S = 20
 
 
 @click.command()
@@ -43,39 +42,50 @@ def serve(
             f"the console listens only on loopback, not on {host!r}; from another machine, "
             "use a tunnel such as `ssh -L 8765:127.0.0.1:8765`"
         )
-    keys = Keys.load(project)
-    running = _running(project, keys)
+    running = _running(project)
+    if stop:
+        click.echo(_stop(project, running) if running else "No console is running here.")
+        return
+    keys = Keys.load()
 
     def invite(address: Address) -> None:
-        _invite(project, keys, address, f"/runs/{quote(slug)}" if slug else "/", no_browser)
+        _invite(keys, address, f"/runs/{quote(slug)}" if slug else "/", no_browser)
 
-    if stop:
-        click.echo(_stop(project, keys, running) if running else "No console is running here.")
-    elif resume:
-        invite(running or _start_in_background(project, keys, bound_to, port))
+    if running and not running.answers(project, keys):
+        remedy = f"give {TOKEN_VARIABLE} its token, or end it with `gauntlet serve --stop`"
+        raise GauntletError(f"the console at {running.url} has another token; {remedy}")
+    if resume:
+        invite(running or _start_in_background(project, bound_to, port))
         click.echo("It runs in the background, until `gauntlet serve --stop`.")
-    elif running:
+        return
+    from gauntlet_console.server.listening import listen
+
+    try:
+        with sole_console(project, wait_s=0.5):
+            listen(project, keys, bound_to, port, invite)
+    except TimeoutError:
         remedy = "open it with `gauntlet serve --resume`, or end it with --stop"
-        raise GauntletError(f"a console is already running at {running.url}; {remedy}")
-    else:
-        from gauntlet_console.server.listening import listen
-
-        listen(project, keys, bound_to, port, invite)
+        raise GauntletError(f"a console is already running here; {remedy}") from None
 
 
-def _running(project: Project, keys: Keys) -> Address | None:
-    address = Address.recorded(project)
-    return address if address and address.answers(project, keys) else None
+def _running(project: Project) -> Address | None:
+    try:
+        with sole_console(project, wait_s=0):
+            return None
+    except TimeoutError:
+        return Address.recorded(project)
 
 
-def _stop(project: Project, keys: Keys, address: Address) -> str:
+def _stop(project: Project, address: Address) -> str:
     os.kill(address.pid, signal.SIGTERM)
-    while address.answers(project, keys):
-        time.sleep(0.05)
-    return f"The console at {address.url} has stopped."
+    try:
+        with sole_console(project, wait_s=_PATIENCE_S):
+            return f"The console at {address.url} has stopped."
+    except TimeoutError:
+        raise GauntletError(f"the console has not stopped; kill process {address.pid}") from None
 
 
-def _start_in_background(project: Project, keys: Keys, host: str, port: int | None) -> Address:
+def _start_in_background(project: Project, host: str, port: int | None) -> Address:
     def has_started(pid: int) -> bool:
         address = Address.recorded(project)
         return address is not None and address.pid == pid
@@ -83,19 +93,19 @@ def _start_in_background(project: Project, keys: Keys, host: str, port: int | No
     words = ["serve", "--no-browser", "--host", host, *([] if port is None else [f"--port={port}"])]
     log = console_folder(project) / "console.log"
     child = launch(project.root, words, log, has_started)
-    if address := _running(project, keys):
+    if address := _running(project):
         return address
     raise GauntletError(child.last_words.removeprefix("error: ") or f"no console; see {log}")
 
 
-def _invite(project: Project, keys: Keys, address: Address, page: str, no_browser: bool) -> None:
+def _invite(keys: Keys, address: Address, page: str, no_browser: bool) -> None:
     """Anything but a terminal may be a log, and so gets no link that logs in."""
     plain = address.url + page
     click.echo(f"The console is at {plain}")
-    if not no_browser and webbrowser.open(f"{plain}?ticket={keys.ticket()}"):
+    if not no_browser and webbrowser.open(f"{plain}?ticket={keys.ticket(address.pid)}"):
         return
     if sys.stdout.isatty():
-        click.echo(f"This link logs you in, once: {plain}?ticket={keys.ticket()}")
+        click.echo(f"This link logs you in, once: {plain}?ticket={keys.ticket(address.pid)}")
     else:
-        source = TOKEN_VARIABLE if os.environ.get(TOKEN_VARIABLE) else token_file(project)
+        source = TOKEN_VARIABLE if os.environ.get(TOKEN_VARIABLE) else token_file()
         click.echo(f"Log in with the token in {source}")

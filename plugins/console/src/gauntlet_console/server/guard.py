@@ -6,8 +6,7 @@ from urllib.parse import urlencode, urlsplit
 from flask import Blueprint, abort, jsonify, redirect, render_template, request, url_for
 from werkzeug import Response
 
-from gauntlet_console.server.address import proof
-from gauntlet_console.server.command import LOOPBACK
+from gauntlet_console.server.address import LOOPBACK, proof
 from gauntlet_console.server.keys import matches
 from gauntlet_console.server.site import current_site
 
@@ -37,14 +36,15 @@ def admit() -> Response | None:
         abort(403, "The console answers only as 127.0.0.1, localhost or [::1].")
     if not only_reads and request.origin not in (None, f"http://{request.host}"):
         abort(403, "The request came from another site.")
+    rest = {name: value for name, value in request.args.items() if name not in ("p", "ticket")}
+    page = f"{request.path}?{urlencode(rest)}".rstrip("?")
     if only_reads and _link_logs_in():
-        rest = {name: value for name, value in request.args.items() if name not in ("p", "ticket")}
-        return _let_in(f"{request.path}?{urlencode(rest)}")
+        return _let_in(page)
     if request.endpoint in _OPEN_TO_ALL or keys.is_token(request.headers.get("X-Gauntlet-Token")):
         return None
     if not matches(request.cookies.get(COOKIE), keys.session):
         if only_reads and wants_a_page():
-            return redirect(url_for("guard.login", next=request.path))
+            return redirect(url_for("guard.login", next=page))
         abort(401, "Log in, or send the token as X-Gauntlet-Token.")
     offered = request.headers.get("X-CSRF-Token") or request.form.get("csrf")
     if not only_reads and not matches(offered, keys.csrf):
@@ -95,7 +95,7 @@ def _link_logs_in() -> bool:
 
 def _let_in(page: str) -> Response:
     """The redirect takes the secret out of the address bar, and never leaves the console."""
-    path = "/" + page.rstrip("?").lstrip("/\\")
+    path = "/" + page.lstrip("/\\")
     response = redirect(path if path.isprintable() and path != "/login" else "/", 303)
     session = current_site().keys.session
     response.set_cookie(COOKIE, session, _LOGIN_LASTS_S, httponly=True, samesite="Lax")

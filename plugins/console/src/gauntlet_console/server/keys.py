@@ -12,16 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from gauntlet import GauntletError, Project, read_text
+from gauntlet import GauntletError, read_text, state_folder
 
 TOKEN_VARIABLE = "GAUNTLET_WEB_TOKEN"
 
 _TICKET_LIFE_S = 600
 
 
-def token_file(project: Project) -> Path:
+def token_file() -> Path:
     """One for all of a user's consoles, which share a cookie. The judge guards it by its name."""
-    return project.outside.parents[1] / "console" / "credentials.json"
+    return state_folder() / "console" / "credentials.json"
 
 
 class Keys:
@@ -33,10 +33,10 @@ class Keys:
         self.csrf = self.sign("csrf")
 
     @classmethod
-    def load(cls, project: Project) -> Self:
+    def load(cls) -> Self:
         if token := os.environ.get(TOKEN_VARIABLE):
             return cls(token)
-        path = token_file(project)
+        path = token_file()
         if not path.exists():
             _create(path)
         with suppress(ValueError, TypeError, KeyError):
@@ -50,14 +50,14 @@ class Keys:
     def is_token(self, offered: str | None) -> bool:
         return matches(offered, self._token)
 
-    def ticket(self) -> str:
-        """For a login link. Other users can see a browser's arguments, so it works once."""
+    def ticket(self, pid: int) -> str:
+        """For a login link to that console. Others see a browser's arguments, so it works once."""
         stub = f"{int(time.time()) + _TICKET_LIFE_S}-{secrets.token_hex(4)}"
-        return f"{stub}-{self.sign(f'ticket {stub}')[:32]}"
+        return f"{stub}-{self.sign(f'ticket {pid} {stub}')[:32]}"
 
     def redeem(self, ticket: str) -> bool:
         stub, _, signature = ticket.rpartition("-")
-        if not matches(signature, self.sign(f"ticket {stub}")[:32]):
+        if not matches(signature, self.sign(f"ticket {os.getpid()} {stub}")[:32]):
             return False
         with self._lock:
             fresh = ticket not in self._spent_tickets

@@ -33,15 +33,12 @@ def listen(
         app, sockets=[listener], threads=THREADS, connection_limit=400, ident="gauntlet"
     )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    try:
-        with interrupt_on_signals(), suppress(KeyboardInterrupt):
-            address.record(project)
-            # A browser's command may not return until its window is closed.
-            threading.Thread(target=invite, args=(address,), daemon=True).start()
-            threading.Thread(target=do_chores, args=(site,), daemon=True).start()
-            server.run()
-    finally:
-        address.forget(project)
+    with interrupt_on_signals(), suppress(KeyboardInterrupt):
+        address.record(project)
+        # A browser's command may not return until its window is closed.
+        threading.Thread(target=invite, args=(address,), daemon=True).start()
+        threading.Thread(target=do_chores, args=(site,), daemon=True).start()
+        server.run()
 
 
 def _bind(host: str, port: int | None) -> socket.socket:

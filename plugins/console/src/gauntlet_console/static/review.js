@@ -49,6 +49,8 @@ function prepare(container) {
     line.disabled = !form;
     if (form && draft.comments[placeOf(line)]?.quote === quoteOf(line)) commentBox(line);
   }
+  // One stop of the tab key for each file; the arrow keys do the rest.
+  container.closest("[data-path]").querySelector(".line")?.setAttribute("tabindex", 0);
 }
 
 const later = new IntersectionObserver(
@@ -66,11 +68,7 @@ async function load(link) {
 }
 
 for (const link of document.querySelectorAll(".later")) later.observe(link);
-for (const file of document.querySelectorAll("[data-path]")) {
-  prepare(file);
-  // One stop of the tab key for each file; the arrow keys do the rest.
-  file.querySelector(".line")?.setAttribute("tabindex", 0);
-}
+for (const file of document.querySelectorAll("[data-path]")) prepare(file);
 
 addEventListener("click", (event) => {
   const { target } = event;
@@ -99,7 +97,9 @@ if (form) {
   // A comment whose line has changed meanwhile joins the notes, where it can still be seen.
   for (const [place, { quote, text }] of written()) {
     const same = (line) => placeOf(line) === place && quoteOf(line) === quote;
+    const unread = (link) => place.startsWith(`${link.closest("[data-path]").dataset.path}:`);
     if ([...document.querySelectorAll(".line")].some(same)) continue;
+    if ([...document.querySelectorAll(".later")].some(unread)) continue;
     form.text.value = draft.text = `${draft.text}\n\n${place}\n> ${quote}\n${text}`.trim();
     delete draft.comments[place];
   }
@@ -110,10 +110,11 @@ if (form) {
     form.text.reportValidity();
     form.text.onblur = () => form.text.setCustomValidity("");
   };
-  form.onformdata = ({ formData }) => {
+  const addComments = ({ formData }) => {
     for (const [place, { quote, text }] of written()) {
       Object.entries({ place, quote, comment: text }).forEach((field) => formData.append(...field));
     }
   };
+  for (const each of document.querySelectorAll("#decision, #do-reject_terminal")) each.onformdata = addComments;
   save();
 }
