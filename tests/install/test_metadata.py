@@ -37,7 +37,9 @@ def test_the_full_wheel_has_every_package_entry_point_and_dependency():
         k: v for p in (core, *plugins) for k, v in p.get("scripts", {}).items()
     }
     needed = {need for p in (core, *plugins) for need in p["dependencies"]}
-    assert set(full["dependencies"]) == needed - {"gauntlet-harness>=0.1"}
+    assert {*full["dependencies"], *full["optional-dependencies"]["dask"]} == {
+        need for need in needed if not need.startswith("gauntlet-")
+    }
     assert core["version"] == full["version"] + "+core"
     assert {p["version"] for p in plugins} == {full["version"]}
 
@@ -58,8 +60,9 @@ def distributions():
 
 @pytest.mark.parametrize("folder", PLUGINS, ids=lambda folder: folder.name)
 def test_a_plugin_declares_exactly_what_it_imports(folder, distributions):
-    foreign = {name for name in imported_modules(folder) if not name.startswith("gauntlet")}
-    imported = {distributions[name][0] for name in foreign - sys.stdlib_module_names}
+    names = set(imported_modules(folder)) - sys.stdlib_module_names
+    names -= {"gauntlet", "gauntlet_runs", *(package.name for package in folder.glob("src/*"))}
+    imported = {name if name.startswith("gauntlet") else distributions[name][0] for name in names}
     declared = {Requirement(need).name for need in project(folder)["dependencies"]}
 
     assert set(map(canonicalize_name, imported)) == declared - {"gauntlet-harness"}

@@ -9,6 +9,7 @@ from pathlib import Path
 from gauntlet import GauntletError, Git, Project, display_path, read_text, write_text
 
 SLUG = "split-bill"
+CASES = (SLUG, "command-line")
 
 _FILES = Path(__file__).with_name("files")
 _ROLES = ("builder", "reviewer", "verifier", "triage", "escalation", "mechanic", "judge_llm")
@@ -17,11 +18,12 @@ _PIPELINE = "pipelines/standard.yaml"
 
 
 def make_sample(
-    folder: Path, agents: Mapping[str, object] | None, *, watched: bool = False
+    folder: Path, agents: Mapping[str, object] | None, *, watched: bool = False, evals: bool = False
 ) -> Project:
     """With no `agents`, scripted ones play every role.
 
-    In a sample to be `watched` they take their time, and no gate passes by itself.
+    In a sample to be `watched` they take their time, and no gate passes by itself. One for
+    `evals` has two cases in place of a PRD.
     """
     if folder.exists() and any(folder.iterdir()):
         raise GauntletError(f"{display_path(folder)} is not empty; name a new folder")
@@ -45,10 +47,15 @@ def make_sample(
         "run_tests.py": read_text(_FILES / "run_tests.py.txt"),
         ".gitignore": "__pycache__/\n",
         ".gauntlet/config.yaml": "\n".join(lines) + "\n",
-        f".gauntlet/runs/{SLUG}/prd.md": read_text(_FILES / "prd.md"),
     }
+    wanted = {f".gauntlet/runs/{SLUG}/prd.md": "prd.md"}
+    if evals:
+        wanted = {f".gauntlet/evals/{name}.yaml": f"evals/{name}.yaml" for name in CASES}
     if not agents:
-        files[_SCRIPT] = read_text(_FILES / "script.yaml").replace("$PYTHON", python)
+        wanted[_SCRIPT] = "evals/script.yaml" if evals else "script.yaml"
+    files |= {
+        to: read_text(_FILES / name).replace("$PYTHON", python) for to, name in wanted.items()
+    }
     if watched:
         standard = Project(folder).assets.read(_PIPELINE)
         files[f".gauntlet/{_PIPELINE}"] = standard.replace("auto_when_clean", "always")

@@ -1,0 +1,72 @@
+"""Evals: can an agent do this task, by these criteria?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import gauntlet
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+
+class Pool(Protocol):
+    """Where trials run. It is given at most `jobs` at a time."""
+
+    @property
+    def jobs(self) -> int: ...
+
+    def submit(self, work: Callable[[Any], Any], job: Any, /) -> Future[Any]:
+        """Call `work(job)` in any process that has Gauntlet. All three can be pickled."""
+
+
+Executor = Callable[[str, int | None], AbstractContextManager[Pool]]
+
+
+class _Hooks:
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_eval_executors() -> Mapping[str, Executor | str]:
+        """Return executors, by the name before the `://` of `--executor`.
+
+        One is called with that whole option and with `--jobs`, and opens a `Pool`.
+        """
+        raise NotImplementedError
+
+
+@gauntlet.hookimpl
+def gauntlet_hookspecs() -> object:
+    return _Hooks
+
+
+@gauntlet.hookimpl
+def gauntlet_eval_executors() -> dict[str, str]:
+    return {"local": "gauntlet_evals.running.local:local_pool"}
+
+
+@gauntlet.hookimpl
+def gauntlet_commands() -> dict[str, str]:
+    return {"eval": "gauntlet_evals.commands:evals"}
+
+
+@gauntlet.hookimpl
+def gauntlet_step_types() -> dict[str, str]:
+    return {"eval_judging": "gauntlet_evals.trial.judging:Judge"}
+
+
+@gauntlet.hookimpl
+def gauntlet_assets() -> Path:
+    return Path(__file__).with_name("assets")
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_console_pages() -> dict[str, str]:
+    return {"evals": "gauntlet_evals.reports.pages:pages"}
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_console_chores() -> dict[str, list[str]]:
+    return {"evals": ["eval", "run", "--due"]}

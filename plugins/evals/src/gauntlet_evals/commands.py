@@ -1,0 +1,136 @@
+"""`gauntlet eval` and its verbs."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from string import Template
+
+import click
+
+from gauntlet import (
+    GauntletError,
+    Project,
+    display_path,
+    pass_project,
+    read_text,
+    suggest,
+    unstructure,
+    write_text,
+)
+from gauntlet_evals.case import case_path
+from gauntlet_evals.reports import data, junit, text
+from gauntlet_evals.results.comparison import comparisons
+from gauntlet_evals.results.store import Results, names_with_results
+from gauntlet_evals.results.summary import Summary
+from gauntlet_evals.running.commands import cycle_option, judge, run
+from gauntlet_evals.trial.job import read_evidence
+
+_JUDGES = ("grader", "escalation", "reviewer")
+
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.group("eval", commands=[run, judge])
+def evals() -> None:
+    """Measure whether agents can do a task, by criteria of yours."""
+
+
+@evals.command()
+@click.argument("name")
+@pass_project
+def new(project: Project, name: str) -> None:
+    """Write a case for you to fill in."""
+    path, agents = case_path(project, name), project.config.core.agents
+    if path.exists():
+        raise GauntletError(f"{display_path(path)} exists; edit it, or choose another name")
+    form = Template(read_text(Path(__file__).with_name("new-case.yaml")))
+    keys = {
+        "judge": next((each for each in (*_JUDGES, *agents) if each in agents), "grader"),
+        "check": project.config.values.get("test_command") or "make test",
+    }
+    write_text(
+        path, form.substitute({k: json.dumps(v, ensure_ascii=False) for k, v in keys.items()})
+    )
+    click.echo(f"Wrote {display_path(path)}. Fill it in, and then:\n  gauntlet eval run {name}")
+
+
+@evals.command()
+@click.argument("name", required=False)
+@cycle_option
+@_json
+@click.option("--junit", "as_junit", is_flag=True, help="Print JUnit XML.")
+@click.option("--html", "as_html", is_flag=True, help="Print a page that needs no other file.")
+@pass_project
+def report(
+    project: Project,
+    name: str | None,
+    cycle: int | None,
+    as_json: bool,
+    as_junit: bool,
+    as_html: bool,
+) -> None:
+    """Show a case's pass rates, cost and recurring failures, or else a line for every case."""
+    if as_json + as_junit + as_html > 1:
+        raise click.UsageError("give only one of --json, --junit and --html")
+    if cycle and not name:
+        raise click.UsageError("--cycle needs the NAME of a case")
+    names = [name] if name else names_with_results(project)
+    summaries = [Summary.of(Results(project, each), cycle) for each in names]
+    if as_json:
+        reports = list(map(data.report, summaries))
+        _print_json(reports[0] if name else reports)
+    elif as_junit:
+        click.echo(junit.report(summaries).encode())
+    elif as_html:
+        from gauntlet_evals.reports.page import standalone
+
+        click.echo(standalone(summaries).encode(errors="replace"))
+    elif not summaries:
+        click.echo("No eval has run yet. Start with `gauntlet eval new NAME`.")
+    else:
+        _print(text.report(summaries[0]) if name else text.overview(summaries))
+
+
+@evals.command()
+@click.argument("name")
+@click.argument("sides", nargs=-1, metavar="[A B]")
+@_json
+@pass_project
+def compare(project: Project, name: str, sides: tuple[str, ...], as_json: bool) -> None:
+    """Say what differs between A and B, each of which is PRESET, CYCLE or PRESET@CYCLE.
+
+    By default the first preset is compared with each other, or the only one with its last cycle.
+    """
+    if len(sides) not in (0, 2):
+        raise click.UsageError("give two things to compare, or none")
+    compared = comparisons(Summary.of(Results(project, name)), sides)
+    if as_json:
+        _print_json(list(map(data.comparison, compared)))
+    else:
+        _print(line for each in compared for line in ("", *text.comparison(each)))
+
+
+@evals.command()
+@click.argument("name")
+@click.argument("trial_id", metavar="TRIAL")
+@cycle_option
+@_json
+@pass_project
+def show(project: Project, name: str, trial_id: str, cycle: int | None, as_json: bool) -> None:
+    """Show the verdicts on one trial, such as base-1, with their evidence."""
+    found = Results(project, name).cycle(cycle)
+    if (trial := found.trials.get(trial_id)) is None:
+        remedy = suggest(trial_id, list(found.trials)[:20])
+        raise GauntletError(f"cycle {found.number} has no trial {trial_id!r}; {remedy}")
+    if as_json:
+        _print_json(unstructure(trial))
+    else:
+        _print(text.trial_story(found, trial, read_evidence(found.trial_folder(trial))))
+
+
+def _print(lines: Iterable[str]) -> None:
+    click.echo("\n".join(lines).strip("\n"))
+
+
+def _print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))

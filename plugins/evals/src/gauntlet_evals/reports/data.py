@@ -1,0 +1,94 @@
+"""Results as JSON. Fields are only ever added."""
+
+from typing import Any
+
+import attrs
+
+from gauntlet_evals.reports.words import verdict_of
+from gauntlet_evals.results.actions import actions
+from gauntlet_evals.results.comparison import Comparison
+from gauntlet_evals.results.statistics import Share
+from gauntlet_evals.results.summary import Summary, Tally
+
+Json = dict[str, Any]
+
+_SCHEMA_VERSION = 1
+_LARGEST_K = 10
+
+
+def report(summary: Summary) -> Json:
+    return {
+        "schema_version": _SCHEMA_VERSION,
+        "name": summary.name,
+        "cycle": summary.cycle.number,
+        "presets": list(map(_preset, summary.tallies)),
+        "cycles": [
+            {
+                "cycle": cycle.number,
+                "started": cycle.head.started,
+                "presets": [_preset(Tally(cycle, preset.id)) for preset in cycle.head.presets],
+            }
+            for cycle in summary.cycles
+        ],
+        "actions": [
+            attrs.asdict(action) | {"trials": [{"cycle": c, "id": id_} for c, id_ in action.trials]}
+            for action in actions(summary.tallies)
+        ],
+        "trials": [
+            {
+                "id": trial.id,
+                "cycle": tally.cycle.number,
+                "preset": trial.preset,
+                "execution": trial.execution.status,
+                "verdict": verdict_of(trial),
+                "passed": trial.passed,
+            }
+            for tally in summary.tallies
+            for trial in tally.trials
+        ],
+    }
+
+
+def comparison(compared: Comparison) -> Json:
+    return {
+        "schema_version": _SCHEMA_VERSION,
+        "a": _preset(compared.a),
+        "b": _preset(compared.b),
+        "settings": compared.settings,
+        "measures": list(map(attrs.asdict, compared.contrasts)),
+    }
+
+
+def _preset(tally: Tally) -> Json:
+    passes, is_rated = tally.passes, bool(tally.by_criterion)
+    choices = [
+        {"product": name, "count": share.count, "share": share.rate, "interval": share.interval}
+        for name, share in tally.choices.items()
+    ]
+    return {
+        "id": tally.preset,
+        "cycle": tally.cycle.number,
+        "planned": len(tally.trials),
+        "runs": len(tally.ran),
+        **_rate(passes),
+        **({} if is_rated else {"judged": len(tally.findings), "passed": None}),
+        "pass_k": {k: passes.all_of(k) for k in range(1, min(passes.total, _LARGEST_K) + 1)},
+        "criteria": [{"id": id_, **_rate(share)} for id_, share in tally.by_criterion.items()],
+        "preference": choices or None,
+        "execution": {s: tally.statuses[s] for s in ("completed", "stopped", "error", "pending")},
+        "cost_usd": tally.cost.usd,
+        "judging_cost_usd": tally.judging_cost.usd,
+        "cost_is_partial": tally.cost.partial or tally.judging_cost.partial,
+        "mean_seconds": tally.mean_seconds,
+        "scripted": tally.scripted,
+        "commit": tally.conditions.commit,
+    }
+
+
+def _rate(share: Share) -> Json:
+    return {
+        "judged": share.total,
+        "passed": share.count,
+        "pass_rate": share.rate,
+        "interval": share.interval,
+    }

@@ -1,0 +1,150 @@
+"""Results for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from gauntlet import display_path, one_line, printable
+from gauntlet_evals.reports import words
+from gauntlet_evals.results.actions import actions
+from gauntlet_evals.results.comparison import Comparison
+from gauntlet_evals.results.records import Trial
+from gauntlet_evals.results.statistics import Share
+from gauntlet_evals.results.store import Cycle
+from gauntlet_evals.results.summary import Summary, Tally, chose
+from gauntlet_rubric.evidence import Citation, Evidence
+
+_SHOWN_CYCLES = 10
+_SHOWN_TRIALS = 8
+
+
+def report(summary: Summary) -> Iterator[str]:
+    tallies = summary.tallies
+    names = [_name(summary, tally) for tally in tallies]
+    yield f"{summary.name}, cycle {summary.cycle.number}: {one_line(summary.case.task, 100)}"
+    if any(tally.scripted for tally in tallies):
+        yield words.SCRIPTED
+    yield from _table(list(_presets(summary)))
+    criteria = [
+        [each.id, *(_share(tally.by_criterion[each.id]) for tally in tallies)]
+        for each in summary.case.criteria
+    ]
+    yield from _table([["Criterion", *names], *criteria])
+    choices = [[name, *(_share(chose(t, name)) for t in tallies)] for name in summary.products]
+    yield from _table([["Chose", *names], *choices])
+    if len(summary.cycles) > 1 and summary.case.criteria:
+        yield from _table(list(_over_cycles(summary)))
+    for action in actions(tallies):
+        trials = [trial for _, trial in action.trials]
+        more = len(trials) - _SHOWN_TRIALS
+        yield f"\n{action.title} in {len(trials)} trials. {action.advice}"
+        yield from (f"  - {one_line(example)}" for example in action.examples)
+        yield f"  {', '.join(trials[:_SHOWN_TRIALS])}{f' and {more} more' * (more > 0)}"
+        cycle = f" --cycle {action.trials[0][0]}" * (action.trials[0][0] != summary.cycle.number)
+        yield f"  gauntlet eval show {summary.name} {trials[0]}{cycle}"
+
+
+def overview(summaries: Sequence[Summary]) -> Iterator[str]:
+    rows = [
+        [
+            f"{summary.name}{' (scripted)' * tally.scripted}",
+            tally.preset,
+            _share(tally.passes),
+            words.interval(tally.passes),
+            ", ".join(f"{name} {share.count}" for name, share in tally.choices.items()),
+        ]
+        for summary in summaries
+        for tally in summary.tallies
+    ]
+    yield from _table([["Case", "Preset", "Passed", "95% interval", "Chose"], *rows])
+
+
+def comparison(compared: Comparison) -> Iterator[str]:
+    a, b = compared.labels
+    yield f"{a} against {b}"
+    if compared.a.scripted or compared.b.scripted:
+        yield words.SCRIPTED
+    settings = [
+        [key, *(one_line(side or words.NOTHING, 40) for side in sides)]
+        for key, sides in compared.settings.items()
+    ]
+    yield from _table([["Set differently", a, b], *settings])
+    if not settings:
+        yield "\nBoth were run and judged under the same conditions."
+    measures = [
+        [c.measure, _share(c.a), _share(c.b), words.gap(c), words.conclusion(compared, c)]
+        for c in compared.contrasts
+    ]
+    sides = (compared.a, compared.b)
+    measures.append(["cost of a run", *(words.dollars(side.cost.each) for side in sides)])
+    measures.append(["time of a run", *(words.seconds(side.mean_seconds) for side in sides)])
+    yield from _table([["Outcome", a, b, "Gap (95% interval)"], *measures])
+
+
+def trial_story(cycle: Cycle, trial: Trial, evidence: Evidence) -> Iterator[str]:
+    yield f"{trial.id} of cycle {cycle.number}: {words.verdict_of(trial)}"
+    yield f"Execution: {trial.execution.status}. {one_line(words.outcome_of(trial), 1000)}".strip()
+    if trial.execution.spend.scripted or (trial.judging and trial.judging.spend.scripted):
+        yield words.SCRIPTED
+    for ruling in trial.findings.rulings if trial.findings else ():
+        yield f"\n{ruling.criterion} {'passed' if ruling.passed else 'failed'}"
+        yield from _reasons(ruling.reasoning, ruling.citations)
+        if ruling.output is not None:
+            yield from (f"  | {line}" for line in printable(ruling.output).splitlines())
+        elif ruling.missing:
+            yield f"  Missing: {one_line(ruling.missing, 2000)}"
+        yield from (f"  Also noticed: {one_line(each, 2000)}" for each in ruling.observations)
+    if trial.findings and (choice := trial.findings.choice):
+        yield f"\nChose {choice.product or 'neither'}"
+        yield from _reasons(choice.reasoning, choice.citations)
+    yield from _table([["Event", "Web"], *([e.id, url] for e in evidence.trace for url in e.web)])
+    yield f"\nIts diff, trace and transcripts: {display_path(cycle.trial_folder(trial))}"
+    if trial.execution.workspace:
+        yield f"Its workspace, until the next cycle: {trial.execution.workspace}"
+
+
+def _reasons(reasoning: str, citations: list[Citation]) -> Iterator[str]:
+    yield f"  {one_line(reasoning, 2000)}"
+    yield from (f"  > {one_line(c.ref)}: {one_line(c.quote)}" for c in citations)
+
+
+def _presets(summary: Summary) -> Iterator[list[str]]:
+    k, rated = summary.k, bool(summary.case.criteria)
+    rates = ["Passed", "95% interval", f"pass^{k}"] if rated else ["Judged"]
+    yield ["Preset", *rates, "Cost/run", "Time/run", "Judging cost"]
+    for tally in summary.tallies:
+        passes = tally.passes
+        rates = [_share(passes), words.interval(passes), words.percent(passes.all_of(k))]
+        yield [
+            _name(summary, tally),
+            *(rates if rated else [str(len(tally.findings))]),
+            words.dollars(tally.cost.each),
+            words.seconds(tally.mean_seconds),
+            words.dollars(tally.judging_cost),
+            words.left_out(tally),
+        ]
+
+
+def _over_cycles(summary: Summary) -> Iterator[list[str]]:
+    presets = [tally.preset for tally in summary.tallies]
+    passes = {(p, t.cycle.number): t.passes for p in presets for t in summary.history[p]}
+    yield ["Cycle", "Started", *presets]
+    for cycle in summary.cycles[-_SHOWN_CYCLES:]:
+        shares = (passes.get((preset, cycle.number), Share(0, 0)) for preset in presets)
+        yield [str(cycle.number), cycle.head.started[:10], *map(_share, shares)]
+
+
+def _name(summary: Summary, tally: Tally) -> str:
+    return tally.preset + f"@{tally.cycle.number}" * (tally.cycle is not summary.cycle)
+
+
+def _share(share: Share) -> str:
+    return f"{words.fraction(share)} {words.percent(share.rate)}" if share.total else words.NOTHING
+
+
+def _table(rows: list[list[str]]) -> Iterator[str]:
+    """A blank line and aligned columns, or nothing if there is only the heading."""
+    if len(rows) > 1:
+        rows = [[one_line(cell) for cell in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+        yield ""
+        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

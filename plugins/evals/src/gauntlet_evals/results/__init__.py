@@ -1,0 +1,1 @@
+"""What is stored of trials, and what can be concluded from it."""

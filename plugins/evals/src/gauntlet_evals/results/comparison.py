@@ -1,0 +1,128 @@
+"""Two presets or cycles side by side: what was set differently, and what came of it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+
+from gauntlet import GauntletError, suggest
+from gauntlet_evals.results import statistics
+from gauntlet_evals.results.statistics import SIGNIFICANCE, Share
+from gauntlet_evals.results.summary import Summary, Tally, chose
+
+OVERALL = "all criteria"
+
+Finding = Literal["higher", "lower", "too_few", "close", "unjudged"]
+
+# No difference is claimed only once one of ten points or more has been ruled out.
+_CLOSE = 0.1
+
+
+@attrs.frozen(kw_only=True)
+class Contrast:
+    """`difference` is `b` less `a`. `needed` is a guess at the trials that would settle it."""
+
+    measure: str
+    a: Share
+    b: Share
+    finding: Finding
+    difference: float | None = None
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+    needed: int | None = None
+
+
+@attrs.frozen
+class Comparison:
+    a: Tally
+    b: Tally
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        if self.a.cycle.number == self.b.cycle.number:
+            return self.a.preset, self.b.preset
+        first, second = (f"{side.preset}@{side.cycle.number}" for side in (self.a, self.b))
+        return first, second
+
+    @property
+    def settings(self) -> dict[str, tuple[str | None, str | None]]:
+        """The conditions that differ."""
+        a, b = (
+            {"commit": each.commit[:10], **each.run, **each.judged}
+            for each in (self.a.conditions, self.b.conditions)
+        )
+        return {key: (a.get(key), b.get(key)) for key in a | b if a.get(key) != b.get(key)}
+
+    @property
+    def contrasts(self) -> list[Contrast]:
+        a, b = self.a, self.b
+        overall = {OVERALL: (a.passes, b.passes)} if a.by_criterion and b.by_criterion else {}
+        shared = (name for name in a.by_criterion if name in b.by_criterion)
+        criteria = {name: (a.by_criterion[name], b.by_criterion[name]) for name in shared}
+        names = {n.casefold(): n for n in (*a.choices, *b.choices) if a.choices and b.choices}
+        choices = {f"chose {name}": (chose(a, name), chose(b, name)) for name in names.values()}
+        # Among many measures one will stand out by luck, so each family shares its threshold.
+        return [
+            _contrast(measure, *shares, SIGNIFICANCE / len(family))
+            for family in (overall, criteria, choices)
+            for measure, shares in family.items()
+        ]
+
+
+def comparisons(summary: Summary, sides: Sequence[str]) -> list[Comparison]:
+    """A side is `PRESET`, `PRESET@CYCLE` or `CYCLE`. With none, what there is to compare."""
+    if not sides:
+        if not (found := obvious_comparisons(summary)):
+            raise GauntletError("there is nothing to compare yet; add a preset, or run it again")
+        return found
+    first, second = (_tallies(summary, side) for side in sides)
+    if len(first) == len(second) == 1:
+        return [Comparison(*first, *second)]
+    if pairs := [Comparison(a, b) for a in first for b in second if a.preset == b.preset]:
+        return pairs
+    raise GauntletError(f"{' and '.join(sides)} share no preset; name each as PRESET@CYCLE")
+
+
+def obvious_comparisons(summary: Summary) -> list[Comparison]:
+    """The first preset with each other, or the only one with its last cycle."""
+    first, *others = summary.tallies
+    pairs = [(first, other) for other in others]
+    pairs = pairs or [(earlier, first) for earlier in summary.history[first.preset][-2:-1]]
+    return [Comparison(*pair) for pair in pairs]
+
+
+def _tallies(summary: Summary, side: str) -> list[Tally]:
+    preset, _, cycle = side.partition("@")
+    if preset.isdecimal() and preset not in summary.history:
+        preset, cycle = "", preset
+    if preset and preset not in summary.history:
+        raise GauntletError(f"no preset {preset!r} has run; {suggest(preset, summary.history)}")
+    found = [
+        tally
+        for name, history in summary.history.items()
+        for tally in (history if cycle else history[-1:])
+        if preset in ("", name) and cycle in ("", str(tally.cycle.number))
+    ]
+    if not found:
+        raise GauntletError(f"{side!r} has no results; see `gauntlet eval report {summary.name}`")
+    return found
+
+
+def _contrast(measure: str, a: Share, b: Share, threshold: float) -> Contrast:
+    if a.rate is None or b.rate is None:
+        return Contrast(measure=measure, a=a, b=b, finding="unjudged")
+    (gap, low, high), p_value = statistics.difference(a, b), statistics.fisher(a, b)
+    finding: Finding = "close" if max(-low, high) < _CLOSE else "too_few"
+    if p_value < threshold:
+        finding = "higher" if gap > 0 else "lower"
+    needed = statistics.trials_needed(a.rate, b.rate) if gap and finding == "too_few" else 0
+    return Contrast(
+        measure=measure,
+        a=a,
+        b=b,
+        finding=finding,
+        difference=gap,
+        interval=(low, high),
+        p_value=p_value,
+        needed=needed if needed > min(a.total, b.total) else None,
+    )

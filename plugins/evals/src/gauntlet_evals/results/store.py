@@ -1,0 +1,148 @@
+"""A case's results on disk: a folder for each cycle, whose trials are only ever appended."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import attrs
+
+from gauntlet import GauntletError, Project, display_path, structure, unstructure, write_text
+from gauntlet_evals.case import case_path
+from gauntlet_evals.files import Files, scatter
+from gauntlet_evals.results.records import FORMAT, CycleHead, Trial
+
+T = TypeVar("T")
+
+RESULTS = ".gauntlet/eval-results"
+
+
+class Cycle:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.number = int(folder.name)
+        self._log = folder / "trials.jsonl"
+        self._intact_bytes = 0
+        self.head = _read((folder / "cycle.json").read_bytes(), CycleHead, folder / "cycle.json", 1)
+
+    @cached_property
+    def trials(self) -> dict[str, Trial]:
+        """Every planned trial by its id, as its last line has it. A torn line was never stored."""
+        planned = (
+            Trial(preset=preset.id, number=number)
+            for preset in self.head.presets
+            for number in range(1, preset.runs + 1)
+        )
+        trials = {trial.id: trial for trial in planned}
+        bases = {name: conditions.basis for name, conditions in self.head.conditions.items()}
+        stored = self._log.read_bytes() if self._log.exists() else b""
+        self._intact_bytes = stored.rfind(b"\n") + 1
+        for number, line in enumerate(stored[: self._intact_bytes].splitlines(), 1):
+            if not line.strip():
+                continue
+            trial = _read(line, Trial, self._log, number)
+            # Verdicts on other terms are not to be mixed with today's.
+            if trial.judging and trial.judging.basis != bases.get(trial.preset):
+                stale = attrs.evolve(trial.judging, status="pending", detail="the case has changed")
+                trial = attrs.evolve(trial, judging=stale)
+            trials[trial.id] = trial
+        return trials
+
+    def trials_of(self, preset: str) -> list[Trial]:
+        return [trial for trial in self.trials.values() if trial.preset == preset]
+
+    def trial_folder(self, trial: Trial) -> Path:
+        return self.folder / "trials" / trial.id
+
+    def record(self, trial: Trial, files: Files) -> None:
+        """Only the holder of the case's lock may."""
+        self.trials[trial.id] = trial
+        scatter(self.trial_folder(trial), files)
+        line = json.dumps(unstructure(trial)).encode() + b"\n"
+        with self._log.open("ab") as log:
+            log.truncate(self._intact_bytes)
+            log.write(line)
+            log.flush()
+            os.fsync(log.fileno())
+        self._intact_bytes += len(line)
+
+
+class Results:
+    def __init__(self, project: Project, name: str) -> None:
+        self.name = name
+        self.folder = project.root / RESULTS / case_path(project, name).stem
+        self.sources = self.folder / "sources"
+        self._last_start = self.folder / "last-start"
+
+    @property
+    def numbers(self) -> list[int]:
+        folders = (head.parent.name for head in self.folder.glob("*/cycle.json"))
+        return sorted(map(int, filter(str.isdecimal, folders)))
+
+    def cycle(self, number: int | None = None) -> Cycle:
+        """By default, the latest."""
+        numbers = self.numbers
+        if not numbers:
+            raise GauntletError(
+                f"{self.name!r} has no results; run `gauntlet eval run {self.name}`"
+            )
+        if number is not None and number not in numbers:
+            raise GauntletError(f"{self.name!r} has no cycle {number}; its latest is {numbers[-1]}")
+        return Cycle(self.folder / str(number or numbers[-1]))
+
+    def cycles(self) -> list[Cycle]:
+        return [Cycle(self.folder / str(number)) for number in self.numbers]
+
+    def save(self, head: CycleHead, number: int | None = None) -> Cycle:
+        """Begin a cycle, or replace the head of the cycle `number`."""
+        folder = self.folder / str(number or max(self.numbers, default=0) + 1)
+        write_text(folder / "cycle.json", json.dumps(unstructure(head), indent=2) + "\n")
+        return Cycle(folder)
+
+    @property
+    def last_start(self) -> datetime | None:
+        exists = self._last_start.exists()
+        return datetime.fromtimestamp(self._last_start.stat().st_mtime, UTC) if exists else None
+
+    def note_start(self) -> None:
+        self._last_start.touch()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        import filelock
+
+        write_text(self.folder.parent / ".gitignore", "*\n")
+        self.folder.mkdir(exist_ok=True)
+        lock = filelock.FileLock(self.folder / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise Busy(f"another process is running {self.name!r}; wait for it") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+class Busy(GauntletError):
+    pass
+
+
+def names_with_results(project: Project) -> list[str]:
+    heads = (project.root / RESULTS).glob("*/*/cycle.json")
+    return sorted({head.parents[1].name for head in heads})
+
+
+def _read(text: bytes, cls: type[T], path: Path, line: int) -> T:
+    try:
+        data = json.loads(text)
+        if isinstance(data, dict) and int(data.get("format", FORMAT)) > FORMAT:
+            raise GauntletError(f"{display_path(path)}: written by a newer Gauntlet; upgrade")
+        return structure(data, cls)
+    except (ValueError, TypeError) as error:
+        remedy = "delete the line to have its trial run again" if cls is Trial else "restore it"
+        raise GauntletError(f"{display_path(path)}:{line}: damaged ({error}); {remedy}") from None

@@ -1,0 +1,166 @@
+"""A case's trials, added up by preset, by criterion and over cycles."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from statistics import fmean
+
+import attrs
+
+from gauntlet_evals.case import Case
+from gauntlet_evals.results.records import Conditions, Findings, Spend, Trial
+from gauntlet_evals.results.statistics import Share
+from gauntlet_evals.results.store import Cycle, Results
+
+NEITHER = "neither"
+
+
+@attrs.frozen
+class Cost:
+    """The sum for `trials` trials. If `partial`, some of what they spent has no price."""
+
+    usd: float | None
+    partial: bool
+    trials: int
+
+    @classmethod
+    def of(cls, spends: Iterable[Spend]) -> "Cost":
+        spends = list(spends)
+        known = [spend.cost_usd for spend in spends if spend.cost_usd is not None]
+        total = round(sum(known), 9) if known else None
+        return cls(total, any(spend.unpriced for spend in spends), len(spends))
+
+    @property
+    def each(self) -> "Cost":
+        return Cost(self.usd and self.usd / self.trials, self.partial, 1)
+
+
+@attrs.frozen(slots=False)
+class Tally:
+    """One preset in one cycle."""
+
+    cycle: Cycle
+    preset: str
+
+    @property
+    def conditions(self) -> Conditions:
+        return self.cycle.head.conditions[self.preset]
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        return self.cycle.trials_of(self.preset)
+
+    @cached_property
+    def ran(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.execution.status != "pending"]
+
+    @cached_property
+    def findings(self) -> list[Findings]:
+        return [findings for trial in self.trials if (findings := trial.findings)]
+
+    @cached_property
+    def passes(self) -> Share:
+        verdicts = Counter(trial.passed for trial in self.trials)
+        return Share(verdicts[True], verdicts[True] + verdicts[False])
+
+    @cached_property
+    def by_criterion(self) -> dict[str, Share]:
+        rulings = Counter((r.criterion, r.passed) for each in self.findings for r in each.rulings)
+        ids = (criterion.id for criterion in self.cycle.head.case.criteria)
+        return {id_: Share(rulings[id_, True], len(self.findings)) for id_ in ids}
+
+    @cached_property
+    def choices(self) -> dict[str, Share]:
+        """The case's options or else the most chosen first, and `neither` last."""
+        preference = self.cycle.head.case.preference
+        if preference is None:
+            return {}
+        products = [each.choice.product or NEITHER for each in self.findings if each.choice]
+        counts = Counter(map(str.casefold, products))
+        spelling = {product.casefold(): product for product in reversed(products)}
+        names = preference.options or [spelling[k] for k, _ in counts.most_common() if k != NEITHER]
+        return {name: Share(counts[name.casefold()], len(products)) for name in (*names, NEITHER)}
+
+    @property
+    def statuses(self) -> Counter[str]:
+        return Counter(trial.execution.status for trial in self.trials)
+
+    @property
+    def unjudged(self) -> int:
+        """The trials that could be judged and are not."""
+        return sum(trial.execution.can_be_judged for trial in self.trials) - len(self.findings)
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.of(trial.execution.spend for trial in self.ran)
+
+    @property
+    def judging_cost(self) -> Cost:
+        return Cost.of(trial.judging.spend for trial in self.trials if trial.judging)
+
+    @property
+    def mean_seconds(self) -> float | None:
+        return fmean(trial.execution.spend.seconds for trial in self.ran) if self.ran else None
+
+    @property
+    def scripted(self) -> bool:
+        return any(
+            trial.execution.spend.scripted or (trial.judging and trial.judging.spend.scripted)
+            for trial in self.trials
+        )
+
+
+@attrs.frozen(slots=False)
+class Summary:
+    """As of the last of `cycles`."""
+
+    name: str
+    cycles: list[Cycle]
+
+    @classmethod
+    def of(cls, results: Results, number: int | None = None) -> "Summary":
+        last = results.cycle(number)
+        earlier = (results.cycle(each) for each in results.numbers if each < last.number)
+        return cls(results.name, [*earlier, last])
+
+    @property
+    def cycle(self) -> Cycle:
+        return self.cycles[-1]
+
+    @property
+    def case(self) -> Case:
+        return self.cycle.head.case
+
+    @cached_property
+    def history(self) -> dict[str, list[Tally]]:
+        """For each preset, the oldest cycle first."""
+        history: dict[str, list[Tally]] = {}
+        for cycle in self.cycles:
+            for preset in cycle.head.presets:
+                history.setdefault(preset.id, []).append(Tally(cycle, preset.id))
+        return history
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        """A preset that sat the cycle out shows its latest, unless the case has changed since."""
+        latest = (self.history[p.id][-1] for p in self.case.presets if p.id in self.history)
+        return [tally for tally in latest if _terms(tally.cycle.head.case) == _terms(self.case)]
+
+    @property
+    def k(self) -> int:
+        """The k of the pass^k that is shown: one that every preset has enough trials for."""
+        return min([5, *(tally.passes.total for tally in self.tallies if tally.passes.total)])
+
+    @property
+    def products(self) -> list[str]:
+        names = {n.casefold(): n for tally in self.tallies for n in tally.choices if n != NEITHER}
+        return [*names.values(), NEITHER] if self.case.preference else []
+
+
+def chose(tally: Tally, product: str) -> Share:
+    shares = (s for name, s in tally.choices.items() if name.casefold() == product.casefold())
+    return next(shares, Share(0, len(tally.findings)))
+
+
+def _terms(case: Case) -> object:
+    return case.task, case.criteria, case.preference

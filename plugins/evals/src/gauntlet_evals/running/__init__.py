@@ -1,0 +1,1 @@
+"""The caller's side: planning a cycle, and handing its trials to an executor."""

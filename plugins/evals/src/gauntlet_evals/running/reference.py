@@ -1,0 +1,53 @@
+"""A case's reference implementation: a file or a folder of the repository, or the text itself."""
+
+import attrs
+
+from gauntlet import Project, fenced
+from gauntlet_evals.case import CASES, CaseFile
+from gauntlet_evals.files import Files, gather, text_file
+from gauntlet_rubric import RubricSettings
+
+
+@attrs.frozen
+class Reference:
+    """`path` is its place in the repository, if it has one."""
+
+    files: Files
+    path: str | None = None
+
+    @property
+    def text(self) -> str | None:
+        sections = [
+            fenced(
+                name, "(binary)" if b"\0" in file.content else file.content.decode(errors="replace")
+            )
+            for name, file in self.files.items()
+        ]
+        return "\n\n".join(sections) or None
+
+
+def load_reference(project: Project, file: CaseFile) -> Reference:
+    reference = _find(project, file)
+    limit = project.config.get(RubricSettings).rubric.part_chars
+    if file.case.asks_a_model and len(reference.text or "") > limit:
+        raise file.node["reference"].error(
+            f"is over {limit:,} characters; keep what the judge needs, or raise rubric.part_chars"
+        )
+    return reference
+
+
+def _find(project: Project, file: CaseFile) -> Reference:
+    given, root = file.case.reference, project.root
+    if given is None:
+        return Reference({})
+    could_be_a_path = "\n" not in given and len(given.encode()) < 256
+    for path in ((root / folder / given).resolve() for folder in (".", CASES) if could_be_a_path):
+        if root.is_relative_to(path):
+            raise file.node["reference"].error("is the whole repository; name a file or a folder")
+        if path.exists():
+            files = gather(path if path.is_dir() else path.parent, [path])
+            inside = path.is_relative_to(root)
+            return Reference(files, path.relative_to(root).as_posix() if inside else None)
+    if len(given.split()) <= 1:
+        raise file.node["reference"].error("names no file or folder; give its path from the top")
+    return Reference({"reference.txt": text_file(given)})

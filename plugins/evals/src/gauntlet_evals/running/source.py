@@ -1,0 +1,59 @@
+"""The code that a trial starts from: one commit with no past, and nothing of the cases."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from gauntlet import GauntletError, Git
+
+_NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0"}
+_ALWAYS_THE_SAME = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (
+        ("NAME", "Gauntlet"),
+        ("EMAIL", "engine@gauntlet.local"),
+        ("DATE", "2020-01-01T00:00:00Z"),
+    )
+}
+
+
+def snapshot(root: Path, repo: str, ref: str, sealed: Sequence[str], into: Path) -> tuple[str, str]:
+    """The commit that `ref` names, and the name of a bundle of its files but the `sealed` paths.
+
+    Any earlier commit might hold a criterion or the solution, so there is none.
+    """
+    if (local := local_repository(root, repo)) is not None:
+        commit = Git(local).resolve(ref)
+        if commit is None:
+            raise GauntletError(
+                f"the repository {repo!r} has no commit {ref!r}; commit, or mend it"
+            )
+        repo, ref = str(local), commit
+    into.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=into) as folder:
+        git = Git(Path(folder), _NO_QUESTIONS)
+        git("init", "--quiet", "--template=")
+        git("fetch", "--quiet", "--depth=1", "--no-tags", "--end-of-options", repo, ref)
+        commit = git("rev-parse", "FETCH_HEAD^{commit}")
+        git("read-tree", commit)
+        paths = (f":(literal,icase){path}" for path in sealed)
+        git("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", *paths)
+        tree = git("write-tree")
+        bundle = into / f"{tree}.bundle"
+        if not bundle.exists():
+            start = git("commit-tree", "--no-gpg-sign", "-m", "Start", tree, env=_ALWAYS_THE_SAME)
+            git("update-ref", "refs/heads/start", start)
+            git("bundle", "create", "--quiet", "start.bundle", "start")
+            Path(folder, "start.bundle").replace(bundle)
+    return commit, bundle.name
+
+
+def local_repository(root: Path, repo: str) -> Path | None:
+    """None for a URL."""
+    return None if ":" in repo.partition("/")[0] else (root / Path(repo).expanduser()).resolve()
+
+
+def without_login(repo: str) -> str:
+    return re.sub(r"://[^/]*@", "://", repo)

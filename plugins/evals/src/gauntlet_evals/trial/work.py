@@ -1,0 +1,116 @@
+"""One job: the agent's run, its evidence, and then the run that judges it."""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import attrs
+import filelock
+
+from gauntlet import GauntletError, Git, Run, changes_between, structure, unstructure
+from gauntlet_evals.files import File, Files, scatter, text_file
+from gauntlet_evals.results.records import Execution, Findings, Judging, Trial
+from gauntlet_evals.trial import driving
+from gauntlet_evals.trial.job import ASSETS, DIFF, SLUG, TRACE, WORK, Job, Outcome
+from gauntlet_evals.trial.judging import FINDINGS, SOURCE, TREE
+from gauntlet_evals.trial.workspace import forget_other_cycles, make_repository, place
+from gauntlet_rubric.evidence import trace_of
+
+
+def work(job: Job) -> Outcome:
+    """Safe to repeat: on the same machine it takes up the runs where they stopped."""
+    trial, evidence, files = job.trial, job.evidence, Files()
+    root = place(job, "trials")
+    root.parent.mkdir(parents=True, exist_ok=True)
+    # A worker whose caller has gone may still be at it.
+    with filelock.FileLock(root.with_suffix(".lock")):
+        if trial.execution.status == "pending":
+            for kind in ("trials", "judgings"):
+                forget_other_cycles(job, kind)
+            execution, evidence, record = _execute(job, root)
+            trial, files = attrs.evolve(trial, execution=execution), evidence | record
+        if trial.execution.can_be_judged:
+            judging, record = _judge(job, trial, evidence)
+            trial, files = attrs.evolve(trial, judging=judging), files | record
+    return Outcome(trial, files)
+
+
+def _execute(job: Job, root: Path) -> tuple[Execution, Files, Files]:
+    try:
+        make_repository(root, job.source)
+        shutil.rmtree(root / ASSETS, ignore_errors=True)
+        scatter(root, job.run_kit)
+        run = driving.drive(root, _run_id(job.trial))
+    except GauntletError as error:
+        return Execution(status="pending", detail=str(error)), {}, {}
+    execution = Execution(
+        status="stopped" if run.state.stop else "completed",
+        detail=driving.why_it_stopped(run),
+        spend=driving.spend_of(run),
+        workspace=str(root),
+    )
+    record = driving.record_of(run, "run")
+    if driving.is_unfinished(run):
+        return attrs.evolve(execution, status="pending"), {}, record
+    if driving.could_not_run(run):
+        return attrs.evolve(execution, status="error"), {}, record
+    tree, evidence = _capture(run)
+    return attrs.evolve(execution, tree=tree), evidence, record
+
+
+def _capture(run: Run) -> tuple[str, Files]:
+    """The diff starts after the set-up, whose changes are not the agent's."""
+    git, state = Git(run.worktree), run.state
+    final = git.content(git.revision())
+    begun = next((step.attempts[0].start for step in state.steps if step.attempts), None)
+    base = (begun.tree or begun.commit) if begun else final
+    changes = changes_between(git, base, final, without=run.document_paths, max_bytes=sys.maxsize)
+    with tempfile.TemporaryDirectory() as folder:
+        patch = Path(folder, WORK)
+        git("diff-tree", "--binary", f"--output={patch}", state.start.base_commit, final)
+        exact = File(patch.read_bytes())
+    trace = trace_of(run, (step.key for step in state.steps))
+    return final, {
+        DIFF: text_file(driving.project_at(run.root).redacted(changes.diff or "")),
+        TRACE: text_file("".join(json.dumps(unstructure(event)) + "\n" for event in trace)),
+        WORK: exact,
+    }
+
+
+def _judge(job: Job, trial: Trial, evidence: Files) -> tuple[Judging, Files]:
+    earlier = trial.judging
+    resumes = earlier is not None and (earlier.status, earlier.basis) == ("pending", job.basis)
+    number = (earlier.round if earlier else 0) + (not resumes)
+    judging = Judging(status="pending", basis=job.basis, round=number)
+    root = place(job, "judgings") / f"{number}-{job.basis}"
+    try:
+        make_repository(root, None)
+        scatter(root, job.judging_kit | evidence)
+        _offer_tree(job, trial, root)
+        run = driving.drive(root, _run_id(trial))
+    except GauntletError as error:
+        return attrs.evolve(judging, detail=str(error)), {}
+    judging = attrs.evolve(judging, detail=driving.why_it_stopped(run), spend=driving.spend_of(run))
+    if run.status == "done":
+        found = json.loads((run.folder / "artifacts" / FINDINGS).read_bytes())
+        judging = attrs.evolve(judging, status="judged", findings=structure(found, Findings))
+    elif not driving.is_unfinished(run):
+        judging = attrs.evolve(judging, status="failed")
+    return judging, driving.record_of(run, f"judging-{number}")
+
+
+def _offer_tree(job: Job, trial: Trial, root: Path) -> None:
+    """Checks run where the agent worked, among what it installed, if that is as it left it."""
+    kept = driving.project_at(place(job, "trials")).find_run(SLUG)
+    git = Git(kept.worktree) if kept and kept.worktree.is_dir() else None
+    (root / TREE).unlink(missing_ok=True)
+    if git and git.content(git.revision()) == trial.execution.tree:
+        (root / TREE).symlink_to(git.path)
+    else:
+        (root / SOURCE).write_bytes(job.source)
+
+
+def _run_id(trial: Trial) -> str:
+    return f"trial-{trial.number}"

@@ -1,0 +1,87 @@
+"""A step that passes only if the work so far meets every criterion."""
+
+import json
+import sys
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal
+
+import attrs
+
+import gauntlet
+from gauntlet import Done, Fail, Step, StepCheck, StepContext, changes_between, unstructure
+from gauntlet_rubric.criteria import Criterion, Ruling, with_distinct_ids
+from gauntlet_rubric.evidence import Evidence, trace_of
+from gauntlet_rubric.examiner import Examiner
+from gauntlet_rubric.rulings import by_check, by_rubric
+
+
+@attrs.frozen(kw_only=True)
+class Rubric(Step):
+    """`reference` is an asset. `since: stage` judges only this pass through the stage."""
+
+    criteria: list[Criterion] = attrs.field(validator=with_distinct_ids)
+    judge: str | None = None
+    persona: str | None = None
+    reference: str | None = None
+    since: Literal["run", "stage"] = "run"
+
+    def check(self, check: StepCheck) -> None:
+        if not self.criteria:
+            raise check.error("criteria", "is empty; give at least one")
+        if self.judge:
+            check.agent(self.judge, "none")
+        elif any(criterion.rubric for criterion in self.criteria):
+            raise check.error("criteria", "a `rubric` needs a `judge`; name an agent profile")
+        if self.reference:
+            check.asset(self.reference)
+        check.provides(f"{self.id}.json")
+
+    def execute(self, ctx: StepContext) -> Done:
+        examiner = cache(lambda: self._examiner(ctx))
+        rulings = [
+            by_check(ctx, each, ctx.git, {}) if each.check else by_rubric(examiner(), each)
+            for each in self.criteria
+        ]
+        ctx.artifacts.write(f"{self.id}.json", json.dumps(unstructure(rulings), indent=2))
+        details = [
+            line for pair in zip(self.criteria, rulings, strict=True) for line in _told(*pair)
+        ]
+        if unmet := [ruling.criterion for ruling in rulings if not ruling.passed]:
+            raise Fail(f"criteria not met: {', '.join(unmet)}", details=details)
+        met = ", ".join(ruling.criterion for ruling in rulings)
+        return Done(f"criteria met: {met}", details, gauntlet.Evidence("rubric"))
+
+    def _examiner(self, ctx: StepContext) -> Examiner:
+        state, now = ctx.run.state, ctx.git.revision()
+        base, steps = state.start.base_commit, state.steps
+        if self.since == "stage":
+            base, steps = ctx.base_commit, state.leading_to(ctx.state)
+        changes = changes_between(
+            ctx.git,
+            base,
+            now.tree or now.commit,
+            without=ctx.run.document_paths,
+            max_bytes=sys.maxsize,
+        )
+        worked = [step.key for step in steps if step.planned.type != self.type]
+        return Examiner(
+            ctx=ctx,
+            evidence=Evidence(changes.diff or "", trace_of(ctx.run, worked)),
+            judge=self.judge or "",
+            persona=self.persona,
+            task=ctx.artifacts.read("prd.md") if ctx.artifacts.exists("prd.md") else None,
+            reference=self.reference and ctx.assets.read(self.reference),
+        )
+
+
+def _told(criterion: Criterion, ruling: Ruling) -> Iterator[str]:
+    if ruling.passed:
+        yield f"{criterion.id} is met: {ruling.reasoning}"
+        return
+    yield f"{criterion.id} is not met: {criterion.text}"
+    yield f"  {ruling.reasoning}"
+    lines = (
+        (ruling.output or "").splitlines() if criterion.check else [f"Missing: {ruling.missing}"]
+    )
+    yield from (f"  {line}" for line in lines)
