@@ -8,9 +8,12 @@ from markdown_it import MarkdownIt
 import gauntlet
 from gauntlet_acceptance_gate.clauses import AcceptanceMap
 from gauntlet_commit.message import check_message
+from gauntlet_evals.results.records import Choice
 from gauntlet_judge_llm.rung import Ruling
 from gauntlet_plan.lint import validate_plan
 from gauntlet_review_cycle.replies import Confirm, Review, Triage
+from gauntlet_rubric.examiner import Notes
+from gauntlet_rubric.rulings import Answer
 
 CONTRACTS = {
     "cycle-review": Review,
@@ -22,6 +25,9 @@ CONTRACTS = {
     "triage": Triage,
     "cycle-confirm": Confirm,
     "judge": Ruling,
+    "rubric-judge": Answer,
+    "rubric-notes": Notes,
+    "eval-preference": Choice,
 }
 
 
@@ -54,7 +60,7 @@ def objects_in(schema):
         yield from objects_in(child)
 
 
-@pytest.mark.parametrize("contract", [Review, Triage, Confirm, Ruling])
+@pytest.mark.parametrize("contract", [Review, Triage, Confirm, Ruling, Answer, Notes, Choice])
 def test_a_schema_is_one_that_strict_providers_take(contract):
     schema = gauntlet.json_schema(contract)
 

@@ -1,0 +1,171 @@
+"""Stopping, resuming and scheduling a cycle, here and on a cluster."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from evaluating import (
+    HAS_FILE,
+    RESULTS,
+    counts,
+    evaluate,
+    report,
+    simple_case,
+    stored_ids,
+    work,
+    write_case,
+)
+from helpers import assert_refused, bash, script
+
+# The third trial to start notes its pid, and waits.
+THIRD_WAITS = """\
+echo >> "$TRIALS/started"
+if [ $(wc -l < "$TRIALS/started") -ge 3 ] && mkdir "$TRIALS/once" 2>/dev/null; then
+  echo $$ > "$TRIALS/p"; mv "$TRIALS/p" "$TRIALS/paused"; sleep 60
+fi
+touch hello.txt
+"""
+
+
+def start_until_paused(scratch, *flags, runs):
+    home = Path.home()
+    scratch.write("greet.sh", THIRD_WAITS.replace("$TRIALS", str(home)))
+    scratch.commit()
+    script(scratch, work(bash("sh greet.sh")))
+    write_case(scratch, HAS_FILE, runs=runs)
+    caller = scratch.spawn("eval", "run", *flags)
+    scratch.wait_until(lambda: (home / "paused").exists() or caller.poll() is not None)
+    assert caller.poll() is None, caller.stdout.read()
+    return caller, psutil.Process(int((home / "paused").read_text()))
+
+
+def has_ended(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
+def test_a_cycle_that_is_cut_short_resumes(scratch, stop):
+    caller, agents_command = start_until_paused(scratch, "--jobs=1", runs=4)
+    assert_refused(scratch.cli("eval", "run"), "another process")
+
+    caller.send_signal(stop)
+    printed = caller.communicate()[0]
+    scratch.wait_until(lambda: has_ended(agents_command))
+
+    assert "Traceback" not in printed
+    assert counts(scratch) == {"base": (2, 2, 2)}
+    assert "resuming cycle 1" in evaluate(scratch).stdout
+    assert counts(scratch) == {"base": (4, 4, 4)}
+    assert stored_ids(scratch) == ["base-1", "base-2", "base-3", "base-4"]
+    assert len((Path.home() / "started").read_text()) == 5
+
+
+def test_a_budget_stops_new_trials_and_a_torn_line_is_done_again(scratch):
+    simple_case(scratch, work(usage={"input_tokens": 1, "cost_usd": 0.6}), runs=4)
+
+    assert "Spent $1.20 of a $1.00" in evaluate(scratch, "--budget=1", "--jobs=1").stdout
+    log = scratch.root / RESULTS / "1/trials.jsonl"
+    log.write_bytes(log.read_bytes()[:-20])
+    assert counts(scratch) == {"base": (1, 1, 1)}
+    evaluate(scratch)
+
+    assert stored_ids(scratch) == ["base-1", "base-2", "base-3", "base-4"]
+    assert report(scratch)["presets"][0]["cost_usd"] == 2.4
+
+
+def test_a_usage_limit_leaves_trials_to_be_resumed_unless_the_case_changes(scratch):
+    simple_case(scratch, work(error="usage_limit"), runs=2)
+
+    assert "2 pending" in evaluate(scratch, "--jobs=1", exit_code=1).stderr
+    assert stored_ids(scratch) == ["base-1"]
+    write_case(scratch, HAS_FILE, runs=2, task="Greet me.")
+    assert "starting cycle 2" in evaluate(scratch, "--jobs=1", exit_code=1).stdout
+    script(scratch, work())
+    assert "resuming cycle 2" in evaluate(scratch).stdout
+
+    assert counts(scratch) == {"base": (2, 2, 2)}
+
+
+def test_only_cases_that_are_due_start_and_a_broken_one_holds_none_up(scratch):
+    simple_case(scratch, every="1d")
+    write_case(scratch, HAS_FILE, name="by-hand")
+    write_case(scratch, name="broken")
+
+    assert "broken.yaml" in evaluate(scratch, "--due", exit_code=1).stderr
+    (scratch.root / ".gauntlet/evals/broken.yaml").unlink()
+    assert evaluate(scratch, "--due").stdout == "No case is due.\n"
+    os.utime(scratch.root / RESULTS / "last-start", (0, 0))
+    evaluate(scratch, "--due")
+
+    reports = json.loads(scratch.cli("eval", "report", "--json").stdout)
+    assert [(each["name"], each["cycle"]) for each in reports] == [("greet", 2)]
+
+
+def test_a_local_worker_that_dies_loses_no_trial(scratch):
+    caller, agents_command = start_until_paused(scratch, runs=4)
+
+    (worker,) = (each for each in agents_command.parents() if each.ppid() == caller.pid)
+    worker.kill()
+
+    assert caller.wait() == 0, caller.stdout.read()
+    assert stored_ids(scratch) == ["base-1", "base-2", "base-3", "base-4"]
+    assert has_ended(agents_command)
+
+
+@contextmanager
+def dask(home, program, *args):
+    """Each has a home of its own, as if on another machine."""
+    home.mkdir()
+    command = [sys.executable, "-m", f"distributed.cli.dask_{program}", "--host=127.0.0.1"]
+    quiet = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    env = os.environ | {"HOME": str(home), "DASK_TEMPORARY_DIRECTORY": str(home)}
+    with (
+        (home / "log").open("w") as log,
+        subprocess.Popen([*command, *quiet, *args], cwd=home, env=env, stderr=log) as process,
+    ):
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.slow
+def test_a_cluster_loses_no_trial_with_a_worker(scratch, tmp_path):
+    card = tmp_path / "scheduler.json"
+    with ExitStack() as cluster:
+        cluster.enter_context(
+            dask(tmp_path / "s", "scheduler", "--port=0", "--scheduler-file", card)
+        )
+        scratch.wait_until(lambda: card.exists() and card.read_text().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        executor = f"--executor={address.replace('tcp', 'dask')}"
+        simple_case(scratch)
+        assert_refused(scratch.cli("eval", "run", executor), "has no workers")
+        workers = [
+            cluster.enter_context(
+                dask(tmp_path / n, "worker", address, "--nthreads=1", "--no-nanny")
+            )
+            for n in ("w1", "w2")
+        ]
+        caller, agents_command = start_until_paused(scratch, executor, "--jobs=2", runs=6)
+
+        ancestors = [each.pid for each in agents_command.parents()]
+        (busy,) = (worker for worker in workers if worker.pid in ancestors)
+        for process in (psutil.Process(busy.pid), *psutil.Process(busy.pid).children(True)):
+            process.kill()
+
+        assert caller.wait() == 0, caller.stdout.read()
+
+    assert counts(scratch) == {"base": (6, 6, 6)}
+    log = scratch.root / RESULTS / str(report(scratch)["cycle"]) / "trials.jsonl"
+    rows = list(map(json.loads, log.read_text().splitlines()))
+    assert sorted(row["number"] for row in rows) == [1, 2, 3, 4, 5, 6]
+    assert not (Path.home() / ".local/state/gauntlet/trials").exists()
+    assert "hello.txt" in (log.parent / "trials/base-3/diff.patch").read_text()
