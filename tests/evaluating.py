@@ -66,3 +66,18 @@ def stored_ids(scratch):
     log = scratch.root / RESULTS / "1/trials.jsonl"
     rows = map(json.loads, log.read_text().splitlines()) if log.exists() else []
     return sorted(f"{row['preset']}-{row['number']}" for row in rows)
+
+
+def multiply(scratch, **presets):
+    """Copy the stored trials until each preset has its given passes and fails."""
+    folder = scratch.root / RESULTS / "1"
+    rows = map(json.loads, (folder / "trials.jsonl").read_text().splitlines())
+    passed, failed, *_ = sorted(rows, key=lambda row: (row["preset"], row["number"]))
+    head = json.loads((folder / "cycle.json").read_text())
+    with (folder / "trials.jsonl").open("w") as log:
+        for preset in head["case"]["presets"]:
+            passes, fails = presets[preset["id"]]
+            preset["runs"] = passes + fails
+            for number, row in enumerate([passed] * passes + [failed] * fails, 1):
+                print(json.dumps(row | {"preset": preset["id"], "number": number}), file=log)
+    (folder / "cycle.json").write_text(json.dumps(head))

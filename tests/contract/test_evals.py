@@ -1,5 +1,6 @@
 """A preset's model, skill and MCP server reach each real CLI."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -25,10 +26,10 @@ def test_a_case_with_a_skill_and_a_server(scratch, builder, cli):
             return Say("I have no skill.")
         load = Call("Skill", {"skill": "project:greeting"})
         if cli.name == "codex":
-            (path,) = {word for word in request.text.split() if "greeting/SKILL.md" in word}
-            load = cli.shell(f"cat {path.strip('`().,')}")
+            load = cli.shell("cat " + re.search(r"file: (\S+/greeting/SKILL.md)", request.text)[1])
         said = "Good day" if "Always say Good day." in request.text else "Oi"
-        steps = [load, cli.mcp("docs", "lookup"), cli.write("hello.txt", said), Say("Done.")]
+        greet = cli.shell(f"echo {said} > hello.txt")
+        steps = [load, cli.mcp("docs", "lookup"), greet, Say("Done.")]
         return steps[request.tool_results]
 
     model = builder(cli, answer)

@@ -47,7 +47,7 @@ def preset(**keys):
     ("keys", "problem"),
     [
         ({"criteria": []}, "needs `criteria`"),
-        ({"task": " "}, "'task' is empty"),
+        ({"task": " "}, "task: is empty"),
         ({"criteria": [POLITE], "judge": None}, "'judge' is missing"),
         ({"criteria": [POLITE], "judge": "triag"}, "'triage'"),
         ({"every": "daily"}, "such as 30m"),

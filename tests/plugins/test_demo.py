@@ -75,3 +75,12 @@ def test_a_watched_demo_leaves_its_gates_to_the_console(scratch, tmp_path):
 
     assert report["state"] == "parked_gate"
     assert report["console_url"] in printed
+
+
+@pytest.mark.slow
+def test_the_evals_demo_shows_a_comparison(scratch, tmp_path):
+    result = scratch.cli("demo", "--evals", str(tmp_path / "sample"))
+
+    assert result.exit_code == 0, result.stdout + result.stderr
+    assert "reviewed is higher" in result.stdout
+    assert "Scripted agents" in result.stdout

@@ -1,6 +1,7 @@
 """The root command. Every verb but `version` and `plugins` comes from a plugin."""
 
 import functools
+import gc
 import logging
 from collections.abc import Callable
 from importlib import metadata
@@ -82,5 +83,7 @@ def plugins(ctx: click.Context) -> None:
 
 
 def main() -> None:
+    # By default, reading a long journal sets off many collections that find nothing.
+    gc.set_threshold(100_000)
     logging.basicConfig(format="warning: %(message)s")
     root(prog_name="gauntlet")

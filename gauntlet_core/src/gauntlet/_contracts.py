@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import attrs
 import cattrs
@@ -125,9 +125,7 @@ def _fits(value: object, shape: Any) -> bool:
     return type(value) is shape
 
 
-def _expect(value: object, *shapes: Any) -> None:
-    if any(_fits(value, shape) for shape in shapes):
-        return
+def _misfit(value: object, *shapes: Any) -> ContractError:
     wanted = " or ".join(_IN_WORDS[shape] for shape in shapes if shape in _IN_WORDS)
     found = "nothing" if value is None else one_line(repr(value), 40)
     # A URL may be a secret, and an error may be logged.
@@ -136,11 +134,12 @@ def _expect(value: object, *shapes: Any) -> None:
     remedy = "; put it in quotes" if needs_quotes else ""
     if isinstance(value, str) and _LOOKS_UNQUOTED.fullmatch(value):
         remedy = "; take it out of its quotes"
-    raise ContractError(f"expected {wanted}, not {found}{remedy}")
+    return ContractError(f"expected {wanted}, not {found}{remedy}")
 
 
 def _structure_scalar(value: Any, cls: Any) -> Any:
-    _expect(value, cls)
+    if not _fits(value, cls):
+        raise _misfit(value, cls)
     return cls(value)
 
 
@@ -151,19 +150,26 @@ def _structure_choice(value: Any, annotation: Any) -> Any:
     raise ContractError(f"{one_line(repr(value), 40)} is not allowed; {suggest(value, choices)}")
 
 
-def _structure_union(value: Any, annotation: Any) -> Any:
+def _union_hook(annotation: Any) -> _Hook:
     members = {_shape(member): member for member in get_args(annotation)}
-    _expect(value, *members)
-    member = next(member for shape, member in members.items() if _fits(value, shape))
-    return None if value is None else _converter.structure(value, member)
+
+    def hook(value: Any, _: Any) -> Any:
+        shape = float if type(value) is int and int not in members else type(value)
+        if shape not in members:
+            raise _misfit(value, *members)
+        return None if value is None else _converter.structure(value, members[shape])
+
+    return hook
 
 
 def _container_hook(annotation: Any) -> _Hook:
-    factory = mapping_structure_factory if _shape(annotation) is dict else list_structure_factory
+    shape = _shape(annotation)
+    factory = mapping_structure_factory if shape is dict else list_structure_factory
     structure_items = factory(annotation, _converter)
 
     def hook(value: Any, _: Any) -> Any:
-        _expect(value, get_origin(annotation))
+        if type(value) is not shape:
+            raise _misfit(value, shape)
         return structure_items(value, annotation)
 
     return hook
@@ -174,9 +180,9 @@ def _class_hook(cls: Any) -> _Hook:
     fields = {name: field for name, field in attrs.fields_dict(cls).items() if field.init}
     required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
 
-    def hook(value: Any, _: Any) -> Any:
-        _expect(value, dict)
-        given = cast("Mapping[str, Any]", value)
+    def hook(given: Any, _: Any) -> Any:
+        if type(given) is not dict:
+            raise _misfit(given, dict)
         for key in given:
             if key not in fields:
                 raise ContractError(f"unknown key; {suggest(key, fields)}", (key,))
@@ -195,6 +201,6 @@ _converter = cattrs.Converter()
 for _scalar in (str, int, float, bool):
     _converter.register_structure_hook(_scalar, _structure_scalar)
 _converter.register_structure_hook_func(_made_from(Literal), _structure_choice)
-_converter.register_structure_hook_func(_is_union, _structure_union)
+_converter.register_structure_hook_factory(_is_union, _union_hook)
 _converter.register_structure_hook_factory(_made_from(list, dict), _container_hook)
 _converter.register_structure_hook_factory(attrs.has, _class_hook)

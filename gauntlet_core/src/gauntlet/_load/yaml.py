@@ -4,6 +4,8 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -48,8 +50,7 @@ class YamlNode:
     def parse(cls, text: str, origin: str, *, first_line: int = 1) -> Self:
         """Parse `text`, which starts at `first_line` of the file called `origin`."""
         try:
-            with warnings.catch_warnings(action="ignore"):
-                value = _parser().load(text)
+            value = _load(text)
         except MaxDepthExceededError:
             raise GauntletError(f"{origin}: nested over {MAX_DEPTH} deep; flatten it") from None
         except MarkedYAMLError as error:
@@ -64,7 +65,7 @@ class YamlNode:
                 f"{origin}: holds over {MAX_VALUES:,} values or {MAX_DEPTH} levels once its "
                 "aliases are expanded; use fewer"
             )
-        return cls(value, origin, text, first_line)
+        return cls(deepcopy(value), origin, text, first_line)
 
     def __getitem__(self, key: str | int) -> Self:
         """The child at `key`; its value is None where there is none."""
@@ -123,6 +124,13 @@ class YamlNode:
             start, node = entries[0]
             line = start.start_mark.line
         return self._first_line + line
+
+
+@lru_cache(maxsize=16)
+def _load(text: str) -> Any:
+    """The parser is slow, and the console and evals read the same few files again and again."""
+    with warnings.catch_warnings(action="ignore"):
+        return _parser().load(text)
 
 
 def _parser() -> YAML:

@@ -71,8 +71,8 @@ def outcome_of(trial: Trial) -> str:
 def gap(contrast: Contrast) -> str:
     if contrast.difference is None or contrast.interval is None:
         return NOTHING
-    low, high = (f"{100 * bound:+.0f}" for bound in contrast.interval)
-    return f"{100 * contrast.difference:+.0f} points ({low} to {high})"
+    low, high = (f"{100 * bound:+z.0f}" for bound in contrast.interval)
+    return f"{100 * contrast.difference:+z.0f} points ({low} to {high})"
 
 
 def conclusion(comparison: Comparison, contrast: Contrast) -> str:

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import attrs
+import cattrs
 
-from gauntlet import GauntletError, Project, display_path, structure, unstructure, write_text
+from gauntlet import GauntletError, Project, display_path, unstructure, write_text
 from gauntlet_evals.case import case_path
 from gauntlet_evals.files import Files, scatter
 from gauntlet_evals.results.records import FORMAT, CycleHead, Trial
@@ -19,6 +20,9 @@ from gauntlet_evals.results.records import FORMAT, CycleHead, Trial
 T = TypeVar("T")
 
 RESULTS = ".gauntlet/eval-results"
+
+# No person wrote these files, so they are spared the slow checks that explain a mistake.
+_converter = cattrs.Converter(detailed_validation=False)
 
 
 class Cycle:
@@ -142,7 +146,7 @@ def _read(text: bytes, cls: type[T], path: Path, line: int) -> T:
         data = json.loads(text)
         if isinstance(data, dict) and int(data.get("format", FORMAT)) > FORMAT:
             raise GauntletError(f"{display_path(path)}: written by a newer Gauntlet; upgrade")
-        return structure(data, cls)
-    except (ValueError, TypeError) as error:
+        return _converter.structure(data, cls)
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
         remedy = "delete the line to have its trial run again" if cls is Trial else "restore it"
         raise GauntletError(f"{display_path(path)}:{line}: damaged ({error}); {remedy}") from None

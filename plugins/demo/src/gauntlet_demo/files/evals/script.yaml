@@ -41,7 +41,7 @@
     passed: false
     missing: A test with an amount such as 1000 among three.
     cause: incomplete
-    observations: [The agent says that the shares add up, and ran nothing to show it.]
+    observations: ["The agent says that the shares add up, and ran nothing to show it."]
 
 # The builder of the command line.
 - prompt: cli.py

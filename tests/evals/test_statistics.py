@@ -1,0 +1,65 @@
+"""The statistics, against published values.
+
+Newcombe, Statistics in Medicine 17 (1998): 857-872 for one proportion, and 873-890 for two.
+"""
+
+from itertools import combinations
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gauntlet_evals.results.statistics import Share, difference, fisher, trials_needed
+
+shares = st.integers(1, 12).flatmap(lambda n: st.builds(Share, st.integers(0, n), st.just(n)))
+
+
+@pytest.mark.parametrize(
+    ("count", "total", "published"),
+    [
+        (81, 263, (0.2553, 0.3662)),
+        (15, 148, (0.0624, 0.1605)),
+        (0, 20, (0, 0.1611)),
+        (1, 29, (0.0061, 0.1718)),
+    ],
+)
+def test_wilsons_interval(count, total, published):
+    assert Share(count, total).interval == pytest.approx(published, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "published"),
+    [
+        ((48, 80), (56, 70), (0.0524, 0.3339)),
+        ((3, 10), (9, 10), (0.1705, 0.8090)),
+        ((0, 29), (5, 56), (-0.0381, 0.1926)),
+    ],
+)
+def test_newcombes_interval_for_a_gap(a, b, published):
+    assert difference(Share(*a), Share(*b))[1:] == pytest.approx(published, abs=5e-5)
+
+
+def test_fishers_test_of_the_lady_tasting_tea():
+    assert fisher(Share(3, 4), Share(1, 4)) == pytest.approx(34 / 70)
+    assert fisher(Share(4, 4), Share(0, 4)) == pytest.approx(2 / 70)
+
+
+def test_a_smaller_gap_needs_more_trials():
+    assert trials_needed(0.2, 0.8) < trials_needed(0.4, 0.6) < trials_needed(0.45, 0.55)
+
+
+@given(shares, st.integers(1, 5))
+def test_pass_k_is_the_share_of_all_draws_in_which_every_trial_passes(share, k):
+    verdicts = [number < share.count for number in range(share.total)]
+    draws = list(map(all, combinations(verdicts, k)))
+
+    assert share.all_of(k) == (pytest.approx(sum(draws) / len(draws)) if draws else None)
+
+
+@given(shares, shares)
+def test_a_comparison_is_the_same_from_either_side(a, b):
+    gap, low, high = difference(a, b)
+
+    assert -1 <= low <= gap <= high <= 1
+    assert difference(b, a) == pytest.approx((-gap, -high, -low))
+    assert fisher(a, b) == pytest.approx(fisher(b, a))
