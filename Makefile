@@ -16,7 +16,7 @@ endif
 # Without cached bytecode, each of the tests' many processes compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-crashes lint benchmark constraints set-up
+.PHONY: demo test test-slow test-crashes lint benchmark pictures constraints set-up
 
 demo: .venv/installed
 	$(BIN)/gauntlet demo
@@ -40,6 +40,9 @@ lint: .venv/dev-installed
 
 benchmark: set-up
 	$(BIN)/pytest -q -s tests/benchmarks/measure_*.py
+
+pictures: set-up
+	$(BIN)/pytest -q tests/browser/draw_pictures.py
 
 constraints: .venv/dev-installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \

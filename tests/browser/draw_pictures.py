@@ -1,0 +1,52 @@
+"""`make pictures`: the manual's pictures, as vectors, from the demo in a real browser."""
+
+import shutil
+from importlib.resources import files
+from pathlib import Path
+from unittest.mock import patch
+
+from consoles import TOKEN, Console
+from gauntlet_demo.sample import SLUG, make_sample
+
+IMAGES = Path(__file__).parents[2] / "docs" / "images"
+ICON = files("gauntlet_console") / "static" / "icon.svg"
+WIDTH = 1280
+
+
+def become_a_sample(scratch, **kind):
+    shutil.rmtree(scratch.root)
+    # A picture is to show no path of the machine that drew it.
+    with patch("sys.executable", "python3"):
+        make_sample(scratch.root, None, **kind)
+
+
+def draw(page, name, height, scheme="light"):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": WIDTH, "height": height})
+    tracer = Path(__file__).with_name("trace_page.js").read_text()
+    (IMAGES / f"{name}.svg").write_text(page.evaluate(tracer, ICON.read_text()))
+
+
+def test_a_run(scratch, page):
+    become_a_sample(scratch, watched=True)
+    for verb in ("run", "approve", "approve"):
+        assert scratch.cli(verb, SLUG).exit_code == 0
+    run = f"{Console(scratch).url}/runs/{SLUG}"
+
+    page.goto(f"{run}?p={TOKEN}")
+    draw(page, "run", 900)
+    page.get_by_role("link", name="Review and decide").click()
+    page.locator('[data-path="bill.py"]').get_by_label("Comment on added line 6").click()
+    page.keyboard.type("Name the number of people in this error.")
+    page.locator(".finding", has_text="Proven").evaluate("finding => finding.open = true")
+    draw(page, "gate", 1080)
+    page.goto(f"{run}/steps/implement.0")
+    draw(page, "step", 800, "dark")
+
+
+def test_an_eval(scratch, page):
+    become_a_sample(scratch, evals=True)
+    assert scratch.cli("eval", "run", SLUG).exit_code == 0
+
+    page.goto(f"{Console(scratch).url}/evals/cases/{SLUG}?p={TOKEN}")
+    draw(page, "evals", 1000)
