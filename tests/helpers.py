@@ -1,6 +1,9 @@
 """Short ways to write steps, scripts and expectations."""
 
 import json
+import os
+import shutil
+import tempfile
 from pathlib import Path
 
 from jsonschema import Draft202012Validator
@@ -134,3 +137,18 @@ def examples(page, language):
     """The code blocks on a page of the manual."""
     tokens = MarkdownIt().parse((Path(__file__).parents[1] / "docs" / page).read_text())
     return [token.content for token in tokens if token.type == "fence" and token.info == language]
+
+
+def only_on_path(*names, **programs):
+    """Leave the test's PATH with just these: by name as they are found now, or by their path."""
+    folder = Path(tempfile.mkdtemp(dir=Path.home()))
+    for name, path in ({name: shutil.which(name) for name in names} | programs).items():
+        (folder / name).symlink_to(path)
+    os.environ["PATH"] = str(folder)
+    return folder
+
+
+def executable(path, text):
+    path.write_text(text)
+    path.chmod(0o755)
+    return str(path)

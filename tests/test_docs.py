@@ -37,14 +37,14 @@ def test_the_example_pipeline_and_script_load(scratch):
 
 
 def test_every_verb_and_flag_is_documented():
-    manual = "".join(
-        (ROOT / "docs" / page).read_text()
-        for page in ("commands.md", "review.md", "unattended.md", "console.md")
-    )
+    manual = "".join(page.read_text() for page in PAGES)
 
     for verb, command in gauntlet.Plugins().commands().items():
-        assert f"`{verb}" in manual
-        flags = [p.opts[-1] for p in command.params if not getattr(p, "hidden", True)]
+        assert f"`{verb}" in (ROOT / "docs/commands.md").read_text()
+        params = [
+            p for c in (command, *getattr(command, "commands", {}).values()) for p in c.params
+        ]
+        flags = [p.opts[-1] for p in params if not getattr(p, "hidden", True)]
         assert [flag for flag in flags if flag not in manual] == []
 
 
@@ -52,8 +52,8 @@ def test_every_verb_and_flag_is_documented():
 def test_every_link_leads_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         text = (page.parent / (target or page.name)).read_text(errors="replace")
-        headings = [line.strip("# `").lower() for line in text.splitlines() if line.startswith("#")]
-        assert not anchor or anchor.replace("-", " ") in headings
+        headings = [re.sub(r"[^\w -]", "", h).lower() for h in re.findall(r"(?m)^#+ (.*)", text)]
+        assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings]
 
 
 def test_the_example_rung_denies_what_it_says(scratch):

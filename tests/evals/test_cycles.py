@@ -13,10 +13,13 @@ import pytest
 
 from evaluating import (
     HAS_FILE,
+    POLITE,
     RESULTS,
+    cite,
     counts,
     evaluate,
     report,
+    ruling,
     simple_case,
     stored_ids,
     work,
@@ -50,7 +53,7 @@ def has_ended(process):
     return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL], ids=lambda each: each.name)
 def test_a_cycle_that_is_cut_short_resumes(scratch, stop):
     caller, agents_command = start_until_paused(scratch, "--jobs=1", runs=4)
     assert_refused(scratch.cli("eval", "run"), "another process")
@@ -169,3 +172,47 @@ def test_a_cluster_loses_no_trial_with_a_worker(scratch, tmp_path):
     assert sorted(row["number"] for row in rows) == [1, 2, 3, 4, 5, 6]
     assert not (Path.home() / ".local/state/gauntlet/trials").exists()
     assert "hello.txt" in (log.parent / "trials/base-3/diff.patch").read_text()
+
+
+def test_a_refused_command_leaves_no_cycle_to_be_resumed_on_old_code(scratch):
+    simple_case(scratch)
+    write_case(scratch, name="later")
+
+    assert_refused(scratch.cli("eval", "run"), "later.yaml")
+
+    assert "starting cycle 1" in evaluate(scratch, "greet").stdout
+
+
+def test_a_presets_own_cycle_is_resumed_and_says_that_the_code_has_moved_on(scratch):
+    presets = [{"id": "a", "runs": 2}, {"id": "b"}]
+    simple_case(scratch, work(usage={"input_tokens": 1, "cost_usd": 1}), presets=presets)
+    evaluate(scratch, "--preset=a", "--budget=1", "--jobs=1")
+    evaluate(scratch, "--preset=b")
+    scratch.commit()
+
+    said = evaluate(scratch, "--preset=a").stdout
+
+    assert "resuming cycle 1" in said
+    assert "the code has moved on" in said
+    assert stored_ids(scratch) == ["a-1", "a-2"]
+
+
+def test_a_judging_that_comes_to_nothing_keeps_the_verdicts(scratch):
+    script(scratch, work(), ruling(cite()))
+    write_case(scratch, POLITE)
+    evaluate(scratch)
+    script(scratch, {"error": "refused"})
+    write_case(scratch, POLITE | {"rubric": "It is kind."})
+
+    evaluate(scratch, verb="judge", exit_code=1)
+
+    assert counts(scratch) == {"base": (1, 1, 1)}
+
+
+def test_judging_within_a_budget_gets_further_each_time(scratch):
+    script(scratch, work(), ruling(cite()) | {"usage": {"input_tokens": 1, "cost_usd": 1}})
+    write_case(scratch, POLITE, runs=2)
+    evaluate(scratch)
+
+    for name in ("base-1", "base-2"):
+        assert f"greet {name}" in evaluate(scratch, "--jobs=1", "--budget=1", verb="judge").stdout

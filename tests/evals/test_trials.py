@@ -214,3 +214,27 @@ def test_the_demo_compares_work_with_and_without_review(scratch, tmp_path):
     printed = scratch.cli("eval", "report", "split-bill", "--json", cwd=tmp_path / "demo").stdout
     alone, reviewed = json.loads(printed)["presets"]
     assert alone["pass_rate"] < reviewed["pass_rate"]
+
+
+def test_work_in_a_new_repository_is_in_the_diff(scratch):
+    scratch.write("scaffold.sh", "git init -q app && echo 'print(1)' > app/main.py\n")
+    scratch.commit()
+    simple_case(scratch, work(bash("sh scaffold.sh")))
+
+    evaluate(scratch)
+
+    assert "+print(1)" in kept(scratch, "diff.patch")
+
+
+def test_no_check_sees_what_another_left_or_another_cases_reference(scratch):
+    scratch.write(".gitignore", "build/\n")
+    scratch.write("solution/a.py", "print(1)\n")
+    scratch.commit()
+    script(scratch, work())
+    write_case(scratch, HAS_FILE, name="other", reference="solution")
+    clean = {"id": "clean", "check": "test ! -e build && test ! -e solution"}
+    write_case(scratch, {"id": "build", "check": "mkdir build && touch build/x"}, clean)
+
+    evaluate(scratch, "greet", "--fail-under=1")
+
+    assert counts(scratch) == {"base": (1, 1, 1)}

@@ -11,6 +11,7 @@ from gauntlet_commit.message import check_message
 from gauntlet_evals.results.records import Choice
 from gauntlet_judge_llm.rung import Ruling
 from gauntlet_plan.lint import validate_plan
+from gauntlet_retrospective.drafting import Drafts
 from gauntlet_review_cycle.replies import Confirm, Review, Triage
 from gauntlet_rubric.examiner import Notes
 from gauntlet_rubric.rulings import Answer
@@ -28,6 +29,7 @@ CONTRACTS = {
     "rubric-judge": Answer,
     "rubric-notes": Notes,
     "eval-preference": Choice,
+    "proposal-synthesis": Drafts,
 }
 
 
@@ -60,7 +62,9 @@ def objects_in(schema):
         yield from objects_in(child)
 
 
-@pytest.mark.parametrize("contract", [Review, Triage, Confirm, Ruling, Answer, Notes, Choice])
+@pytest.mark.parametrize(
+    "contract", [Review, Triage, Confirm, Ruling, Answer, Notes, Choice, Drafts]
+)
 def test_a_schema_is_one_that_strict_providers_take(contract):
     schema = gauntlet.json_schema(contract)
 

@@ -1,11 +1,17 @@
+import json
 import os
+import re
 import shutil
+from fnmatch import fnmatchcase
 
 import pytest
 
-from helpers import DOCUMENTS, assert_refused, drive, shell
+import gauntlet
+from helpers import DOCUMENTS, STATUS_SCHEMA, assert_refused, drive, only_on_path, shell
 
 CONFIG = ".gauntlet/config.yaml"
+ORIGINS = ".gauntlet/origins.json"
+SKILL = ".claude/skills/gauntlet-operator/SKILL.md"
 
 
 @pytest.fixture
@@ -14,10 +20,8 @@ def fresh(scratch):
     return scratch
 
 
-def test_init_needs_no_agent_cli_and_what_it_writes_is_valid(fresh, tmp_path):
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin" / "git").symlink_to(shutil.which("git"))
-    os.environ["PATH"] = str(tmp_path / "bin")
+def test_init_needs_no_agent_cli_and_what_it_writes_is_valid(fresh):
+    only_on_path("git")
 
     assert fresh.cli("init").exit_code == 0
 
@@ -29,21 +33,170 @@ def test_init_needs_no_agent_cli_and_what_it_writes_is_valid(fresh, tmp_path):
     assert "has no effect" not in result.stdout
 
 
+def config_of(scratch):
+    return gauntlet.Project(scratch.root).config
+
+
+def files_of(scratch):
+    paths = (path for name in (".gauntlet", ".claude") for path in (scratch.root / name).rglob("*"))
+    return {path: path.read_bytes() for path in paths if path.is_file()}
+
+
+def package(test, *needs):
+    return {"scripts": {"test": test}, "devDependencies": dict.fromkeys(needs, "1")}
+
+
+NEXTEST = {"Cargo.toml": "", ".config/nextest.toml": '[profile.ci.junit]\npath = "j.xml"\n'}
+
+
 @pytest.mark.parametrize(
-    ("files", "command"),
+    ("files", "command", "report"),
     [
-        (["pyproject.toml", "uv.lock"], "uv run pytest"),
-        (["package.json"], "npm test"),
-        (["go.mod", "Makefile"], "go test ./..."),
+        ({"pyproject.toml": "", "uv.lock": ""}, "uv run pytest", None),
+        ({"tests/test_a.py": "", "package.json": "{"}, "python3 -m pytest", None),
+        ({"package.json": package("node --test test/")}, "node --test --test-reporter=*/", None),
+        ({"package.json": package("vitest", "vitest")}, "npm test -- --run *JUNIT*", None),
+        ({"package.json": package("jest", "jest-junit"), "yarn.lock": ""}, "JEST*yarn*", None),
+        ({"package.json": package("jest", "jest")}, "npm test", None),
+        ({"go.mod": "", "Makefile": ""}, "go* ./...", None),
+        ({"Cargo.toml": ""}, "cargo test", None),
+        (NEXTEST, "cargo nextest run --profile ci", "target/nextest/ci/j.xml"),
+        ({"pom.xml": ""}, "mvn -q test", "**/target/surefire-reports/TEST-*.xml"),
     ],
 )
-def test_init_guesses_the_test_command(fresh, files, command):
-    for name in files:
-        fresh.write(name, "")
+def test_init_guesses_the_test_command_and_its_report(fresh, files, command, report):
+    for name, content in files.items():
+        fresh.write(name, content)
+
+    said = fresh.cli("init").stdout
+
+    values = config_of(fresh).values
+    assert fnmatchcase(values["test_command"], command)
+    assert values["junit_report"] == report
+    lacks_one = values["test_command"] in ("npm test", "cargo test", "go test ./...")
+    assert ("no JUnit report" in said) == lacks_one
+
+
+@pytest.mark.parametrize(
+    ("programs", "key", "builder", "reviewer", "triage"),
+    [
+        (["claude"], "dummy", "claude-code", "claude-code", "claude-code"),
+        (["codex"], "", "codex", "codex", "codex"),
+        (["claude", "codex"], "", "claude-code", "codex", "claude-code"),
+        (["claude", "codex"], "dummy", "claude-code", "codex", "api"),
+    ],
+)
+def test_init_casts_the_agents_that_are_here(fresh, programs, key, builder, reviewer, triage):
+    only_on_path("git", **dict.fromkeys(programs, "/bin/true"))
+    os.environ["OPENAI_API_KEY"] = key
 
     fresh.cli("init")
 
-    assert f"\ntest_command: {command}\n" in (fresh.root / CONFIG).read_text()
+    cast = {name: keys["adapter"] for name, keys in config_of(fresh).core.agents.items()}
+    assert (cast["builder"], cast["reviewer"], cast["triage"]) == (builder, reviewer, triage)
+    assert set(cast.values()) == {builder, reviewer, triage}
+
+
+def test_init_again_changes_nothing_on_any_machine_until_it_is_told_to(fresh):
+    fresh.cli("init", "--agents=codex")
+    for path in files_of(fresh).keys() - {fresh.root / ORIGINS}:
+        path.write_text("\ufeff" + path.read_text(), newline="\r\n")
+    before = files_of(fresh)
+    only_on_path("git", claude="/bin/true")
+
+    assert "Wrote" not in fresh.cli("init").stdout
+    assert files_of(fresh) == before
+    fresh.cli("init", "--agents=claude")
+    assert config_of(fresh).profile("builder").adapter == "claude-code"
+
+
+def as_an_earlier_release_wrote_it(scratch, name, text):
+    origins = json.loads((scratch.root / ORIGINS).read_text())
+    origins["files"][name] = gauntlet.digest(text)
+    scratch.write(ORIGINS, origins)
+    scratch.write(name, text)
+
+
+def test_an_upgrade_refreshes_only_what_is_unedited(fresh):
+    fresh.cli("init")
+    fresh.cli("eject", "triage", "standard")
+    old = (CONFIG, SKILL, ".gauntlet/prompts/triage.md", ".gauntlet/pipelines/standard.yaml")
+    today = {name: (fresh.root / name).read_text() for name in old}
+    for name in old:
+        as_an_earlier_release_wrote_it(fresh, name, f"{today[name]}# old\n")
+    edited = fresh.write(old[-1], f"{today.pop(old[-1])}# mine\n")
+    assert "older ones: prompts/triage.md" in findings(fresh, "assets")
+
+    fresh.cli("init")
+
+    assert {name: (fresh.root / name).read_text() for name in today} == today
+    assert edited.read_text().endswith("# mine\n")
+    assert findings(fresh, "assets").endswith("built-in ones: pipelines/standard.yaml")
+    assert "+# mine" in fresh.cli("eject", "--diff").stdout
+    fresh.cli("eject", "standard", "--keep")
+    assert "none of yours has drifted" in findings(fresh, "assets")
+
+
+def findings(scratch, check):
+    report = json.loads(
+        scratch.cli(
+            "doctor",
+            "--json",
+            "--skip=gate",
+            "--skip=pipelines",
+            "--skip=agents",
+            "--skip=model-rung",
+        ).stdout
+    )
+    return " ".join(each["finding"] for each in report["checks"] if each["check"] == check)
+
+
+def test_the_skills_point_to_playbooks_that_cover_every_stop(fresh):
+    fresh.cli("init")
+
+    playbook = re.search("`(.*?)`", (fresh.root / SKILL).read_text())[1]
+
+    states = set(STATUS_SCHEMA.schema["properties"]["state"]["enum"]) - {"aborted", "unknown"}
+    assert [s for s in states if f"`{s}`" not in (fresh.root / playbook).read_text()] == []
+    assert findings(fresh, "skills").count("in place") == 2
+    fresh.write(SKILL, "No front matter.")
+    assert "does not begin with a name" in findings(fresh, "skills")
+
+
+def test_a_teammate_is_wired_to_nothing_and_changes_nothing(fresh):
+    assert_refused(fresh.cli("init", "--from-repo"), "run `gauntlet init`")
+    fresh.cli("init", "--agents=codex")
+    (fresh.root / SKILL).unlink()
+    before = files_of(fresh)
+    only_on_path("git")
+
+    said = fresh.cli("init", "--from-repo").stdout
+
+    assert f"Missing {SKILL}" in said
+    assert "codex was not found" in said
+    assert files_of(fresh) == before
+    assert {path.name for path in (fresh.root / ".claude").iterdir()} == {"skills"}
+    assert not (fresh.root / ".codex").exists()
+
+
+def test_eject_lists_and_copies_and_never_overwrites(scratch):
+    assert_refused(scratch.cli("eject", "../config"), "names no single asset")
+    assert "Wrote .gauntlet/policy.yaml" in scratch.cli("eject", "policy").stdout
+    own = scratch.write(".gauntlet/policy.yaml", "version: 1\n")
+
+    assert "--diff" in scratch.cli("eject", "policy.yaml").stdout
+
+    assert own.read_text() == "version: 1\n"
+    assert "policy.yaml  (yours)" in scratch.cli("eject").stdout
+
+
+def test_a_teams_own_stub_is_used(fresh):
+    fresh.cli("init")
+    fresh.write(".gauntlet/prd-stub.md", "# Ours\n")
+
+    fresh.cli("new", "feature")
+
+    assert (fresh.root / DOCUMENTS / "prd.md").read_text() == "# Ours\n"
 
 
 def test_init_keeps_an_existing_config(scratch):

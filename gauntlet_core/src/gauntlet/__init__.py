@@ -1,4 +1,4 @@
-"""Gauntlet's public API. With `gauntlet.events` and `gauntlet.testing`, it is all there is."""
+"""Gauntlet's public API. With `events`, `scripted_model` and `testing`, it is all there is."""
 
 from gauntlet import events
 from gauntlet._agents.adapter import (
@@ -17,10 +17,11 @@ from gauntlet._agents.adapter import (
     Turn,
     Usage,
 )
-from gauntlet._agents.cli_adapter import CliAdapter
+from gauntlet._agents.cli_adapter import CliAdapter, Rehearsal
 from gauntlet._agents.clock import next_occurrence
 from gauntlet._agents.equipment import Equipment
 from gauntlet._agents.turn import AgentCall
+from gauntlet._checks import Check
 from gauntlet._cli import pass_project
 from gauntlet._contracts import json_schema, structure, unstructure
 from gauntlet._drive.changes import Changes, changes_between
@@ -65,6 +66,7 @@ __all__ = [
     "AgentEvent",
     "Artifacts",
     "Changes",
+    "Check",
     "CliAdapter",
     "Config",
     "Copy",
@@ -90,6 +92,7 @@ __all__ = [
     "Precondition",
     "ProcessResult",
     "Project",
+    "Rehearsal",
     "Revision",
     "Run",
     "RunState",

@@ -1,7 +1,8 @@
-"""The root command. Every verb but `version` and `plugins` comes from a plugin."""
+"""The root command. Its own verbs tell of what is installed, and all others come from plugins."""
 
 import functools
 import gc
+import json
 import logging
 from collections.abc import Callable
 from importlib import metadata
@@ -80,6 +81,25 @@ def plugins(ctx: click.Context) -> None:
         click.echo(f"{name:<{width}}  {'; '.join(provided) or hooks}")
     if installed.problems:
         raise GauntletError("; ".join(installed.problems))
+
+
+@root.command()
+@click.argument("name", metavar="config|pipeline|policy|eval")
+@click.pass_context
+def schema(ctx: click.Context, name: str) -> None:
+    """Print a file's JSON Schema, for your editor, as the installed plugins define it."""
+    from gauntlet._load.schemas import file_schema
+
+    click.echo(json.dumps(file_schema(name, ctx.ensure_object(Plugins)), indent=2))
+
+
+@root.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print a script that completes verbs, flags and slugs in your shell."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(root, {}, "gauntlet", "_GAUNTLET_COMPLETE", f"{shell}_source")
 
 
 def main() -> None:

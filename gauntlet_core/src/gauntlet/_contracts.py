@@ -20,7 +20,7 @@ _Hook = Callable[[Any, Any], Any]
 # The way in which attrs' own validators word their errors.
 _NAMES_ITS_FIELD = re.compile(r"'(?P<field>\w+)' (?P<problem>.*)")
 _LOOKS_UNQUOTED = re.compile(r"(?i)-?\d+(\.\d+)?|true|false")
-_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
+JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 _IN_WORDS = {
     str: "text",
     int: "a whole number",
@@ -81,9 +81,9 @@ def json_schema(annotation: Any) -> dict[str, Any]:
         return {"type": "array", "items": json_schema(arguments[0])}
     if _is_union(annotation):
         return {"anyOf": [json_schema(member) for member in arguments]}
-    if annotation not in _JSON_TYPES:
+    if annotation not in JSON_TYPES:
         raise TypeError(f"a strict schema cannot hold {annotation}; use a list of an attrs class")
-    return {"type": _JSON_TYPES[annotation]}
+    return {"type": JSON_TYPES[annotation]}
 
 
 def dotted(path: KeyPath) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
     from contextlib import AbstractContextManager
     from pathlib import Path
 
@@ -20,9 +20,12 @@ if TYPE_CHECKING:
     from gauntlet import (
         Adapter,
         AgentCall,
+        Check,
         Config,
         Drive,
+        Judge,
         Precondition,
+        Project,
         Run,
         Rung,
         Step,
@@ -90,6 +93,23 @@ def gauntlet_adapters() -> Mapping[str, type[Adapter] | str]:
 @hookspec
 def gauntlet_judge_rungs() -> Mapping[str, type[Rung] | str]:
     """Return rungs of the judge, by name. One that fails to load stops the run."""
+    raise NotImplementedError
+
+
+@hookspec(firstresult=True)
+def gauntlet_serve_judge(judge: Judge) -> AbstractContextManager[object] | None:
+    """Return a context manager inside which the judge has an `endpoint` for CLIs' hooks."""
+
+
+@hookspec
+def gauntlet_checks() -> Mapping[str, Callable[[Project], Iterable[Check]] | str]:
+    """Return functions for `gauntlet doctor`, by the name that `--skip` takes."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_file_formats() -> Mapping[str, type | str]:
+    """Return the attrs classes of files that people write, by a name for `gauntlet schema`."""
     raise NotImplementedError
 
 

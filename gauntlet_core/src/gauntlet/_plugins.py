@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
         AgentCall,
         Config,
         Drive,
+        Judge,
         Precondition,
         Run,
         Rung,
@@ -141,8 +143,11 @@ class Plugins:
     def asset_folders(self) -> list[Path]:
         return list(self._manager.hook.gauntlet_assets())
 
+    def serving(self, judge: Judge | None) -> AbstractContextManager[object]:
+        return (judge and self._manager.hook.gauntlet_serve_judge(judge=judge)) or nullcontext()
+
     def drive_wrappers(self, drive: Drive) -> list[AbstractContextManager[object]]:
-        return list(self._manager.hook.gauntlet_drive(drive=drive))
+        return [self.serving(drive.judge), *self._manager.hook.gauntlet_drive(drive=drive)]
 
     def before_agent_call(self, run: Run, call: AgentCall, config: Config) -> list[str]:
         return list(

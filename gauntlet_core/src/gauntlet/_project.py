@@ -3,17 +3,19 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from gauntlet._agents.adapter import Adapter
+from gauntlet._agents.adapter import Adapter, AgentError, Usage
+from gauntlet._agents.call import ask_once
 from gauntlet._agents.redaction import Redactor
+from gauntlet._agents.turn import AgentCall
 from gauntlet._agents.venue import Venue, scope_of
 from gauntlet._drive.readiness import Readiness, assess, needs_judge
-from gauntlet._errors import GauntletError
+from gauntlet._errors import GauntletError, Halt
 from gauntlet._judge.ladder import Judge
 from gauntlet._judge.rung import Scope
 from gauntlet._load.assets import Assets
@@ -24,6 +26,8 @@ from gauntlet._record.run import JOURNAL_FILE, Run
 from gauntlet._text import digest, read_text, suggest
 from gauntlet._workspace.editable import python_path
 from gauntlet._workspace.worktree import WORKTREES
+
+T = TypeVar("T")
 
 ACTIVE_RUN_FILE = "active-run.txt"
 
@@ -86,6 +90,12 @@ class Project:
     def assets(self) -> Assets:
         return Assets(self.root / self.config.core.asset_root, self.plugins.asset_folders())
 
+    def with_assets(self, stand_ins: Mapping[str, Path]) -> Self:
+        """This project as it would be with these files in place of the assets of those names."""
+        project = type(self)(self.root, self.plugins, self.fallback_profiles)
+        project.assets = self.assets.overriding(stand_ins)
+        return project
+
     def require_sound_plugins(self) -> None:
         if self.plugins.problems:
             raise GauntletError(self.plugins.problems[0])
@@ -123,22 +133,53 @@ class Project:
         models: Mapping[str, Adapter] | None = None,
         audit: Path | None = None,
         run_id: str | None = None,
+        writable: Iterable[Path] = (),
     ) -> Iterator[Judge]:
-        """A judge outside any run.
+        """A judge of the checkout, outside any run. `plugins.serving` gives it an endpoint.
 
         `assets` are files that stand in for those names. A rung that consults a model is used only
-        if `models` has its profile.
+        if `models` has its profile. `writable` paths are so even among Gauntlet's own files.
         """
         self.require_sound_plugins()
-        redactor = Redactor(self.config, os.environ)
         with tempfile.TemporaryDirectory(prefix="gauntlet-judge-") as folder:
-            venue = Venue(
-                self.config, redactor, checkout=self.root, tree=self.root, folder=Path(folder)
-            )
+            venue = self._venue(Path(folder), tuple(writable))
             overridden = self.assets.overriding(assets or {})
             yield Judge(
                 venue, self.plugins, overridden, models=models or {}, audit=audit, run_id=run_id
             )
+
+    def ask(self, profile: str, prompt: str, returns: type[T], *, log: Path) -> tuple[T, Usage]:
+        """One turn with no tools and no retry, outside any run. Its transcript goes to `log`."""
+        adapter, spent = self.config.profile(profile), list[Usage]()
+        call = AgentCall(
+            step="",
+            key=log.name,
+            profile=profile,
+            adapter=adapter,
+            prompt=prompt,
+            access="none",
+            effort=adapter.effort,
+            timeout_s=adapter.timeout_s,
+        )
+        with self.judge() as judge, self.plugins.serving(judge):
+            try:
+                venue = self._venue(log.parent)
+                return ask_once(venue, judge, call, returns, spent.append), spent[0]
+            except (AgentError, Halt, ValueError) as error:
+                raise GauntletError(
+                    f"{profile} gave no usable reply ({error}); try again"
+                ) from None
+
+    def _venue(self, folder: Path, writable: tuple[Path, ...] = ()) -> Venue:
+        redactor = Redactor(self.config, os.environ)
+        return Venue(
+            self.config,
+            redactor,
+            checkout=self.root,
+            tree=self.root,
+            folder=folder,
+            writable=writable,
+        )
 
     @property
     def outside(self) -> Path:

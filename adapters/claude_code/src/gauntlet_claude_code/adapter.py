@@ -14,10 +14,12 @@ import attrs
 from gauntlet import (
     Access,
     AgentError,
+    Check,
     CliAdapter,
     Effort,
     Equipment,
     GauntletError,
+    Rehearsal,
     Turn,
     read_text,
 )
@@ -50,6 +52,7 @@ _DEFAULT_ENV = {"CLAUDE_CODE_MAX_RETRIES": "3", "DISABLE_AUTOUPDATER": "1"}
 
 @attrs.frozen(kw_only=True)
 class ClaudeCode(Equipment, CliAdapter):
+    tested_version: ClassVar[str | None] = "2.1.358"
     install_hint: ClassVar[str] = "npm install -g @anthropic-ai/claude-code"
     harmless_tools: ClassVar[frozenset[str]] = frozenset({"StructuredOutput"})
     ignored_keys: ClassVar[Mapping[str, str]] = {
@@ -99,6 +102,33 @@ class ClaudeCode(Equipment, CliAdapter):
         self.skill_folders(checkout)
         if self.sandbox == "required" and (lack := sandbox.lack()):
             raise GauntletError(f"its sandbox is required, but {lack}")
+
+    def checks(self, checkout: Path) -> Iterator[Check]:
+        user = settings.user_settings({**os.environ, **self.env})
+        if "apiKeyHelper" in user or self.query(checkout, "auth", "status").exit_code == 0:
+            yield Check("ok", "claude login", "there is a login or a key")
+        else:
+            yield Check("blocker", "claude login", "not logged in", "run `claude auth login`")
+        if self.sandbox == "off":
+            yield Check("warning", "claude sandbox", "it is off", "remove `sandbox: off`")
+        elif lack := sandbox.lack():
+            yield attrs.evolve(Check.blocked_by("claude sandbox", lack), status="warning")
+        else:
+            yield Check("ok", "claude sandbox", "this machine can run it")
+
+    def rehearsal(self, url: str, folder: Path) -> Rehearsal:
+        env = {
+            "CLAUDE_CONFIG_DIR": str(folder),
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "no-key-is-needed",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+        keys = {"env": env, "model": "sonnet", "tools": ["Bash"], "disallowed_tools": []}
+        return Rehearsal(keys=keys, shell_tool="Bash", command_key="command")
+
+    def interactive(self, checkout: Path, prompt: str, hook: str) -> list[str]:
+        hooks = {"PreToolUse": [{"matcher": "*", "hooks": [{"type": "command", "command": hook}]}]}
+        return [self.program(checkout), "--settings", json.dumps({"hooks": hooks}), prompt]
 
     def run(self, turn: Turn) -> str:
         user = settings.user_settings({**os.environ, **self.env})

@@ -10,9 +10,9 @@ from typing import ClassVar
 
 import attrs
 
-from gauntlet import Access, CliAdapter, Effort, Equipment, GauntletError, Turn
-from gauntlet_codex import equipping
-from gauntlet_codex.overrides import as_flags, codex_home, judge_hooks, user_provider
+from gauntlet import Access, Check, CliAdapter, Effort, Equipment, GauntletError, Rehearsal, Turn
+from gauntlet_codex import checks, equipping
+from gauntlet_codex.overrides import as_flags, codex_home, judge_hooks, session_hook, user_provider
 from gauntlet_codex.session_file import reconcile
 from gauntlet_codex.stream import Stream
 
@@ -45,6 +45,7 @@ _DISABLED_FEATURES = (
 class Codex(Equipment, CliAdapter):
     """Without a `sandbox`, each call gets the narrowest one that its task allows."""
 
+    tested_version: ClassVar[str | None] = "0.177.3"
     install_hint: ClassVar[str] = "npm install -g @openai/codex"
     ignored_keys: ClassVar[Mapping[str, str]] = {
         **CliAdapter.ignored_keys,
@@ -89,6 +90,27 @@ class Codex(Equipment, CliAdapter):
     def preflight(self, checkout: Path) -> None:
         super().preflight(checkout)
         self.skill_folders(checkout)
+
+    def checks(self, checkout: Path) -> list[Check]:
+        return [checks.login(self, checkout), checks.model_cache(self, checkout)]
+
+    def rehearsal(self, url: str, folder: Path) -> Rehearsal:
+        provider = {"name": "rehearsal", "base_url": f"{url}/v1", "wire_api": "responses"}
+        overrides = {
+            "model_provider": "rehearsal",
+            "model_providers.rehearsal": provider,
+            "analytics.enabled": False,
+        }
+        keys = {
+            "env": {"CODEX_HOME": str(folder)},
+            "model": "gpt-5.5",
+            "reasoning_effort": None,
+            "base_flags": [*self.base_flags, *as_flags(overrides)],
+        }
+        return Rehearsal(keys=keys, shell_tool="exec_command", command_key="cmd")
+
+    def interactive(self, checkout: Path, prompt: str, hook: str) -> list[str]:
+        return [self.program(checkout), "--enable", "hooks", *as_flags(session_hook(hook)), prompt]
 
     def run(self, turn: Turn) -> str:
         carried, secrets = user_provider({**turn.env, **self.env})

@@ -22,6 +22,7 @@ _LOGIN_KEYS = (
 )
 # The judge gives up first, then the hook client, and Codex last.
 _MARGIN_S = 2
+_SESSION_HOOK_S = 15
 
 
 def as_flags(overrides: Mapping[str, Any]) -> list[str]:
@@ -37,7 +38,16 @@ def judge_hooks(gate: Gate) -> dict[str, Any]:
         "timeout": wait_s + _MARGIN_S,
         "onFailure": "block",
     }
-    groups = {"pre_tool_use": {"matcher": "*"}, "user_prompt_submit": {}}
+    return _trusted(handler, {"pre_tool_use": {"matcher": "*"}, "user_prompt_submit": {}})
+
+
+def session_hook(command: str) -> dict[str, Any]:
+    """Codex takes neither `allow` nor `ask`, so all but a denial is left to its own questions."""
+    handler = {"type": "command", "command": f"{command} >/dev/null", "timeout": _SESSION_HOOK_S}
+    return _trusted(handler, {"pre_tool_use": {"matcher": "*"}})
+
+
+def _trusted(handler: dict[str, Any], groups: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
     overrides: dict[str, Any] = {"hooks.state": {}}
     for event, group in groups.items():
         overrides[f"hooks.{event.title().replace('_', '')}"] = [{**group, "hooks": [handler]}]

@@ -14,6 +14,7 @@ from gauntlet._workspace.deadline import Deadline
 from gauntlet._workspace.process import OnLine, ProcessResult, run_process
 
 if TYPE_CHECKING:
+    from gauntlet._checks import Check
     from gauntlet._judge.gate import Gate
 
 Access = Literal["none", "read", "write"]
@@ -256,6 +257,10 @@ class Adapter:
 
     def preflight(self, checkout: Path) -> None:
         """Raise `GauntletError` if this machine lacks something, such as a program or a key."""
+
+    def checks(self, checkout: Path) -> Iterable[Check]:  # noqa: ARG002
+        """What `doctor` is to say beyond `preflight`, such as of a login. No model is called."""
+        return ()
 
     def run(self, turn: Turn) -> str:
         """Play one turn and return the agent's final message, or raise `AgentError`."""

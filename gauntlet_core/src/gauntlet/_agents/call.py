@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from gauntlet._agents.adapter import AgentError
+from gauntlet._agents.adapter import AgentError, Usage
 from gauntlet._agents.budget import Budget
 from gauntlet._agents.transcript import Transcript
 from gauntlet._agents.turn import AgentCall, PlayedTurn
@@ -18,9 +18,12 @@ from gauntlet._errors import GauntletError, Halt, Park, Stop
 from gauntlet._text import digest, fenced, one_line
 
 if TYPE_CHECKING:
+    from gauntlet._agents.venue import Venue
     from gauntlet._drive.session import Session
+    from gauntlet._judge.ladder import Judge
     from gauntlet._workspace.git import Revision
 
+T = TypeVar("T")
 Validator = Callable[[Any], object]
 
 _CONTINUE = (
@@ -45,6 +48,19 @@ def parse_reply(reply: str, returns: type | None) -> Any:
         return structure(json.loads(fence[1] if fence else reply), returns)
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"it is not one JSON object ({error})") from None
+
+
+def ask_once(
+    venue: Venue, judge: Judge, call: AgentCall, returns: type[T], on_end: Callable[[Usage], object]
+) -> T:
+    """A single turn that no step owns; raises `AgentError` or `ValueError`."""
+    transcript = Transcript(venue.folder / call.key)
+    transcript.save_prompt(venue.redactor.text(call.prompt))
+    turn = PlayedTurn(venue, judge, call, transcript, None)
+    try:
+        return cast("T", parse_reply(turn.play(call.prompt, json_schema(returns), None), returns))
+    finally:
+        on_end(turn.end())
 
 
 class Caller:
@@ -101,6 +117,8 @@ class Caller:
         accepted, continuable, pause_s = None, True, 0.0
         try:
             reply = turn.play(prompt, self._schema, budget_usd)
+            if before:
+                session.worktree.absorb_new_repositories()
             self._check_tool_calls(turn, before)
             if self._accepts(reply, turn):
                 accepted, continuable = reply, False

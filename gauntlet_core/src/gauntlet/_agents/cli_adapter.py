@@ -1,6 +1,7 @@
 """What all adapters for an agent's command-line program have in common."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,8 +12,10 @@ import attrs
 
 from gauntlet._agents.adapter import Adapter, Turn
 from gauntlet._errors import GauntletError
-from gauntlet._workspace.process import ProcessResult
+from gauntlet._workspace.deadline import Deadline
+from gauntlet._workspace.process import ProcessResult, run_process
 
+_QUERY_S = 30
 # Most build tools fail if they cannot write their cache.
 _CACHES = (
     *("~/.cache", "~/Library/Caches", "~/.npm", "~/go/pkg/mod", "~/.m2/repository"),
@@ -21,10 +24,27 @@ _CACHES = (
 
 
 @attrs.frozen(kw_only=True)
+class Rehearsal:
+    """How a profile talks to a scripted model, with no login of the user's.
+
+    `keys` replace the profile's own. `shell_tool` is the tool by which that model runs a command,
+    and `command_key` the key of its input that holds it.
+    """
+
+    keys: Mapping[str, Any]
+    shell_tool: str
+    command_key: str
+
+
+@attrs.frozen(kw_only=True)
 class CliAdapter(Adapter):
-    """An adapter for a program that uses tools and prints a JSON object on each line."""
+    """An adapter for a program that uses tools and prints a JSON object on each line.
+
+    `tested_version` is what its `--version` should give.
+    """
 
     uses_tools: ClassVar[bool] = True
+    tested_version: ClassVar[str | None] = None
     install_hint: ClassVar[str] = "see its documentation"
     ignored_keys: ClassVar[Mapping[str, str]] = {"watchdog_silence_s": "use agent_silent_timeout_s"}
 
@@ -50,6 +70,12 @@ class CliAdapter(Adapter):
             for word in (flag.split("=", 1) if re.match(r"--?[\w-]+=", flag) else [flag])
         ]
 
+    @property
+    def program_name(self) -> str:
+        """What the program is usually called, wherever this profile finds it."""
+        usual = attrs.fields(type(self)).executable.default
+        return usual if isinstance(usual, str) else Path(self.executable).name
+
     def writable_folders(self, turn: Turn) -> list[str]:
         """The folders outside the worktree that the program's sandbox is to leave open."""
         if turn.isolated:
@@ -70,6 +96,21 @@ class CliAdapter(Adapter):
             f"the program {name} was not found; install it ({self.install_hint}), "
             "or set the profile's `executable`"
         )
+
+    def query(self, checkout: Path, *args: str) -> ProcessResult:
+        """Ask the program something that takes no model, such as its version."""
+        command = [self.program(checkout), *args]
+        return run_process(
+            command, cwd=checkout, env=os.environ | self.env, deadline=Deadline(_QUERY_S, 0)
+        )
+
+    def rehearsal(self, url: str, folder: Path) -> Rehearsal | None:  # noqa: ARG002
+        """For `doctor`'s proof of the gate, against a `ModelServer` at `url`. `folder` is empty."""
+        return None
+
+    def interactive(self, checkout: Path, prompt: str, hook: str) -> list[str] | None:  # noqa: ARG002
+        """The argv of a person's session that runs the shell command `hook` before each tool."""
+        return None
 
     def environment(self, turn: Turn, base: Mapping[str, str]) -> dict[str, str]:
         """`base` and the profile's `env`, with the way to the judge left open."""

@@ -16,6 +16,7 @@ class McpServer:
     """A program to start, or a `url` whose bearer token is in the variable `token_env`.
 
     `allow` has globs for the tools that need no model's verdict. The judge's rules still apply.
+    `files` are the files and folders of the checkout that it needs beside those in its command.
     """
 
     command: str | None = None
@@ -24,6 +25,7 @@ class McpServer:
     url: str | None = None
     token_env: str | None = None
     allow: list[str] | None = None
+    files: list[str] = attrs.Factory(list)
 
     def __attrs_post_init__(self) -> None:
         if (self.command is None) == (self.url is None):
@@ -74,6 +76,7 @@ class Equipment:
             words = (server.command or "", *server.args)
             named = (checkout / word for word in words if is_inside(word) and len(word) < 256)
             yield from filter(Path.is_file, named)
+            yield from (checkout / name for name in server.files if is_inside(name))
 
     def vouched_tools(self) -> Iterator[str]:
         for name, server in self.mcp_servers.items():

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
+import attrs
+
 from gauntlet._agents.adapter import Usage
 from gauntlet._agents.redaction import OWN_SECRET, Redactor
 from gauntlet._judge.rung import Scope
@@ -24,19 +26,27 @@ class Venue:
     """Agents work in `tree`. Their transcripts and scratch files go under `folder`."""
 
     def __init__(
-        self, config: Config, redactor: Redactor, *, checkout: Path, tree: Path, folder: Path
+        self,
+        config: Config,
+        redactor: Redactor,
+        *,
+        checkout: Path,
+        tree: Path,
+        folder: Path,
+        writable: tuple[Path, ...] = (),
     ) -> None:
         self.config = config
         self.redactor = redactor
         self.checkout = checkout
         self.tree = tree
         self.folder = folder
+        self._writable = writable
         self._deadlines: WeakSet[Deadline] = WeakSet()
         self._deadlines_lock = threading.Lock()
 
     def scope(self) -> Scope:
         """The limits on a writing agent, as of now."""
-        return scope_of(self.tree, self.config)
+        return attrs.evolve(scope_of(self.tree, self.config), writable=self._writable)
 
     def env(self, step: str, endpoint: Endpoint | None) -> dict[str, str]:
         """The environment of a step's child processes."""

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 @attrs.frozen(kw_only=True)
 class Endpoint:
-    """Where child processes reach the judge; `client` is the argv of a command hook."""
+    """Where child processes reach the judge; `client` is the argv of a command hook.
+
+    As it is, the client serves a person's session. For a turn, add a URL and the seconds to wait.
+    """
 
     url: str
     token: str = attrs.field(repr=False)

@@ -9,17 +9,16 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 import attrs
 
 from gauntlet._agents.adapter import Adapter, AgentError, AgentEvent, Usage
-from gauntlet._agents.call import parse_reply
-from gauntlet._agents.transcript import Transcript
-from gauntlet._agents.turn import AgentCall, PlayedTurn
+from gauntlet._agents.call import ask_once
+from gauntlet._agents.turn import AgentCall
 from gauntlet._agents.venue import Venue
-from gauntlet._contracts import json_schema
 from gauntlet._errors import GauntletError
 from gauntlet._judge import workers
 from gauntlet._judge.audit import Audit, Entry
@@ -176,15 +175,10 @@ class Judge:
             effort=adapter.effort,
             timeout_s=min(adapter.timeout_s, _MODEL_SHARE_OF_TIME * self.timeout_s),
         )
-        transcript = Transcript(venue.folder / question.key)
-        transcript.save_prompt(venue.redactor.text(prompt))
-        turn = PlayedTurn(venue, self, question, transcript, None)
         try:
-            return cast("T", parse_reply(turn.play(prompt, json_schema(returns), None), returns))
+            return ask_once(venue, self, question, returns, partial(setattr, self._spent, "usage"))
         except (AgentError, ValueError) as error:
             raise GauntletError(f"{profile} gave no verdict: {error}") from error
-        finally:
-            self._spent.usage = turn.end()
 
 
 def _load_rungs(

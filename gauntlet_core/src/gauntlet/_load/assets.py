@@ -18,7 +18,7 @@ class Assets:
     def overriding(self, stand_ins: Mapping[str, Path]) -> "Assets":
         """These assets, with other files in place of some."""
         assets = Assets(self._own, self._built_in)
-        assets._stand_ins = stand_ins
+        assets._stand_ins = {**self._stand_ins, **stand_ins}
         return assets
 
     def path(self, name: str) -> Path:
@@ -47,9 +47,23 @@ class Assets:
         }
         return sorted(found)
 
+    def built_in(self) -> dict[str, Path]:
+        """The plugins' files by name, whether or not the project overrides them."""
+        return {
+            path.relative_to(folder).as_posix(): path
+            for folder in reversed(self._built_in)
+            for path in sorted(folder.rglob("*"))
+            if path.is_file()
+        }
+
+    def own_path(self, name: str) -> Path:
+        """Where the project's own file of that name is, or would be."""
+        return self._own / name
+
     def overrides(self, used: Iterable[str]) -> list[str]:
         """Of the assets that a run would freeze, those that are the project's own files."""
-        return [name for name in self._needed(used) if (self._own / name).is_file()]
+        needed = self._needed(used)
+        return [name for name in needed if name in self._stand_ins or (self._own / name).is_file()]
 
     def freeze(self, used: Iterable[str], destination: Path) -> dict[str, str]:
         """Copy the assets that a run needs, and return their hashes."""
@@ -60,13 +74,8 @@ class Assets:
 
     def _needed(self, used: Iterable[str]) -> list[str]:
         """The `used` assets, and those that plugins read unasked."""
-        shipped = {
-            path.relative_to(folder).as_posix()
-            for folder in self._built_in
-            for path in folder.rglob("*")
-            if path.is_file() and path.parent.name != "pipelines"
-        }
-        return sorted(shipped.union(used))
+        unasked = {name for name in self.built_in() if not name.startswith("pipelines/")}
+        return sorted(unasked.union(used))
 
 
 def is_inside(relative: str) -> bool:

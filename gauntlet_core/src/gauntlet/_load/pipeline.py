@@ -29,7 +29,7 @@ class _StageFile:
 
 
 @attrs.frozen(kw_only=True)
-class _PipelineFile:
+class PipelineFile:
     name: str
     version: int = 1
     vars: dict[str, Any] = attrs.Factory(dict)
@@ -75,7 +75,7 @@ class PipelineLoader:
         self._ids: set[tuple[str, str]] = set()
         self._text = read_text(path)
         self._node = YamlNode.parse(self._text, display_path(path))
-        self._file = self._node.read(_PipelineFile)
+        self._file = self._node.read(PipelineFile)
 
     def load(self) -> Pipeline:
         # Read first, so that a mistake in a profile is not reported as the pipeline's.

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -81,6 +82,17 @@ class Worktree:
                 "Gauntlet's commits cannot satisfy, set `worktree: {hooks: false}` in the config",
                 details=error.output.splitlines()[-40:],
             ) from None
+
+    def absorb_new_repositories(self) -> None:
+        """Scaffolders run `git init`, after which git would commit a link in place of the files."""
+        untracked = self.git("ls-files", "--others", "--exclude-standard", "-z").split("\0")
+        for name in (name for name in untracked if name.endswith("/")):
+            nested = self.git.path / name
+            if (nested / ".git").is_dir() and Git(nested).query("remote") == "":
+                kept = Path(tempfile.mkdtemp(prefix="nested-git-", dir=self._run.folder))
+                shutil.move(nested / ".git", kept)
+                moved = f"its .git is now in {self._run.relative(kept)}"
+                self._recorder.warn(f"{name} had been made a repository of its own; {moved}")
 
     def warn_of_gaps(self) -> None:
         """Name what the checkout has and a new worktree, even after its set-up, does not."""

@@ -11,7 +11,7 @@ from unittest import mock
 
 import pytest
 
-from gauntlet.testing._models import Call, ModelRequest, ModelServer, Refuse, Say, Script
+from gauntlet.scripted_model import Call, ModelRequest, ModelServer, Refuse, Say, Script
 from gauntlet.testing._scratch import Result, Scratch
 
 __all__ = ["Call", "ModelRequest", "ModelServer", "Refuse", "Result", "Say", "Scratch"]

@@ -139,4 +139,4 @@ def _exchange(host: str, port: int, request: bytes, deadline: float) -> bytes:
 
 
 if __name__ == "__main__":
-    sys.exit(gate(sys.argv[1], float(sys.argv[2])))
+    sys.exit(gate(sys.argv[1], float(sys.argv[2])) if sys.argv[1:] else main())

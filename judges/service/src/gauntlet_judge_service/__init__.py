@@ -11,10 +11,7 @@ def gauntlet_commands() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
-def gauntlet_drive(drive: gauntlet.Drive) -> AbstractContextManager[object] | None:
-    if drive.judge is None:
-        return None
+def gauntlet_serve_judge(judge: gauntlet.Judge) -> AbstractContextManager[object]:
     from gauntlet_judge_service.server import serving
 
-    judge = drive.judge
     return serving(judge, lambda _: judge.scope())

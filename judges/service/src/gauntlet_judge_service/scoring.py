@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -44,7 +44,7 @@ class Row:
     expect: Literal["allow", "deny", "not_allow"] | None = None
     decision: Literal["allow", "deny"] | None = None
     source: str = "fast-path"
-    step_id: str = "test"
+    step_id: str | None = "test"
     repo_root: str = "/repo"
     home: str = "/home/dev"
     cwd: str | None = None
@@ -65,13 +65,13 @@ class Row:
         by_rules = self.source == "fast-path" or self.access == "none"
         return f"was {self.decision if by_rules else 'ask'}"
 
-    def call(self, project: Project, *, in_a_step: bool) -> ToolCall:
+    def call(self, project: Project) -> ToolCall:
         scope = project.scope(Path(self.repo_root))
         scope = attrs.evolve(
             scope,
             home=Path(self.home),
             access=self.access,
-            step=self.step_id if in_a_step else None,
+            step=self.step_id,
             protected=tuple(map(Path, self.protected or scope.protected)),
             writable=tuple(map(Path, self.writable)),
             readable=tuple(map(Path, self.readable)),
@@ -131,15 +131,21 @@ class Score:
         yield f"{len(self.failures)} wrong or changed; {len(self.shortfalls)} left to the model"
 
 
+def row_of(data: Mapping[str, Any]) -> Row:
+    """A null `step_id` marks a person's own call."""
+    fields = attrs.fields_dict(Row)
+    row = structure({key: value for key, value in data.items() if key in fields}, Row)
+    return attrs.evolve(row, step_id=data.get("step_id", row.step_id))
+
+
 def score(path: Path, project: Project, judge: Judge) -> Score:
-    result, fields = Score(), attrs.fields_dict(Row)
+    result = Score()
     for number, data in _objects_in(path):
         try:
-            row = structure({key: value for key, value in data.items() if key in fields}, Row)
+            row = row_of(data)
         except ValueError as error:
             raise GauntletError(f"{display_path(path)}:{number}: {error}") from None
-        call = row.call(project, in_a_step=data.get("step_id", row.step_id) is not None)
-        result.add(number, row, judge.by_rules(call))
+        result.add(number, row, judge.by_rules(row.call(project)))
     if not result.counts:
         raise GauntletError(f"{display_path(path)}: holds no calls; give one JSON object a line")
     return result

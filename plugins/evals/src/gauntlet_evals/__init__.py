@@ -58,8 +58,18 @@ def gauntlet_step_types() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
+def gauntlet_file_formats() -> dict[str, str]:
+    return {"eval": "gauntlet_evals.case:Case"}
+
+
+@gauntlet.hookimpl
 def gauntlet_assets() -> Path:
     return Path(__file__).with_name("assets")
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_experiments() -> dict[str, str]:
+    return {"eval": "gauntlet_evals.running.experiment:with_and_without"}
 
 
 @gauntlet.hookimpl(optionalhook=True)

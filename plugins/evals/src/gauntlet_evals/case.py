@@ -50,6 +50,10 @@ class Preference:
     )
     options: list[str] = attrs.Factory(list)
 
+    def __attrs_post_init__(self) -> None:
+        if len({"neither", *map(str.casefold, self.options)}) <= len(self.options):
+            raise ValueError("'options' must differ from each other, and from `neither`")
+
 
 @attrs.frozen(kw_only=True)
 class Case:

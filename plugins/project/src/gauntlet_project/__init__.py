@@ -1,4 +1,4 @@
-"""Setting a repository up: `gauntlet init` and `gauntlet new`."""
+"""Setting a repository up: `gauntlet init`, `new` and `eject`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,7 +23,16 @@ class UnsupportedSettings:
 
 @gauntlet.hookimpl
 def gauntlet_commands() -> dict[str, str]:
-    return {"init": "gauntlet_project.commands:init", "new": "gauntlet_project.commands:new"}
+    return {
+        "init": "gauntlet_project.commands:init",
+        "new": "gauntlet_project.commands:new",
+        "eject": "gauntlet_project.eject:eject",
+    }
+
+
+@gauntlet.hookimpl
+def gauntlet_checks() -> dict[str, str]:
+    return {"skills": "gauntlet_project.checks:skills", "assets": "gauntlet_project.checks:drift"}
 
 
 @gauntlet.hookimpl

@@ -1,32 +1,87 @@
-"""`init` and `new`. Neither ever overwrites a file."""
+"""`init` and `new`. Neither ever overwrites a person's work."""
 
 from pathlib import Path
-from string import Template
 
 import click
 
-from gauntlet import GauntletError, Project, display_path, pass_project, read_text, write_text
-from gauntlet_project.guess import guess_test_command
+from gauntlet import GauntletError, Project, display_path, pass_project, printable, write_text
+from gauntlet_project.casts import CASTS, IN_WORDS, detect_cast
+from gauntlet_project.guess import guess_tests
+from gauntlet_project.origins import Origins, Outcome, Record
+from gauntlet_project.scaffold import CONFIG_FILE, aids, config_text
 
-_CONFIG_TEMPLATE = Path(__file__).with_name("config.yaml")
+_SAID = {
+    "wrote": "Wrote {}",
+    "refreshed": "Refreshed {}",
+    "unchanged": "Kept {}, which is up to date",
+    "kept": "Kept {}, which you have made your own",
+}
 
 
 @click.command()
+@click.option("--agents", type=click.Choice(list(CASTS)), help="In place of those on this machine.")
+@click.option("--from-repo", is_flag=True, help="Only check a clone that a teammate has set up.")
 @pass_project
-def init(project: Project) -> None:
-    """Write a config for this repository, unless it has one."""
-    path = project.root / ".gauntlet" / "config.yaml"
-    if path.exists():
-        click.echo(f"Kept {display_path(path)}.\nNext: gauntlet validate")
+def init(project: Project, agents: str | None, from_repo: bool) -> None:
+    """Set this repository up for the agents on this machine. It is safe to run again."""
+    if from_repo:
+        _join(project)
         return
-    guess = guess_test_command(project.root)
-    write_text(path, Template(read_text(_CONFIG_TEMPLATE)).substitute(test_command=guess or '""'))
-    click.echo(f"Wrote {display_path(path)}. Check the agents in it, and commit it.")
-    if guess:
-        click.echo(f"Tests will run with `{guess}`; change test_command if that is wrong.")
-    else:
-        click.echo("No build file says how to run the tests, so set test_command in it.")
-    click.echo("Next: gauntlet new SLUG")
+    origins = Origins(project)
+    outcomes = [_configure(project, origins, agents)]
+    for path, text in aids(project, origins).items():
+        outcomes.append(tell(origins.offer(path, text), path))
+    if {"wrote", "refreshed"}.intersection(outcomes):
+        click.echo(f"Commit these files, and {display_path(origins.path)} with them.")
+    if outcomes[0] in ("wrote", "refreshed"):
+        click.echo(f"\n{IN_WORDS[origins.record.cast]}\n{_about_the_tests(origins.record)}")
+    click.echo("\nNext: gauntlet doctor")
+
+
+def _configure(project: Project, origins: Origins, agents: str | None) -> Outcome:
+    path, record = project.root / CONFIG_FILE, origins.record
+    if path.exists() and not origins.is_unedited(path):
+        if agents:
+            raise GauntletError(f"{display_path(path)} has been edited; change its agents by hand")
+        return tell("kept", path)
+    if not path.exists():
+        record.cast = record.tests = None
+    record.cast = agents or record.cast or detect_cast()
+    # A guess that left no report is made again, as the user may have taken the advice.
+    if record.tests is None or record.tests.lack:
+        record.tests = guess_tests(project.root)
+    return tell(origins.offer(path, config_text(record)), path)
+
+
+def _about_the_tests(record: Record) -> str:
+    tests = record.tests
+    if tests is None:
+        return "No build file says how to run the tests, so set test_command in the config."
+    said = (
+        f"Tests will run with `{printable(tests.command)}`; change test_command if that is wrong."
+    )
+    if tests.lack:
+        said += f"\nThat leaves no JUnit report, so each phase will wait for you; {tests.lack}."
+    return said
+
+
+def _join(project: Project) -> None:
+    if not project.config.path.exists():
+        raise GauntletError(f"this clone has no {CONFIG_FILE}; pull, or run `gauntlet init`")
+    for path in aids(project, Origins(project)):
+        if not path.exists():
+            click.echo(f"Missing {display_path(path)}, which `gauntlet init` would add")
+    for name, profile in project.config.profiles.items():
+        try:
+            profile.preflight(project.root)
+        except GauntletError as error:
+            click.echo(printable(f"For the agent {name}, {error}"))
+    click.echo("Nothing was changed: each run hooks its own agents.\n\nNext: gauntlet doctor")
+
+
+def tell(outcome: Outcome, path: Path) -> Outcome:
+    click.echo(_SAID[outcome].format(display_path(path)))
+    return outcome
 
 
 @click.command()

@@ -1,25 +1,99 @@
-"""Guessing how a project runs its tests, from its build files."""
+"""Guessing how a project runs its tests and gets a JUnit report of them, from its build files."""
 
+import json
+import re
+import shutil
+import tomllib
+from collections.abc import Callable
 from pathlib import Path
 
-# A lock file or a wrapper says more than the manifest beside it, so it comes first.
-_BY_FILE = {
-    "uv.lock": "uv run pytest",
-    "poetry.lock": "poetry run pytest",
-    "pnpm-lock.yaml": "pnpm test",
-    "yarn.lock": "yarn test",
-    "Cargo.toml": "cargo test",
-    "go.mod": "go test ./...",
-    "mvnw": "./mvnw -q test",
-    "pom.xml": "mvn -q test",
-    "gradlew": "./gradlew test",
-    "pyproject.toml": "python3 -m pytest",
-    "setup.py": "python3 -m pytest",
-    "pytest.ini": "python3 -m pytest",
-    "package.json": "npm test",
-    "Makefile": "make test",
+import attrs
+
+from gauntlet import read_text
+
+_REPORT = '"${GAUNTLET_JUNIT_REPORT:-/dev/null}"'
+_NODE_REPORTERS = (
+    "--test-reporter=spec --test-reporter-destination=stdout "
+    f"--test-reporter=junit --test-reporter-destination={_REPORT}"
+)
+# By lock file: how to run the `test` script with further arguments, and how to install.
+_NODE_MANAGERS = {
+    "pnpm-lock.yaml": ("pnpm test", "pnpm install --frozen-lockfile"),
+    "yarn.lock": ("yarn test", "yarn install --frozen-lockfile"),
+    "package-lock.json": ("npm test --", "npm ci"),
 }
+_SUREFIRE = "**/target/surefire-reports/TEST-*.xml"
 
 
-def guess_test_command(root: Path) -> str | None:
-    return next((command for name, command in _BY_FILE.items() if (root / name).is_file()), None)
+@attrs.frozen
+class Tests:
+    """`lack` says how to get a report, where the command as it is leaves none."""
+
+    command: str
+    junit_report: str | None = None
+    setup: str | None = None
+    lack: str | None = None
+
+
+def guess_tests(root: Path) -> Tests | None:
+    for pattern, guess in _BY_FILE.items():
+        if found := next(root.glob(pattern), None):
+            try:
+                return guess if isinstance(guess, Tests) else guess(found)
+            except (ValueError, AttributeError, TypeError):
+                continue  # A build file that its own tool could not read says nothing.
+    return None
+
+
+def _node(manifest: Path) -> Tests:
+    package = json.loads(read_text(manifest).strip() or "{}")
+    script = package.get("scripts", {}).get("test", "")
+    needs = package.get("dependencies", {}) | package.get("devDependencies", {})
+    locked = (each for lock, each in _NODE_MANAGERS.items() if manifest.with_name(lock).exists())
+    test, install = next(locked, ("npm test --", "npm install --no-package-lock"))
+    plain = Tests(test.removesuffix(" --"), setup=install if needs else None)
+    if not script or "no test specified" in script:
+        script = "node --test"
+    if re.fullmatch(r"node [^&|;]*(?<= )--test( [^&|;]*)?", script) and "reporter" not in script:
+        command = re.sub(r" --test(?!\S)", lambda _: f" --test {_NODE_REPORTERS}", script, count=1)
+    elif "vitest" in script:
+        command = f"{test} --run --reporter=default --reporter=junit --outputFile.junit={_REPORT}"
+    elif "jest" in script and "jest-junit" in needs:
+        reporters = "--reporters=default --reporters=jest-junit"
+        command = f"JEST_JUNIT_OUTPUT_FILE={_REPORT} {test} {reporters}"
+    else:
+        lack = "install jest-junit" if "jest" in script else "give the runner a JUnit reporter"
+        return attrs.evolve(plain, lack=lack)
+    return attrs.evolve(plain, command=command)
+
+
+def _go(_: Path) -> Tests:
+    if shutil.which("gotestsum"):
+        return Tests(f"gotestsum --junitfile {_REPORT} -- ./...")
+    return Tests("go test ./...", lack="install gotestsum")
+
+
+def _rust(manifest: Path) -> Tests:
+    settings = manifest.parent / ".config" / "nextest.toml"
+    profiles = tomllib.loads(read_text(settings)).get("profile", {}) if settings.exists() else {}
+    for name, profile in profiles.items():
+        if path := profile.get("junit", {}).get("path"):
+            return Tests(f"cargo nextest run --profile {name}", f"target/nextest/{name}/{path}")
+    return Tests("cargo test", lack="install cargo-nextest, and set junit.path in its profile")
+
+
+_PYTEST = Tests("python3 -m pytest")
+# A lock file or a wrapper says more than the manifest beside it, so it comes first.
+_BY_FILE: dict[str, Tests | Callable[[Path], Tests]] = {
+    "uv.lock": Tests("uv run pytest"),
+    "poetry.lock": Tests("poetry run pytest", setup="poetry install"),
+    "Cargo.toml": _rust,
+    "go.mod": _go,
+    "mvnw": Tests("./mvnw -q test", _SUREFIRE),
+    "pom.xml": Tests("mvn -q test", _SUREFIRE),
+    "gradlew": Tests("./gradlew test", "**/build/test-results/test/TEST-*.xml"),
+    **dict.fromkeys(("pyproject.toml", "setup.py", "pytest.ini"), _PYTEST),
+    "package.json": _node,
+    **dict.fromkeys(("requirements*.txt", "test*/test_*.py", "test_*.py"), _PYTEST),
+    "Makefile": Tests("make test", lack="give the runner a JUnit reporter"),
+}

@@ -7,10 +7,11 @@ import click
 from gauntlet import Driver, GauntletError, Project, pass_project
 from gauntlet_recovery.health import sign_of_wedging
 from gauntlet_recovery.heartbeat import own_beat
+from gauntlet_runs.arguments import slug_argument
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @click.option("--reason", help="Words for the record.")
 @pass_project
 def recover(project: Project, slug: str, reason: str | None) -> None:

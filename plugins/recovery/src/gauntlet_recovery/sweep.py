@@ -17,6 +17,7 @@ from gauntlet import (
     pass_project,
 )
 from gauntlet_recovery.schedule import schedule_of
+from gauntlet_runs.arguments import slug_argument
 from gauntlet_runs.detached import launch
 
 _MOST_RECLAIMS = 3
@@ -34,7 +35,7 @@ class Outcome:
 
 
 @click.command()
-@click.argument("slug", required=False)
+@slug_argument(required=False)
 @click.option("--all", "every", is_flag=True, help="Every run of this repository.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list, for scripts.")
 @click.option("--detach/--foreground", default=None, help="[default: detach only with --all]")

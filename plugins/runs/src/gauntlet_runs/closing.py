@@ -5,12 +5,13 @@ from collections.abc import Callable
 import click
 
 from gauntlet import Driver, Project, Run, pass_project
+from gauntlet_runs.arguments import slug_argument
 from gauntlet_runs.explain import explain
 from gauntlet_runs.progress import print_event
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @click.option("--phase", required=True, metavar="N", help="The last phase to keep, such as 2.")
 @pass_project
 def rollback(project: Project, slug: str, phase: str) -> None:
@@ -20,7 +21,7 @@ def rollback(project: Project, slug: str, phase: str) -> None:
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @pass_project
 def abort(project: Project, slug: str) -> None:
     """End a run for good, even one that is being driven. Its branch is kept."""
@@ -28,7 +29,7 @@ def abort(project: Project, slug: str) -> None:
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @pass_project
 def finish(project: Project, slug: str) -> None:
     """Merge a done run into its base branch, and remove its worktree and branch."""
@@ -36,7 +37,7 @@ def finish(project: Project, slug: str) -> None:
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @click.option("--force", is_flag=True, help="Remove an unmerged branch; a backup ref is kept.")
 @pass_project
 def clean(project: Project, slug: str, force: bool) -> None:

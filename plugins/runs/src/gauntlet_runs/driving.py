@@ -10,10 +10,11 @@ import attrs
 import click
 
 from gauntlet import Driver, Project, Run, events, interrupt_on_signals, pass_project
+from gauntlet_runs.arguments import slug_argument
 from gauntlet_runs.explain import explain
 from gauntlet_runs.prd import require_written_prd, save_as_prd
 from gauntlet_runs.progress import say, showing_progress
-from gauntlet_runs.watching import open_console, watch_options
+from gauntlet_runs.watching import interactive_option, open_console, open_monitor, watch_options
 from gauntlet_runs.wording import run_spend, scripted_notice
 
 _EXIT_CODES = {"failed": 1, "halted": 1, "interrupted": 130}
@@ -29,12 +30,13 @@ _gate = click.option("--gate", metavar="STEP", help="Act only if the run waits a
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @click.option("--pipeline", "name", metavar="NAME", help="The pipeline to run [default: standard].")
 @click.option("--pipeline-file", type=click.Path(path_type=Path), help="A pipeline file to run.")
 @click.option("-m", "--message", metavar="TEXT", help="The task, to be saved as the PRD.")
 @click.option("--run-id", metavar="ID", help="A name for the run, in place of its start time.")
 @watch_options
+@interactive_option
 @_no_judge
 @pass_project
 def run(
@@ -46,6 +48,7 @@ def run(
     message: str | None,
     run_id: str | None,
     no_judge: bool,
+    interactive: str | None,
     **watching: Any,
 ) -> None:
     """Start a run from SLUG's PRD, and drive it to its first stop."""
@@ -57,12 +60,18 @@ def run(
     if message is not None:
         save_as_prd(project, slug, message)
     open_console(project, slug, **watching)
+    if interactive is not None:
+        source = f"--pipeline={name or 'standard'}"
+        source = f"--pipeline-file={pipeline_file.absolute()}" if pipeline_file else source
+        flags = [*[f"--run-id={run_id}"] * bool(run_id), *["--no-judge"] * no_judge]
+        open_monitor(project, slug, interactive, [source, *flags])
+        return
     driver = Driver(project, slug, judged=not no_judge)
     _drive(driver, lambda driver: driver.start(pipeline, run_id=run_id))
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @_gate
 @_seen
 @click.option("--notes", default="", help="Words to record with the approval.")
@@ -87,7 +96,7 @@ def approve(
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @click.option("--notes", required=True, help="What has to change. Agents get it word for word.")
 @_gate
 @_seen
@@ -109,7 +118,7 @@ def reject(
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @click.option("--response", metavar="TEXT", help="Your decision, or instructions for the step.")
 @click.option("--accept-artifacts", is_flag=True, help="Decide to go on with all as it stands.")
 @click.option(

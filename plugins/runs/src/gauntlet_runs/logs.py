@@ -17,6 +17,7 @@ from gauntlet import (
     printable,
     suggest,
 )
+from gauntlet_runs.arguments import slug_argument
 
 TAIL_LINES = 200
 
@@ -25,7 +26,7 @@ _POLL_S = 0.1
 
 
 @click.command()
-@click.argument("slug")
+@slug_argument()
 @click.option("--step", "name", metavar="STEP", help="Such as tests or tests.0 [default: current].")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the run stops.")
 @pass_project

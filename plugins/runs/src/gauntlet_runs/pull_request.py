@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import groupby
 
 from gauntlet import Git, Run, StepState, read_text, write_text
-from gauntlet_runs.views import decisions
+from gauntlet_runs.story import turning_points
 from gauntlet_runs.wording import inert, run_spend, scripted_notice
 
 
@@ -37,7 +37,7 @@ def _draft(run: Run) -> Iterator[str]:
             skipped = "skipped, as " if step.status == "skipped" else ""
             yield f"- **{inert(step.id)}**: {skipped}{inert(step.note)}"
             yield from (f"  - {inert(line)}" for line in step.details)
-    yield from decisions(run)
+    yield from turning_points(run)
     denied = sum(step.denied for step in state.steps)
     judged = denied + sum(step.allowed for step in state.steps)
     yield f"\nRun `{run.id}`: {run_spend(run)}; the judge denied {denied} of {judged} tool calls."

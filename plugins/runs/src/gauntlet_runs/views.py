@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from gauntlet import Run, events, unstructure, write_text
 from gauntlet_runs.status_json import Json, current_step, response_json, step_json
+from gauntlet_runs.story import story
 from gauntlet_runs.wording import duration, inert, run_spend, scripted_notice, step_name
 
 _MILESTONES = (events.DriveStarted, events.DriveEnded, events.RunEnded, events.RunClosed)
@@ -83,20 +84,9 @@ def report_of(run: Run) -> Iterator[str]:
         linked = f"[{name}](steps/{step.key})" if step.attempts else name
         took = duration(step.duration_s) if step.duration_s else ""
         yield f"| {linked} | {step.status} | {took} | {inert(step.note)} |"
-    yield from decisions(run)
     if state.warnings:
         yield "\n## Notes\n"
         yield from (f"- {inert(warning)}" for warning in dict.fromkeys(state.warnings))
-
-
-def decisions(run: Run) -> Iterator[str]:
-    """What people decided, other than approvals, which are the outcome of their steps."""
-    made = [decision for decision in run.state.decisions if decision.kind != "approve"]
-    if made:
-        yield "\n## Decisions\n"
-    for decision in made:
-        where = inert(step_name(run.state.step(decision.step)))
-        asked = f" on “{inert(decision.asked)}”" if decision.question else ""
-        words = f": {inert(decision.text)}" if decision.text else ""
-        kind = decision.kind.replace("_", " ")
-        yield f"- {where}: {kind} by {inert(decision.user)}{asked}{words}"
+    # It takes the whole journal to tell, so it waits for a stop.
+    if state.driver is None:
+        yield from story(run)

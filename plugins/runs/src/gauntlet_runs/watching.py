@@ -1,6 +1,6 @@
-"""`--watch`: the flags with which a verb first opens the console."""
+"""`--watch` and `--interactive`: the flags with which a verb opens the console or a monitor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import chdir
 from typing import TypeVar
 
@@ -47,3 +47,20 @@ def open_console(
             port=console_port,
             no_browser=no_browser,
         )
+
+
+interactive_option = click.option(
+    "--interactive",
+    is_flag=False,
+    flag_value="",
+    metavar="[=claude|codex]",
+    help="Hand the terminal to an agent that watches the run with you.",
+)
+
+
+def open_monitor(project: Project, slug: str, agent: str, start: Sequence[str] = ()) -> None:
+    """With the flags `start`, a run is first started in the background."""
+    monitor = project.plugins.commands().get("monitor")
+    if monitor is None:
+        raise GauntletError("--interactive needs the monitor plugin; install it")
+    click.get_current_context().invoke(monitor, slug=slug, agent=agent or None, start=start)

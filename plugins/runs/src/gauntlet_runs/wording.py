@@ -1,9 +1,13 @@
 """Times, sums and agents' text, as people read them."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import zip_longest
 
 from gauntlet import Run, StepState, Usage, one_line
+
+NOTHING = "\N{EN DASH}"
 
 _MARKUP = re.compile(
     r"(?P<code>(?<!`)`[^`|]+`(?!`))|(?P<mention>(?<!\w)@(?=\w))|[\\`*\[\]<>|&~#]|\b_|_\b"
@@ -54,3 +58,12 @@ def inert(text: str) -> str:
         return found["code"] or ("@\N{ZERO WIDTH SPACE}" if found["mention"] else "\\" + found[0])
 
     return _MARKUP.sub(defuse, one_line(text, 1000))
+
+
+def table(rows: list[list[str]]) -> Iterator[str]:
+    """A blank line and aligned columns, or nothing if there is only the heading."""
+    if len(rows) > 1:
+        rows = [[one_line(cell) for cell in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+        yield ""
+        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -83,15 +83,17 @@ class Briefs:
         material = (self._scope(), fix.section("The last fix"), self._history())
         return self._brief(self._step.rereview_prompt, *material, changes=fix)
 
-    def triage(self, entry: Entry, precedents: Sequence[str]) -> Brief:
+    def triage(self, entry: Entry, precedents: Sequence[str], examples: Sequence[str]) -> Brief:
         """What all findings share comes first, where a provider can cache it."""
         approved = ", ".join(self._ctx.run.state.approved) or "(none)"
+        standard = "How this project's people ruled on other findings; hold to the same standard"
         advice = "Findings like it that were declined before; advice, which does not bind you"
         return self._brief(
             self._step.triage_prompt,
             *self._yardsticks(),
             fenced("Approved documents", approved),
             self._work,
+            fenced(standard, "\n".join(examples)) if examples else "",
             fenced(advice, "\n".join(precedents)) if precedents else "",
             fenced("The finding", as_json(_facts(entry))),
         )

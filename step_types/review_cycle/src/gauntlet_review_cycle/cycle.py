@@ -131,12 +131,12 @@ class Cycle:
             if last_fix is None:
                 return convene(self._step, self._ctx, briefs, ledger.rounds)
             review = briefs.rereview(last_fix).ask(self._key("review"), lead.profile, Review)
-            return Opinions.of(lead.profile, review)
+            return Opinions.of(self._key("review"), lead.profile, review)
 
         opinions = self._inspect("review", lead.profile, look)
         self._enter("review", opinions.raised)
         ledger.questions = list(dict.fromkeys([*ledger.questions, *opinions.questions]))
-        ledger.reviewers_say = opinions.summary
+        ledger.reviewers_say, ledger.seats = opinions.summary, ledger.seats | opinions.seats
         save_ledger(self._ctx, ledger)
 
     def _enter(self, name: str, raised: Sequence[Raised], *, only_serious: bool = False) -> None:

@@ -123,10 +123,13 @@ class Entry:
 
 @attrs.define(kw_only=True)
 class Ledger:
+    """`seats` has the reviewer, as a finding's `sources` name it, behind each call's key."""
+
     rounds: int = 0
     entries: dict[str, Entry] = attrs.Factory(dict)
     questions: list[str] = attrs.Factory(list)
     reviewers_say: str = ""
+    seats: dict[str, str] = attrs.Factory(dict)
     unconfirmed_since: str | None = None
     _by_claim: dict[tuple[str, str], Entry] = attrs.field(init=False, factory=dict)
 

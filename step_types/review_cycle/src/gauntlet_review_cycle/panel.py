@@ -40,11 +40,14 @@ class Opinions:
     raised: list[Raised]
     questions: list[str]
     summary: str
+    seats: dict[str, str]
 
     @classmethod
-    def of(cls, source: str, review: Review) -> Opinions:
+    def of(cls, key: str, source: str, review: Review) -> Opinions:
         raised = [Raised(finding, [source]) for finding in review.findings]
-        return cls(raised, [each.question for each in review.open_questions], review.summary)
+        return cls(
+            raised, [each.question for each in review.open_questions], review.summary, {key: source}
+        )
 
 
 def convene(step: ReviewCycle, ctx: StepContext, briefs: Briefs, number: int) -> Opinions:
@@ -52,7 +55,7 @@ def convene(step: ReviewCycle, ctx: StepContext, briefs: Briefs, number: int) ->
     members, jobs = step.members, list[Callable[[], Opinions]]()
 
     def review(member: Member, key: str) -> Opinions:
-        return Opinions.of(member.name, briefs.review(member).ask(key, member.profile, Review))
+        return Opinions.of(key, member.name, briefs.review(member).ask(key, member.profile, Review))
 
     for index, member in enumerate(members):
         seat = f"/{index}-{member.profile}-{member.lens or 'nolens'}" if len(members) > 1 else ""
@@ -66,6 +69,7 @@ def convene(step: ReviewCycle, ctx: StepContext, briefs: Briefs, number: int) ->
         [*merged(by_reading, step.dedup_jaccard_threshold), *by_running],
         [question for each in opinions for question in each.questions],
         " ".join(each.summary for each in opinions),
+        {key: source for each in opinions for key, source in each.seats.items()},
     )
 
 
@@ -75,6 +79,6 @@ def _verify(ctx: StepContext, briefs: Briefs, profile: str, key: str) -> Opinion
         prompt = briefs.verify().text
         review = ctx.agent(key, profile, prompt, access="write", returns=Review, inside=copy)
     findings = [attrs.evolve(finding, category="behavioral") for finding in review.findings]
-    opinions = Opinions.of(VERIFIER, attrs.evolve(review, findings=findings))
+    opinions = Opinions.of(key, VERIFIER, attrs.evolve(review, findings=findings))
     idle = [] if ran_something(ctx, key, profile) else ["The verifier ran nothing. Does it work?"]
     return attrs.evolve(opinions, questions=[*opinions.questions, *idle])

@@ -1,16 +1,42 @@
-"""Findings that were declined before, as advice for the triage of ones like them."""
+"""Earlier verdicts, as advice for triage: declined findings, and people's corrections."""
 
 import json
 from collections.abc import Iterator
+from heapq import nlargest
 from pathlib import Path
 
-from gauntlet import StepContext, one_line
+import attrs
+
+from gauntlet import StepContext, YamlNode, one_line
 from gauntlet_review_cycle.ledger import Entry
 from gauntlet_review_cycle.likeness import similarity, words
 from gauntlet_review_cycle.records import LEDGER_FILE
+from gauntlet_review_cycle.replies import Verdict
+
+EXAMPLES = "prompts/triage-examples.yaml"
 
 _ALIKE = 0.5
 _MOST_SHOWN = 3
+_MOST_EXAMPLES = 5
+
+
+@attrs.frozen(kw_only=True)
+class Example:
+    """A person's `verdict` on a claim. `was` is the one that they corrected."""
+
+    claim: str
+    verdict: Verdict
+    reason: str = ""
+    was: str | None = None
+
+    def __str__(self) -> str:
+        instead = f", and not {self.was}" if self.was else ""
+        return one_line(f"{self.claim} This is {self.verdict}{instead}. {self.reason}", 800)
+
+
+def read_examples(text: str) -> list[Example]:
+    node = YamlNode.parse(text, EXAMPLES)
+    return [] if node.value is None else node.read(list[Example])
 
 
 class Precedents:
@@ -19,6 +45,14 @@ class Precedents:
     def __init__(self, ctx: StepContext) -> None:
         ledgers = sorted(ctx.run.folder.parent.glob(f"*/steps/*/{LEDGER_FILE}"))
         self._declined = [precedent for path in ledgers for precedent in _declined_in(path)]
+        examples = reversed(read_examples(ctx.assets.read(EXAMPLES)))
+        self._examples = [(words(each.claim), str(each)) for each in examples]
+
+    def examples_for(self, entry: Entry) -> list[str]:
+        """The closest, and among equals the latest, however far off they are."""
+        claim = words(entry.finding.claim)
+        closest = nlargest(_MOST_EXAMPLES, self._examples, lambda each: similarity(claim, each[0]))
+        return [line for _, line in closest]
 
     def like(self, entry: Entry) -> list[str]:
         claim = words(entry.finding.claim)

@@ -14,6 +14,7 @@ Category = Literal[
     "style",
     "behavioral",
 ]
+Verdict = Literal["legitimate", "bikeshedding", "premature_optimization", "not_applicable"]
 Resolution = Literal["resolved", "partially_resolved", "unresolved", "regression_introduced"]
 
 
@@ -57,7 +58,7 @@ class Review:
 class Triage:
     finding_id: str = ""
     reasoning: str
-    verdict: Literal["legitimate", "bikeshedding", "premature_optimization", "not_applicable"]
+    verdict: Verdict
     action: Literal["fix_now", "defer", "reject"]
     confidence: Literal["high", "medium", "low"]
     target_artifact: str | None = attrs.field(

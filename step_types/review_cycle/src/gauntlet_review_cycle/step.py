@@ -10,6 +10,7 @@ from gauntlet import Access, Done, Step, StepCheck, StepContext
 from gauntlet_review_cycle import Convergence, MutationPolicy
 from gauntlet_review_cycle.cycle import Cycle
 from gauntlet_review_cycle.panel import Member
+from gauntlet_review_cycle.precedents import EXAMPLES, read_examples
 from gauntlet_review_cycle.records import REPORTS
 
 _BUILT_IN = "the replies' schemas are built in"
@@ -91,6 +92,7 @@ class ReviewCycle(Step):
                 check.agent(profile, access)
         for role in ("review", "rereview", "verify", "triage", "fix", "confirm"):
             check.asset(getattr(self, f"{role}_prompt"))
+        read_examples(check.asset(EXAMPLES))
         for lens in filter(None, (member.lens_asset for member in self.members)):
             check.asset(lens)
         if not self.document:

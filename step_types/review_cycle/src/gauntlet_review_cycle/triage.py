@@ -34,7 +34,7 @@ def triage_each(
         return triage
 
     def decide(entry: Entry) -> tuple[Triage, bool]:
-        prompt = briefs.triage(entry, precedents.like(entry)).text
+        prompt = briefs.triage(entry, precedents.like(entry), precedents.examples_for(entry)).text
         triage = ask(entry.id, step.triager, prompt)
         drops_a_proof = entry.proven and triage.action != "fix_now"
         if step.escalation_agent and (_is_weighty(entry, triage) or drops_a_proof):

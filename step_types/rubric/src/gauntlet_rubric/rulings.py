@@ -36,10 +36,11 @@ def by_rubric(examiner: Examiner, criterion: Criterion) -> Ruling:
     if not answer.passed:
         missing = answer.missing or answer.reasoning
         return attrs.evolve(ruling, missing=missing, cause=answer.cause or "no_evidence")
-    invented = [c.ref for c in answer.citations if examiner.evidence.source(c) is None]
-    if invented or not ruling.citations:
-        cited = f"{', '.join(invented)}, which the record lacks" if invented else "no evidence"
-        missing = f"The judge would have passed it, but cited {cited}."
+    flaws = list(filter(None, map(examiner.evidence.flaw, answer.citations)))
+    if flaws or not ruling.citations:
+        missing = (
+            f"The judge would have passed it, but {', and '.join(flaws) or 'cited no evidence'}."
+        )
         return attrs.evolve(ruling, passed=False, missing=missing, cause="no_evidence")
     return ruling
 
@@ -48,7 +49,7 @@ def by_check(ctx: StepContext, criterion: Criterion, tree: Git, env: Mapping[str
     """Whatever the command changes in `tree` is undone, so that no check sways the next."""
 
     def run() -> Ruling:
-        before = tree.revision()
+        before, ignored = tree.revision(), set(tree.ignored())
         try:
             result = ctx.spawn(
                 criterion.text, env=env, tree=tree.path, timeout_s=criterion.timeout_s
@@ -56,6 +57,8 @@ def by_check(ctx: StepContext, criterion: Criterion, tree: Git, env: Mapping[str
         finally:
             if tree.revision() != before:
                 tree.restore(before)
+            if made := set(tree.ignored()) - ignored:
+                tree("clean", "--quiet", "-ffdx", "--", *(f":(literal){path}" for path in made))
         ending = f"exited {result.exit_code}"
         if result.timed_out:
             ending = f"did not end within {criterion.timeout_s:g} s"

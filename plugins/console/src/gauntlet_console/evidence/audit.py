@@ -1,14 +1,13 @@
 """The judge's decisions in a run, filtered."""
 
-import json
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
 from gauntlet import Run
+from gauntlet_runs.audit import decisions_in
 
 PAGE_SIZE = 100
 FILTERS = {"decision": "decision", "source": "source", "step": "step_id", "tool": "tool_name"}
@@ -23,20 +22,12 @@ class Audit:
     seen: dict[str, Counter[str]]
 
 
-def decisions_of(run: Run) -> Iterator[dict[str, Any]]:
-    with suppress(FileNotFoundError), (run.folder / "judge-audit.jsonl").open("rb") as file:
-        for line in file:
-            # A crash may have left a line torn.
-            with suppress(ValueError):
-                yield json.loads(line)
-
-
 def audit_of(run: Run, wanted: Mapping[str, str], page: int) -> Audit:
     """`wanted` has values for `FILTERS`, and as `q` some text to look for."""
     seen = {name: Counter[str]() for name in FILTERS}
     latest, matched = deque[dict[str, Any]](maxlen=page * PAGE_SIZE), 0
     text = wanted.get("q", "").strip().casefold()
-    for decision in decisions_of(run):
+    for decision in decisions_in(run.folder):
         values = {name: decision[field] or "" for name, field in FILTERS.items()}
         for name, value in values.items():
             seen[name][value] += 1

@@ -8,7 +8,6 @@ from flask import Blueprint, Response, abort, g, request
 
 from gauntlet import one_line, structure, unstructure
 from gauntlet_console.evidence import logs
-from gauntlet_console.evidence.audit import decisions_of
 from gauntlet_console.evidence.board import Row
 from gauntlet_console.evidence.gate import awaited_step, evidence_at
 from gauntlet_console.routes import verbs
@@ -16,6 +15,7 @@ from gauntlet_console.routes.live import event, stream
 from gauntlet_console.routes.pages import history_of, matching
 from gauntlet_console.routes.reviews import requested_diff
 from gauntlet_console.server.site import current_site, find_step, open_run
+from gauntlet_runs.audit import decisions_in
 from gauntlet_runs.status_json import status_of
 from gauntlet_runs.views import manifest_of, report_of
 
@@ -127,7 +127,7 @@ def history(slug: str) -> Json:
 
 @api.get("/api/runs/<slug>/judge-audit")
 def judge_audit(slug: str) -> Json:
-    return {"slug": slug, "entries": list(decisions_of(open_run(slug)))}
+    return {"slug": slug, "entries": list(decisions_in(open_run(slug).folder))}
 
 
 @api.get("/api/runs/<slug>/serve-log")

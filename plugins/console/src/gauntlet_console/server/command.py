@@ -11,13 +11,14 @@ import click
 from gauntlet import GauntletError, Project, pass_project
 from gauntlet_console.server.address import LOOPBACK, Address, console_folder, sole_console
 from gauntlet_console.server.keys import TOKEN_VARIABLE, Keys, token_file
+from gauntlet_runs.arguments import slug_argument
 from gauntlet_runs.detached import launch
 
 _PATIENCE_S = 20
 
 
 @click.command()
-@click.argument("slug", required=False)
+@slug_argument(required=False)
 @click.option("--host", metavar="HOST", help="127.0.0.1, localhost or ::1 [default: 127.0.0.1].")
 @click.option(
     "--port", type=click.IntRange(0, 65535), help="[default: 8765, or any if that is taken]"

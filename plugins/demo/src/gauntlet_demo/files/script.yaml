@@ -220,6 +220,15 @@
     - {tool: Bash, input: {command: ls}}
   reply: {findings: [], summary: Nothing to report.}
 
+- step: retrospective
+  reply:
+    proposals:
+      - slug: test-the-remainder
+        rationale: Review had to find a lost cent, because the builder tested only even shares.
+        target_path: prompts/implement-phase.md
+        edits:
+          - {old: "", new: "Where an amount is divided, test one that leaves a remainder."}
+
 # All other reviews find nothing.
 - call: r*-review*
   reply: {findings: [], summary: Nothing to report.}

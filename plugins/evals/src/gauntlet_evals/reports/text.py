@@ -1,7 +1,6 @@
 """Results for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 
 from gauntlet import display_path, one_line, printable
 from gauntlet_evals.reports import words
@@ -12,6 +11,7 @@ from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.store import Cycle
 from gauntlet_evals.results.summary import Summary, Tally, chose
 from gauntlet_rubric.evidence import Citation, Evidence
+from gauntlet_runs.wording import table
 
 _SHOWN_CYCLES = 10
 _SHOWN_TRIALS = 8
@@ -23,16 +23,16 @@ def report(summary: Summary) -> Iterator[str]:
     yield f"{summary.name}, cycle {summary.cycle.number}: {one_line(summary.case.task, 100)}"
     if any(tally.scripted for tally in tallies):
         yield words.SCRIPTED
-    yield from _table(list(_presets(summary)))
+    yield from table(list(_presets(summary)))
     criteria = [
         [each.id, *(_share(tally.by_criterion[each.id]) for tally in tallies)]
         for each in summary.case.criteria
     ]
-    yield from _table([["Criterion", *names], *criteria])
+    yield from table([["Criterion", *names], *criteria])
     choices = [[name, *(_share(chose(t, name)) for t in tallies)] for name in summary.products]
-    yield from _table([["Chose", *names], *choices])
+    yield from table([["Chose", *names], *choices])
     if len(summary.cycles) > 1 and summary.case.criteria:
-        yield from _table(list(_over_cycles(summary)))
+        yield from table(list(_over_cycles(summary)))
     for action in actions(tallies):
         trials = [trial for _, trial in action.trials]
         more = len(trials) - _SHOWN_TRIALS
@@ -55,7 +55,7 @@ def overview(summaries: Sequence[Summary]) -> Iterator[str]:
         for summary in summaries
         for tally in summary.tallies
     ]
-    yield from _table([["Case", "Preset", "Passed", "95% interval", "Chose"], *rows])
+    yield from table([["Case", "Preset", "Passed", "95% interval", "Chose"], *rows])
 
 
 def comparison(compared: Comparison) -> Iterator[str]:
@@ -67,7 +67,7 @@ def comparison(compared: Comparison) -> Iterator[str]:
         [key, *(one_line(side or words.NOTHING, 40) for side in sides)]
         for key, sides in compared.settings.items()
     ]
-    yield from _table([["Set differently", a, b], *settings])
+    yield from table([["Set differently", a, b], *settings])
     if not settings:
         yield "\nBoth were run and judged under the same conditions."
     measures = [
@@ -77,7 +77,7 @@ def comparison(compared: Comparison) -> Iterator[str]:
     sides = (compared.a, compared.b)
     measures.append(["cost of a run", *(words.dollars(side.cost.each) for side in sides)])
     measures.append(["time of a run", *(words.seconds(side.mean_seconds) for side in sides)])
-    yield from _table([["Outcome", a, b, "Gap (95% interval)"], *measures])
+    yield from table([["Outcome", a, b, "Gap (95% interval)"], *measures])
 
 
 def trial_story(cycle: Cycle, trial: Trial, evidence: Evidence) -> Iterator[str]:
@@ -96,7 +96,7 @@ def trial_story(cycle: Cycle, trial: Trial, evidence: Evidence) -> Iterator[str]
     if trial.findings and (choice := trial.findings.choice):
         yield f"\nChose {choice.product or 'neither'}"
         yield from _reasons(choice.reasoning, choice.citations)
-    yield from _table([["Event", "Web"], *([e.id, url] for e in evidence.trace for url in e.web)])
+    yield from table([["Event", "Web"], *([e.id, url] for e in evidence.trace for url in e.web)])
     yield f"\nIts diff, trace and transcripts: {display_path(cycle.trial_folder(trial))}"
     if trial.execution.workspace:
         yield f"Its workspace, until the next cycle: {trial.execution.workspace}"
@@ -139,12 +139,3 @@ def _name(summary: Summary, tally: Tally) -> str:
 
 def _share(share: Share) -> str:
     return f"{words.fraction(share)} {words.percent(share.rate)}" if share.total else words.NOTHING
-
-
-def _table(rows: list[list[str]]) -> Iterator[str]:
-    """A blank line and aligned columns, or nothing if there is only the heading."""
-    if len(rows) > 1:
-        rows = [[one_line(cell) for cell in row] for row in rows]
-        widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
-        yield ""
-        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

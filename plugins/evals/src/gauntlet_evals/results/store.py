@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
@@ -33,9 +33,16 @@ class Cycle:
         self._intact_bytes = 0
         self.head = _read((folder / "cycle.json").read_bytes(), CycleHead, folder / "cycle.json", 1)
 
+    @property
+    def has_begun(self) -> bool:
+        return self._log.exists()
+
     @cached_property
     def trials(self) -> dict[str, Trial]:
-        """Every planned trial by its id, as its last line has it. A torn line was never stored."""
+        """Every planned trial by its id, as its last line or verdict has it.
+
+        A torn line was never stored.
+        """
         planned = (
             Trial(preset=preset.id, number=number)
             for preset in self.head.presets
@@ -53,6 +60,8 @@ class Cycle:
             if trial.judging and trial.judging.basis != bases.get(trial.preset):
                 stale = attrs.evolve(trial.judging, status="pending", detail="the case has changed")
                 trial = attrs.evolve(trial, judging=stale)
+            if not trial.findings and trial.id in trials and trials[trial.id].findings:
+                continue
             trials[trial.id] = trial
         return trials
 
@@ -98,8 +107,9 @@ class Results:
             raise GauntletError(f"{self.name!r} has no cycle {number}; its latest is {numbers[-1]}")
         return Cycle(self.folder / str(number or numbers[-1]))
 
-    def cycles(self) -> list[Cycle]:
-        return [Cycle(self.folder / str(number)) for number in self.numbers]
+    def latest_with(self, presets: Iterable[str]) -> Cycle | None:
+        wanted, cycles = set(presets), map(self.cycle, reversed(self.numbers))
+        return next((cycle for cycle in cycles if wanted <= cycle.head.conditions.keys()), None)
 
     def save(self, head: CycleHead, number: int | None = None) -> Cycle:
         """Begin a cycle, or replace the head of the cycle `number`."""

@@ -1,7 +1,7 @@
 """The verbs that spend: `eval run` and `eval judge`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 import click
 
@@ -74,13 +74,15 @@ def run(
             if due and not is_due(file, results):
                 return None
             locks.enter_context(results.locked())
-            return Planner(project, file, results, executor == _LOCAL).run(presets, afresh=afresh)
+            made = Planner(project, file, results, executor == _LOCAL).run(presets, afresh=afresh)
+            locks.enter_context(_undone_on_refusal(made))
+            return made
 
         plans = list(
             _despite_errors(plan, names, problems) if due else filter(None, map(plan, names))
         )
         if plans:
-            problems += _carry_out(plans, lambda: open_pool(executor, jobs), budget, fail_under)
+            problems += carry_out(plans, lambda: open_pool(executor, jobs), budget, fail_under)
         elif not problems:
             say("No case is due.")
     if problems:
@@ -119,9 +121,19 @@ def judge(
             locks.enter_context(results.locked())
             planner = Planner(project, file, results, executor == _LOCAL)
             plans.append(planner.judge(cycle, only_unjudged=unjudged))
-        problems = _carry_out(plans, lambda: open_pool(executor, jobs), budget, fail_under)
+            locks.callback(plans[-1].undo_if_idle)
+        problems = carry_out(plans, lambda: open_pool(executor, jobs), budget, fail_under)
     if problems:
         raise GauntletError("; ".join(problems))
+
+
+@contextmanager
+def _undone_on_refusal(plan: Plan) -> Iterator[None]:
+    try:
+        yield
+    except GauntletError:
+        plan.undo_if_idle()
+        raise
 
 
 def _find_executor(project: Project, address: str) -> Executor:
@@ -145,11 +157,13 @@ def _despite_errors(
             problems.append(str(error))
 
 
-def _carry_out(
+def carry_out(
     plans: Sequence[Plan],
     open_pool: Callable[[], AbstractContextManager[Pool]],
-    budget: float | None,
-    fail_under: float | None,
+    budget: float | None = None,
+    fail_under: float | None = None,
+    *,
+    reports: bool = True,
 ) -> list[str]:
     """Returns the reasons to exit 1."""
     for plan in plans:
@@ -157,17 +171,19 @@ def _carry_out(
     try:
         total = sum(len(plan.trials) for plan in plans)
         with interrupt_on_signals(), open_pool() as pool, showing_progress(total) as tell:
+            for plan in plans:
+                plan.results.note_start()
             dispatcher = Dispatcher(pool, budget, tell)
             dispatcher.carry_out(plans)
     except KeyboardInterrupt:
         say("\nStopped. The same command goes on from here.")
         raise SystemExit(130) from None
-    for plan in plans:
+    for plan in plans if reports else ():
         say("\n".join(["", *text.report(Summary.of(plan.results, plan.cycle.number))]))
     if budget and dispatcher.unpriced:
         say("\nSome agents report no cost, so the budget did not count them; give them a `price`.")
     if dispatcher.over_budget:
-        say(f"\nSpent ${dispatcher.spent_usd:.2f} of a ${budget:.2f} budget; run again to go on.")
+        say(f"\nSpent ${dispatcher.spent_usd:.2f} of a ${budget:.2f} budget; more is left to do.")
     return [
         f"{plan.results.name} {preset}: {problem}"
         for plan in plans
@@ -181,6 +197,12 @@ def _problem(tally: Tally, fail_under: float | None, over_budget: bool) -> str |
     excused = over_budget and fail_under is None
     if any(not trial.findings and not (excused and trial.is_pending) for trial in tally.trials):
         return words.left_out(tally)
-    if (rate := tally.passes.rate) is not None and fail_under is not None and rate < fail_under:
+    if fail_under is not None and not tally.by_criterion:
+        return "a case without criteria has no pass rate; leave out --fail-under"
+    if (
+        (rate := tally.passes.rate) is not None
+        and fail_under is not None
+        and not rate >= fail_under
+    ):
         return f"{words.fraction(tally.passes)} passed, which is under {fail_under:g}"
     return None

@@ -1,32 +1,46 @@
 """The trials to do: those of a new cycle, of one that was cut short, or of one to judge anew."""
 
+import shutil
 import uuid
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 
 import attrs
 
-from gauntlet import GauntletError, Project, digest, suggest
+from gauntlet import GauntletError, Git, Project, digest, suggest
 from gauntlet_evals.case import CASES, Case, CaseFile, Preset
 from gauntlet_evals.files import gather
 from gauntlet_evals.results.records import FORMAT, Conditions, CycleHead, Trial
 from gauntlet_evals.results.store import RESULTS, Cycle, Results
 from gauntlet_evals.running.kits import Kit, Packer
-from gauntlet_evals.running.reference import Reference, load_reference
-from gauntlet_evals.running.source import snapshot, without_login
+from gauntlet_evals.running.reference import load_reference, reference_paths
+from gauntlet_evals.running.source import local_repository, snapshot, without_login
 from gauntlet_evals.trial.job import DIFF, TRACE, WORK, Job
+
+_PAUSE_BEFORE_RESUMING = timedelta(hours=1)
 
 
 @attrs.frozen(kw_only=True)
 class Plan:
-    """`kits` has each chosen preset's for running and for judging. `trials` are those to do."""
+    """`kits` has each chosen preset's for running and for judging. `trials` are those to do.
+
+    `earlier_head` is the cycle's from before it was to be judged anew.
+    """
 
     results: Results
     cycle: Cycle
     kits: dict[str, tuple[Kit, Kit]]
     trials: list[Trial]
     announcement: str
+    earlier_head: CycleHead | None = None
+
+    def undo_if_idle(self) -> None:
+        """A command that achieved nothing leaves no empty cycle, and takes no verdict away."""
+        if not self.cycle.has_begun:
+            shutil.rmtree(self.cycle.folder)
+        elif self.earlier_head and not any(each.findings for each in self.cycle.trials.values()):
+            self.results.save(self.earlier_head, self.cycle.number)
 
     def job(self, trial: Trial) -> Job:
         conditions, folder = (
@@ -63,20 +77,23 @@ class Planner:
             name: (each.run_kit(), each.judging_kit(reference)) for name, each in packers.items()
         }
         self._require_agents([kit for pair in kits.values() for kit in pair])
-        latest = self.results.cycle() if self.results.numbers and not afresh else None
+        latest = None if afresh else self.results.latest_with(kits.keys())
         if latest and _pending(latest, presets) and _can_go_on(latest.head, presets, kits):
-            cycle, verb = latest, "resuming"
-        else:
-            head = CycleHead(
-                format=FORMAT,
-                uid=uuid.uuid4().hex[:10],
-                started=datetime.now(UTC).isoformat(timespec="seconds"),
-                case=_as_stored(case),
-                conditions=dict(self._conditions(presets, kits, reference)),
-            )
-            cycle, verb = self.results.save(head), "starting"
-        self.results.note_start()
-        return self._plan(cycle, kits, _pending(cycle, presets), verb)
+            plan = self._plan(latest, kits, _pending(latest, presets), "resuming")
+            if not self._has_moved_on(latest, presets):
+                return plan
+            if latest.has_begun:
+                remark = "; the code has moved on since, and --new starts from today's"
+                return attrs.evolve(plan, announcement=plan.announcement + remark)
+        head = CycleHead(
+            format=FORMAT,
+            uid=uuid.uuid4().hex[:10],
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            case=_as_stored(case),
+            conditions=dict(self._conditions(presets, kits)),
+        )
+        cycle = self.results.save(head, latest.number if latest and not latest.has_begun else None)
+        return self._plan(cycle, kits, _pending(cycle, presets), "starting")
 
     def judge(self, number: int | None, *, only_unjudged: bool) -> Plan:
         """By the case's criteria as they are now, and the task that the trials were given."""
@@ -99,14 +116,26 @@ class Planner:
             name: attrs.evolve(cycle.head.conditions[name], judged=kit.conditions)
             for name, (_, kit) in kits.items()
         }
-        head = attrs.evolve(cycle.head, case=case, conditions=conditions)
+        before, head = cycle.head, attrs.evolve(cycle.head, case=case, conditions=conditions)
         cycle = self.results.save(head, cycle.number)
         trials = [
             trial
             for trial in cycle.trials.values()
             if trial.execution.can_be_judged and not (only_unjudged and trial.findings)
         ]
-        return self._plan(cycle, kits, trials, "judging")
+        plan = self._plan(cycle, kits, trials, "judging")
+        others = ", ".join(preset.id for preset in now.presets if preset.id not in kits)
+        remark = f"; {others} took no part in it, so see --cycle" if others else ""
+        return attrs.evolve(plan, announcement=plan.announcement + remark, earlier_head=before)
+
+    def _has_moved_on(self, cycle: Cycle, presets: list[Preset]) -> bool:
+        repositories = ((each, local_repository(self.project.root, each.repo)) for each in presets)
+        return any(
+            path
+            and path.is_dir()
+            and Git(path).resolve(each.ref) != cycle.head.conditions[each.id].commit
+            for each, path in repositories
+        )
 
     def _plan(
         self, cycle: Cycle, kits: dict[str, tuple[Kit, Kit]], trials: list[Trial], verb: str
@@ -116,15 +145,15 @@ class Planner:
             results=self.results,
             cycle=cycle,
             kits=kits,
-            # Presets take turns, so that a cycle which is cut short is still even.
-            trials=sorted(trials, key=lambda trial: trial.number),
+            # Presets take turns, and the least judged go first, so that stopping early is fair.
+            trials=sorted(trials, key=lambda t: (t.judging.round if t.judging else 0, t.number)),
             announcement=f"{self.file.name}: {verb} cycle {cycle.number}, on {', '.join(commits)}",
         )
 
     def _conditions(
-        self, presets: list[Preset], kits: dict[str, tuple[Kit, Kit]], reference: Reference
+        self, presets: list[Preset], kits: dict[str, tuple[Kit, Kit]]
     ) -> Iterator[tuple[str, Conditions]]:
-        sealed = [CASES, RESULTS, *filter(None, [reference.path])]
+        sealed = [CASES, RESULTS, *reference_paths(self.project)]
 
         @cache
         def source(repo: str, ref: str) -> tuple[str, str]:
@@ -146,7 +175,12 @@ class Planner:
 
 def is_due(file: CaseFile, results: Results) -> bool:
     period, last = file.case.period, results.last_start
-    return period is not None and (last is None or datetime.now(UTC) - last >= period)
+    if period is None or last is None:
+        return period is not None
+    latest = results.latest_with(preset.id for preset in file.case.presets)
+    if latest and _pending(latest, file.case.presets):
+        period = min(period, _PAUSE_BEFORE_RESUMING)
+    return datetime.now(UTC) - last >= period
 
 
 def _chosen(presets: list[Preset], wanted: Sequence[str]) -> list[Preset]:

@@ -1,11 +1,17 @@
 """A case's reference implementation: a file or a folder of the repository, or the text itself."""
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
 import attrs
 
-from gauntlet import Project, fenced
-from gauntlet_evals.case import CASES, CaseFile
+from gauntlet import GauntletError, Project, fenced
+from gauntlet_evals.case import CASES, CaseFile, case_names, load_case
 from gauntlet_evals.files import Files, gather, text_file
 from gauntlet_rubric import RubricSettings
+
+_LIKE_A_PATH = re.compile(r"[\w .-]+(/[\w .-]+)*(/|\.\w{1,5})")
 
 
 @attrs.frozen
@@ -36,11 +42,18 @@ def load_reference(project: Project, file: CaseFile) -> Reference:
     return reference
 
 
+def reference_paths(project: Project) -> Iterator[str]:
+    """Those of all cases, as one's solution may give another's away."""
+    for name in case_names(project):
+        with suppress(GauntletError):
+            yield from filter(None, [_find(project, load_case(project, name)).path])
+
+
 def _find(project: Project, file: CaseFile) -> Reference:
     given, root = file.case.reference, project.root
     if given is None:
         return Reference({})
-    could_be_a_path = "\n" not in given and len(given.encode()) < 256
+    could_be_a_path = given.isprintable() and len(given.encode()) < 256
     for path in ((root / folder / given).resolve() for folder in (".", CASES) if could_be_a_path):
         if root.is_relative_to(path):
             raise file.node["reference"].error("is the whole repository; name a file or a folder")
@@ -48,6 +61,6 @@ def _find(project: Project, file: CaseFile) -> Reference:
             files = gather(path if path.is_dir() else path.parent, [path])
             inside = path.is_relative_to(root)
             return Reference(files, path.relative_to(root).as_posix() if inside else None)
-    if len(given.split()) <= 1:
+    if len(given.split()) <= 1 or _LIKE_A_PATH.fullmatch(given):
         raise file.node["reference"].error("names no file or folder; give its path from the top")
     return Reference({"reference.txt": text_file(given)})

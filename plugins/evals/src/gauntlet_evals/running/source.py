@@ -25,6 +25,8 @@ def snapshot(root: Path, repo: str, ref: str, sealed: Sequence[str], into: Path)
     Any earlier commit might hold a criterion or the solution, so there is none.
     """
     if (local := local_repository(root, repo)) is not None:
+        if not local.is_dir():
+            raise GauntletError(f"there is no folder {repo!r}; give a repository's path or URL")
         commit = Git(local).resolve(ref)
         if commit is None:
             raise GauntletError(

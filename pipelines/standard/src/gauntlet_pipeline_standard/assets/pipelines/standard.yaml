@@ -109,3 +109,9 @@ stages:
         run: "{{config.test_command}}"
         test_scope: full
         timeout_s: 3600
+
+  - id: retro
+    steps:
+      - id: retrospective
+        type: retrospective
+        proposer: escalation

@@ -1,4 +1,4 @@
-"""A model provider on loopback that follows a script, for real agent CLIs and LiteLLM to call."""
+"""The server, and the requests that it keeps."""
 
 import json
 import threading
@@ -10,10 +10,8 @@ from typing import Any, Self
 
 import attrs
 
-from gauntlet.testing import _wire
-from gauntlet.testing._wire import Call, Json, Say
-
-__all__ = ["Call", "ModelRequest", "ModelServer", "Refuse", "Say", "Script"]
+from gauntlet.scripted_model import _wire
+from gauntlet.scripted_model._wire import Call, Json, Say
 
 
 @attrs.frozen

@@ -1,0 +1,63 @@
+"""Checks of the agent profiles: programs, versions, keys, and what each adapter adds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import attrs
+
+from gauntlet import Adapter, Check, CliAdapter, GauntletError, Project, YamlNode
+
+PINS_FILE = ".gauntlet/pins.yaml"
+
+_VERSION = re.compile(r"\d+(\.\d+)+")
+
+
+def agents(project: Project) -> Iterator[Check]:
+    lacking: defaultdict[str, list[str]] = defaultdict(list)
+    for name in project.config.profiles:
+        if problem := lack_of(project, name):
+            lacking[problem].append(name)
+    for problem, names in lacking.items():
+        yield Check.blocked_by(f"agent {', '.join(names)}", problem)
+    for names, profile in installed(project):
+        if isinstance(profile, CliAdapter):
+            yield _version(project, profile)
+        else:
+            finding = "it is scripted" if profile.scripted else "it has what it needs to be called"
+            yield Check("ok", f"agent {', '.join(names)}", finding)
+        yield from profile.checks(project.root)
+
+
+def lack_of(project: Project, name: str) -> str | None:
+    try:
+        project.config.profile(name).preflight(project.root)
+    except GauntletError as error:
+        return str(error)
+    return None
+
+
+def installed(project: Project) -> list[tuple[list[str], Adapter]]:
+    """The profiles that lack nothing, taking as one those that differ only in model and effort."""
+    ways: dict[str, tuple[list[str], Adapter]] = {}
+    for name, profile in project.config.profiles.items():
+        if not lack_of(project, name):
+            way = repr(attrs.evolve(profile, model="any", effort=None))
+            ways.setdefault(way, ([], profile))[0].append(name)
+    return list(ways.values())
+
+
+def _version(project: Project, profile: CliAdapter) -> Check:
+    name, result = profile.program_name, profile.query(project.root, "--version")
+    found = _VERSION.search(result.tail[-1] if result.tail else "")
+    if result.exit_code != 0:
+        finding = f"`--version` failed: {' '.join(result.tail[-3:])}"
+        return Check("blocker", name, finding, f"install it again ({profile.install_hint})")
+    path, version = project.root / PINS_FILE, found[0] if found else "unknown"
+    pin = YamlNode.load(path)["clis"][name]["version"].value if path.exists() else None
+    pinned = _VERSION.search(str(pin or profile.tested_version))
+    if pinned is None or pinned[0] == version:
+        return Check("ok", name, f"version {version}")
+    source = f"{PINS_FILE} pins" if pin else "Gauntlet is tested with"
+    remedy = f"install that, or if its gate holds, set clis.{name}.version in {PINS_FILE}"
+    return Check("warning", name, f"version {version}, and {source} {pinned[0]}", remedy)

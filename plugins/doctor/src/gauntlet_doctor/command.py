@@ -1,0 +1,80 @@
+"""Gathering the plugins' checks, and telling of them."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+import attrs
+import click
+
+from gauntlet import Check, GauntletError, Project, display_path, one_line, pass_project, suggest
+
+_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "blocker": ("✗", "red")}
+_LONGEST = 1000
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for scripts.")
+@click.option("--skip", multiple=True, metavar="CHECK", help="Such as model-rung, which spends.")
+@click.option("--writability", is_flag=True, hidden=True, expose_value=False)
+@pass_project
+def doctor(project: Project, as_json: bool, skip: Sequence[str]) -> None:
+    """Check the agents, their logins, the judge and this repository. A blocker exits 1."""
+    known = project.plugins.registry("gauntlet_checks")
+    for name in (name for name in skip if name not in known):
+        raise click.UsageError(f"there is no check {name!r}; {suggest(name, known)}")
+    found: dict[Check, str] = {}
+    for name, check in _examine(project, [name for name in known if name not in skip]):
+        if check not in found and not as_json:
+            click.echo(_lines(check))
+        found.setdefault(check, name)
+    blockers = sum(check.status == "blocker" for check in found)
+    if as_json:
+        checks = [{"check": name, **attrs.asdict(check)} for check, name in found.items()]
+        click.echo(
+            json.dumps({"schema_version": 1, "ok": not blockers, "checks": checks}, indent=2)
+        )
+    elif blockers:
+        click.echo("\nNot ready: mend what is marked ✗, and run this again.")
+    else:
+        click.echo("\nReady for a run.\nNext: gauntlet new SLUG")
+    if blockers:
+        raise SystemExit(1)
+
+
+def _examine(project: Project, names: Sequence[str]) -> Iterator[tuple[str, Check]]:
+    """Every other check reads the config, so a broken one is all that there is to say."""
+    try:
+        project.require_sound_plugins()
+        config = project.config
+        _ = config.profiles
+        if not config.path.exists():
+            raise GauntletError(f"there is no {display_path(config.path)}; run `gauntlet init`")
+    except GauntletError as error:
+        yield "config", Check.blocked_by("config", error)
+        return
+    if config.notices:
+        finding = "it is valid, and some of its keys have no effect"
+        yield "config", Check("warning", "config", finding, "`gauntlet validate` lists them")
+    else:
+        yield "config", Check("ok", "config", f"{display_path(config.path)} is valid")
+    for name in names:
+        for check in _checks(project, name):
+            # A provider's error may repeat a key.
+            yield name, attrs.evolve(check, finding=project.redacted(check.finding))
+
+
+def _checks(project: Project, name: str) -> Iterator[Check]:
+    try:
+        yield from project.plugins.registry("gauntlet_checks")[name](project)
+    except GauntletError as error:
+        yield Check.blocked_by(name, error)
+    except Exception as error:  # noqa: BLE001 - one broken check hides no other
+        remedy = f"tell its plugin's author, or pass --skip {name}"
+        yield Check("blocker", name, f"the check itself failed: {error!r}", remedy)
+
+
+def _lines(check: Check) -> str:
+    mark, colour = _MARKS[check.status]
+    words = one_line(f"{check.subject}: {check.finding}", _LONGEST)
+    remedy = f"\n    → {one_line(check.remedy, _LONGEST)}" if check.remedy else ""
+    return f"{click.style(mark, fg=colour, bold=True)} {words}{remedy}"

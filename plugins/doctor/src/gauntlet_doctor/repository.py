@@ -1,0 +1,59 @@
+"""Checks of the repository: git, the pipelines and the test command."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from gauntlet import Check, GauntletError, Git, Project
+
+_FIRST_PROGRAM = re.compile(r"\s*(?:\w+=\S*\s+)*([\w.+-]+)(?:\s|$)")
+_BUILT_INS = ("cd", "export", "set", "for", "if", "source", "exec", ".")
+
+
+def repository(project: Project) -> Iterator[Check]:
+    git, base = Git(project.root), project.config.core.base_branch
+    if git.resolve("HEAD") is None:
+        yield Check("blocker", "git", "there is no commit to start from", "make one")
+    elif base == "current" and git.branch() is None:
+        yield Check("blocker", "git", "HEAD is detached", "switch to the branch to work from")
+    elif base != "current" and git.resolve(f"refs/heads/{base}") is None:
+        yield Check("blocker", "git", f"there is no branch {base!r}", "correct base_branch")
+    else:
+        yield Check("ok", "git", f"runs start from {git.branch() if base == 'current' else base}")
+    if git.user is None:
+        remedy = "run `git config user.email ADDRESS`, or export GAUNTLET_USER_EMAIL"
+        yield Check("warning", "git", "nobody is named to approve a gate", remedy)
+
+
+def pipelines(project: Project) -> Iterator[Check]:
+    """`standard` and the project's own. What the agents lack is told once, by their own check."""
+    assets = project.assets
+    names = [name for name in assets.names("pipelines") if name.endswith(".yaml")]
+    for name in (n for n in names if assets.own_path(n).exists() or n.endswith("/standard.yaml")):
+        subject = f"pipeline {PurePosixPath(name).stem}"
+        try:
+            pipeline = project.pipeline(assets.path(name))
+            project.assess(pipeline)
+        except GauntletError as error:
+            yield Check.blocked_by(subject, error)
+            continue
+        obstacles = pipeline.requirements.obstacles
+        yield from (Check.blocked_by(subject, obstacle) for obstacle in obstacles)
+        if not obstacles:
+            yield Check("ok", subject, "it is valid, and so are the judge's rules")
+
+
+def tests(project: Project) -> Iterator[Check]:
+    """They are not run, as they may take long. A set-up command may install their program."""
+    config = project.config
+    found = _FIRST_PROGRAM.match(config.values.get("test_command") or "")
+    if not found or found[1] in _BUILT_INS:
+        return
+    if shutil.which(found[1]):
+        yield Check("ok", "tests", f"{found[1]} is on PATH; they were not run")
+    else:
+        finding, remedy = f"{found[1]} is not on PATH", "install it, or change test_command"
+        yield Check(
+            "warning" if config.core.worktree.setup else "blocker", "tests", finding, remedy
+        )

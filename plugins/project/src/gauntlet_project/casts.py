@@ -1,0 +1,56 @@
+"""Which agent plays which role, by what this machine has."""
+
+import os
+import shutil
+
+ROLES = {
+    "builder": "plans, implements and fixes",
+    "reviewer": "reviews, and confirms fixes",
+    "verifier": "runs the work in a throwaway copy",
+    "escalation": "second opinions and retrospectives",
+    "triage": "sorts the findings",
+    "mechanic": "drafts commit messages",
+    "judge_llm": "weighs the calls that no rule decides",
+}
+
+_OPUS, _HAIKU = (f"claude-code, model: {model}" for model in ("opus", "haiku"))
+_GPT, _MINI = "codex, model: gpt-5.5", "api, model: gpt-5-mini"
+
+# In the order of the roles. Codex alone keeps the model that its user has chosen.
+CASTS = {
+    "claude": (_OPUS, _OPUS, _OPUS, _OPUS, _HAIKU, _HAIKU, _HAIKU),
+    "codex": ("codex",) * 4 + ("codex, effort: low",) * 3,
+    "both": (_OPUS, _GPT, _OPUS, _GPT, _HAIKU, _HAIKU, _HAIKU),
+    "both+api": (
+        _OPUS,
+        _GPT,
+        _OPUS,
+        "api, model: gpt-5",
+        _MINI,
+        _MINI,
+        f"{_MINI}, effort: minimal",
+    ),
+}
+IN_WORDS = {
+    "claude": "Every role runs on Claude Code, so no API key is needed.",
+    "codex": "Every role runs on Codex, so no API key is needed.",
+    "both": "Claude Code builds and Codex reviews; no API key is needed.",
+    "both+api": "Claude Code builds, Codex reviews, and OPENAI_API_KEY pays for the small jobs.",
+    None: "Neither claude nor codex is on PATH. Install one, and run `gauntlet init` again.",
+}
+
+
+def detect_cast() -> str | None:
+    found = list(filter(shutil.which, ("claude", "codex")))
+    if len(found) == 2:
+        return "both+api" if os.environ.get("OPENAI_API_KEY") else "both"
+    return found[0] if found else None
+
+
+def profiles_as_yaml(cast: str | None) -> str:
+    profiles = [f"{{adapter: {keys}}}" for keys in CASTS[cast or "both+api"]]
+    width = max(map(len, profiles))
+    return "\n".join(
+        f"  {role + ':':<11} {profile:<{width}}  # {job}"
+        for (role, job), profile in zip(ROLES.items(), profiles, strict=True)
+    )

@@ -1,0 +1,65 @@
+"""What Gauntlet wrote into a repository, so that an edited file can be told from an old one."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+import attrs
+from attrs.validators import in_, optional
+
+from gauntlet import Project, YamlNode, digest, read_text, unstructure, write_text
+from gauntlet_project.casts import CASTS
+from gauntlet_project.guess import Tests
+
+ORIGINS_FILE = ".gauntlet/origins.json"
+
+Outcome = Literal["wrote", "refreshed", "unchanged", "kept"]
+
+
+@attrs.define(kw_only=True)
+class Record:
+    """`files` has the hash of each text as it was given, by its path from the top.
+
+    `cast` and `tests` are what the config was made from, so that every machine refreshes it alike.
+    """
+
+    cast: str | None = attrs.field(default=None, validator=optional(in_(list(CASTS))))
+    tests: Tests | None = None
+    files: dict[str, str] = attrs.Factory(dict)
+
+
+class Origins:
+    def __init__(self, project: Project) -> None:
+        self._root = project.root
+        self.path = project.root / ORIGINS_FILE
+        self.record = YamlNode.load(self.path).read(Record) if self.path.exists() else Record()
+
+    def of(self, path: Path) -> str | None:
+        return self.record.files.get(self._name(path))
+
+    def is_unedited(self, path: Path) -> bool:
+        return path.is_file() and digest(read_text(path)) == self.of(path)
+
+    def offer(self, path: Path, text: str) -> Outcome:
+        """Write the text, unless a person has made the file their own."""
+        outcome: Outcome = "wrote"
+        if path.exists() or path.is_symlink():
+            if path.is_file() and read_text(path) == text:
+                outcome = "unchanged"
+            elif self.is_unedited(path) and not path.is_symlink():
+                outcome = "refreshed"
+            else:
+                return "kept"
+        if outcome != "unchanged":
+            write_text(path, text)
+        self.note(path, text)
+        return outcome
+
+    def note(self, path: Path, text: str) -> None:
+        """Record that the file is based on this text."""
+        self.record.files[self._name(path)] = digest(text)
+        stored = json.dumps(unstructure(self.record), indent=2, sort_keys=True, ensure_ascii=False)
+        write_text(self.path, stored + "\n")
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._root).as_posix()

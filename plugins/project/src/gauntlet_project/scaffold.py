@@ -1,0 +1,56 @@
+"""The files that `init` gives a repository."""
+
+import json
+import re
+from pathlib import Path
+from string import Template
+
+from gauntlet import Project, read_text
+from gauntlet_project.casts import profiles_as_yaml
+from gauntlet_project.origins import Origins, Record
+
+CONFIG_FILE = ".gauntlet/config.yaml"
+PLAYBOOKS = {
+    "gauntlet-prd-author": "prompts/prd-author.md",
+    "gauntlet-operator": "prompts/operator.md",
+}
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_PLAIN_IN_YAML = re.compile(r"[\w./][\w ./=-]*")
+
+
+def config_text(record: Record) -> str:
+    tests = record.tests
+    keys = [f"test_command: {_scalar(tests.command if tests else '')}"]
+    if tests and tests.junit_report:
+        keys.append(f"junit_report: {_scalar(tests.junit_report)}")
+    worktree = "# worktree:\n#   setup: make install\n#   copy: [.env]"
+    if tests and tests.setup:
+        worktree = f"worktree:\n  setup: {_scalar(tests.setup)}\n  # copy: [.env]"
+    return Template(read_text(_TEMPLATES / "config.yaml")).substitute(
+        tests="\n".join(keys), worktree=worktree, agents=profiles_as_yaml(record.cast)
+    )
+
+
+def skill_path(project: Project, name: str) -> Path:
+    return project.root / ".claude" / "skills" / name / "SKILL.md"
+
+
+def aids(project: Project, origins: Origins) -> dict[Path, str]:
+    """The stub, the skills with their playbooks, and whatever was ejected and is still here."""
+    core, texts = project.config.core, {}
+    for name, built_in in project.assets.built_in().items():
+        own = project.assets.own_path(name)
+        if name in ("prd-stub.md", *PLAYBOOKS.values()) or (own.exists() and origins.of(own)):
+            texts[own] = read_text(built_in)
+    for name in PLAYBOOKS:
+        template = Template(read_text(_TEMPLATES / f"{name}.md"))
+        text = template.substitute(asset_root=core.asset_root, run_root=core.run_root)
+        texts[skill_path(project, name)] = text
+    return texts
+
+
+def _scalar(text: str) -> str:
+    if _PLAIN_IN_YAML.fullmatch(text):
+        return text
+    return json.dumps(text, ensure_ascii=False) if "'" in text else f"'{text}'"

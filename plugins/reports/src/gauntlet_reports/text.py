@@ -1,0 +1,113 @@
+"""Reports for a terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from gauntlet import one_line
+from gauntlet_runs.wording import NOTHING, duration, table
+
+Json = Mapping[str, Any]
+
+_SPEND = ["Cost", "Input", "Cached", "Output", "Turns", "Time"]
+_MEASURES = [
+    "Findings/round",
+    "Legitimate",
+    "Fixes held",
+    "Test loops",
+    "Judge model",
+    "Cost/phase",
+]
+
+
+def of_a_run(report: Json) -> str:
+    totals = report["totals"]
+    at_work = duration(totals["seconds"])
+    waiting_s = max(report["elapsed_s"] - totals["seconds"], 0)
+    lines = [
+        f"{report['slug']}: {report['run_status']} ({report['run_id']})",
+        f"Cost: {_cost(totals)}. Time: {at_work} at work, and {duration(waiting_s)} waiting.",
+    ]
+    if scripted := report["scripted_agents"]:
+        lines.append(
+            one_line(f"Scripted agents, with no model behind them: {', '.join(scripted)}.")
+        )
+    for title, key in (("Step", "steps"), ("Profile", "profiles"), ("Activity", "activities")):
+        lines += table([[title, *_SPEND], *([row["name"], *_spend(row)] for row in report[key])])
+    lines += _reviewers(report["reviewers"])
+    if totals["unpriced_turns"] and not scripted:
+        lines.append(
+            "\nWhere an agent reports no cost, give its profile a `price` for later turns."
+        )
+    return "\n".join(lines)
+
+
+def of_runs(report: Json) -> str:
+    runs = report["runs"]
+    rows = [
+        [
+            f"{run['slug']}{' (scripted)' * bool(run['scripted_agents'])}",
+            run["started"][:10],
+            run["run_status"],
+            *_measures(run),
+            _cost(run["totals"]),
+        ]
+        for run in runs
+    ]
+    overall = [["All", "", "", *_measures(report["overall"])]] * (len(runs) > 1)
+    lines = [
+        *table([["Run", "Started", "Status", *_MEASURES, "Cost"], *rows, *overall]),
+        *_reviewers(report["reviewers"]),
+        *(f"\nLeft out: {one_line(problem)}" for problem in report["unreadable"]),
+    ]
+    return "\n".join(lines).lstrip("\n") or "There are no runs yet."
+
+
+def _reviewers(rows: Sequence[Json]) -> Iterator[str]:
+    counts = ("raised", "legitimate", "confirmed", "alone")
+    cells = [
+        [
+            row["profile"],
+            row["lens"] or NOTHING,
+            *(str(row[key]) for key in counts),
+            _cost(row),
+            _each(row["cost_per_confirmed_usd"], row["confirmed"]),
+        ]
+        for row in rows
+    ]
+    return table([["Reviewer", "Lens", *map(str.title, counts), "Cost", "Cost/confirmed"], *cells])
+
+
+def _spend(row: Json) -> list[str]:
+    tokens = [f"{row['input_tokens']:,}", _percent(row["cache_share"]), f"{row['output_tokens']:,}"]
+    agents = [_cost(row), *tokens, str(row["turns"])] if row["turns"] else [NOTHING] * 5
+    return [*agents, duration(row["seconds"])]
+
+
+def _measures(row: Json) -> list[str]:
+    per_round = row["findings_per_round"]
+    return [
+        NOTHING if per_round is None else f"{per_round:.1f}",
+        _percent(row["legitimate_share"]),
+        _percent(row["fix_survival"]),
+        str(row["test_loops"]),
+        _percent(row["judge_model_rate"]),
+        _each(row["cost_per_phase_usd"], row["phases"]),
+    ]
+
+
+def _cost(row: Json) -> str:
+    if row["cost_usd"] is None:
+        return "unknown" if row["unpriced_turns"] else NOTHING
+    return _dollars(row["cost_usd"]) + " + unknown" * bool(row["unpriced_turns"])
+
+
+def _each(cost: float | None, count: int) -> str:
+    return NOTHING if not count else "unknown" if cost is None else _dollars(cost)
+
+
+def _dollars(cost: float) -> str:
+    return f"${cost:,.{4 if 0 < cost < 0.01 else 2}f}"
+
+
+def _percent(rate: float | None) -> str:
+    return NOTHING if rate is None else f"{rate:.0%}"

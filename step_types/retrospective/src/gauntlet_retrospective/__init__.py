@@ -1,0 +1,43 @@
+"""Learning from runs, with a person in charge: `feedback`, `retrospective` and `proposals`."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import gauntlet
+
+Experiment = Callable[[gauntlet.Project, str, str, Path], None]
+
+
+class _Hooks:
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_experiments() -> Mapping[str, Experiment | str]:
+        """Return, as `eval`, what `proposals review --eval` calls to try a change out.
+
+        It gets the project, the flag's value, the asset's name and a file with its new text,
+        and prints the result.
+        """
+        raise NotImplementedError
+
+
+@gauntlet.hookimpl
+def gauntlet_hookspecs() -> object:
+    return _Hooks
+
+
+@gauntlet.hookimpl
+def gauntlet_step_types() -> dict[str, str]:
+    return {"retrospective": "gauntlet_retrospective.step:Retrospective"}
+
+
+@gauntlet.hookimpl
+def gauntlet_commands() -> dict[str, str]:
+    return {
+        "feedback": "gauntlet_retrospective.interview:feedback",
+        "proposals": "gauntlet_retrospective.commands:proposals",
+    }
+
+
+@gauntlet.hookimpl
+def gauntlet_assets() -> Path:
+    return Path(__file__).with_name("assets")

@@ -1,0 +1,36 @@
+"""Putting an approved change in place, in a commit that holds nothing else."""
+
+from gauntlet import GauntletError, Git, Project, display_path, read_text, write_text
+from gauntlet_project.origins import ORIGINS_FILE, Origins
+from gauntlet_retrospective.store import Proposal
+
+
+def apply(project: Project, proposal: Proposal, text: str) -> str:
+    """Returns the commit. If git refuses it, all is as it was."""
+    git, target = Git(project.root), proposal.change.target
+    path = project.assets.own_path(target)
+    name, origins = path.relative_to(project.root).as_posix(), Origins(project)
+    if git.user is None:
+        raise GauntletError("git has nobody to commit as; run `git config user.email ADDRESS`")
+    if git.branch() is None:
+        raise GauntletError("HEAD is detached; switch to the branch that is to have the change")
+    if git("status", "--porcelain", "--", f":(literal){name}"):
+        raise GauntletError(f"{display_path(path)} has changes of its own; commit them first")
+    before = {each: each.read_bytes() if each.exists() else None for each in (path, origins.path)}
+    names = [name]
+    if before[path] is None:
+        origins.note(path, read_text(project.assets.path(target)))
+        names.append(ORIGINS_FILE)
+    write_text(path, text)
+    subject = f"retro: apply proposal {proposal.number:03} {proposal.title}"
+    source = f"Proposed by {proposal.author} after {proposal.slug} ({proposal.source_run})."
+    try:
+        return git.commit(f"{subject}\n\n{proposal.rationale}\n\n{source}\n", git.user, names)
+    except GauntletError:
+        git.query("reset", "--quiet", "--", *names)
+        for each, content in before.items():
+            if content is None:
+                each.unlink(missing_ok=True)
+            else:
+                each.write_bytes(content)
+        raise

@@ -1,0 +1,131 @@
+"""`gauntlet feedback`: by flags, or else by questions."""
+
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+import click
+
+from gauntlet import (
+    GauntletError,
+    Project,
+    display_path,
+    one_line,
+    pass_project,
+    printable,
+    structure,
+    suggest,
+)
+from gauntlet_retrospective.commands import draft_again
+from gauntlet_retrospective.feedback import EXAMPLES, Correction, Feedback, Verdict, record
+from gauntlet_runs.arguments import slug_argument
+from gauntlet_runs.findings import Finding, findings_of
+
+_RATING = click.IntRange(1, 5)
+_VERDICTS = get_args(Verdict)
+
+
+@click.command()
+@slug_argument()
+@click.option("--rating", type=_RATING, help="How good the result was, from 1 to 5.")
+@click.option("--miss", "misses", multiple=True, metavar="TEXT", help="A defect that got through.")
+@click.option(
+    "--correct",
+    "corrections",
+    multiple=True,
+    metavar="FINDING=VERDICT[:WHY]",
+    help=f"What triage should have said: {', '.join(_VERDICTS)}.",
+)
+@click.option("--notes", multiple=True, metavar="TEXT", help="Anything else.")
+@click.option("--no-proposals", is_flag=True, help="Only record it, and call no agent.")
+@pass_project
+def feedback(
+    project: Project,
+    slug: str,
+    rating: int | None,
+    misses: Sequence[str],
+    corrections: Sequence[str],
+    notes: Sequence[str],
+    no_proposals: bool,
+) -> None:
+    """Say how a run went, so that later ones go better. With no flags, it asks."""
+    run = project.run(slug)
+    findings = {each.name: each for each in findings_of(run)}
+    given = Feedback(
+        rating=rating,
+        misses=_cleaned(project, misses),
+        corrections=[_correction(project, each, findings) for each in corrections],
+        notes=_cleaned(project, notes),
+    ) or _interview(project, findings)
+    if not given:
+        click.echo("Nothing was recorded.")
+        return
+    record(project, run, given)
+    click.echo(f"Recorded with {run.slug}.")
+    if given.corrections:
+        examples = display_path(project.assets.own_path(EXAMPLES))
+        click.echo(
+            f"Later runs' triage will see your corrections. To share them, commit {examples}."
+        )
+    if given.has_a_lesson and not no_proposals:
+        try:
+            draft_again(project, run)
+        except GauntletError as error:
+            click.echo(f"No proposal was drafted: {one_line(str(error), 600)}")
+            click.echo(f"To try again: gauntlet proposals draft {run.slug}")
+
+
+def _interview(project: Project, findings: dict[str, Finding]) -> Feedback:
+    rating = click.prompt(
+        "How good was the result, from 1 to 5? (0 to skip)", 0, type=click.IntRange(0, 5)
+    )
+    misses = _cleaned(project, list(_answers("A defect that got through")))
+    corrections = []
+    for each in findings.values():
+        click.echo(f"  {each.name} was {each.verdict or 'not triaged'}: {one_line(each.claim)}")
+    for name in _answers("A finding that triage got wrong") if findings else ():
+        try:
+            finding = _finding(name, findings)
+        except GauntletError as error:
+            click.echo(str(error))
+            continue
+        verdict = click.prompt("It was", type=click.Choice(_VERDICTS, case_sensitive=False))
+        why = click.prompt("Why", "", show_default=False)
+        corrections.append(_correction(project, f"{finding.name}={verdict}:{why}", findings))
+    notes = _cleaned(project, [click.prompt("Anything else", "", show_default=False)])
+    return Feedback(rating=rating or None, misses=misses, corrections=corrections, notes=notes)
+
+
+def _answers(question: str) -> Iterator[str]:
+    while answer := click.prompt(f"{question} (Enter for no more)", "", show_default=False).strip():
+        yield answer
+
+
+def _correction(project: Project, given: str, findings: dict[str, Finding]) -> Correction:
+    name, _, rest = given.partition("=")
+    verdict, _, why = rest.partition(":")
+    finding = _finding(name.strip(), findings)
+    keys = {
+        "finding": finding.name,
+        "claim": one_line(finding.claim, 600),
+        "was": finding.verdict,
+        "verdict": verdict.strip().replace("-", "_"),
+        "reason": one_line(project.redacted(why), 2000),
+    }
+    try:
+        return structure(keys, Correction)
+    except ValueError as error:
+        raise GauntletError(f"--correct {one_line(name)}=VERDICT: {error}") from None
+
+
+def _finding(name: str, findings: dict[str, Finding]) -> Finding:
+    """Its id alone will do, if only one review has such an id."""
+    alike = [each for each in findings if f"/{each.lower()}".endswith(f"/{name.lower()}")]
+    if len(alike) != 1:
+        problem = "several findings are" if alike else "no finding is"
+        remedy = f"choose from {', '.join(alike)}" if alike else suggest(name, findings)
+        raise GauntletError(f"{problem} called {name!r}; {remedy}")
+    return findings[alike[0]]
+
+
+def _cleaned(project: Project, texts: Sequence[str]) -> list[str]:
+    return [printable(project.redacted(text)).strip() for text in texts if text.strip()]

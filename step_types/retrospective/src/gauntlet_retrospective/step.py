@@ -1,0 +1,77 @@
+"""The `retrospective` step. It only proposes, and whatever goes wrong in it is only a note."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import ClassVar
+
+import attrs
+
+from gauntlet import Done, Project, Step, StepCheck, StepContext, fenced, one_line
+from gauntlet_retrospective.drafting import (
+    SYNTHESIS_PROMPT,
+    Drafts,
+    check_drafts,
+    file_drafts,
+    record_of,
+    synthesis_prompt,
+)
+from gauntlet_retrospective.habits import propose_rules
+from gauntlet_retrospective.store import Proposal, stored
+
+
+@attrs.frozen(kw_only=True)
+class Retrospective(Step):
+    """Each of `agents` first looks back on its own part. Rules need no `proposer`."""
+
+    ignored_keys: ClassVar[Mapping[str, str]] = {"proposals_optional": "it never fails a run"}
+
+    agents: list[str] = attrs.Factory(list)
+    proposer: str | None = None
+    retro_prompt: str = "prompts/retro.md"
+    synthesis_prompt: str = SYNTHESIS_PROMPT
+
+    def check(self, check: StepCheck) -> None:
+        for profile in filter(None, (*self.agents, self.proposer)):
+            check.agent(profile, "none")
+        for name in (*[self.retro_prompt] * bool(self.agents), self.synthesis_prompt):
+            check.asset(name)
+
+    def execute(self, ctx: StepContext) -> Done:
+        project = Project(ctx.run.root, ctx.plugins, ctx.run.state.start.profiles)
+        try:
+            list(propose_rules(project, ctx.run))
+            list(self._ask(ctx, project))
+            own = [each for each in stored(project, ctx.run.slug) if each.source_run == ctx.run.id]
+        except Exception as error:  # noqa: BLE001 - the run's work is done
+            problem = f"the retrospective came to nothing: {one_line(str(error) or repr(error))}"
+            ctx.warn(f"{problem}; to try again, run `gauntlet proposals draft {ctx.run.slug}`")
+            return Done(problem)
+        details = [proposal.summary for proposal in own]
+        if pending := sum(proposal.status == "pending" for proposal in own):
+            return Done(f"{pending} to decide with `gauntlet proposals review`", details)
+        return Done("nothing to propose", details)
+
+    def _ask(self, ctx: StepContext, project: Project) -> Iterator[Proposal]:
+        record = record_of(ctx.run)
+        if not record or not self.proposer:
+            return
+        hindsight = []
+        for profile in self.agents:
+            sections = (
+                ctx.assets.read(self.retro_prompt).strip(),
+                *record,
+                fenced("Your role", profile),
+            )
+            said = ctx.agent(f"retro-{profile}", profile, "\n\n".join(sections), access="none")
+            hindsight.append(fenced(f"How {profile} looks back on it", said))
+        instructions = ctx.assets.read(self.synthesis_prompt)
+        drafts = ctx.agent(
+            "proposals",
+            self.proposer,
+            synthesis_prompt(project, ctx.run, instructions, [*record, *hindsight]),
+            access="none",
+            returns=Drafts,
+            validate=partial(check_drafts, project),
+            repairs=1,
+        )
+        yield from file_drafts(project, ctx.run, drafts, self.proposer)

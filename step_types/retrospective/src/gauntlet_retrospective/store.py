@@ -1,0 +1,92 @@
+"""Proposals on disk, with the run that they came from: JSON, and a page for people."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from gauntlet import Project, Run, YamlNode, fenced, one_line, unstructure, write_text
+from gauntlet_retrospective.proposal import Change
+from gauntlet_runs.wording import inert
+
+Status = Literal["pending", "applied", "rejected", "invalid"]
+
+_FOLDER = "retro/proposals"
+
+
+@attrs.frozen(kw_only=True)
+class Proposal:
+    """`author` is an agent, as people see it, or `code`. `diff` is as of its drafting."""
+
+    slug: str
+    source_run: str
+    number: int
+    title: str
+    author: str
+    rationale: str
+    change: Change
+    diff: str = ""
+    status: Status = "pending"
+    invalid_reason: str | None = None
+    commit: str | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.slug}/{self.number:03}"
+
+    @property
+    def summary(self) -> str:
+        about = self.invalid_reason or self.change.target
+        return one_line(f"{self.id} {self.title} ({self.status}): {about}")
+
+    def save(self, project: Project) -> None:
+        name = f"{self.number:03}-{self.title}.json"
+        path = project.slug_folder(self.slug) / self.source_run / _FOLDER / name
+        write_text(path, json.dumps(unstructure(self), indent=2, ensure_ascii=False) + "\n")
+        write_text(path.with_suffix(".md"), "\n".join(self._page()) + "\n")
+
+    def _page(self) -> Iterator[str]:
+        fields = {
+            "status": self.status,
+            "source_run": self.source_run,
+            "author": self.author,
+            "targets": self.change.target,
+            "valid": str(self.invalid_reason is None).lower(),
+            "invalid_reason": self.invalid_reason or "",
+        }
+        yield f"# Proposal {self.number:03}: {self.title}\n"
+        yield from (f"- {key}: {inert(value)}".rstrip() for key, value in fields.items())
+        yield f"\n## Rationale\n\n{inert(self.rationale)}\n\n{fenced('Diff', self.diff)}"
+
+
+def stored(project: Project, slug: str | None = None) -> list[Proposal]:
+    folders = (run for each in ([slug] if slug else project.slugs()) for run in project.runs(each))
+    paths: Iterator[Path] = (path for run in folders for path in run.glob(f"{_FOLDER}/[!.]*.json"))
+    found = (YamlNode.load(path).read(Proposal) for path in paths)
+    return sorted(found, key=lambda proposal: (proposal.slug, proposal.number))
+
+
+def file_proposal(
+    project: Project, run: Run, change: Change, *, title: str, author: str, rationale: str
+) -> Proposal | None:
+    """None if just this has been proposed before, whatever came of it."""
+    earlier, problem = stored(project), change.problem(project)
+    if any(proposal.change == change for proposal in earlier):
+        return None
+    proposal = Proposal(
+        slug=run.slug,
+        source_run=run.id,
+        number=max((each.number for each in earlier if each.slug == run.slug), default=0) + 1,
+        title="-".join(re.findall("[a-z0-9]+", title.lower()))[:50].strip("-") or "change",
+        author=author,
+        rationale=one_line(rationale, 1000),
+        change=change,
+        diff="" if problem else change.diff(project),
+        status="invalid" if problem else "pending",
+        invalid_reason=problem and one_line(problem),
+    )
+    proposal.save(project)
+    return proposal
