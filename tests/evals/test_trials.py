@@ -172,7 +172,7 @@ def test_judging_again_runs_no_agent(scratch):
     assert (report(scratch)["cycle"], counts(scratch)) == (1, {"base": (1, 1, 0)})
 
 
-def test_a_verdict_outlasts_a_judging_that_fails_but_not_its_criterion(scratch):
+def test_a_verdict_outlasts_a_judging_that_fails_and_stays_with_its_own_criterion(scratch):
     script(scratch, work(), ruling(cite()))
     write_case(scratch, POLITE)
     evaluate(scratch)
@@ -183,7 +183,9 @@ def test_a_verdict_outlasts_a_judging_that_fails_but_not_its_criterion(scratch):
 
     write_case(scratch, POLITE | {"rubric": "It is rude."})
     evaluate(scratch, verb="judge", exit_code=1)
-    assert counts(scratch) == {"base": (1, 0, 0)}
+    assert counts(scratch) == {"base": (1, 1, 1)}
+    shown = scratch.cli("eval", "report", "greet", "--html").stdout
+    assert (POLITE["rubric"] in shown, "It is rude." in shown) == (True, False)
 
 
 def test_a_preference_is_counted_and_never_passed(scratch):

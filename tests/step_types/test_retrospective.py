@@ -43,7 +43,7 @@ def typing(scratch, keys, *args):
 
 
 def test_a_correction_leads_to_a_proposal_that_shows_in_the_next_runs_prompt(scratch):
-    run_with(scratch, proposing(prompt="Users act on errors."), NOTHING)
+    run_with(scratch, proposing(call="*", prompt="Users act on errors."), NOTHING)
     before = scratch.run().state.start.asset_hashes
     assert listed(scratch) == []
 
