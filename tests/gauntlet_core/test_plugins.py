@@ -8,7 +8,7 @@ import click
 import pytest
 
 import gauntlet
-from helpers import assert_refused, drive, gate, shell
+from helpers import assert_refused, bash, drive, gate, script, shell, task
 
 
 @attrs.frozen(kw_only=True)
@@ -43,7 +43,7 @@ def greeter(paid):
 
         @gauntlet.hookimpl
         def gauntlet_settings(self):
-            return {"greeting": GreetingSettings}
+            return GreetingSettings
 
     return Plugin()
 
@@ -114,9 +114,32 @@ class Misspelt:
         return {}
 
 
+class MisspeltAndOptional:
+    @gauntlet.hookimpl(optionalhook=True)
+    def gauntlet_notifers(self):
+        return {}
+
+
+class Undecorated:
+    def gauntlet_judge_rungs(self):
+        return {}
+
+
+class WrongArgument:
+    @gauntlet.hookimpl(optionalhook=True)
+    def gauntlet_notifiers(self, project):
+        return {}
+
+
 @pytest.mark.parametrize(
     ("plugin", "complaint"),
-    [("no_such_module", "the plugin 'guard' failed to load"), (Misspelt(), "gauntlet_judge_rung")],
+    [
+        ("no_such_module", "the plugin 'guard' failed to load"),
+        (Misspelt(), "no hook gauntlet_judge_rung, and the nearest is gauntlet_judge_rungs"),
+        (MisspeltAndOptional(), "the nearest is gauntlet_notifiers"),
+        (Undecorated(), "gauntlet_judge_rungs lacks @gauntlet.hookimpl"),
+        (WrongArgument(), "{'project'}"),
+    ],
 )
 def test_a_plugin_that_does_not_load_stops_driving_but_not_looking(scratch, plugin, complaint):
     scratch.pipeline(gate())
@@ -126,6 +149,48 @@ def test_a_plugin_that_does_not_load_stops_driving_but_not_looking(scratch, plug
     assert_refused(scratch.cli("approve", "feature"), complaint)
     assert_refused(scratch.cli("plugins"), complaint)
     assert scratch.cli("status", "feature").exit_code == 0
+    scratch.configure(disabled_plugins=["guard"])
+    drive(scratch, "approve", to="done")
+
+
+def test_a_hook_that_returns_no_mapping_is_named(scratch):
+    class Listing:
+        @gauntlet.hookimpl
+        def gauntlet_step_types(self):
+            return [gauntlet.Step]
+
+    scratch.plugins["listing"] = Listing()
+
+    assert_refused(
+        scratch.cli("validate"), "'listing'", "gauntlet_step_types must return a mapping"
+    )
+
+
+def test_a_disabled_plugin_provides_nothing_and_its_keys_may_stay(scratch):
+    scratch.pipeline(shell("a"))
+    scratch.configure(disabled_plugins=["notify", "reprots"], notify={"slack": False})
+
+    listing = dict(line.split(None, 1) for line in scratch.cli("plugins").stdout.splitlines())
+
+    assert (listing["notify"], listing["reports"]) == ("(disabled)", "commands: report")
+    assert "No such command" in scratch.cli("notify", "test").stderr
+    assert "did you mean 'reports'?" in drive(scratch, "run", to="done").stdout
+
+
+@pytest.mark.parametrize("name", gauntlet.Plugins().names)
+def test_any_one_plugin_can_be_disabled(scratch, name):
+    scratch.configure(disabled_plugins=[name])
+
+    assert scratch.cli("plugins").exit_code == scratch.cli("--help").exit_code == 0
+
+
+def test_a_run_does_not_go_on_without_a_rung_that_it_began_with(scratch):
+    script(scratch, {"tools": [bash("touch made")]})
+    scratch.pipeline(gate(), task())
+    drive(scratch, "run", to="parked_gate")
+    scratch.configure(disabled_plugins=["judge-policy"])
+
+    assert_refused(scratch.cli("approve", "feature"), "policy")
 
 
 def test_a_name_clash_names_both_plugins(scratch):
@@ -138,6 +203,8 @@ def test_a_name_clash_names_both_plugins(scratch):
     scratch.pipeline(shell("a"))
 
     assert_refused(scratch.cli("validate"), "'shell' and 'rival' both offer 'shell'")
+    scratch.configure(disabled_plugins=["rival"])
+    drive(scratch, "run", to="done")
 
 
 @pytest.mark.parametrize("command", [["status", "feature", "--json"], ["--help"]])

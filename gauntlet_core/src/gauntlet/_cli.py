@@ -5,13 +5,14 @@ import gc
 import json
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import metadata
 from typing import Any, Concatenate, ParamSpec
 
 import click
 
 from gauntlet._errors import GauntletError, in_words
-from gauntlet._plugins import Plugins, Registry
+from gauntlet._plugins import Plugins
 from gauntlet._project import Project
 from gauntlet._text import one_line
 
@@ -29,14 +30,22 @@ def pass_project(command: Callable[Concatenate[Project, P], None]) -> Callable[P
     return with_project
 
 
+def _plugins_here(ctx: click.Context) -> Plugins:
+    """Less those that the config around the current folder disables."""
+    plugins = ctx.ensure_object(Plugins)
+    with suppress(GauntletError):
+        ctx.obj = plugins = Project.find(plugins=plugins).plugins
+    return plugins
+
+
 class _Root(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*self.commands, *ctx.ensure_object(Plugins).commands()})
+        return sorted({*self.commands, *_plugins_here(ctx).commands()})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in self.commands:
             return self.commands[cmd_name]
-        return ctx.ensure_object(Plugins).commands().get(cmd_name)
+        return _plugins_here(ctx).commands().get(cmd_name)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -62,23 +71,17 @@ def version() -> None:
 @click.pass_context
 def plugins(ctx: click.Context) -> None:
     """List the installed plugins and what each provides."""
-    installed = ctx.ensure_object(Plugins)
-    registries: dict[str, Registry[Any]] = {
-        "commands": installed.commands(),
-        "step types": installed.step_types(),
-        "adapters": installed.adapters(),
-        "judge rungs": installed.rungs(),
-        "variables": installed.variables(),
-    }
+    installed = _plugins_here(ctx)
     width = max(map(len, installed.names), default=0)
     for name in installed.names:
-        provided = [
-            f"{kind}: {', '.join(offers)}"
-            for kind, registry in registries.items()
-            if (offers := [offer for offer, owner in registry.providers.items() if owner == name])
-        ]
-        hooks = f"hooks: {', '.join(installed.hooks_of(name))}"
-        click.echo(f"{name:<{width}}  {'; '.join(provided) or hooks}")
+        offers = {
+            hook.removeprefix("gauntlet_").replace("_", " "): names
+            for hook, names in sorted(installed.offers_of(name).items())
+        }
+        offers["hooks"] = [hook for hook, names in offers.items() if not names]
+        provided = [f"{kind}: {', '.join(names)}" for kind, names in offers.items() if names]
+        absence = "(disabled)" if name in installed.disabled else "(provides nothing)"
+        click.echo(f"{name:<{width}}  {'; '.join(provided) or absence}")
     if installed.problems:
         raise GauntletError("; ".join(installed.problems))
 
@@ -90,7 +93,7 @@ def schema(ctx: click.Context, name: str) -> None:
     """Print a file's JSON Schema, for your editor, as the installed plugins define it."""
     from gauntlet._load.schemas import file_schema
 
-    click.echo(json.dumps(file_schema(name, ctx.ensure_object(Plugins)), indent=2))
+    click.echo(json.dumps(file_schema(name, _plugins_here(ctx)), indent=2))
 
 
 @root.command()

@@ -50,8 +50,8 @@ def gauntlet_commands() -> Mapping[str, click.Command | str]:
 
 
 @hookspec
-def gauntlet_settings() -> Mapping[str, type | str]:
-    """Return attrs classes, under any name, whose fields are top-level keys of the config."""
+def gauntlet_settings() -> type:
+    """Return an attrs class whose fields are top-level keys of the config."""
     raise NotImplementedError
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import logging
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
+from difflib import get_close_matches
+from functools import cache, cached_property
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
@@ -39,6 +41,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _log = logging.getLogger("gauntlet")
 
+_SWITCH_IT_OFF = "list it in the config's disabled_plugins"
+# One or two slips of the finger, where another plugin's hook would differ by a whole word.
+_MISSPELT = 0.93
+
 
 class Registry(Mapping[str, T], Generic[T]):
     """What all plugins offer through one hook, by name; each is imported on first use."""
@@ -51,7 +57,7 @@ class Registry(Mapping[str, T], Generic[T]):
                 if name in self.providers:
                     raise GauntletError(
                         f"the plugins {self.providers[name]!r} and {plugin!r} both offer {name!r} "
-                        f"through {hook}; uninstall one"
+                        f"through {hook}; uninstall one, or {_SWITCH_IT_OFF}"
                     )
                 self._offers[name], self.providers[name] = offer, plugin
 
@@ -64,6 +70,9 @@ class Registry(Mapping[str, T], Generic[T]):
         except Exception as error:
             raise GauntletError(_broken(self.providers[name], error)) from error
 
+    def offered_by(self, plugin: str) -> list[str]:
+        return [name for name, provider in self.providers.items() if provider == plugin]
+
     def __contains__(self, name: object) -> bool:
         return name in self._offers
 
@@ -75,52 +84,81 @@ class Registry(Mapping[str, T], Generic[T]):
 
 
 class Plugins:
-    """The installed plugins, and any `extra` ones by name.
+    """The installed plugins and any `extra` ones, by name, less those that are `disabled`.
 
-    One that cannot be loaded is listed in `problems`. It may have been a guard, so no run is
-    driven until it is mended; commands that only look still work.
+    They are imported on first use. One that cannot be loaded is listed in `problems`. It may have
+    been a guard, so no run is driven until it is mended; commands that only look still work.
     """
 
-    def __init__(self, extra: Mapping[str, object] | None = None) -> None:
-        self._manager = pluggy.PluginManager("gauntlet")
-        self._manager.add_hookspecs(_hookspecs)
-        self.problems: list[str] = []
-        # The full wheel and a plugin's own distribution may both name the same entry point.
-        installed = {(point.name, point.value) for point in entry_points(group="gauntlet")}
-        for name, plugin in [*sorted(installed), *(extra or {}).items()]:
-            try:
-                loaded = pkgutil.resolve_name(plugin) if isinstance(plugin, str) else plugin
-                self._manager.register(loaded, name)
-            except Exception as error:  # noqa: BLE001 - reported through `problems`
-                self.problems.append(_broken(name, error))
-        for specs in self._manager.hook.gauntlet_hookspecs():
-            self._manager.add_hookspecs(specs)
-        try:
-            self._manager.check_pending()
-        except pluggy.PluginValidationError as error:
-            self.problems.append(f"{one_line(str(error))}; correct the hook's name")
+    def __init__(
+        self, extra: Mapping[str, object] | None = None, disabled: Iterable[str] = ()
+    ) -> None:
+        self._extra = dict(extra or {})
+        self._problems: list[str] = []
+        self.disabled = frozenset(disabled)
+
+    def without(self, names: Iterable[str]) -> Plugins:
+        """The same plugins, of which exactly these are disabled."""
+        names = frozenset(names)
+        return self if names == self.disabled else Plugins(self._extra, names)
+
+    @property
+    def problems(self) -> list[str]:
+        _ = self._manager
+        return self._problems
 
     @property
     def names(self) -> list[str]:
-        return [name for name, _ in self._manager.list_name_plugin()]
+        """Disabled and broken plugins too."""
+        return [name for name, _ in (*_installed(), *self._extra.items())]
 
-    def hooks_of(self, name: str) -> list[str]:
-        callers = self._manager.get_hookcallers(self._manager.get_plugin(name))
-        return sorted(caller.name for caller in callers or [])
+    def offers_of(self, plugin: str) -> dict[str, list[str]]:
+        """The hooks that a plugin implements, each with the names that it offers through it."""
+        loaded = self._manager.get_plugin(plugin)
+        callers = self._manager.get_hookcallers(loaded) if loaded else None
+        return {
+            caller.name: self.registry(caller.name).offered_by(plugin)
+            if caller.spec and _is_a_registry(caller.spec.function)
+            else []
+            for caller in callers or []
+        }
 
     def registry(self, hook: str) -> Registry[Any]:
         """Gather a hook that takes no arguments and returns a mapping, a plugin's own hook too."""
-        offers = [
-            (impl.plugin_name, cast("Mapping[str, Any]", impl.function()))
-            for impl in getattr(self._manager.hook, hook).get_hookimpls()
-        ]
-        return Registry(offers, hook)
+        caller = getattr(self._manager.hook, hook, None)
+        impls = caller.get_hookimpls() if caller else []
+        return Registry([(impl.plugin_name, _offers(impl, hook)) for impl in impls], hook)
+
+    @cached_property
+    def _manager(self) -> pluggy.PluginManager:
+        manager, loaded = pluggy.PluginManager("gauntlet"), []
+        manager.add_hookspecs(_hookspecs)
+        for name, plugin in (*_installed(), *self._extra.items()):
+            if name not in self.disabled:
+                with self._blaming(name):
+                    module = pkgutil.resolve_name(plugin) if isinstance(plugin, str) else plugin
+                    # All specs come first, so that a plugin's fault is found when it is registered.
+                    if hasattr(module, "gauntlet_hookspecs"):
+                        manager.add_hookspecs(module.gauntlet_hookspecs())
+                    loaded.append((name, module))
+        for name, module in loaded:
+            with self._blaming(name):
+                _check_hook_names(manager, module)
+                manager.register(module, name)
+        return manager
+
+    @contextmanager
+    def _blaming(self, plugin: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - reported through `problems`
+            self._problems.append(_broken(plugin, error))
 
     def commands(self) -> Registry[click.Command]:
         return self.registry("gauntlet_commands")
 
-    def settings(self) -> Registry[type]:
-        return self.registry("gauntlet_settings")
+    def settings(self) -> list[type]:
+        return list(reversed(self._manager.hook.gauntlet_settings()))
 
     def step_types(self) -> Registry[type[Step]]:
         return self.registry("gauntlet_step_types")
@@ -164,5 +202,41 @@ class Plugins:
                 _log.warning("the plugin %r failed on an event: %r", impl.plugin_name, error)
 
 
+@cache
+def _installed() -> list[tuple[str, str]]:
+    # The full wheel and a plugin's own distribution may both name the same entry point.
+    return sorted({(point.name, point.value) for point in entry_points(group="gauntlet")})
+
+
+def _check_hook_names(manager: pluggy.PluginManager, plugin: object) -> None:
+    """pluggy passes over a hook that lacks its decorator, and an optional one that is misspelt."""
+    known = [name for name, caller in vars(manager.hook).items() if caller.has_spec()]
+    for name in dir(plugin):
+        options = manager.parse_hookimpl_opts(plugin, name)
+        if options is None:
+            if name in known and callable(getattr(plugin, name)):
+                raise GauntletError(f"{name} lacks @gauntlet.hookimpl")
+        elif (hook := options.get("specname") or name) not in known:
+            likeness = _MISSPELT if options["optionalhook"] else 0
+            if close := get_close_matches(hook, known, 1, likeness):
+                raise GauntletError(f"there is no hook {hook}, and the nearest is {close[0]}")
+
+
+def _is_a_registry(spec: Callable[..., object]) -> bool:
+    return "Mapping[" in str(spec.__annotations__.get("return"))
+
+
+def _offers(impl: pluggy.HookImpl, hook: str) -> Mapping[str, Any]:
+    try:
+        offers = impl.function()
+        if not isinstance(offers, Mapping):
+            raise GauntletError(f"{hook} must return a mapping of names")
+    except Exception as error:
+        raise GauntletError(_broken(impl.plugin_name, error)) from error
+    return offers
+
+
 def _broken(plugin: str, error: Exception) -> str:
-    return f"the plugin {plugin!r} failed to load ({one_line(repr(error))}); mend or uninstall it"
+    in_words = isinstance(error, GauntletError | pluggy.PluginValidationError)
+    cause = one_line(str(error) if in_words else repr(error))
+    return f"the plugin {plugin!r} failed to load ({cause}); mend it, or {_SWITCH_IT_OFF}"

@@ -19,7 +19,7 @@ from gauntlet._errors import GauntletError, Halt
 from gauntlet._judge.ladder import Judge
 from gauntlet._judge.rung import Scope
 from gauntlet._load.assets import Assets
-from gauntlet._load.config import Config
+from gauntlet._load.config import Config, disabled_plugins
 from gauntlet._load.pipeline import Pipeline, PipelineLoader
 from gauntlet._plugins import Plugins
 from gauntlet._record.run import JOURNAL_FILE, Run
@@ -63,7 +63,7 @@ class Project:
         fallback_profiles: Mapping[str, Any] | None = None,
     ) -> None:
         self.root = root.resolve()
-        self.plugins = plugins or Plugins()
+        self.plugins = (plugins or Plugins()).without(disabled_plugins(self.root))
         self.fallback_profiles = dict(fallback_profiles or {})
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar, cast
@@ -15,7 +16,7 @@ from gauntlet._errors import GauntletError
 from gauntlet._load.assets import is_inside
 from gauntlet._load.yaml import YamlNode
 from gauntlet._plugins import Plugins
-from gauntlet._text import display_path, suggest
+from gauntlet._text import display_path, read_text, suggest
 from gauntlet._workspace.git import Identity
 
 T = TypeVar("T")
@@ -76,6 +77,7 @@ class CoreSettings:
     branch_prefix: str = "gauntlet/"
     run_root: str = attrs.field(default="runs", validator=_inside_the_repository)
     asset_root: str = attrs.field(default=".", validator=_inside_the_repository)
+    disabled_plugins: list[str] = attrs.Factory(list)
     worktree: WorktreeSettings = WorktreeSettings()
     agents: dict[str, dict[str, Any]] = attrs.Factory(dict)
     identities: dict[str, Identity] = attrs.Factory(dict)
@@ -85,6 +87,14 @@ class CoreSettings:
     dependency_retry_attempts: int = attrs.field(default=3, validator=ge(0))
     dependency_retry_base_s: float = attrs.field(default=2, validator=[ge(0), le(86400)])
     dependency_retry_max_delay_s: float = attrs.field(default=30, validator=[ge(0), le(86400)])
+
+
+def disabled_plugins(root: Path) -> list[str]:
+    """Read before any plugin is loaded. A fault in the file is for `Config` to tell of."""
+    with suppress(GauntletError):
+        if "disabled_plugins" in read_text(root / CONFIG_FILE):
+            return YamlNode.load(root / CONFIG_FILE)["disabled_plugins"].read(list[str])
+    return []
 
 
 class Config:
@@ -103,8 +113,11 @@ class Config:
             given = self._node.read(dict[str, Any])
             own = self._node["agents"].read(dict[str, Any]) if given.get("agents") else {}
             self._node = attrs.evolve(node, value=given | {"agents": {**fallback_profiles, **own}})
-        self._settings = self._read_settings([CoreSettings, *plugins.settings().values()])
+        self._settings = self._read_settings([CoreSettings, *plugins.settings()])
         self.core = self.get(CoreSettings)
+        for name in sorted(plugins.disabled.difference(plugins.names)):
+            notice = f"no plugin {name!r} is installed; {suggest(name, plugins.names)}"
+            self.notices.append(self._node["disabled_plugins"].describe(notice))
         if self.core.worktree.mode != "dedicated":
             notice = "has no effect: every run has a worktree of its own"
             self.notices.append(self._node["worktree"]["mode"].describe(notice))
@@ -187,9 +200,13 @@ class Config:
         }
         known = {key for own in keys.values() for key in own}
         for key in given:
-            if key not in known:
+            if key not in known and not self._belongs_to_a_disabled_plugin(key):
                 raise self._node[key].error(f"unknown key; {suggest(key, used)}")
         return {cls: self._node.only(keys[cls]).read(cls, self.notices.append) for cls in classes}
+
+    def _belongs_to_a_disabled_plugin(self, key: str) -> bool:
+        classes = self.plugins.without(()).settings()
+        return any(key in attrs.fields_dict(cls) for cls in classes)
 
 
 def _secrets_in(section: Any) -> Iterator[tuple[str, str]]:

@@ -30,7 +30,7 @@ def file_schema(name: str, plugins: Plugins) -> Schema:
 
 
 def _config(plugins: Plugins) -> Schema:
-    schema = _of_classes(CoreSettings, *plugins.settings().values())
+    schema = _of_classes(CoreSettings, *plugins.settings())
     profile = _chosen_by("adapter", plugins.adapters())
     schema["properties"]["agents"]["additionalProperties"] = profile
     return schema

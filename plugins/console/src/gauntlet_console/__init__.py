@@ -64,8 +64,8 @@ def gauntlet_hookspecs() -> object:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"console": ConsoleSettings}
+def gauntlet_settings() -> type:
+    return ConsoleSettings
 
 
 @gauntlet.hookimpl
@@ -73,6 +73,6 @@ def gauntlet_commands() -> dict[str, str]:
     return {"serve": "gauntlet_console.server.command:serve"}
 
 
-@gauntlet.hookimpl
+@gauntlet.hookimpl(optionalhook=True)
 def gauntlet_status_fields() -> dict[str, Any]:
     return {"console": "gauntlet_console.server.address:status_fields"}

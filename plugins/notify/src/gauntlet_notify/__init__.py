@@ -72,8 +72,8 @@ def gauntlet_hookspecs() -> object:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"notify": NotifySettings}
+def gauntlet_settings() -> type:
+    return NotifySettings
 
 
 @gauntlet.hookimpl

@@ -32,12 +32,16 @@ def gauntlet_commands() -> dict[str, str]:
 
 @gauntlet.hookimpl
 def gauntlet_checks() -> dict[str, str]:
-    return {"skills": "gauntlet_project.checks:skills", "assets": "gauntlet_project.checks:drift"}
+    return {
+        "junit": "gauntlet_project.checks:junit",
+        "skills": "gauntlet_project.checks:skills",
+        "assets": "gauntlet_project.checks:drift",
+    }
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"unsupported": UnsupportedSettings}
+def gauntlet_settings() -> type:
+    return UnsupportedSettings
 
 
 @gauntlet.hookimpl

@@ -52,3 +52,12 @@ def drift(project: Project) -> Iterator[Check]:
         yield Check("warning", "assets", finding, remedy)
     if not stale and not drifted:
         yield Check("ok", "assets", "none of yours has drifted from a built-in one")
+
+
+def junit(project: Project) -> Iterator[Check]:
+    """`init` knows whether the command that it guessed leaves a report."""
+    tests, values = Origins(project).record.tests, project.config.values
+    guessed = tests and values.get("test_command") == tests.command
+    if tests and tests.lack and guessed and not values.get("junit_report"):
+        finding = "the tests leave no report, so each phase will wait for you"
+        yield Check("warning", "JUnit", finding, f"{tests.lack}, and run `gauntlet init` again")

@@ -1,11 +1,12 @@
 """`init` and `new`. Neither ever overwrites a person's work."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import click
 
 from gauntlet import GauntletError, Project, display_path, pass_project, printable, write_text
-from gauntlet_project.casts import CASTS, IN_WORDS, detect_cast
+from gauntlet_project.casts import CASTS, IN_WORDS, detect_cast, profiles_as_yaml
 from gauntlet_project.guess import guess_tests
 from gauntlet_project.origins import Origins, Outcome, Record
 from gauntlet_project.scaffold import CONFIG_FILE, aids, config_text
@@ -24,6 +25,8 @@ _SAID = {
 @pass_project
 def init(project: Project, agents: str | None, from_repo: bool) -> None:
     """Set this repository up for the agents on this machine. It is safe to run again."""
+    if from_repo and agents:
+        raise click.UsageError("--from-repo keeps the team's agents; leave out one of the flags")
     if from_repo:
         _join(project)
         return
@@ -35,15 +38,23 @@ def init(project: Project, agents: str | None, from_repo: bool) -> None:
         click.echo(f"Commit these files, and {display_path(origins.path)} with them.")
     if outcomes[0] in ("wrote", "refreshed"):
         click.echo(f"\n{IN_WORDS[origins.record.cast]}\n{_about_the_tests(origins.record)}")
+    elif (
+        not agents
+        and outcomes[0] == "unchanged"
+        and (here := detect_cast()) not in (None, origins.record.cast)
+    ):
+        click.echo(f"To use the agents that this machine has: gauntlet init --agents {here}")
     click.echo("\nNext: gauntlet doctor")
 
 
 def _configure(project: Project, origins: Origins, agents: str | None) -> Outcome:
     path, record = project.root / CONFIG_FILE, origins.record
     if path.exists() and not origins.is_unedited(path):
-        if agents:
-            raise GauntletError(f"{display_path(path)} has been edited; change its agents by hand")
-        return tell("kept", path)
+        tell("kept", path)
+        # It was written before there was a CLI, if it has an origin and no cast.
+        if cast := agents or (origins.of(path) and not record.cast and detect_cast()):
+            click.echo(f"For {cast}, give it these agents:\n\nagents:\n{profiles_as_yaml(cast)}\n")
+        return "kept"
     if not path.exists():
         record.cast = record.tests = None
     record.cast = agents or record.cast or detect_cast()
@@ -71,11 +82,14 @@ def _join(project: Project) -> None:
     for path in aids(project, Origins(project)):
         if not path.exists():
             click.echo(f"Missing {display_path(path)}, which `gauntlet init` would add")
+    lacking = defaultdict(list)
     for name, profile in project.config.profiles.items():
         try:
             profile.preflight(project.root)
         except GauntletError as error:
-            click.echo(printable(f"For the agent {name}, {error}"))
+            lacking[str(error)].append(name)
+    for lack, names in lacking.items():
+        click.echo(printable(f"For {', '.join(names)}: {lack}"))
     click.echo("Nothing was changed: each run hooks its own agents.\n\nNext: gauntlet doctor")
 
 

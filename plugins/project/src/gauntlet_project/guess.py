@@ -54,17 +54,26 @@ def _node(manifest: Path) -> Tests:
     plain = Tests(test.removesuffix(" --"), setup=install if needs else None)
     if not script or "no test specified" in script:
         script = "node --test"
+    # Further arguments reach only the script's last command.
+    last = re.split("[&|;]", script)[-1]
     if re.fullmatch(r"node [^&|;]*(?<= )--test( [^&|;]*)?", script) and "reporter" not in script:
         command = re.sub(r" --test(?!\S)", lambda _: f" --test {_NODE_REPORTERS}", script, count=1)
-    elif "vitest" in script:
+    elif "vitest" in last:
         command = f"{test} --run --reporter=default --reporter=junit --outputFile.junit={_REPORT}"
-    elif "jest" in script and "jest-junit" in needs:
+    elif "jest" in last and "jest-junit" in needs:
         reporters = "--reporters=default --reporters=jest-junit"
         command = f"JEST_JUNIT_OUTPUT_FILE={_REPORT} {test} {reporters}"
     else:
-        lack = "install jest-junit" if "jest" in script else "give the runner a JUnit reporter"
+        lack = "install jest-junit" if "jest" in last else "give the runner a JUnit reporter"
         return attrs.evolve(plain, lack=lack)
     return attrs.evolve(plain, command=command)
+
+
+def _python(manifest: Path) -> Tests:
+    """Beside a package.json, it may hold no more than a linter's settings."""
+    package = manifest.with_name("package.json")
+    is_python = re.search(r"(?m)^\[(project|tool\.pytest)", read_text(manifest))
+    return _node(package) if package.exists() and not is_python else _PYTEST
 
 
 def _go(_: Path) -> Tests:
@@ -92,8 +101,9 @@ _BY_FILE: dict[str, Tests | Callable[[Path], Tests]] = {
     "mvnw": Tests("./mvnw -q test", _SUREFIRE),
     "pom.xml": Tests("mvn -q test", _SUREFIRE),
     "gradlew": Tests("./gradlew test", "**/build/test-results/test/TEST-*.xml"),
-    **dict.fromkeys(("pyproject.toml", "setup.py", "pytest.ini"), _PYTEST),
+    **dict.fromkeys(("setup.py", "pytest.ini", "test*/test_*.py", "test_*.py"), _PYTEST),
+    "pyproject.toml": _python,
     "package.json": _node,
-    **dict.fromkeys(("requirements*.txt", "test*/test_*.py", "test_*.py"), _PYTEST),
+    "requirements*.txt": _PYTEST,
     "Makefile": Tests("make test", lack="give the runner a JUnit reporter"),
 }

@@ -25,8 +25,8 @@ class RecoverySettings:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"recovery": RecoverySettings}
+def gauntlet_settings() -> type:
+    return RecoverySettings
 
 
 @gauntlet.hookimpl
@@ -44,7 +44,7 @@ def gauntlet_drive(drive: gauntlet.Drive) -> AbstractContextManager[object]:
     return beating(drive)
 
 
-@gauntlet.hookimpl
+@gauntlet.hookimpl(optionalhook=True)
 def gauntlet_status_fields() -> dict[str, str]:
     return {
         "health": "gauntlet_recovery.health:status_fields",
@@ -52,7 +52,7 @@ def gauntlet_status_fields() -> dict[str, str]:
     }
 
 
-@gauntlet.hookimpl
+@gauntlet.hookimpl(optionalhook=True)
 def gauntlet_waits() -> dict[str, str]:
     return {"providers": "gauntlet_recovery.schedule:wait_until_due"}
 

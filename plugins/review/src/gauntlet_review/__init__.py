@@ -49,8 +49,8 @@ def gauntlet_commands() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"review command": ReviewSettings}
+def gauntlet_settings() -> type:
+    return ReviewSettings
 
 
 @gauntlet.hookimpl

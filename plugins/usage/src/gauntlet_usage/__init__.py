@@ -24,8 +24,8 @@ class UsageSettings:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"usage": UsageSettings}
+def gauntlet_settings() -> type:
+    return UsageSettings
 
 
 @gauntlet.hookimpl

@@ -18,8 +18,8 @@ def gauntlet_step_types() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"acceptance": AcceptanceSettings}
+def gauntlet_settings() -> type:
+    return AcceptanceSettings
 
 
 @gauntlet.hookimpl

@@ -14,8 +14,8 @@ class CommitSettings:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"commit": CommitSettings}
+def gauntlet_settings() -> type:
+    return CommitSettings
 
 
 @gauntlet.hookimpl

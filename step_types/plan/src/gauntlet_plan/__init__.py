@@ -23,8 +23,8 @@ def gauntlet_variables() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"plan": PlanSettings}
+def gauntlet_settings() -> type:
+    return PlanSettings
 
 
 @gauntlet.hookimpl

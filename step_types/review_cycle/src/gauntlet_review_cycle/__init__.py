@@ -25,8 +25,8 @@ def gauntlet_step_types() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"review": ReviewSettings}
+def gauntlet_settings() -> type:
+    return ReviewSettings
 
 
 @gauntlet.hookimpl

@@ -25,8 +25,8 @@ def gauntlet_step_types() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"rubric": RubricSettings}
+def gauntlet_settings() -> type:
+    return RubricSettings
 
 
 @gauntlet.hookimpl

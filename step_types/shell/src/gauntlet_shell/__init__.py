@@ -17,5 +17,5 @@ def gauntlet_step_types() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
-def gauntlet_settings() -> dict[str, type]:
-    return {"shell": ShellSettings}
+def gauntlet_settings() -> type:
+    return ShellSettings
