@@ -3,7 +3,8 @@ PYTHON ?= python3
 UV := $(shell command -v uv)
 BIN := .venv/bin
 # The versions that the adapters are tested against, and a package that holds SARIF's schema.
-CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @microsoft/jest-sarif@1.0.0-beta.0
+CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 \
+	@mariozechner/pi-coding-agent@0.73.1 @microsoft/jest-sarif@1.0.0-beta.0
 
 ifdef UV
 VENV := $(UV) venv --quiet --allow-existing --python '>=3.11' .venv

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 import attrs
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
@@ -133,8 +134,16 @@ def _load(text: str) -> Any:
         return _parser().load(text)
 
 
+class _Constructor(SafeConstructor):
+    def construct_scalar(self, node: Any) -> Any:
+        """JSON writes an emoji as two escapes, which the parser would leave as two halves."""
+        text = super().construct_scalar(node)
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def _parser() -> YAML:
     parser = YAML(typ="safe", pure=True)
+    parser.Constructor = _Constructor
     parser.max_depth = MAX_DEPTH
     return parser
 

@@ -57,7 +57,7 @@ class ModelServer(ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[ModelRequest] = []
-        self._script = script
+        self.script = script
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -72,7 +72,7 @@ class ModelServer(ThreadingTCPServer):
         with self._lock:
             self.requests.append(request)
             count = len(self.requests)
-        script = self._script
+        script = self.script
         return script(request) if callable(script) else script[min(count, len(script)) - 1]
 
 

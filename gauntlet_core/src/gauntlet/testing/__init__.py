@@ -1,4 +1,4 @@
-"""A kit for testing plugins: a scratch project, and a scripted stand-in for model providers.
+"""A kit for testing plugins: a scratch project, a scripted model, and a suite for adapters.
 
 Load its fixtures with `pytest_plugins = ["gauntlet.testing"]`, or with `pytest -p`.
 """
@@ -12,9 +12,19 @@ from unittest import mock
 import pytest
 
 from gauntlet.scripted_model import Call, ModelRequest, ModelServer, Refuse, Say, Script
+from gauntlet.testing._conformance import AdapterConformance
 from gauntlet.testing._scratch import Result, Scratch
 
-__all__ = ["Call", "ModelRequest", "ModelServer", "Refuse", "Result", "Say", "Scratch"]
+__all__ = [
+    "AdapterConformance",
+    "Call",
+    "ModelRequest",
+    "ModelServer",
+    "Refuse",
+    "Result",
+    "Say",
+    "Scratch",
+]
 
 _KEPT = ("PATH", "LANG", "LC_", "TMPDIR", "PYTHON", "PYTEST_", "COVERAGE_", "LD_LIBRARY_PATH")
 
