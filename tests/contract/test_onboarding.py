@@ -168,7 +168,7 @@ def test_a_monitor_watches_a_detached_run_under_its_judge(
     model = builder(cli, *calls, Say("It waits for you."), executable=program)
     scratch.pipeline(gate())
 
-    session = scratch.spawn("run", "feature", "--interactive")
+    session = scratch.spawn("run", "--interactive", "feature")
 
     assert session.wait() == 0, session.stdout.read()
     scratch.wait_until(lambda: scratch.run().situation == "parked_gate")

@@ -50,6 +50,7 @@ def test_a_sound_project_is_ready_and_a_warning_blocks_nothing(scratch):
         ({"tset_command": "x"}, "config", "tset_command: unknown key"),
         ({"base_branch": "trunk"}, "git", "no branch 'trunk'"),
         ({"test_command": "CI=1 no-such-runner -q"}, "tests", "no-such-runner is not on PATH"),
+        ({"test_command": "python3 -m no_such_runner -q"}, "tests", "no module no_such_runner"),
         ({"test_command": ""}, "pipeline standard", "test_command"),
     ],
 )

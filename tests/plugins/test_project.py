@@ -58,6 +58,8 @@ NEXTEST = {"Cargo.toml": "", ".config/nextest.toml": '[profile.ci.junit]\npath =
         ({"package.json": package("vitest", "vitest")}, "npm test -- --run *JUNIT*", None),
         ({"package.json": package("jest", "jest-junit"), "yarn.lock": ""}, "JEST*yarn*", None),
         ({"package.json": package("jest", "jest")}, "npm test", None),
+        ({"package.json": package("vitest && eslint .")}, "npm test", None),
+        ({"package.json": package("jest"), "pyproject.toml": "[tool.ruff]"}, "npm test", None),
         ({"go.mod": "", "Makefile": ""}, "go* ./...", None),
         ({"Cargo.toml": ""}, "cargo test", None),
         (NEXTEST, "cargo nextest run --profile ci", "target/nextest/ci/j.xml"),
@@ -74,7 +76,7 @@ def test_init_guesses_the_test_command_and_its_report(fresh, files, command, rep
     assert fnmatchcase(values["test_command"], command)
     assert values["junit_report"] == report
     lacks_one = values["test_command"] in ("npm test", "cargo test", "go test ./...")
-    assert ("no JUnit report" in said) == lacks_one
+    assert ("no JUnit report" in said) == ("no report" in findings(fresh, "junit")) == lacks_one
 
 
 @pytest.mark.parametrize(
@@ -108,6 +110,16 @@ def test_init_again_changes_nothing_on_any_machine_until_it_is_told_to(fresh):
     assert files_of(fresh) == before
     fresh.cli("init", "--agents=claude")
     assert config_of(fresh).profile("builder").adapter == "claude-code"
+
+
+def test_a_config_that_was_edited_before_there_was_a_cli_is_offered_its_agents(fresh):
+    only_on_path("git")
+    fresh.cli("init")
+    edited = fresh.write(CONFIG, (fresh.root / CONFIG).read_text() + "# mine\n").read_text()
+    only_on_path("git", codex="/bin/true")
+
+    assert "builder:    {adapter: codex}" in fresh.cli("init").stdout
+    assert (fresh.root / CONFIG).read_text() == edited
 
 
 def as_an_earlier_release_wrote_it(scratch, name, text):

@@ -177,7 +177,10 @@ def judged_by_a_model(scratch, *commands):
         return {"call": "judge/*", "reply": reply, **keys}
 
     script(
-        scratch, says("deny", prompt="--wipe"), says("allow"), {"tools": list(map(bash, commands))}
+        scratch,
+        says("deny", prompt="gen wipe"),
+        says("allow"),
+        {"tools": list(map(bash, commands))},
     )
     scripted = {"adapter": "scripted", "script": ".gauntlet/script.yaml"}
     scratch.configure(agents=dict.fromkeys(("builder", "escalation", "judge_llm"), scripted))
@@ -186,7 +189,7 @@ def judged_by_a_model(scratch, *commands):
     drive(scratch, "run", to="done")
 
 
-HABIT = ("acme gen --one", "cd . && acme gen --two 2>&1 | tail -1", "acme gen 3")
+HABIT = ("acme gen one", "cd . && acme gen two 2>&1 | tail -1", "acme gen 3")
 
 
 @pytest.mark.parametrize(
@@ -199,16 +202,17 @@ def test_calls_that_a_model_keeps_allowing_become_rules(scratch, policy):
     judged_by_a_model(scratch, *HABIT, *["frob -q"] * 3, "rare thing", "ls")
 
     assert "all 8 recorded calls, this rule allows 3" in listed(scratch)[0]["rationale"]
+    assert "any one path or name after `acme gen`" in listed(scratch)[0]["rationale"]
     assert "proposals" not in calls(scratch)
     scratch.cli("proposals", "review", "--approve=feature/001", "--approve=feature/002")
 
-    tried = ("acme gen --new", "frob -q", "frob -q --more", "acme wipe", "rare thing")
+    tried = ("acme gen new", "frob -q", "frob -q x", "acme gen --all", "acme gen a b", "rare thing")
     verdicts = [scratch.cli("judge", "check", each).stdout[:3] for each in tried]
-    assert verdicts == ["all", "all", "ask", "ask", "ask"]
+    assert verdicts == ["all", "all", "ask", "ask", "ask", "ask"]
 
 
 def test_no_rule_is_proposed_that_would_allow_what_was_denied(scratch):
-    judged_by_a_model(scratch, *HABIT, "acme gen --wipe", "touch made")
+    judged_by_a_model(scratch, *HABIT, "acme gen wipe", "touch made")
 
     assert listed(scratch) == []
 
@@ -228,3 +232,36 @@ def test_an_eval_runs_with_and_without_the_change_before_the_question(scratch):
     assert re.search(r"all criteria +0/1 0% +1/1 100%(.|\n)*Your decision", shown)
     assert "plain" not in shown
     assert (scratch.root / ".gauntlet/prompts/work.md").read_text() == "Work.\n"
+
+
+def test_an_interview_that_is_broken_off_keeps_its_answers_and_the_report_counts_them(scratch):
+    run_with(scratch, NOTHING)
+
+    typing(scratch, "4\n\nF1\nlegitimate\nIt is.\n", "feedback", "feature")
+
+    (run,) = json.loads(scratch.cli("report", "--json").stdout)["runs"]
+    assert (run["rating"], run["legitimate_share"]) == (4, 1)
+
+
+def test_a_proposal_waits_out_a_passing_fault_and_keeps_a_files_line_ends(scratch):
+    run_with(scratch, proposing())
+    own = scratch.write(TRIAGE, "")
+    own.write_bytes(b"\xff")
+    assert "cannot be used as things are" in scratch.cli("proposals", "review").stdout
+    own.write_bytes(b"Mine.\r\n")
+    scratch.commit()
+
+    scratch.cli("proposals", "review", "--approve=feature/001")
+
+    assert own.read_bytes() == f"Mine.\r\n\r\n{LESSON}\r\n".encode()
+
+
+def test_the_proposer_is_shown_the_denials_with_the_policy(scratch):
+    script(scratch, NOTHING, {"tools": [bash("git push"), bash("touch made")]})
+    scratch.pipeline(task(), RETRO)
+
+    drive(scratch, "run", to="done")
+
+    prompt = step_file(scratch, "retro/proposals/prompt.md")
+    assert "work: Bash git push" in prompt
+    assert "## policy.yaml" in prompt

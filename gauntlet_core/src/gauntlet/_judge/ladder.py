@@ -35,6 +35,8 @@ T = TypeVar("T")
 
 # A model's turn ends before the judge's time does, so that its fault can still be named.
 _MODEL_SHARE_OF_TIME = 0.9
+_UNDECIDED = "no rule covers this call"
+_NO_MODEL = " and no model is set up to weigh it; use plainer commands or the file tools"
 
 
 class Judge:
@@ -145,8 +147,7 @@ class Judge:
             first_id, decision = self._allowed_by_model[identity]
             return decision, first_id
         decision = self._ask_all(call, by_model=True) or _fail_closed(
-            "no rule covers this call and no model is set up to weigh it; "
-            "use plainer commands or the file tools"
+            _UNDECIDED + (_NO_MODEL if call.scope.step else "")
         )
         if decision.allow:
             self._allowed_by_model[identity] = decision_id, decision

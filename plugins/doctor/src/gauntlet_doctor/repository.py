@@ -2,12 +2,17 @@
 
 import re
 import shutil
+import subprocess
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from gauntlet import Check, GauntletError, Git, Project
 
-_FIRST_PROGRAM = re.compile(r"\s*(?:\w+=\S*\s+)*([\w.+-]+)(?:\s|$)")
+_FIRST_PROGRAM = re.compile(
+    r"\s*(?:\w+=\S*\s+)*(?P<program>(?P<python>python[\d.]*)|[\w.+-]+)"
+    r"(?(python)(?: -m (?P<module>\w+))?)(?:\s|$)"
+)
+_HAS_MODULE = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
 _BUILT_INS = ("cd", "export", "set", "for", "if", "source", "exec", ".")
 
 
@@ -48,12 +53,20 @@ def tests(project: Project) -> Iterator[Check]:
     """They are not run, as they may take long. A set-up command may install their program."""
     config = project.config
     found = _FIRST_PROGRAM.match(config.values.get("test_command") or "")
-    if not found or found[1] in _BUILT_INS:
+    if not found or found["program"] in _BUILT_INS:
         return
-    if shutil.which(found[1]):
-        yield Check("ok", "tests", f"{found[1]} is on PATH; they were not run")
+    program, module = found["program"], found["module"]
+    if not shutil.which(program):
+        lack = f"{program} is not on PATH"
+    elif (
+        module
+        and subprocess.run(
+            [program, "-c", _HAS_MODULE, module], cwd=project.root, check=False
+        ).returncode
+    ):
+        lack = f"{program} has no module {module}"
     else:
-        finding, remedy = f"{found[1]} is not on PATH", "install it, or change test_command"
-        yield Check(
-            "warning" if config.core.worktree.setup else "blocker", "tests", finding, remedy
-        )
+        yield Check("ok", "tests", f"{module or program} is installed; they were not run")
+        return
+    remedy = "install it, or change test_command"
+    yield Check("warning" if config.core.worktree.setup else "blocker", "tests", lack, remedy)

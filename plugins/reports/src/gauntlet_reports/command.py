@@ -12,6 +12,7 @@ from gauntlet_reports.reviewers import yields
 from gauntlet_reports.spend import Account, Spend
 from gauntlet_reports.trend import Measures
 from gauntlet_runs.arguments import slug_argument
+from gauntlet_runs.findings import feedback_of
 from gauntlet_runs.status_json import elapsed_s
 
 Json = dict[str, Any]
@@ -67,6 +68,7 @@ def _heading(account: Account) -> Json:
         "run_id": run.id,
         "run_status": run.status,
         "started": run.state.start.at.isoformat(),
+        "rating": feedback_of(run).get("rating"),
         "scripted_agents": sorted(run.state.scripted),
         "totals": account.total.as_json(),
     }

@@ -38,7 +38,7 @@ def yields(accounts: Iterable[Account]) -> list[dict[str, Any]]:
             for source in reviewers.intersection(each.sources):
                 found[source].findings.update(
                     raised=1,
-                    legitimate=int(each.verdict == "legitimate"),
+                    legitimate=int(each.ruling == "legitimate"),
                     confirmed=int(each.is_confirmed),
                     alone=int(each.is_confirmed and len(each.sources) == 1),
                 )

@@ -50,12 +50,13 @@ def of_runs(report: Json) -> str:
             run["run_status"],
             *_measures(run),
             _cost(run["totals"]),
+            str(run["rating"] or NOTHING),
         ]
         for run in runs
     ]
     overall = [["All", "", "", *_measures(report["overall"])]] * (len(runs) > 1)
     lines = [
-        *table([["Run", "Started", "Status", *_MEASURES, "Cost"], *rows, *overall]),
+        *table([["Run", "Started", "Status", *_MEASURES, "Cost", "Rating"], *rows, *overall]),
         *_reviewers(report["reviewers"]),
         *(f"\nLeft out: {one_line(problem)}" for problem in report["unreadable"]),
     ]

@@ -24,8 +24,8 @@ class Measures:
         for each in findings_of(run):
             counts.update(
                 findings=1,
-                triaged=int(each.verdict is not None),
-                legitimate=int(each.verdict == "legitimate"),
+                triaged=int(each.ruling is not None),
+                legitimate=int(each.ruling == "legitimate"),
                 fixes=each.fixes_checked,
                 confirmed=int(each.is_confirmed),
             )

@@ -14,7 +14,13 @@ from gauntlet_runs.arguments import slug_argument
 from gauntlet_runs.explain import explain
 from gauntlet_runs.prd import require_written_prd, save_as_prd
 from gauntlet_runs.progress import say, showing_progress
-from gauntlet_runs.watching import interactive_option, open_console, open_monitor, watch_options
+from gauntlet_runs.watching import (
+    WithInteractive,
+    interactive_option,
+    open_console,
+    open_monitor,
+    watch_options,
+)
 from gauntlet_runs.wording import run_spend, scripted_notice
 
 _EXIT_CODES = {"failed": 1, "halted": 1, "interrupted": 130}
@@ -29,7 +35,7 @@ _seen = click.option(
 _gate = click.option("--gate", metavar="STEP", help="Act only if the run waits at this gate.")
 
 
-@click.command()
+@click.command(cls=WithInteractive)
 @slug_argument()
 @click.option("--pipeline", "name", metavar="NAME", help="The pipeline to run [default: standard].")
 @click.option("--pipeline-file", type=click.Path(path_type=Path), help="A pipeline file to run.")

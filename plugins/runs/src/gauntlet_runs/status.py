@@ -9,7 +9,7 @@ from gauntlet import GauntletError, Project, Run, display_path, one_line, pass_p
 from gauntlet_runs.arguments import slug_argument
 from gauntlet_runs.explain import explain
 from gauntlet_runs.status_json import Json, elapsed_s, status_of
-from gauntlet_runs.watching import interactive_option, open_monitor
+from gauntlet_runs.watching import WithInteractive, interactive_option, open_monitor
 from gauntlet_runs.wording import duration, run_spend, scripted_notice, step_name
 
 _COLOURS = {
@@ -21,7 +21,7 @@ _COLOURS = {
 }
 
 
-@click.command()
+@click.command(cls=WithInteractive)
 @slug_argument(required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 @interactive_option
@@ -30,7 +30,7 @@ def status(project: Project, slug: str | None, as_json: bool, interactive: str |
     """Show where a run stands, why, and what to do next. Without SLUG, list all runs."""
     if interactive is not None:
         if as_json or slug is None:
-            raise click.UsageError("--interactive needs a SLUG before it, and goes without --json")
+            raise click.UsageError("--interactive needs a SLUG, and goes without --json")
         open_monitor(project, slug, interactive)
         return
     if slug is None:

@@ -28,7 +28,8 @@ def story(run: Run) -> Iterator[str]:
     denials = Counter(
         f"{row['step_id'] or 'the operator'}: {call_in(row)[:200]} ({row['rationale']})"
         for row in decisions_in(run.folder)
-        if row["decision"] == "deny"
+        # What the judge cannot decide in a person's session is put to that person.
+        if row["decision"] == "deny" and (row["step_id"] or row["source"] != "fail-closed")
     )
     if denials:
         yield "\n## What the judge denied\n"

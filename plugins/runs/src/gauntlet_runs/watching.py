@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import chdir
+from itertools import pairwise
 from typing import TypeVar
 
 import click
@@ -56,6 +57,17 @@ interactive_option = click.option(
     metavar="[=claude|codex]",
     help="Hand the terminal to an agent that watches the run with you.",
 )
+
+
+class WithInteractive(click.Command):
+    """In `--interactive SLUG`, the slug is not the flag's value."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = [
+            f"{word}=" if word == "--interactive" and following not in ("claude", "codex") else word
+            for word, following in pairwise([*args, ""])
+        ]
+        return super().parse_args(ctx, words)
 
 
 def open_monitor(project: Project, slug: str, agent: str, start: Sequence[str] = ()) -> None:

@@ -21,7 +21,7 @@ def apply(project: Project, proposal: Proposal, text: str) -> str:
     if before[path] is None:
         origins.note(path, read_text(project.assets.path(target)))
         names.append(ORIGINS_FILE)
-    write_text(path, text)
+    write_text(path, text.replace("\n", "\r\n") if b"\r\n" in (before[path] or b"") else text)
     subject = f"retro: apply proposal {proposal.number:03} {proposal.title}"
     source = f"Proposed by {proposal.author} after {proposal.slug} ({proposal.source_run})."
     try:

@@ -125,10 +125,11 @@ def _decide(project: Project, proposal: Proposal, answer: str | None, case: str 
     click.secho(one_line(f"{proposal.id} {proposal.title}, by {proposal.author}"), bold=True)
     click.echo(one_line(proposal.rationale, 1000))
     if answer != "reject" and (problem := change.problem(project)):
-        attrs.evolve(proposal, status="invalid", invalid_reason=one_line(problem)).save(project)
+        # It stays pending, as it may fit again on another branch, or once a file is mended.
         if answer:
-            raise GauntletError(f"{proposal.id} can no longer be used: {problem}")
-        click.echo(f"It can no longer be used: {one_line(problem)}\n")
+            raise GauntletError(f"{proposal.id} cannot be used as things are: {problem}")
+        click.echo(f"It cannot be used as things are: {one_line(problem)}")
+        click.echo(f"To drop it: gauntlet proposals review --reject {proposal.id}\n")
         return
     if answer != "reject":
         shown = change.diff(project)

@@ -7,14 +7,15 @@ import attrs
 
 from gauntlet import Project, Run, events, fenced, one_line, unstructure
 from gauntlet_retrospective.feedback import feedback_on
-from gauntlet_retrospective.proposal import Change, Draft
+from gauntlet_retrospective.proposal import POLICY, Change, Draft
 from gauntlet_retrospective.store import Proposal, file_proposal, stored
+from gauntlet_runs.audit import call_in, decisions_in
 from gauntlet_runs.findings import findings_of
 
 SYNTHESIS_PROMPT = "prompts/proposal-synthesis.md"
 
 _MOST_LINES = 200
-_MOST_PROPOSALS = 5
+_MOST_PROPOSALS = 3
 
 
 @attrs.frozen(kw_only=True)
@@ -34,6 +35,7 @@ def record_of(run: Run) -> list[str]:
     sections = [
         _listed("The findings of its reviews", list(findings)),
         _listed("What failed, and what people decided", list(_friction(run))),
+        _listed("The tool calls that the judge denied", list(dict.fromkeys(_denials(run)))),
         fenced("The owner's feedback", said) if feedback.has_a_lesson else "",
     ]
     return list(filter(None, sections))
@@ -48,6 +50,7 @@ def synthesis_prompt(project: Project, run: Run, instructions: str, record: Sequ
     ]
     pipeline = f"pipelines/{run.state.start.pipeline}.yaml"
     names += [pipeline] * (pipeline in assets.names("pipelines"))
+    names += [POLICY] * (POLICY in assets.built_in() and any(_denials(run)))
     earlier = [f"{p.change.target} ({p.status}): {p.rationale}" for p in stored(project)]
     sections = [
         instructions.strip(),
@@ -88,6 +91,12 @@ def _friction(run: Run) -> Iterator[str]:
                 yield f"{event.step}: {event.asked}. A person's {event.kind}: {event.text}"
             case events.DocumentSynced(source="hand_edit"):
                 yield f"A person edited {event.name} by hand."
+
+
+def _denials(run: Run) -> Iterator[str]:
+    for row in decisions_in(run.folder):
+        if row["step_id"] and row["decision"] == "deny" and row["source"] != "fail-closed":
+            yield f"{row['step_id']}: {call_in(row)[:300]} ({row['rationale']})"
 
 
 def _listed(title: str, lines: Sequence[str]) -> str:

@@ -3,9 +3,9 @@
 import json
 import re
 import shlex
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, takewhile
+from itertools import groupby
 
 import attrs
 
@@ -17,7 +17,7 @@ from gauntlet_runs.audit import decisions_in
 
 _OFTEN = 3
 _MOST_TRIED = 10
-_PLAIN_WORD = re.compile(r"[a-z][a-z0-9:_-]*")
+_NAME = re.compile(r"\w[\w./-]*")
 _PLAIN_COMMAND = re.compile(r"[\w ./=:@,+-]{1,200}")
 
 
@@ -35,8 +35,8 @@ def propose_rules(project: Project, run: Run) -> Iterator[Proposal]:
     with project.judge() as judge:
         doubted = [row for row in doubted if not _allows(judge, project, row)]
         habits = _habits(judge, project, [row for row in doubted if row.decision == "allow"])
-    for habit, rule in habits:
-        change = Change(target=POLICY, allow_rule=rule)
+    for habit in habits:
+        change = Change(target=POLICY, allow_rule=habit.rule)
         if change.problem(project):
             continue
         with change.as_a_file(project) as policy, project.judge(assets={POLICY: policy}) as judge:
@@ -45,11 +45,11 @@ def propose_rules(project: Project, run: Run) -> Iterator[Proposal]:
         spared = sum(row.decision == "allow" for row in settled)
         if spared >= _OFTEN and not refused:
             rationale = (
-                f"The judge's model keeps allowing `{habit}`. In a replay of all {total:,} "
-                f"recorded calls, this rule allows {spared:,} that went to the model, and none "
-                "that it or a rule denied."
+                f"The judge's model keeps allowing {habit.in_words}. In a replay of all "
+                f"{total:,} recorded calls, this rule allows {spared:,} that went to the model, "
+                "and none that it or a rule denied."
             )
-            title = f"allow {habit}"
+            title = f"allow {habit.stem}"
             if filed := file_proposal(
                 project, run, change, title=title, author="code", rationale=rationale
             ):
@@ -61,27 +61,40 @@ def _allows(judge: Judge, project: Project, row: Row) -> bool:
     return decision is not None and decision.allow
 
 
-def _habits(judge: Judge, project: Project, allowed: list[Row]) -> list[tuple[str, str]]:
-    counts: Counter[tuple[str, str]] = Counter()
+@attrs.frozen
+class _Habit:
+    """Commands that differ in at most their last word. A rule covers no more than that."""
+
+    stem: str
+    seen: list[str]
+
+    @property
+    def in_words(self) -> str:
+        if len(self.seen) == 1:
+            return f"`{self.seen[0]}`"
+        samples = ", ".join(f"`{command}`" for command in self.seen[:_OFTEN])
+        return f"{samples}. The rule takes any one path or name after `{self.stem}`"
+
+    @property
+    def rule(self) -> str:
+        fixed, varying = (self.stem, f" {_NAME.pattern}") if self.seen[1:] else (self.seen[0], "")
+        pattern = "^" + re.escape(fixed).replace("\\ ", " ") + varying + "$"
+        name = "-".join(re.findall(r"\w+", fixed))[:50]
+        return json.dumps({"name": name, "command_patterns": [pattern]})
+
+
+def _habits(judge: Judge, project: Project, allowed: list[Row]) -> list[_Habit]:
+    by_stem: defaultdict[str, list[str]] = defaultdict(list)
     for row in (row for row in allowed if row.tool_name == "Bash"):
-        parts = _simple_commands(str(row.tool_input.get("command")))
-        alone = (
-            (words, attrs.evolve(row, tool_input={"command": shlex.join(words)})) for words in parts
-        )
-        rules = {_rule_for(words) for words, each in alone if not _allows(judge, project, each)}
-        counts.update(filter(None, rules))
-    return [habit for habit, count in counts.most_common(_MOST_TRIED) if count >= _OFTEN]
-
-
-def _rule_for(words: list[str]) -> tuple[str, str] | None:
-    """A program with its subcommand. A program alone would be too wide, so then only this call."""
-    stem = " ".join([words[0], *takewhile(_PLAIN_WORD.fullmatch, words[1:3])])
-    habit = stem if " " in stem else " ".join(words)
-    if not _PLAIN_COMMAND.fullmatch(habit):
-        return None
-    exactly = "^" + re.escape(habit).replace("\\ ", " ") + "$"
-    matcher = {"commands": [habit]} if " " in stem else {"command_patterns": [exactly]}
-    return habit, json.dumps({"name": "-".join(re.findall(r"\w+", habit))[:50], **matcher})
+        for words in _simple_commands(str(row.tool_input.get("command"))):
+            command = shlex.join(words)
+            alone = attrs.evolve(row, tool_input={"command": command})
+            if _PLAIN_COMMAND.fullmatch(command) and not _allows(judge, project, alone):
+                # A program alone, with any word after it, would be too wide.
+                may_vary = len(words) > 2 and _NAME.fullmatch(words[-1])
+                by_stem[" ".join(words[:-1]) if may_vary else command].append(command)
+    often = sorted(by_stem.items(), key=lambda pair: -len(pair[1]))[:_MOST_TRIED]
+    return [_Habit(stem, sorted(set(seen))) for stem, seen in often if len(seen) >= _OFTEN]
 
 
 def _simple_commands(line: str) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """`gauntlet feedback`: by flags, or else by questions."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import get_args
 
 import click
@@ -75,11 +76,21 @@ def feedback(
 
 
 def _interview(project: Project, findings: dict[str, Finding]) -> Feedback:
+    """What has been answered is kept, even if the rest is broken off."""
+    given = Feedback()
+    with suppress(click.Abort):
+        for answer in _questions(project, findings):
+            given += answer
+    return given
+
+
+def _questions(project: Project, findings: dict[str, Finding]) -> Iterator[Feedback]:
     rating = click.prompt(
         "How good was the result, from 1 to 5? (0 to skip)", 0, type=click.IntRange(0, 5)
     )
-    misses = _cleaned(project, list(_answers("A defect that got through")))
-    corrections = []
+    yield Feedback(rating=rating or None)
+    for miss in _answers("A defect that got through"):
+        yield Feedback(misses=_cleaned(project, [miss]))
     for each in findings.values():
         click.echo(f"  {each.name} was {each.verdict or 'not triaged'}: {one_line(each.claim)}")
     for name in _answers("A finding that triage got wrong") if findings else ():
@@ -90,9 +101,10 @@ def _interview(project: Project, findings: dict[str, Finding]) -> Feedback:
             continue
         verdict = click.prompt("It was", type=click.Choice(_VERDICTS, case_sensitive=False))
         why = click.prompt("Why", "", show_default=False)
-        corrections.append(_correction(project, f"{finding.name}={verdict}:{why}", findings))
-    notes = _cleaned(project, [click.prompt("Anything else", "", show_default=False)])
-    return Feedback(rating=rating or None, misses=misses, corrections=corrections, notes=notes)
+        yield Feedback(
+            corrections=[_correction(project, f"{finding.name}={verdict}:{why}", findings)]
+        )
+    yield Feedback(notes=_cleaned(project, [click.prompt("Anything else", "", show_default=False)]))
 
 
 def _answers(question: str) -> Iterator[str]:

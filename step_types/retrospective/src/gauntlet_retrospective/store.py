@@ -39,8 +39,8 @@ class Proposal:
 
     @property
     def summary(self) -> str:
-        about = self.invalid_reason or self.change.target
-        return one_line(f"{self.id} {self.title} ({self.status}): {about}")
+        about = f"unfit, as {self.invalid_reason}" if self.invalid_reason else self.change.target
+        return one_line(f"{self.id} {self.title}: {about}")
 
     def save(self, project: Project) -> None:
         name = f"{self.number:03}-{self.title}.json"

@@ -30,7 +30,7 @@ class Example:
     was: str | None = None
 
     def __str__(self) -> str:
-        instead = f", and not {self.was}" if self.was else ""
+        instead = f", and not {self.was}" if self.was not in (None, self.verdict) else ""
         return one_line(f"{self.claim} This is {self.verdict}{instead}. {self.reason}", 800)
 
 
