@@ -17,7 +17,7 @@ endif
 # Without cached bytecode, each of the tests' many processes compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-crashes lint benchmark pictures constraints set-up
+.PHONY: demo test test-slow test-crashes lint benchmark api pictures constraints set-up
 
 demo: .venv/installed
 	$(BIN)/gauntlet demo
@@ -39,8 +39,12 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# With PEER set to gauntlet-spec's executable, it also prints ratios.
 benchmark: set-up
 	$(BIN)/pytest -q -s tests/benchmarks/measure_*.py
+
+api: .venv/dev-installed
+	$(BIN)/python tests/public_api.py > docs/api.md
 
 pictures: set-up
 	$(BIN)/pytest -q tests/browser/draw_pictures.py

@@ -1,29 +1,53 @@
 """The manual agrees with the product."""
 
+import json
 import re
-import subprocess
-import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 
 import pytest
 
 import gauntlet
+import public_api
+from gauntlet import _hookspecs
 from helpers import examples, script
 
 ROOT = Path(__file__).parents[1]
+FORMATS = ("config", "pipeline", "policy", "eval")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def test_the_example_plugin_passes_its_example_test(tmp_path):
-    plugin, test = examples("plugins.md", "python")
-    (tmp_path / "gauntlet_changelog.py").write_text(plugin)
-    (tmp_path / "test_changelog.py").write_text(test)
+def test_the_api_page_is_what_the_code_has():
+    """A line that goes or changes breaks a promise. For one that is added, run `make api`."""
+    assert (ROOT / "docs/api.md").read_text() == public_api.page()
 
-    command = [sys.executable, "-m", "pytest", "-p", "gauntlet.testing", "--basetemp", "scratch"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
-    assert "1 passed" in done.stdout, done.stdout
+def test_every_hook_has_a_docstring_and_a_row_in_the_manual():
+    holders = [_hookspecs]
+    for point in entry_points(group="gauntlet"):
+        holders += [offer()] if (offer := getattr(point.load(), "gauntlet_hookspecs", None)) else []
+    specs = [getattr(h, name) for h in holders for name in vars(h) if name.startswith("gauntlet_")]
+
+    rows = re.findall(r"(?m)^\| `(gauntlet_.*?)`", (ROOT / "docs/plugins.md").read_text())
+
+    assert sorted(rows) == sorted(public_api.call(spec.__name__, spec) for spec in specs)
+    assert [spec.__name__ for spec in specs if not spec.__doc__] == []
+
+
+def test_every_key_of_the_config_and_of_a_step_is_documented(scratch):
+    def keys(schema):
+        if isinstance(schema, dict):
+            named = schema.get("properties", {}).items()
+            yield from (key for key, value in named if "deprecationMessage" not in value)
+        for child in schema.values() if isinstance(schema, dict) else schema:
+            yield from keys(child) if isinstance(child, dict | list) else ()
+
+    schemas = [json.loads(scratch.cli("schema", name).stdout) for name in FORMATS]
+    words = set(re.findall(r"\w+", "".join(p.read_text() for p in PAGES if p.name != "api.md")))
+
+    # `gauntlet review` writes this key into its own pipeline.
+    assert set(keys(schemas)) - words == {"tip"}
 
 
 def test_the_example_pipeline_and_script_load(scratch):

@@ -1,5 +1,6 @@
 """What a stranger's plugin can do, with the public API alone."""
 
+import re
 import subprocess
 import sys
 
@@ -207,17 +208,20 @@ def test_a_name_clash_names_both_plugins(scratch):
     drive(scratch, "run", to="done")
 
 
-@pytest.mark.parametrize("command", [["status", "feature", "--json"], ["--help"]])
-def test_looking_loads_nothing_heavy(scratch, command):
+@pytest.mark.parametrize(
+    ("command", "needless"),
+    [(["status", "feature", "--json"], "gauntlet._drive.engine"), (["--help"], "gauntlet.events")],
+)
+def test_looking_loads_nothing_heavy(scratch, command, needless):
     scratch.pipeline(gate())
     drive(scratch, "run", to="parked_gate")
 
-    traced = [sys.executable, "-X", "importtime", "-m", "gauntlet", *command]
+    traced = [sys.executable, "-v", "-m", "gauntlet", *command]
     done = subprocess.run(traced, cwd=scratch.root, capture_output=True, text=True, check=True)
 
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "gauntlet" in imported
-    assert not imported & {"litellm", "flask", "git", "rich", "tree_sitter", "jsonschema"}
+    imported = set(re.findall(r"(?m)^import '(.+?)'", done.stderr))
+    assert "gauntlet_runs" in imported
+    assert not imported & {needless, "litellm", "flask", "git", "rich", "tree_sitter", "jsonschema"}
 
 
 @pytest.mark.parametrize(("reason", "state"), [("waiting", "parked_waiting"), ("gate", "halted")])

@@ -2,6 +2,7 @@ import os
 
 import psutil
 
+import gauntlet
 from helpers import drive, shell, step_file
 
 
@@ -68,3 +69,10 @@ def test_secrets_reach_no_file_of_the_run(scratch):
     for secret in ("hunter2-hunter2", "quite-private", "ID-42", "ghp_123456"):
         assert not any(secret in text for text in (result.stdout, *stored))
     assert "[redacted MY_API_KEY]" in step_file(scratch, "leak/output.txt")
+
+
+def test_a_token_is_known_after_an_escaped_line_break_but_not_inside_a_word(scratch):
+    redacted, tail = gauntlet.Project(scratch.root).redacted, "abc123" * 5
+
+    assert redacted(rf'"one\nsk-{tail}"') == r'"one\n[redacted token]"'
+    assert redacted(f"task-{tail}") == f"task-{tail}"

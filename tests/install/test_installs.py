@@ -1,64 +1,21 @@
 """Real installs into fresh environments, used from outside the checkout."""
 
 import json
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from hatchling.builders.wheel import WheelBuilder
+from packaging.requirements import Requirement
+
+from installing import IDENTITY, PLUGINS, PYTHON, ROOT, project, run
 
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parents[2]
-PYTHON = (sys.executable, "-m")
-IDENTITY = ("-c", "user.name=Tester", "-c", "user.email=tester@example.com")
-
-
-def run(*command, cwd=None, env=None):
-    words = list(map(str, command))
-    done = subprocess.run(words, cwd=cwd, env=env, input="", capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """A git repository of the files as they are now, committed or not."""
-    copy = tmp_path_factory.mktemp("source")
-    listing = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
-    for name in filter(lambda name: os.path.lexists(ROOT / name), listing.split("\0")[:-1]):
-        (copy / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, copy / name, follow_symlinks=False)
-    for command in (["init"], ["add", "--all"], ["commit", "--no-gpg-sign", "-m", "Copy"]):
-        run("git", *IDENTITY, *command, cwd=copy)
-    return copy
-
-
-@pytest.fixture
-def install(tmp_path):
-    """Installs into a new environment, and returns a function that runs one of its programs."""
-    venv = tmp_path / "venv"
-    (tmp_path / "home").mkdir()
-
-    def use(program, *args, cwd=tmp_path):
-        env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home")}
-        return run(venv / "bin" / program, *args, cwd=cwd, env=env)
-
-    def install_with(installer, *targets):
-        run(*PYTHON, "venv", "--without-pip", venv)
-        python = ("--python", venv / "bin" / "python")
-        verb = (
-            ("pip", *python, "install", "--no-compile")
-            if installer == "pip"
-            else ("uv", "pip", "install", *python)
-        )
-        run(*PYTHON, *verb, "--quiet", "--constraint", ROOT / "constraints.txt", *targets)
-        return use
-
-    yield install_with
-    shutil.rmtree(venv)
+IMPORT_ALL = """
+import importlib, pkgutil, sys
+for name in sys.argv[1:]:
+    for module in pkgutil.walk_packages(importlib.import_module(name).__path__, name + "."):
+        importlib.import_module(module.name)
+"""
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
@@ -95,3 +52,33 @@ def test_the_kernel_and_one_plugin_make_a_working_lean_install(
         "shell",
     ]
     assert not [*tmp_path.glob("venv/**/site-packages/litellm"), *tmp_path.glob("venv/**/flask")]
+
+
+@pytest.fixture(scope="module")
+def wheels(source, tmp_path_factory):
+    """Of the kernel and of each plugin, by the name of its distribution."""
+    folder = tmp_path_factory.mktemp("wheels")
+
+    def build(part):
+        builder = WheelBuilder(str(source / part.relative_to(ROOT)))
+        built = next(builder.build(directory=str(folder)))
+        return project(part)["name"], built
+
+    return dict(map(build, [ROOT / "gauntlet_core", *PLUGINS]))
+
+
+def with_its_needs(folder):
+    needs = {Requirement(need).name for need in project(folder)["dependencies"]}
+    others = (other for other in PLUGINS if project(other)["name"] in needs)
+    return {folder}.union(*map(with_its_needs, others))
+
+
+@pytest.mark.parametrize("folder", PLUGINS, ids=lambda folder: folder.name)
+def test_each_plugin_loads_with_only_what_it_declares(wheels, install, folder):
+    parts = [project(part) for part in with_its_needs(folder)]
+    use = install("uv", wheels["gauntlet-harness"], *(wheels[part["name"]] for part in parts))
+
+    use("python", "-c", IMPORT_ALL, *(package.name for package in folder.glob("src/gauntlet*")))
+    listed = {line.split()[0] for line in use("gauntlet", "plugins").splitlines()}
+
+    assert listed == {"runs"}.union(*(part["entry-points"]["gauntlet"] for part in parts))

@@ -4,18 +4,12 @@ import ast
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
-from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-ROOT = Path(__file__).parents[2]
-PLUGINS = sorted(path.parent for path in ROOT.glob("[a-z]*/*/pyproject.toml"))
-
-
-def project(folder):
-    return tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+from installing import PLUGINS, ROOT, project
 
 
 def test_the_full_wheel_has_every_package_entry_point_and_dependency():

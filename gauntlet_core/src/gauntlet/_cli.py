@@ -1,5 +1,8 @@
 """The root command. Its own verbs tell of what is installed, and all others come from plugins."""
 
+from __future__ import annotations
+
+import atexit
 import functools
 import gc
 import json
@@ -7,16 +10,21 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import metadata
-from typing import Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import click
 
 from gauntlet._errors import GauntletError, in_words
+from gauntlet._places import disabled_plugins, find_checkout
 from gauntlet._plugins import Plugins
-from gauntlet._project import Project
 from gauntlet._text import one_line
 
+if TYPE_CHECKING:
+    from gauntlet._project import Project
+
 P = ParamSpec("P")
+
+_SUMMARY_CHARS = 64
 
 
 def pass_project(command: Callable[Concatenate[Project, P], None]) -> Callable[P, None]:
@@ -24,6 +32,8 @@ def pass_project(command: Callable[Concatenate[Project, P], None]) -> Callable[P
 
     @functools.wraps(command)
     def with_project(*args: P.args, **kwargs: P.kwargs) -> None:
+        from gauntlet._project import Project
+
         plugins = click.get_current_context().ensure_object(Plugins)
         command(Project.find(plugins=plugins), *args, **kwargs)
 
@@ -34,7 +44,7 @@ def _plugins_here(ctx: click.Context) -> Plugins:
     """Less those that the config around the current folder disables."""
     plugins = ctx.ensure_object(Plugins)
     with suppress(GauntletError):
-        ctx.obj = plugins = Project.find(plugins=plugins).plugins
+        ctx.obj = plugins = plugins.without(disabled_plugins(find_checkout()))
     return plugins
 
 
@@ -46,6 +56,17 @@ class _Root(click.Group):
         if cmd_name in self.commands:
             return self.commands[cmd_name]
         return _plugins_here(ctx).commands().get(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Unlike click's own, this imports no command whose plugin gives a summary of it."""
+        summaries, rows = _plugins_here(ctx).command_summaries(), []
+        for verb in self.list_commands(ctx):
+            if verb in summaries:
+                rows.append((verb, summaries[verb]))
+            elif (command := self.get_command(ctx, verb)) and not command.hidden:
+                rows.append((verb, command.get_short_help_str(_SUMMARY_CHARS)))
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -90,7 +111,10 @@ def plugins(ctx: click.Context) -> None:
 @click.argument("name", metavar="config|pipeline|policy|eval")
 @click.pass_context
 def schema(ctx: click.Context, name: str) -> None:
-    """Print a file's JSON Schema, for your editor, as the installed plugins define it."""
+    """Print a file's JSON Schema, for your editor.
+
+    It holds the keys of all installed plugins.
+    """
     from gauntlet._load.schemas import file_schema
 
     click.echo(json.dumps(file_schema(name, _plugins_here(ctx)), indent=2))
@@ -99,14 +123,16 @@ def schema(ctx: click.Context, name: str) -> None:
 @root.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(shell: str) -> None:
-    """Print a script that completes verbs, flags and slugs in your shell."""
+    """Print a script that completes commands in your shell."""
     from click.shell_completion import shell_complete
 
     shell_complete(root, {}, "gauntlet", "_GAUNTLET_COMPLETE", f"{shell}_source")
 
 
 def main() -> None:
-    # By default, reading a long journal sets off many collections that find nothing.
+    # By default, imports and long journals set off many collections that find nothing.
     gc.set_threshold(100_000)
     logging.basicConfig(format="warning: %(message)s")
+    # Nor need Python search the heap for cycles on its way out.
+    atexit.register(gc.freeze)
     root(prog_name="gauntlet")

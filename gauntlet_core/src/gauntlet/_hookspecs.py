@@ -44,8 +44,11 @@ def gauntlet_hookspecs() -> object:
 
 
 @hookspec
-def gauntlet_commands() -> Mapping[str, click.Command | str]:
-    """Return subcommands of `gauntlet`, by name."""
+def gauntlet_commands() -> Mapping[str, click.Command | str | tuple[str, str]]:
+    """Return subcommands of `gauntlet`, by name.
+
+    One given as `("module:attribute", "A short summary.")` is not even imported for `--help`.
+    """
     raise NotImplementedError
 
 

@@ -125,9 +125,12 @@ class Plugins:
 
     def registry(self, hook: str) -> Registry[Any]:
         """Gather a hook that takes no arguments and returns a mapping, a plugin's own hook too."""
+        return Registry(self._gather(hook), hook)
+
+    def _gather(self, hook: str) -> list[tuple[str, Mapping[str, Any]]]:
         caller = getattr(self._manager.hook, hook, None)
         impls = caller.get_hookimpls() if caller else []
-        return Registry([(impl.plugin_name, _offers(impl, hook)) for impl in impls], hook)
+        return [(impl.plugin_name, _offers(impl, hook)) for impl in impls]
 
     @cached_property
     def _manager(self) -> pluggy.PluginManager:
@@ -155,7 +158,19 @@ class Plugins:
             self._problems.append(_broken(plugin, error))
 
     def commands(self) -> Registry[click.Command]:
-        return self.registry("gauntlet_commands")
+        commands = [
+            (plugin, {verb: o[0] if isinstance(o, tuple) else o for verb, o in offers.items()})
+            for plugin, offers in self._gather("gauntlet_commands")
+        ]
+        return Registry(commands, "gauntlet_commands")
+
+    def command_summaries(self) -> dict[str, str]:
+        return {
+            verb: offer[1]
+            for _, offers in self._gather("gauntlet_commands")
+            for verb, offer in offers.items()
+            if isinstance(offer, tuple)
+        }
 
     def settings(self) -> list[type]:
         return list(reversed(self._manager.hook.gauntlet_settings()))

@@ -1,5 +1,7 @@
 """A repository that uses Gauntlet: its config, assets, pipelines and runs."""
 
+from __future__ import annotations
+
 import os
 import re
 import tempfile
@@ -7,25 +9,24 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from gauntlet._agents.adapter import Adapter, AgentError, Usage
-from gauntlet._agents.call import ask_once
-from gauntlet._agents.redaction import Redactor
-from gauntlet._agents.turn import AgentCall
-from gauntlet._agents.venue import Venue, scope_of
-from gauntlet._drive.readiness import Readiness, assess, needs_judge
 from gauntlet._errors import GauntletError, Halt
-from gauntlet._judge.ladder import Judge
-from gauntlet._judge.rung import Scope
 from gauntlet._load.assets import Assets
-from gauntlet._load.config import Config, disabled_plugins
-from gauntlet._load.pipeline import Pipeline, PipelineLoader
+from gauntlet._load.config import Config
+from gauntlet._places import disabled_plugins, find_checkout, state_folder
 from gauntlet._plugins import Plugins
 from gauntlet._record.run import JOURNAL_FILE, Run
 from gauntlet._text import digest, read_text, suggest
-from gauntlet._workspace.editable import python_path
-from gauntlet._workspace.worktree import WORKTREES
+
+# The engine and the judge are imported by the methods that use them, as `status` needs neither.
+if TYPE_CHECKING:
+    from gauntlet._agents.venue import Venue
+    from gauntlet._drive.readiness import Readiness
+    from gauntlet._judge.ladder import Judge
+    from gauntlet._judge.rung import Scope
+    from gauntlet._load.pipeline import Pipeline
 
 T = TypeVar("T")
 
@@ -44,14 +45,8 @@ def check_name(name: str, what: str) -> str:
     return name
 
 
-def state_folder() -> Path:
-    """Where Gauntlet keeps what belongs to the user and to no repository."""
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    return state.resolve() / "gauntlet"
-
-
 class Project:
-    """`root` is the top of the user's checkout.
+    """A repository that uses Gauntlet. `root` is the top of the user's checkout.
 
     `fallback_profiles` are agent profiles, as a config writes them, for the names that it lacks.
     """
@@ -69,13 +64,7 @@ class Project:
     @classmethod
     def find(cls, start: Path | None = None, plugins: Plugins | None = None) -> Self:
         """The project around `start`, by default the current folder, even from a run's worktree."""
-        here = (start or Path.cwd()).resolve()
-        folders = [here, *here.parents]
-        owners = [folder.parents[1] for folder in folders if folder.match(WORKTREES)]
-        for folder in (*owners, *folders):
-            if (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists():
-                return cls(folder, plugins)
-        raise GauntletError("this is not a git repository; change into one, or run `git init`")
+        return cls(find_checkout(start), plugins)
 
     @cached_property
     def config(self) -> Config:
@@ -102,12 +91,16 @@ class Project:
 
     def pipeline(self, source: str | Path) -> Pipeline:
         """Load and check a pipeline: the asset of that name, or the file at that path."""
+        from gauntlet._load.pipeline import PipelineLoader
+
         self.require_sound_plugins()
         path = source if isinstance(source, Path) else self.assets.path(f"pipelines/{source}.yaml")
         return PipelineLoader(path, self.config, self.assets, self.plugins).load()
 
     def assess(self, pipeline: Pipeline, *, judged: bool = True) -> Readiness:
         """Check the profiles and the judge that a pipeline needs, without calling a model."""
+        from gauntlet._drive.readiness import assess, needs_judge
+
         if not judged or not needs_judge(pipeline, self.config):
             return assess(pipeline, self.config, self.root, {})
         with self.judge(models=self.config.profiles) as judge:
@@ -115,14 +108,20 @@ class Project:
 
     def python_path(self) -> list[str]:
         """The folders of a working tree that its commands are to import Python modules from."""
+        from gauntlet._workspace.editable import python_path
+
         return python_path(self.root, self.config.core.worktree.python_path)
 
     def redacted(self, text: str) -> str:
         """The text without secrets, as a run would store it."""
+        from gauntlet._agents.redaction import Redactor
+
         return Redactor(self.config, os.environ).text(text)
 
     def scope(self, tree: Path | None = None) -> Scope:
         """What an agent may touch in a working tree of this project, by default the checkout."""
+        from gauntlet._agents.venue import scope_of
+
         return scope_of(tree or self.root, self.config)
 
     @contextmanager
@@ -140,6 +139,8 @@ class Project:
         `assets` are files that stand in for those names. A rung that consults a model is used only
         if `models` has its profile. `writable` paths are so even among Gauntlet's own files.
         """
+        from gauntlet._judge.ladder import Judge
+
         self.require_sound_plugins()
         with tempfile.TemporaryDirectory(prefix="gauntlet-judge-") as folder:
             venue = self._venue(Path(folder), tuple(writable))
@@ -150,6 +151,9 @@ class Project:
 
     def ask(self, profile: str, prompt: str, returns: type[T], *, log: Path) -> tuple[T, Usage]:
         """One turn with no tools and no retry, outside any run. Its transcript goes to `log`."""
+        from gauntlet._agents.call import ask_once
+        from gauntlet._agents.turn import AgentCall
+
         adapter, spent = self.config.profile(profile), list[Usage]()
         call = AgentCall(
             step="",
@@ -171,6 +175,9 @@ class Project:
                 ) from None
 
     def _venue(self, folder: Path, writable: tuple[Path, ...] = ()) -> Venue:
+        from gauntlet._agents.redaction import Redactor
+        from gauntlet._agents.venue import Venue
+
         redactor = Redactor(self.config, os.environ)
         return Venue(
             self.config,

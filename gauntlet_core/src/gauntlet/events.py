@@ -23,6 +23,8 @@ class Event:
 
 @attrs.frozen(kw_only=True)
 class PlannedStep:
+    """A step as the pipeline had it when the run started."""
+
     id: str
     type: str
     stage: str
@@ -84,12 +86,16 @@ class LoopEntered(Event):
 
 @attrs.frozen(kw_only=True)
 class StepStarted(Event):
+    """An attempt began, with the worktree at `revision`."""
+
     step: str
     revision: Revision
 
 
 @attrs.frozen(kw_only=True)
 class StepFinished(Event):
+    """A step is done, or was skipped."""
+
     step: str
     status: Literal["done", "skipped"]
     note: str
@@ -180,6 +186,8 @@ class CallRecorded(Event):
 
 @attrs.frozen(kw_only=True)
 class TurnStarted(Event):
+    """A prompt is about to go to an agent."""
+
     step: str
     key: str
     profile: str
@@ -266,11 +274,15 @@ class Amended(Event):
 
 @attrs.frozen(kw_only=True)
 class Warned(Event):
+    """Something that the person should know, and that stops nothing."""
+
     message: str
 
 
 @attrs.frozen(kw_only=True)
 class RunEnded(Event):
+    """The run is over for good."""
+
     outcome: Literal["done", "aborted", "rejected"]
 
 

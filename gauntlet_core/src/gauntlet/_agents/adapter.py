@@ -85,6 +85,8 @@ class Message:
 
 @attrs.frozen
 class ToolUse:
+    """A call that the model made."""
+
     tool: str
     input: dict[str, Any]
 

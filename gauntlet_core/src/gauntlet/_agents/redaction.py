@@ -20,14 +20,21 @@ _SECRET_NAME = re.compile(
 )
 # Such as the password `postgres`: hiding it would garble every text that uses the word.
 _PLAIN_WORD = re.compile("[a-z]{,10}")
-_TOKEN_SHAPES = (
-    r"\bsk-[A-Za-z0-9_-]{20,}",
-    r"\b(?:gh[pousr]|github_pat)_[A-Za-z0-9_]{30,}",
-    r"\bAKIA[A-Z0-9]{16}\b",
-    r"\bAIza[A-Za-z0-9_-]{35}",
-    r"\bxox[abprs]-[A-Za-z0-9-]{10,}",
-    r"hooks\.slack\.com/services/[A-Za-z0-9/]+",
-)
+_TOKEN_SHAPES = {
+    "sk-": r"[A-Za-z0-9_-]{20,}",
+    "gh[pousr]_": r"[A-Za-z0-9_]{30,}",
+    "github_pat_": r"[A-Za-z0-9_]{30,}",
+    "AKIA": r"[A-Z0-9]{16}\b",
+    "AIza": r"[A-Za-z0-9_-]{35}",
+    "xox[abprs]-": r"[A-Za-z0-9-]{10,}",
+    r"hooks\.slack\.com/services/": r"[A-Za-z0-9/]+",
+}
+# A token starts a word, or follows a line break that is still escaped as JSON. That is checked
+# after the prefix, because a pattern which starts with plain text is found many times faster.
+_TOKENS = [
+    re.compile(rf"{prefix}(?:(?<!\w{prefix})|(?<=\\[nrt]{prefix})){rest}")
+    for prefix, rest in _TOKEN_SHAPES.items()
+]
 
 
 class Redactor:
@@ -37,7 +44,7 @@ class Redactor:
         self._settings = settings = config.core.redaction
         self._values = [(value, name) for name, value in config.secrets.items()]
         self._patterns = [
-            (re.compile("|".join(_TOKEN_SHAPES)), "token"),
+            *((token, "token") for token in _TOKENS),
             *((re.compile(extra.regex), extra.name) for extra in settings.extra_patterns),
         ]
         self.learn(env)

@@ -13,7 +13,8 @@ import attrs
 from gauntlet._agents.adapter import Usage
 from gauntlet._agents.redaction import OWN_SECRET, Redactor
 from gauntlet._judge.rung import Scope
-from gauntlet._load.config import CONFIG_FILE, Config
+from gauntlet._load.config import Config
+from gauntlet._places import CONFIG_FILE
 from gauntlet._workspace.deadline import Deadline
 
 if TYPE_CHECKING:

@@ -10,13 +10,13 @@ from gauntlet import events
 from gauntlet._drive.session import ASSETS_FOLDER, PIPELINE_FILE
 from gauntlet._errors import GauntletError
 from gauntlet._load.pipeline import Pipeline
+from gauntlet._places import WORKTREES
 from gauntlet._project import ACTIVE_RUN_FILE, Project, check_name
 from gauntlet._record.journal import FORMAT, Journal
 from gauntlet._record.run import JOURNAL_FILE, Run
 from gauntlet._text import digest, display_path, read_text, write_text
 from gauntlet._workspace.artifacts import GOVERNED
 from gauntlet._workspace.git import Git
-from gauntlet._workspace.worktree import WORKTREES
 
 
 def plan_run(

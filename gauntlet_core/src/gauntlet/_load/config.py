@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar, cast
@@ -15,13 +14,13 @@ from gauntlet._contracts import ContractError, unstructure
 from gauntlet._errors import GauntletError
 from gauntlet._load.assets import is_inside
 from gauntlet._load.yaml import YamlNode
+from gauntlet._places import CONFIG_FILE
 from gauntlet._plugins import Plugins
-from gauntlet._text import display_path, read_text, suggest
+from gauntlet._text import display_path, suggest
 from gauntlet._workspace.git import Identity
 
 T = TypeVar("T")
 
-CONFIG_FILE = ".gauntlet/config.yaml"
 _WITHOUT_A_FILE = "{base_branch: current, run_root: .gauntlet/runs, asset_root: .gauntlet}"
 
 
@@ -87,14 +86,6 @@ class CoreSettings:
     dependency_retry_attempts: int = attrs.field(default=3, validator=ge(0))
     dependency_retry_base_s: float = attrs.field(default=2, validator=[ge(0), le(86400)])
     dependency_retry_max_delay_s: float = attrs.field(default=30, validator=[ge(0), le(86400)])
-
-
-def disabled_plugins(root: Path) -> list[str]:
-    """Read before any plugin is loaded. A fault in the file is for `Config` to tell of."""
-    with suppress(GauntletError):
-        if "disabled_plugins" in read_text(root / CONFIG_FILE):
-            return YamlNode.load(root / CONFIG_FILE)["disabled_plugins"].read(list[str])
-    return []
 
 
 class Config:

@@ -20,6 +20,8 @@ GOVERNED = ("prd.md", "plan.md")
 
 
 class Artifacts:
+    """A run's documents and other artifacts, by name."""
+
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._run = recorder.run

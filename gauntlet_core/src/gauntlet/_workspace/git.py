@@ -85,7 +85,9 @@ class Git:
 
     def revision(self) -> Revision:
         """What the working tree holds now, with untracked files and without ignored ones."""
-        status = self("status", "--porcelain=v2", "--branch", "-z", "--untracked-files=normal")
+        options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal")
+        # Looking need not rewrite the index, which takes as long again.
+        status = self("status", *options, env={"GIT_OPTIONAL_LOCKS": "0"})
         entries = status.rstrip("\0").split("\0")
         commit = entries[0].removeprefix("# branch.oid ")
         if all(entry.startswith("# ") for entry in entries):

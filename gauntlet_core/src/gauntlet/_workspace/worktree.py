@@ -11,14 +11,12 @@ from pathlib import Path
 from gauntlet._agents.redaction import OWN_SECRET
 from gauntlet._errors import GauntletError, Halt
 from gauntlet._load.config import WorktreeSettings
+from gauntlet._places import WORKTREES
 from gauntlet._record.recorder import Recorder
 from gauntlet._text import display_path, read_text, write_text
 from gauntlet._workspace import posix
 from gauntlet._workspace.copy import copies_of
 from gauntlet._workspace.git import Git, GitError, Identity, Revision
-
-# Not under .git, where Claude Code refuses to write.
-WORKTREES = ".gauntlet/worktrees"
 
 _MADE = "gauntlet-made"
 

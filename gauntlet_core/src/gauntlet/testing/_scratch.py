@@ -13,7 +13,7 @@ import attrs
 from click.testing import CliRunner
 
 from gauntlet._cli import root as root_command
-from gauntlet._load.config import CONFIG_FILE
+from gauntlet._places import CONFIG_FILE
 from gauntlet._plugins import Plugins
 from gauntlet._project import Project
 from gauntlet._record.run import Run
@@ -25,6 +25,8 @@ SLUG = "feature"
 
 @attrs.frozen
 class Result:
+    """What a command left behind."""
+
     exit_code: int
     stdout: str
     stderr: str

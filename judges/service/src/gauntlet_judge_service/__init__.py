@@ -1,13 +1,20 @@
 """The judge on a loopback port, for a drive or by itself, and the `gauntlet judge` commands."""
 
+from __future__ import annotations
+
 from contextlib import AbstractContextManager
 
 import gauntlet
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"judge": "gauntlet_judge_service.commands:judge"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {
+        "judge": (
+            "gauntlet_judge_service.commands:judge",
+            "Serve the judge, or see how it decides.",
+        )
+    }
 
 
 @gauntlet.hookimpl

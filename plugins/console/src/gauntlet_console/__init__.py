@@ -69,8 +69,8 @@ def gauntlet_settings() -> type:
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"serve": "gauntlet_console.server.command:serve"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {"serve": ("gauntlet_console.server.command:serve", "Open the console.")}
 
 
 @gauntlet.hookimpl(optionalhook=True)

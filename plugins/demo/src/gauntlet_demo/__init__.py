@@ -4,5 +4,10 @@ import gauntlet
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"demo": "gauntlet_demo.command:demo"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {
+        "demo": (
+            "gauntlet_demo.command:demo",
+            "Take a sample PRD to a reviewed branch, with no key.",
+        )
+    }

@@ -4,8 +4,13 @@ import gauntlet
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"doctor": "gauntlet_doctor.command:doctor"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {
+        "doctor": (
+            "gauntlet_doctor.command:doctor",
+            "Check the agents, the judge and this repository.",
+        )
+    }
 
 
 @gauntlet.hookimpl

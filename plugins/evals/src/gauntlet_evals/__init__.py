@@ -48,8 +48,8 @@ def gauntlet_eval_executors() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"eval": "gauntlet_evals.commands:evals"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {"eval": ("gauntlet_evals.commands:evals", "Measure whether agents can do a task.")}
 
 
 @gauntlet.hookimpl

@@ -4,5 +4,5 @@ import gauntlet
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"monitor": "gauntlet_monitor.command:monitor"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {"monitor": ("gauntlet_monitor.command:monitor", "Have an agent watch a run with you.")}

@@ -1,15 +1,16 @@
 """Telling a run's owner when it stops or ends, through every installed notifier."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import attrs
 
 import gauntlet
-from gauntlet import events
 
 Post = Callable[[str, Mapping[str, Any]], None]
-Notifier = Callable[[Mapping[str, Any], gauntlet.Config, Post], bool]
+Notifier = Callable[[Mapping[str, Any], "gauntlet.Config", Post], bool]
 Kind = Literal[
     "gate-reached",
     "escalation-parked",
@@ -29,7 +30,7 @@ Kind = Literal[
 ]
 
 
-def _a_url(_: object, field: "attrs.Attribute[str | None]", url: str | None) -> None:
+def _a_url(_: object, field: attrs.Attribute[str | None], url: str | None) -> None:
     if url and not url.lower().startswith(("https://", "http://")):
         raise ValueError(f"'{field.name}' must start with https:// or http://")
 
@@ -77,14 +78,16 @@ def gauntlet_settings() -> type:
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"notify": "gauntlet_notify.command:notify"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {"notify": ("gauntlet_notify.command:notify", "Try the notification channels.")}
 
 
 @gauntlet.hookimpl
-def gauntlet_event(run: gauntlet.Run, event: events.Event, config: gauntlet.Config) -> None:
+def gauntlet_event(
+    run: gauntlet.Run, event: gauntlet.events.Event, config: gauntlet.Config
+) -> None:
     # Only by now are the documents published that the owner is called to read.
-    if isinstance(event, events.DriveEnded | events.RunEnded):
+    if isinstance(event, gauntlet.events.DriveEnded | gauntlet.events.RunEnded):
         from gauntlet_notify.delivery import tell_owner
 
         tell_owner(run, config)

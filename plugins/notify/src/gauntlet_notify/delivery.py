@@ -14,7 +14,6 @@ from typing import Any
 from gauntlet import Config, GauntletError, Run
 from gauntlet_notify import NotifySettings
 from gauntlet_notify.message import notification
-from gauntlet_notify.posting import post
 from gauntlet_runs.news import kind_of, occasion_of
 from gauntlet_runs.status_json import Json, status_of
 
@@ -35,10 +34,17 @@ def send(config: Config, channel: str, message: Mapping[str, Any]) -> bool:
     """Whether the channel is set up. Its error may quote a secret URL, so only its kind is told."""
     notifier = config.plugins.registry("gauntlet_notifiers")[channel]
     try:
-        return bool(notifier(message, config, post))
+        return bool(notifier(message, config, _post))
     except Exception as error:  # noqa: BLE001 - a stranger's notifier may raise anything
         cause = getattr(error, "code", None) or type(getattr(error, "reason", error)).__name__
         raise GauntletError(f"the {channel} notifier failed ({cause}); check its set-up") from None
+
+
+def _post(url: str, payload: Mapping[str, Any]) -> None:
+    """Most runs post nothing, and need not wait for the HTTP client to load."""
+    from gauntlet_notify.posting import post
+
+    post(url, payload)
 
 
 def tell_owner(run: Run, config: Config) -> None:

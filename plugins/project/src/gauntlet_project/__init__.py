@@ -22,11 +22,14 @@ class UnsupportedSettings:
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
     return {
-        "init": "gauntlet_project.commands:init",
-        "new": "gauntlet_project.commands:new",
-        "eject": "gauntlet_project.eject:eject",
+        "init": ("gauntlet_project.commands:init", "Set this repository up."),
+        "new": ("gauntlet_project.commands:new", "Make a PRD stub."),
+        "eject": (
+            "gauntlet_project.eject:eject",
+            "Copy a built-in prompt, pipeline or policy here.",
+        ),
     }
 
 

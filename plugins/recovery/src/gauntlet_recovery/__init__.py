@@ -1,5 +1,7 @@
 """Leaving a run alone: its heartbeat, resuming it by itself, `recover` and `sweep`."""
 
+from __future__ import annotations
+
 from contextlib import AbstractContextManager
 from typing import Literal
 
@@ -30,10 +32,13 @@ def gauntlet_settings() -> type:
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
     return {
-        "recover": "gauntlet_recovery.recover:recover",
-        "sweep": "gauntlet_recovery.sweep:sweep",
+        "recover": ("gauntlet_recovery.recover:recover", "End a driver that is wedged."),
+        "sweep": (
+            "gauntlet_recovery.sweep:sweep",
+            "Resume runs that are due, or whose driver has died.",
+        ),
     }
 
 

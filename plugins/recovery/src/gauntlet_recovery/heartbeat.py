@@ -11,7 +11,8 @@ from datetime import UTC, datetime
 
 import attrs
 
-from gauntlet import Drive, Run, structure, unstructure, write_text
+import gauntlet
+from gauntlet import Run, structure, unstructure, write_text
 from gauntlet_recovery import RecoverySettings
 from gauntlet_recovery.awake import kept_awake
 
@@ -44,7 +45,7 @@ class Beat:
 
 
 @contextmanager
-def beating(drive: Drive) -> Iterator[None]:
+def beating(drive: "gauntlet.Drive") -> Iterator[None]:
     settings, path = drive.config.get(RecoverySettings), drive.run.folder / _FILE
     over, interval_s = threading.Event(), settings.heartbeat_interval_s
     suspensions = earlier.intervals if (earlier := last_beat(drive.run)) else []

@@ -4,5 +4,5 @@ import gauntlet
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"report": "gauntlet_reports.command:report"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {"report": ("gauntlet_reports.command:report", "Show where money and time went.")}

@@ -1,5 +1,7 @@
 """`gauntlet review`: one command to review a branch, a pull request or uncommitted work."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from typing import Literal
 
@@ -7,7 +9,7 @@ import attrs
 
 import gauntlet
 
-Tracker = Callable[[str, gauntlet.Project], str | None]
+Tracker = Callable[[str, "gauntlet.Project"], str | None]
 
 
 @attrs.frozen(kw_only=True)
@@ -44,8 +46,13 @@ def gauntlet_hookspecs() -> object:
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"review": "gauntlet_review.command:review"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {
+        "review": (
+            "gauntlet_review.command:review",
+            "Review a branch or a pull request, and fix it.",
+        )
+    }
 
 
 @gauntlet.hookimpl

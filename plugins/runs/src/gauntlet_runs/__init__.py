@@ -1,12 +1,14 @@
 """The verbs that start, watch, steer and close a run, and the files that show one to people."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
 import gauntlet
 
-Fields = Callable[[gauntlet.Run, gauntlet.Config], Mapping[str, object]]
-Wait = Callable[[gauntlet.Run, gauntlet.Config, Callable[[str], None]], str | None]
+Fields = Callable[["gauntlet.Run", "gauntlet.Config"], Mapping[str, object]]
+Wait = Callable[["gauntlet.Run", "gauntlet.Config", Callable[[str], None]], str | None]
 
 
 class _Hooks:
@@ -35,18 +37,19 @@ def gauntlet_hookspecs() -> object:
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    modules = {
-        "driving": ("run", "approve", "reject", "resume"),
-        "closing": ("rollback", "abort", "finish", "clean"),
-        "status": ("status",),
-        "logs": ("logs",),
-        "validate": ("validate",),
-    }
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
     return {
-        verb: f"gauntlet_runs.{module}:{verb}"
-        for module, verbs in modules.items()
-        for verb in verbs
+        "run": ("gauntlet_runs.driving:run", "Start a run from a PRD."),
+        "approve": ("gauntlet_runs.driving:approve", "Pass the gate at which a run waits."),
+        "reject": ("gauntlet_runs.driving:reject", "Send the work at a gate back."),
+        "resume": ("gauntlet_runs.driving:resume", "Go on with a run that has stopped."),
+        "rollback": ("gauntlet_runs.closing:rollback", "Go back to the end of a phase."),
+        "abort": ("gauntlet_runs.closing:abort", "End a run for good."),
+        "finish": ("gauntlet_runs.closing:finish", "Merge a done run into its base branch."),
+        "clean": ("gauntlet_runs.closing:clean", "Remove an ended run's worktree and branch."),
+        "status": ("gauntlet_runs.status:status", "Show where a run stands, and what to do next."),
+        "logs": ("gauntlet_runs.logs:logs", "Show what a step's agents or command said."),
+        "validate": ("gauntlet_runs.validate:validate", "Check the config and the pipelines."),
     }
 
 

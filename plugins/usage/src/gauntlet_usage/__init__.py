@@ -1,5 +1,7 @@
 """What agents spend: a run's budget, the machine's usage ledger, and providers' usage windows."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 import attrs
@@ -29,8 +31,10 @@ def gauntlet_settings() -> type:
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
-    return {"ledger": "gauntlet_usage.backfill:ledger"}
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {
+        "ledger": ("gauntlet_usage.backfill:ledger", "Keep the record of what agents have used.")
+    }
 
 
 @gauntlet.hookimpl

@@ -1,5 +1,7 @@
 """The `acceptance_gate` step: each clause of a phase cites tests that ran and passed."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import attrs

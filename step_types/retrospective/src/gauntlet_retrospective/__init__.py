@@ -1,11 +1,13 @@
 """Learning from runs, with a person in charge: `feedback`, `retrospective` and `proposals`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import gauntlet
 
-Experiment = Callable[[gauntlet.Project, str, str, Path], None]
+Experiment = Callable[["gauntlet.Project", str, str, Path], None]
 
 
 class _Hooks:
@@ -31,10 +33,13 @@ def gauntlet_step_types() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
-def gauntlet_commands() -> dict[str, str]:
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
     return {
-        "feedback": "gauntlet_retrospective.interview:feedback",
-        "proposals": "gauntlet_retrospective.commands:proposals",
+        "feedback": ("gauntlet_retrospective.interview:feedback", "Say how a run went."),
+        "proposals": (
+            "gauntlet_retrospective.commands:proposals",
+            "Decide the changes that runs have proposed.",
+        ),
     }
 
 
