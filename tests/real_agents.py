@@ -56,14 +56,14 @@ class Codex:
         config = Path.home() / ".codex" / "config.toml"
         config.parent.mkdir(exist_ok=True)
         config.write_text(
+            "analytics.enabled = false\nfeedback.enabled = false\n"
             'model_provider = "local"\n[model_providers.local]\nname = "local"\n'
             f'base_url = "{server.url}/v1"\nwire_api = "responses"\n'
             'experimental_bearer_token = "dummy-gateway-token"\n'
             "request_max_retries = 0\nstream_max_retries = 0\n"
         )
-        quiet = ["-c", "analytics.enabled=false", "-c", "feedback.enabled=false"]
         # A sandbox that is killed leaves empty folders in each place that it could write.
-        quiet += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]
+        quiet = ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]
         quiet += ["-c", "sandbox_workspace_write.exclude_tmpdir_env_var=true"]
         return {
             "adapter": "codex",

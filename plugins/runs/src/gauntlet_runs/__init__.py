@@ -54,10 +54,12 @@ def gauntlet_commands() -> dict[str, tuple[str, str]]:
 
 
 @gauntlet.hookimpl
-def gauntlet_event(run: gauntlet.Run, event: gauntlet.events.Event) -> None:
+def gauntlet_event(
+    run: gauntlet.Run, event: gauntlet.events.Event, config: gauntlet.Config
+) -> None:
     from gauntlet_runs.views import refresh
 
-    refresh(run, event)
+    refresh(run, event, config)
 
 
 @gauntlet.hookimpl

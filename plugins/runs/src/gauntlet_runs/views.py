@@ -5,18 +5,23 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gauntlet import Run, events, unstructure, write_text
+from gauntlet import Config, Project, Run, events, unstructure, write_text
 from gauntlet_runs.status_json import Json, current_step, response_json, step_json
 from gauntlet_runs.story import story
 from gauntlet_runs.wording import duration, inert, run_spend, scripted_notice, step_name
 
 _MILESTONES = (events.DriveStarted, events.DriveEnded, events.RunEnded, events.RunClosed)
 _FRESH_S = 1
+# For scripts that were written against gauntlet-spec.
+_ALWAYS_NULL = ("suspensions", "recoveries", "intent", "pr")
 
 
-def refresh(run: Run, event: events.Event) -> None:
+def refresh(run: Run, event: events.Event, config: Config) -> None:
     """Writing them costs time for each step, so a burst of quick steps shares one writing."""
     manifest = run.folder / "manifest.json"
+    if isinstance(event, events.RunStarted):
+        settings = json.dumps(_without_environments(config.values), indent=2, default=str)
+        write_text(run.folder / "config.yaml", Project(run.root, config.plugins).redacted(settings))
     if isinstance(event, events.StepStarted | events.TurnStarted):
         due = not manifest.exists() or time.time() - manifest.stat().st_mtime > _FRESH_S
     else:
@@ -24,6 +29,14 @@ def refresh(run: Run, event: events.Event) -> None:
     if due:
         write_text(manifest, json.dumps(manifest_of(run), indent=2) + "\n")
         write_text(run.folder / "RUN.md", "\n".join(report_of(run)) + "\n")
+
+
+def _without_environments(data: object) -> object:
+    """A profile or an MCP server may be given a key in one, under any name."""
+    if not isinstance(data, dict):
+        return data
+    kept = (key for key in data if key not in ("env", "headers"))
+    return {key: _without_environments(data[key]) for key in kept}
 
 
 def manifest_of(run: Run) -> Json:
@@ -65,8 +78,9 @@ def manifest_of(run: Run) -> Json:
         "agent_usage": unstructure(state.usage),
         "scripted_agents": sorted(state.scripted),
         "ratified_artifacts": state.approved,
+        "auto_approval_disabled": any(decision.kind == "reject" for decision in state.decisions),
         "worktree_mode": "dedicated",
-    }
+    } | dict.fromkeys(_ALWAYS_NULL)
 
 
 def report_of(run: Run) -> Iterator[str]:

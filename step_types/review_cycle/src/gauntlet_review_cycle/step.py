@@ -27,6 +27,8 @@ class ReviewCycle(Step):
         "triage_schema": _BUILT_IN,
         "confirm_schema": _BUILT_IN,
         "disposition_agent": "your response reaches the agents word for word",
+        "intent_path": "use review_against",
+        "intent_independent": "use intent_provenance",
         "commit_each_fix_round": "every round of fixes is committed",
     }
 
