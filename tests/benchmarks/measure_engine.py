@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from helpers import bash, cycle, executable, gate, script, shell, task
-from reviewing import finding, review, triage
+from reviewing import confirm, finding, play, review, triage
 
 OURS = str(Path(sys.executable).with_name("gauntlet"))
 PEER = os.environ.get("PEER")
@@ -135,3 +135,19 @@ def test_memory_while_an_agent_streams(scratch, tmp_path, megabytes):
     assert driver.returncode == 0, driver.stdout.read()
     shutil.rmtree(scratch.root)
     print(f"\nthe driver's peak, while an agent streams {megabytes} MB: {peak / 1e6:.0f} MB")
+
+
+def test_a_repository_of_100000_files(scratch):
+    for number in range(100_000):
+        (folder := scratch.root / f"src/{number // 100}").mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.txt").write_text(str(number))
+    scratch.git("config", "gc.auto", "0")
+    scratch.commit()
+    found = review(finding(reproduction="grep -q fix a.txt"))
+    play(scratch, found, confirm(F1="resolved"), after=[gate()])
+
+    verbs = ("run", "status", "approve", "finish")
+    times = [f"{verb} {seconds(scratch.root, OURS, verb, 'feature'):.1f} s" for verb in verbs]
+
+    shutil.rmtree(scratch.root)
+    print(f"\n100,000 files, one change with a proven finding: {', '.join(times)}")

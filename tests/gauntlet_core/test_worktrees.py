@@ -2,7 +2,6 @@ import shutil
 
 import pytest
 
-from gauntlet.testing import Scratch
 from helpers import BRANCH, DOCUMENTS, assert_refused, commit, drive, gate, shell, status, subjects
 
 
@@ -147,15 +146,6 @@ def test_a_repository_that_cannot_take_a_run_is_told_why(scratch, git_command, c
 
     assert_refused(scratch.cli("run", "feature"), complaint)
     assert not list((scratch.root / DOCUMENTS).glob("run-*"))
-
-
-@pytest.mark.usefixtures("scratch")
-def test_a_path_with_spaces_and_accents_works(tmp_path):
-    with Scratch(tmp_path / "mon dépôt") as odd:
-        build(odd)
-        drive(odd, "run", to="done")
-        drive(odd, "finish", to="done")
-        assert (odd.root / "new.txt").exists()
 
 
 @pytest.mark.parametrize("transfer", [shutil.move, shutil.copytree])

@@ -1,6 +1,7 @@
 """A throwaway copy of the worktree, in which anything may be tried."""
 
 import shutil
+import stat
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -83,7 +84,7 @@ def throwaway_copy(worktree: Git, name: str, set_up: Collection[str]) -> Iterato
 
     def left_out(parent: str, names: list[str]) -> list[str]:
         paths = (Path(parent, name) for name in names)
-        return [p.name for p in paths if p in unwanted or p.is_socket() or p.is_fifo()]
+        return [path.name for path in paths if path in unwanted or _cannot_be_copied(path)]
 
     try:
         worktree(
@@ -102,3 +103,9 @@ def throwaway_copy(worktree: Git, name: str, set_up: Collection[str]) -> Iterato
         yield copy
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _cannot_be_copied(path: Path) -> bool:
+    """A submodule's `.git` is a link to records that the copy does not have."""
+    mode = path.lstat().st_mode
+    return stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode) or (path.name == ".git" and path.is_file())
