@@ -76,7 +76,7 @@ def test_forty_steps_that_do_nothing(scratch):
 
     # The peer would otherwise start its judge, which no step here needs.
     args = ("run", "feature", "--no-judge")
-    compare("40 no-op steps", lambda program: run_afresh(scratch, program, *args), 7)
+    compare("40 no-op steps", lambda program: run_afresh(scratch, program, *args), 15)
 
 
 def steps(scratch, count):

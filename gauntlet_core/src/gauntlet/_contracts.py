@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -176,7 +177,8 @@ def _container_hook(annotation: Any) -> _Hook:
 
 
 def _class_hook(cls: Any) -> _Hook:
-    structure_fields = make_dict_structure_fn(cls, _converter)
+    # This compiles code, which most sections of a config never need, as they are left out.
+    structurer = cache(lambda: make_dict_structure_fn(cls, _converter))
     fields = {name: field for name, field in attrs.fields_dict(cls).items() if field.init}
     required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
 
@@ -190,9 +192,8 @@ def _class_hook(cls: Any) -> _Hook:
             if name not in given:
                 raise ContractError(f"the key {name!r} is missing; add it")
         # A key left empty means the same as a key left out.
-        return structure_fields(
-            {key: item for key, item in given.items() if item is not None or key in required}, cls
-        )
+        kept = {key: item for key, item in given.items() if item is not None or key in required}
+        return structurer()(kept, cls) if kept else cls()
 
     return hook
 

@@ -51,7 +51,8 @@ class Journal:
         body = json.dumps(record | _converter.unstructure(event), separators=(",", ":")).encode()
         line = b'%s,"crc":"%08x"}\n' % (body[:-1], zlib.crc32(body))
         with self.path.open("ab") as file:
-            file.truncate(self._offset)
+            if file.tell() != self._offset:
+                file.truncate(self._offset)
             file.write(line)
             file.flush()
             os.fsync(file.fileno())
