@@ -10,27 +10,45 @@ import attrs
 import gauntlet
 import gauntlet.scripted_model
 import gauntlet.testing
+from gauntlet._drive.readiness import Readiness
+from gauntlet._load.pipeline import Stage
+from gauntlet._record.state import Attempt, Feedback
+from gauntlet._record.transitions import Action
 
-# The kernel's modules need these of each other, and no plugin does.
-KERNELS_OWN = {
+# Gauntlet's own modules need these of each other, and they are not promised.
+NOT_PROMISED = {
     "Assets": "freeze overriding",
-    "Config": "check_path",
-    "Gate": "count_run",
-    "Git": "commit_env internal_path",
+    "Config": "check_path secrets",
+    "Git": "commit_env internal_path mark snapshot",
+    "Identity": "as_env",
     "Judge": "open_gate",
     "ModelServer": "answer daemon_threads",
     "Pipeline": "requirements",
-    "Plugins": "asset_folders before_agent_call command_summaries drive_wrappers guidance observe "
+    "Plugins": "asset_folders before_agent_call drive_wrappers guidance import_offers observe "
     "offers_of preflights settings step_types variables without",
-    "Run": "process_tag",
+    "Run": "journal process_tag",
     "RunState": "apply incomplete_rollback session_usage",
+    "StepState": "memory",
+    "ToolGate": "count_run",
 }
-MADE_BY_PLUGINS = {"AgentError", "Fail", "Git", "Halt", "ModelServer", "Park", "Plugins", "Project"}
+OPERATORS = ("__add__", "__call__", "__getitem__")
+MADE_BY_PLUGINS = {
+    "AgentError",
+    "Fail",
+    "Git",
+    "Halt",
+    "ModelServer",
+    "Park",
+    "Plugins",
+    "Project",
+    "Run",
+}
+RECEIVED = (Action, Attempt, Feedback, Readiness, Stage)
 HEAD = """# The public API
 
 What is listed here keeps working in later releases, and so do the [hooks](plugins.md#hooks).
-Anything else may change. The docstrings say more: try `python -m pydoc gauntlet.StepContext`.
-`make api` writes this page from the code.
+So do the keys of `config.core`. Anything else may change. The docstrings say more: try
+`python -m pydoc gauntlet.StepContext`. `make api` writes this page from the code.
 """
 
 
@@ -52,7 +70,8 @@ def members(cls):
     fields = [f.name for f in attrs.fields(cls) if not f.inherited] if attrs.has(cls) else []
     assigned = re.findall(r"self\.(\w+)(?::[^=]*)? =", constructor)
     for name in dict.fromkeys([*fields, *assigned, *own]):
-        if name.startswith(("_", "test_")) or name in KERNELS_OWN.get(cls.__name__, "").split():
+        hidden = name.startswith(("_", "test_")) and name not in OPERATORS
+        if hidden or name in NOT_PROMISED.get(cls.__name__, "").split():
             continue
         is_method = name in own and inspect.isroutine(getattr(cls, name))
         is_method &= not isinstance(own.get(name), cached_property)
@@ -95,7 +114,10 @@ def page():
         + "".join(entry(name, getattr(module, name)) + "\n" for name in names)
         for module, names in modules.items()
     )
-    return "\n".join([HEAD, *sections])
+    received = "".join(entry(cls.__name__, cls) + "\n" for cls in RECEIVED)
+    return "\n".join(
+        [HEAD, *sections, f"## What those hand you, and you do not import\n\n{received}"]
+    )
 
 
 if __name__ == "__main__":

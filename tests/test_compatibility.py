@@ -155,7 +155,8 @@ def test_a_runs_folder_has_the_files_that_people_and_scripts_read(scratch):
 
 def test_the_record_of_the_config_holds_no_secret(scratch):
     builder = {"adapter": "codex", "model": "gpt-5.5", "env": {"LOGIN": "hunter2-hunter2"}}
-    scratch.configure(agents={"builder": builder}, notify={"webhook_url": "http://hook/private"})
+    hooks = [{"webhook_url": f"http://hook/private-{name}"} for name in ("é", "b")]
+    scratch.configure(agents={"builder": builder}, notify=hooks[0], web={"notify": hooks[1]})
     scratch.pipeline(shell("a"))
     drive(scratch, "run", to="done")
 

@@ -175,12 +175,12 @@ def test_a_call_that_fails_or_cannot_apply_is_not_taken_for_an_unjudged_one(scra
 def test_a_call_that_is_not_the_one_the_judge_allowed_stops_the_step(scratch, builder, cli):
     scratch.pipeline(task())
     builder(cli, cli.shell("ls"), Say("Done."))
-    decide = gauntlet.Gate.decide
+    decide = gauntlet.ToolGate.decide
 
     def under_another_id(gate, tool, tool_input, **call):
         return decide(gate, tool, tool_input, **call | {"call_id": "another"})
 
-    with mock.patch.object(gauntlet.Gate, "decide", under_another_id):
+    with mock.patch.object(gauntlet.ToolGate, "decide", under_another_id):
         result = drive(scratch, "run", to="halted")
 
     assert "ran without the judge's allow" in result.stdout

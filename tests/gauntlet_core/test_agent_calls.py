@@ -87,7 +87,7 @@ NOW = datetime(2026, 12, 25, 23, 0, tzinfo=UTC)
     ],
 )
 def test_a_reset_time_in_prose_is_read_in_its_zone(prose, zone, expected):
-    moment = gauntlet.next_occurrence(prose, zone, NOW)
+    moment = gauntlet.parse_reset_time(prose, zone, NOW)
 
     assert (moment and f"{moment:%Y-%m-%dT%H:%M}") == expected
 

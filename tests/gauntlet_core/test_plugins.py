@@ -240,3 +240,47 @@ def test_however_a_step_parks_there_is_a_way_on(scratch, reason, state):
 
     drive(scratch, "run", to=state)
     drive(scratch, "abort", to="aborted")
+
+
+def offering(**verbs):
+    class Verbs:
+        @gauntlet.hookimpl
+        def gauntlet_commands(self):
+            return verbs
+
+    return Verbs()
+
+
+def test_a_command_that_cannot_be_imported_spoils_no_other(scratch):
+    scratch.plugins["mine"] = offering(lost="no_such_module:verb")
+
+    assert "It is broken" in scratch.cli("--help").stdout
+    assert_refused(scratch.cli("plugins"), "'mine'", "no_such_module")
+
+
+def test_a_plugin_cannot_take_one_of_the_kernels_verbs(scratch):
+    scratch.plugins["mine"] = offering(version=click.Command("version"))
+
+    assert_refused(scratch.cli("plugins"), "both offer 'version'")
+
+
+def test_a_broken_plugin_is_named_for_its_verb_and_can_be_disabled_with_its_keys(scratch):
+    scratch.plugins["mine"] = "no_such_module"
+    scratch.pipeline(shell("a"))
+    scratch.configure(key_of_mine=1)
+
+    assert_refused(scratch.cli("verb-of-mine"), "'mine' failed to load")
+    scratch.configure(disabled_plugins=["mine"])
+    assert "key_of_mine: has no effect" in drive(scratch, "run", to="done").stdout
+
+
+def test_observers_are_told_in_the_order_that_they_ask_for(scratch):
+    told = []
+    for option in ("trylast", "tryfirst"):
+        observer = gauntlet.hookimpl(**{option: True})(lambda option=option: told.append(option))
+        scratch.plugins[option] = type(option, (), {"gauntlet_event": staticmethod(observer)})
+    scratch.pipeline(shell("a"))
+
+    drive(scratch, "run", to="done")
+
+    assert told[:2] == ["tryfirst", "trylast"]

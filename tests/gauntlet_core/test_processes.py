@@ -71,8 +71,11 @@ def test_secrets_reach_no_file_of_the_run(scratch):
     assert "[redacted MY_API_KEY]" in step_file(scratch, "leak/output.txt")
 
 
-def test_a_token_is_known_after_an_escaped_line_break_but_not_inside_a_word(scratch):
+def test_a_token_is_known_after_a_colour_code_or_an_escaped_line_break_but_not_inside_a_word(
+    scratch,
+):
     redacted, tail = gauntlet.Project(scratch.root).redacted, "abc123" * 5
 
     assert redacted(rf'"one\nsk-{tail}"') == r'"one\n[redacted token]"'
+    assert redacted(f"\x1b[0mghp_{tail}") == "\x1b[0m[redacted token]"
     assert redacted(f"task-{tail}") == f"task-{tail}"

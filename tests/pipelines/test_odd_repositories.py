@@ -73,15 +73,28 @@ def test_hooks_that_check_and_change_the_message(scratch):
     assert "Change-Id" in scratch.git("log", "-1", "--format=%b", "--grep=^P1:")
 
 
-def test_a_submodule_that_the_set_up_fetches(scratch, tmp_path):
+def add_a_submodule(scratch, tmp_path):
     with Scratch(tmp_path / "library") as library:
         scratch.git(*LOCAL_SUBMODULES, "submodule", "add", str(library.root), "lib")
     scratch.git("commit", "-m", "Add a library")
     fetch = f"git {' '.join(LOCAL_SUBMODULES)} submodule update --init"
     scratch.configure(worktree={"setup": fetch})
 
+
+def test_a_submodule_that_the_set_up_fetches(scratch, tmp_path):
+    add_a_submodule(scratch, tmp_path)
     uses_it = "cat lib/README.md"
     go_through(scratch, shell("use", uses_it), reproduction=f"{uses_it} && grep -q fix a.txt")
 
     assert scratch.git("ls-tree", "main", "lib").startswith("160000 commit")
     assert (scratch.root / "lib/README.md").exists()
+
+
+def test_work_inside_a_submodule_is_not_lost_in_silence(scratch, tmp_path):
+    add_a_submodule(scratch, tmp_path)
+    once = "test -e lib/new || { touch lib/new; echo changed > lib/README.md; }"
+    scratch.pipeline(shell("edit", once))
+
+    assert "files of the submodule lib were edited" in drive(scratch, "run", to="halted").stdout
+    scratch.git("-C", str(scratch.run().worktree / "lib"), "restore", "README.md")
+    assert "the submodule lib has new files" in drive(scratch, "resume", to="done").stdout

@@ -16,7 +16,7 @@ from ._agents.adapter import (
     Usage,
 )
 from ._agents.cli_adapter import CliAdapter, Rehearsal
-from ._agents.clock import next_occurrence
+from ._agents.clock import parse_reset_time
 from ._agents.equipment import Equipment
 from ._agents.turn import AgentCall
 from ._checks import Check
@@ -29,7 +29,7 @@ from ._drive.engine import Drive
 from ._drive.step import Done, Evidence, Precondition, Step
 from ._errors import Fail, GauntletError, Halt, Park
 from ._hookspecs import hookimpl, hookspec
-from ._judge.gate import Endpoint, Gate
+from ._judge.gate import Endpoint, ToolGate
 from ._judge.ladder import Judge
 from ._judge.rung import Decision, Rung, RungContext, Scope, ToolCall, Verdict
 from ._load.assets import Assets
@@ -55,7 +55,7 @@ from ._text import (
 )
 from ._workspace.artifacts import Artifacts
 from ._workspace.copy import Copy
-from ._workspace.git import Git, Revision
+from ._workspace.git import Git, Identity, Revision
 from ._workspace.posix import interrupt_on_signals
 from ._workspace.process import ProcessResult
 
@@ -82,10 +82,10 @@ __all__ = [
     "Evidence",
     "Fail",
     "Fault",
-    "Gate",
     "GauntletError",
     "Git",
     "Halt",
+    "Identity",
     "Judge",
     "Message",
     "Metered",
@@ -109,6 +109,7 @@ __all__ = [
     "StepState",
     "ToolCall",
     "ToolDenied",
+    "ToolGate",
     "ToolResult",
     "ToolUse",
     "Turn",
@@ -125,8 +126,8 @@ __all__ = [
     "hookspec",
     "interrupt_on_signals",
     "json_schema",
-    "next_occurrence",
     "one_line",
+    "parse_reset_time",
     "pass_project",
     "printable",
     "read_text",

@@ -50,21 +50,28 @@ def _plugins_here(ctx: click.Context) -> Plugins:
 
 class _Root(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*self.commands, *_plugins_here(ctx).commands()})
+        return sorted(_plugins_here(ctx).commands())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in self.commands:
             return self.commands[cmd_name]
-        return _plugins_here(ctx).commands().get(cmd_name)
+        plugins = _plugins_here(ctx)
+        command = plugins.commands().get(cmd_name)
+        if command is None and plugins.problems and not ctx.resilient_parsing:
+            raise GauntletError(f"there is no command {cmd_name!r}, and {plugins.problems[0]}")
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Unlike click's own, this imports no command whose plugin gives a summary of it."""
-        summaries, rows = _plugins_here(ctx).command_summaries(), []
-        for verb in self.list_commands(ctx):
-            if verb in summaries:
-                rows.append((verb, summaries[verb]))
-            elif (command := self.get_command(ctx, verb)) and not command.hidden:
-                rows.append((verb, command.get_short_help_str(_SUMMARY_CHARS)))
+        commands, rows = _plugins_here(ctx).commands(), []
+        for verb in sorted(commands):
+            try:
+                if verb in commands.summaries:
+                    rows.append((verb, commands.summaries[verb]))
+                elif not commands[verb].hidden:
+                    rows.append((verb, commands[verb].get_short_help_str(_SUMMARY_CHARS)))
+            except GauntletError:
+                rows.append((verb, "It is broken; `gauntlet plugins` says why."))
         with formatter.section("Commands"):
             formatter.write_dl(rows)
 
@@ -103,17 +110,18 @@ def plugins(ctx: click.Context) -> None:
         provided = [f"{kind}: {', '.join(names)}" for kind, names in offers.items() if names]
         absence = "(disabled)" if name in installed.disabled else "(provides nothing)"
         click.echo(f"{name:<{width}}  {'; '.join(provided) or absence}")
+    installed.import_offers()
     if installed.problems:
-        raise GauntletError("; ".join(installed.problems))
+        raise GauntletError("; ".join(dict.fromkeys(installed.problems)))
 
 
 @root.command()
-@click.argument("name", metavar="config|pipeline|policy|eval")
+@click.argument("name")
 @click.pass_context
 def schema(ctx: click.Context, name: str) -> None:
     """Print a file's JSON Schema, for your editor.
 
-    It holds the keys of all installed plugins.
+    NAME is `config`, `pipeline`, or a plugin's format. It holds the keys of all plugins.
     """
     from gauntlet._load.schemas import file_schema
 

@@ -60,10 +60,8 @@ class Park(Stop):
         details: Iterable[str] = (),
         until: datetime | None = None,
     ) -> None:
-        if reason not in get_args(ParkReason):
-            raise ValueError(f"{reason!r} is no reason to park; use 'waiting'")
         super().__init__(message, details=details)
-        self.reason = reason
+        self.reason = _one_of(ParkReason, reason)
         self.until = until
 
 
@@ -81,7 +79,7 @@ class Halt(Stop):
         evidence: Path | None = None,
     ) -> None:
         super().__init__(message, details=details, evidence=evidence)
-        self.reason = reason
+        self.reason = _one_of(HaltReason, reason)
 
 
 class Fail(Stop):
@@ -101,4 +99,11 @@ class Fail(Stop):
         evidence: Path | None = None,
     ) -> None:
         super().__init__(message, details=details, evidence=evidence)
-        self.reason = reason
+        self.reason = _one_of(HaltReason, reason)
+
+
+def _one_of(reasons: object, reason: str) -> str:
+    """Scripts read it as an enum, and a message is easily given in its place."""
+    if reason not in get_args(reasons):
+        raise ValueError(f"{reason!r} is no reason to stop; use {', '.join(get_args(reasons))}")
+    return reason

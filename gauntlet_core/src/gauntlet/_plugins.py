@@ -41,6 +41,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _log = logging.getLogger("gauntlet")
 
+_OWN_VERBS = {
+    verb: f"gauntlet._cli:{verb}" for verb in ("completion", "plugins", "schema", "version")
+}
 _SWITCH_IT_OFF = "list it in the config's disabled_plugins"
 # One or two slips of the finger, where another plugin's hook would differ by a whole word.
 _MISSPELT = 0.93
@@ -83,6 +86,24 @@ class Registry(Mapping[str, T], Generic[T]):
         return len(self._offers)
 
 
+class Commands(Registry["click.Command"]):
+    """The verbs. One may come with a summary, by which it is listed without being imported."""
+
+    def __init__(self, offers: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
+        self.summaries: dict[str, str] = {}
+        targets: list[tuple[str, dict[str, Any]]] = [(plugin, dict(own)) for plugin, own in offers]
+        for _, own in targets:
+            for verb, offer in own.items():
+                if isinstance(offer, tuple):
+                    own[verb], self.summaries[verb] = offer
+        super().__init__([("gauntlet", _OWN_VERBS), *targets], "gauntlet_commands")
+
+    def __getitem__(self, name: str) -> click.Command:
+        command = super().__getitem__(name)
+        command.short_help = self.summaries.get(name, command.short_help)
+        return command
+
+
 class Plugins:
     """The installed plugins and any `extra` ones, by name, less those that are `disabled`.
 
@@ -123,14 +144,28 @@ class Plugins:
             for caller in callers or []
         }
 
+    def import_offers(self) -> None:
+        """Import all that is offered as a string, and add what fails to `problems`."""
+        for hook, caller in vars(self._manager.hook).items():
+            if caller.spec and _is_a_registry(caller.spec.function):
+                offers = self.commands() if hook == "gauntlet_commands" else self.registry(hook)
+                for name in offers:
+                    try:
+                        offers[name]
+                    except GauntletError as error:
+                        self._problems.append(str(error))
+
     def registry(self, hook: str) -> Registry[Any]:
         """Gather a hook that takes no arguments and returns a mapping, a plugin's own hook too."""
         return Registry(self._gather(hook), hook)
 
     def _gather(self, hook: str) -> list[tuple[str, Mapping[str, Any]]]:
+        return [(impl.plugin_name, _offers(impl, hook)) for impl in self._implementations(hook)]
+
+    def _implementations(self, hook: str) -> list[pluggy.HookImpl]:
         caller = getattr(self._manager.hook, hook, None)
         impls = caller.get_hookimpls() if caller else []
-        return [(impl.plugin_name, _offers(impl, hook)) for impl in impls]
+        return sorted(impls, key=lambda impl: impl.trylast - impl.tryfirst)
 
     @cached_property
     def _manager(self) -> pluggy.PluginManager:
@@ -157,20 +192,8 @@ class Plugins:
         except Exception as error:  # noqa: BLE001 - reported through `problems`
             self._problems.append(_broken(plugin, error))
 
-    def commands(self) -> Registry[click.Command]:
-        commands = [
-            (plugin, {verb: o[0] if isinstance(o, tuple) else o for verb, o in offers.items()})
-            for plugin, offers in self._gather("gauntlet_commands")
-        ]
-        return Registry(commands, "gauntlet_commands")
-
-    def command_summaries(self) -> dict[str, str]:
-        return {
-            verb: offer[1]
-            for _, offers in self._gather("gauntlet_commands")
-            for verb, offer in offers.items()
-            if isinstance(offer, tuple)
-        }
+    def commands(self) -> Commands:
+        return Commands(self._gather("gauntlet_commands"))
 
     def settings(self) -> list[type]:
         return list(reversed(self._manager.hook.gauntlet_settings()))
@@ -210,7 +233,7 @@ class Plugins:
     def observe(self, run: Run, event: Event, config: Config) -> None:
         """Tell each observer on its own, so that a broken one silences no other."""
         arguments = {"run": run, "event": event, "config": config}
-        for impl in self._manager.hook.gauntlet_event.get_hookimpls():
+        for impl in self._implementations("gauntlet_event"):
             try:
                 impl.function(*(arguments[name] for name in impl.argnames))
             except Exception as error:  # noqa: BLE001 - an observer never stops a run
@@ -231,6 +254,8 @@ def _check_hook_names(manager: pluggy.PluginManager, plugin: object) -> None:
         if options is None:
             if name in known and callable(getattr(plugin, name)):
                 raise GauntletError(f"{name} lacks @gauntlet.hookimpl")
+        elif options.get("wrapper") or options.get("hookwrapper"):
+            raise GauntletError(f"{name} is a wrapper, which Gauntlet's hooks do not take")
         elif (hook := options.get("specname") or name) not in known:
             likeness = _MISSPELT if options["optionalhook"] else 0
             if close := get_close_matches(hook, known, 1, likeness):

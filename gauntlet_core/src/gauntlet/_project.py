@@ -189,23 +189,23 @@ class Project:
         )
 
     @property
-    def outside(self) -> Path:
+    def state_folder(self) -> Path:
         """A slug that has a folder here, in the user's state folder, leaves nothing in the tree."""
         return state_folder() / "reviews" / digest(str(self.root))[-12:]
 
     def slug_folder(self, slug: str) -> Path:
         """Where a slug's documents and runs are kept; it may not exist yet."""
         inside = self.root / self.config.core.run_root / check_name(slug, "slug")
-        outside = self.outside / slug
+        outside = self.state_folder / slug
         return outside if outside.is_dir() and not inside.exists() else inside
 
     def slugs(self) -> list[str]:
         """The slugs that have a run."""
-        places = (self.root / self.config.core.run_root, self.outside)
+        places = (self.root / self.config.core.run_root, self.state_folder)
         journals = (path for place in places for path in place.glob(f"*/[!.]*/{JOURNAL_FILE}"))
         return sorted({journal.parents[1].name for journal in journals})
 
-    def runs(self, slug: str) -> list[Path]:
+    def run_folders(self, slug: str) -> list[Path]:
         """The folders of a slug's runs: its active one, and then the last written to first."""
         folder = self.slug_folder(slug)
         pointer = folder / ACTIVE_RUN_FILE
@@ -217,8 +217,8 @@ class Project:
         return [journal.parent for journal in journals]
 
     def find_run(self, slug: str) -> Run | None:
-        """The first of the slug's `runs`, if it has any."""
-        folders = self.runs(slug)
+        """The first of the slug's `run_folders`, if it has any."""
+        folders = self.run_folders(slug)
         return Run(self.root, folders[0]) if folders else None
 
     def run(self, slug: str) -> Run:

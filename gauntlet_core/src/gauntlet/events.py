@@ -185,12 +185,23 @@ class CallRecorded(Event):
 
 
 @attrs.frozen(kw_only=True)
-class TurnStarted(Event):
-    """A prompt is about to go to an agent."""
+class TurnEvent(Event):
+    """Base of the events of an agent's turn. `key` is that of its call."""
 
     step: str
     key: str
     profile: str
+
+    @property
+    def by_judge(self) -> bool:
+        """Whether the judge made the call, and not the step."""
+        return self.key.startswith("judge/")
+
+
+@attrs.frozen(kw_only=True)
+class TurnStarted(TurnEvent):
+    """A prompt is about to go to an agent."""
+
     adapter: str
     model: str | None
     scripted: bool
@@ -213,15 +224,12 @@ class SessionOpened(Event):
 
 
 @attrs.frozen(kw_only=True)
-class TurnEnded(Event):
+class TurnEnded(TurnEvent):
     """One turn's cost and, where it completes its call, the `reply`.
 
     `session_usage` is the conversation's running total, from CLIs that report one.
     """
 
-    step: str
-    key: str
-    profile: str
     adapter: str | None = None
     model: str | None = None
     usage: Usage

@@ -103,7 +103,7 @@ class ClaudeCode(Equipment, CliAdapter):
         if self.sandbox == "required" and (lack := sandbox.lack()):
             raise GauntletError(f"its sandbox is required, but {lack}")
 
-    def checks(self, checkout: Path) -> Iterator[Check]:
+    def diagnose(self, checkout: Path) -> Iterator[Check]:
         user = settings.user_settings({**os.environ, **self.env})
         if "apiKeyHelper" in user or self.query(checkout, "auth", "status").exit_code == 0:
             yield Check("ok", "claude login", "there is a login or a key")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from gauntlet import AgentError, next_occurrence
+from gauntlet import AgentError, parse_reset_time
 
 _USAGE_LIMIT = re.compile(r"(?i)hit your [\w ]*limit|usage limit reached|out of extra usage")
 _RESET = re.compile(r"resets (?P<when>[^(]+)(?:\((?P<zone>[\w/+-]+)\))?")
@@ -29,7 +29,7 @@ def classify(
         return AgentError("budget", message)
     if limit_ends or _USAGE_LIMIT.search(message):
         if not limit_ends and (reset := _RESET.search(message)):
-            limit_ends = next_occurrence(reset["when"], reset["zone"])
+            limit_ends = parse_reset_time(reset["when"], reset["zone"])
         return AgentError("usage_limit", message, retry_at=limit_ends)
     if code in _REMEDIES:
         return AgentError("refused", f"{message}; {_REMEDIES[code]}")

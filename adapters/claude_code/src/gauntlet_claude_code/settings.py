@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gauntlet import Gate, GauntletError, Halt, display_path, one_line, read_text
+from gauntlet import GauntletError, Halt, ToolGate, display_path, one_line, read_text
 
 READ_BACK = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_settings"}}
 
@@ -38,7 +38,7 @@ def user_settings(env: Mapping[str, str]) -> dict[str, Any]:
         raise GauntletError(f"{display_path(path)}: not a JSON object ({error}); mend it") from None
 
 
-def compose(user: Mapping[str, Any], gate: Gate | None) -> dict[str, Any]:
+def compose(user: Mapping[str, Any], gate: ToolGate | None) -> dict[str, Any]:
     settings = {key: user[key] for key in _LOGIN_KEYS if key in user}
     permissions = {"deny": user.get("permissions", {}).get("deny", [])}
     if gate is None:

@@ -91,7 +91,7 @@ class Codex(Equipment, CliAdapter):
         super().preflight(checkout)
         self.skill_folders(checkout)
 
-    def checks(self, checkout: Path) -> list[Check]:
+    def diagnose(self, checkout: Path) -> list[Check]:
         return [checks.login(self, checkout), checks.model_cache(self, checkout)]
 
     def rehearsal(self, url: str, folder: Path) -> Rehearsal:

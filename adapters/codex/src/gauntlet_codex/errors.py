@@ -2,7 +2,7 @@
 
 import re
 
-from gauntlet import AgentError, Fault, next_occurrence
+from gauntlet import AgentError, Fault, parse_reset_time
 
 _USAGE_LIMIT = re.compile(r"hit your usage limit|Quota exceeded")
 _RESET = re.compile(r"try again at (.+)", re.IGNORECASE)
@@ -20,7 +20,7 @@ def classify(message: str) -> AgentError:
     if _USAGE_LIMIT.search(message):
         reset = _RESET.search(message)
         return AgentError(
-            "usage_limit", message, retry_at=next_occurrence(reset[1]) if reset else None
+            "usage_limit", message, retry_at=parse_reset_time(reset[1]) if reset else None
         )
     for pattern, remedy in _REMEDIES.items():
         if re.search(pattern, message):

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gauntlet import Gate, GauntletError, display_path, read_text
+from gauntlet import GauntletError, ToolGate, display_path, read_text
 
 _LOGIN_KEYS = (
     "model",
@@ -29,7 +29,7 @@ def as_flags(overrides: Mapping[str, Any]) -> list[str]:
     return [word for key, value in overrides.items() for word in ("-c", f"{key}={_toml(value)}")]
 
 
-def judge_hooks(gate: Gate) -> dict[str, Any]:
+def judge_hooks(gate: ToolGate) -> dict[str, Any]:
     """Hook each tool call, and the prompt as a check-in that shows the hooks to be alive."""
     endpoint, wait_s = gate.endpoint, math.ceil(gate.timeout_s) + _MARGIN_S
     handler = {

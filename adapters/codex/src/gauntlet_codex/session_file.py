@@ -4,12 +4,12 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from gauntlet import Gate
+from gauntlet import ToolGate
 
 _TOOL_ITEMS = ("CommandExecution", "FileChange", "McpToolCall")
 
 
-def reconcile(gate: Gate) -> None:
+def reconcile(gate: ToolGate) -> None:
     """Require an allow for each call of this turn. The event stream can only count them."""
     check_in = gate.check_in or {}
     path = Path(check_in.get("transcript_path") or "")

@@ -1,1 +1,1 @@
-"""The one path to an agent, and the judge of its tool calls."""
+"""The one path to an agent."""

@@ -15,7 +15,7 @@ from gauntlet._workspace.process import OnLine, ProcessResult, run_process
 
 if TYPE_CHECKING:
     from gauntlet._checks import Check
-    from gauntlet._judge.gate import Gate
+    from gauntlet._judge.gate import ToolGate
 
 Access = Literal["none", "read", "write"]
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
@@ -161,7 +161,7 @@ class Turn:
     scratch: Path
     env: Mapping[str, str] = attrs.field(repr=False)
     withheld: Mapping[str, str] = attrs.field(repr=False)
-    gate: Gate | None
+    gate: ToolGate | None
     emit: Callable[[AgentEvent], None]
     _deadline: Deadline
     _silence: Deadline
@@ -260,7 +260,7 @@ class Adapter:
     def preflight(self, checkout: Path) -> None:
         """Raise `GauntletError` if this machine lacks something, such as a program or a key."""
 
-    def checks(self, checkout: Path) -> Iterable[Check]:  # noqa: ARG002
+    def diagnose(self, checkout: Path) -> Iterable[Check]:  # noqa: ARG002
         """What `doctor` is to say beyond `preflight`, such as of a login. No model is called."""
         return ()
 

@@ -13,7 +13,7 @@ _MOMENT = re.compile(
 )
 
 
-def next_occurrence(
+def parse_reset_time(
     prose: str, zone: str | None = None, now: datetime | None = None
 ) -> datetime | None:
     """The next moment that fits `5:40pm` or `Dec 28th, 2026 5:02 PM`; None if unreadable.

@@ -20,21 +20,18 @@ _SECRET_NAME = re.compile(
 )
 # Such as the password `postgres`: hiding it would garble every text that uses the word.
 _PLAIN_WORD = re.compile("[a-z]{,10}")
-_TOKEN_SHAPES = {
-    "sk-": r"[A-Za-z0-9_-]{20,}",
-    "gh[pousr]_": r"[A-Za-z0-9_]{30,}",
-    "github_pat_": r"[A-Za-z0-9_]{30,}",
-    "AKIA": r"[A-Z0-9]{16}\b",
-    "AIza": r"[A-Za-z0-9_-]{35}",
-    "xox[abprs]-": r"[A-Za-z0-9-]{10,}",
-    r"hooks\.slack\.com/services/": r"[A-Za-z0-9/]+",
-}
-# A token starts a word, or follows a line break that is still escaped as JSON. That is checked
-# after the prefix, because a pattern which starts with plain text is found many times faster.
-_TOKENS = [
-    re.compile(rf"{prefix}(?:(?<!\w{prefix})|(?<=\\[nrt]{prefix})){rest}")
-    for prefix, rest in _TOKEN_SHAPES.items()
-]
+# Each is a pattern of its own and starts with plain text, which is found many times faster. A token
+# may follow a letter, such as the last of a colour code or of an escaped line break.
+_TOKEN_SHAPES = (
+    # Not the end of a word such as task or disk.
+    r"sk-(?<![aeiou]sk-)[A-Za-z0-9_-]{20,}",
+    r"gh[pousr]_[A-Za-z0-9]{30,}",
+    r"github_pat_[A-Za-z0-9_]{30,}",
+    r"AKIA[A-Z0-9]{16}\b",
+    r"AIza[A-Za-z0-9_-]{35}",
+    r"xox[abprs]-[A-Za-z0-9-]{10,}",
+    r"hooks\.slack\.com/services/[A-Za-z0-9/]+",
+)
 
 
 class Redactor:
@@ -42,9 +39,9 @@ class Redactor:
 
     def __init__(self, config: Config, env: Mapping[str, str]) -> None:
         self._settings = settings = config.core.redaction
-        self._values = [(value, name) for name, value in config.secrets.items()]
+        self._values = config.secrets
         self._patterns = [
-            *((token, "token") for token in _TOKENS),
+            *((re.compile(shape), "token") for shape in _TOKEN_SHAPES),
             *((re.compile(extra.regex), extra.name) for extra in settings.extra_patterns),
         ]
         self.learn(env)

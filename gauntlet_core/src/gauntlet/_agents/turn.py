@@ -30,7 +30,7 @@ from gauntlet._workspace.deadline import Deadline
 if TYPE_CHECKING:
     from gauntlet._agents.transcript import Transcript
     from gauntlet._agents.venue import Venue
-    from gauntlet._judge.gate import Gate
+    from gauntlet._judge.gate import ToolGate
     from gauntlet._judge.ladder import Judge
 
 
@@ -64,7 +64,7 @@ class PlayedTurn:
     ) -> None:
         self.conversation = conversation
         self.under_way = False
-        self.gate: Gate | None = None
+        self.gate: ToolGate | None = None
         self._venue = venue
         self._judge = judge
         self._call = call
@@ -149,7 +149,7 @@ class PlayedTurn:
         self._venue.record(started)
         self._transcript.heading(f"{started.agent}, {started.at:%Y-%m-%d %H:%M:%S} UTC")
 
-    def _open_gate(self) -> AbstractContextManager[Gate | None]:
+    def _open_gate(self) -> AbstractContextManager[ToolGate | None]:
         if self._judge is None or not self._call.adapter.uses_tools:
             return nullcontext()
         return self._judge.open_gate(self._call, self._emit)

@@ -249,7 +249,7 @@ class StepContext:
         """What changed from `base` to `head`, by default to the worktree with its new files."""
         if head is None:
             now = self.git.revision()
-            head = now.tree or now.commit
+            head = now.treeish
         agents_notes = self.artifacts.repo_path(self.artifacts.agents_folder.name)
         without = () if documents else (*self.run.document_paths, agents_notes)
         return changes_between(self.git, base, head, without=without)

@@ -211,7 +211,11 @@ class Driver:
 
     def _end_driver(self, grace_s: float) -> None:
         run = self._outside_run()
-        if run.driver == "alive" and (driver := run.state.driver) and driver.pid != os.getpid():
+        if (
+            run.driver_state == "alive"
+            and (driver := run.state.driver)
+            and driver.pid != os.getpid()
+        ):
             posix.end(driver.pid, driver.process_started, grace_s)
 
     def _outside_run(self) -> Run:

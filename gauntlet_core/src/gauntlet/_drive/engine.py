@@ -203,6 +203,7 @@ class Engine:
                 raise
             outcome = failure
         self._session.documents.restore_approved()
+        self._session.worktree.check_submodules()
         self._revision = git.revision()
         if isinstance(outcome, Fail):
             self._route(step, state, outcome, self._revision)
@@ -291,4 +292,4 @@ class Engine:
         return descend(roots[root], rest)
 
     def _clean(self, lines: Sequence[str]) -> list[str]:
-        return [printable(self._redact(line)) for line in lines]
+        return [self._redact(printable(line)) for line in lines]

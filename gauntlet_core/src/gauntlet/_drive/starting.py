@@ -34,7 +34,9 @@ def plan_run(
     if git.query("check-ref-format", f"refs/heads/{branch}") is None or branch.startswith("-"):
         raise GauntletError(f"{branch!r} is no name for a git branch; change branch_prefix")
     base_branch, base_commit = base or _base(git, project.config.core.base_branch)
-    worktrees = project.outside / ".worktrees" if folder.parent == project.outside else WORKTREES
+    worktrees = (
+        project.state_folder / ".worktrees" if folder.parent == project.state_folder else WORKTREES
+    )
     run_id = _unused_run_id(folder, run_id)
     needs = pipeline.requirements
     supplied = [

@@ -30,7 +30,7 @@ class Endpoint:
     client: tuple[str, ...]
 
 
-class Gate:
+class ToolGate:
     """It knows the agent's scope and keeps count.
 
     `check_in` is the first request of a CLI's hooks, and None until they have made one. An adapter

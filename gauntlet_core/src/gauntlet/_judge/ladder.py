@@ -22,7 +22,7 @@ from gauntlet._agents.venue import Venue
 from gauntlet._errors import GauntletError
 from gauntlet._judge import workers
 from gauntlet._judge.audit import Audit, Entry
-from gauntlet._judge.gate import Endpoint, Gate
+from gauntlet._judge.gate import Endpoint, ToolGate
 from gauntlet._judge.rung import Decision, Rung, RungContext, Scope, ToolCall
 from gauntlet._text import digest, one_line
 
@@ -62,7 +62,7 @@ class Judge:
         self._venue = venue
         self._models = models
         self._audit = Audit(audit, run_id, venue.redactor)
-        self._gates: dict[str, Gate] = {}
+        self._gates: dict[str, ToolGate] = {}
         self._allowed_by_model: dict[str, tuple[str, Decision]] = {}
         self._spent = threading.local()
         context = RungContext(
@@ -116,12 +116,12 @@ class Judge:
         rules = (rung for rung in self.rungs.values() if rung.profile is None)
         return [one_line(line, 500) for rung in rules for line in rung.explain(call)]
 
-    def gate(self, gate_id: str) -> Gate | None:
+    def gate(self, gate_id: str) -> ToolGate | None:
         """The gate of a turn that is under way."""
         return self._gates.get(gate_id)
 
     @contextmanager
-    def open_gate(self, call: AgentCall, emit: Callable[[AgentEvent], None]) -> Iterator[Gate]:
+    def open_gate(self, call: AgentCall, emit: Callable[[AgentEvent], None]) -> Iterator[ToolGate]:
         scope = attrs.evolve(
             self.scope(call.inside),
             access=call.access,
@@ -130,7 +130,7 @@ class Judge:
             profile=call.profile,
         )
         scope = attrs.evolve(scope, home=call.inside.home) if call.inside else scope
-        gate = Gate(self, scope, call.adapter.harmless_tools, emit)
+        gate = ToolGate(self, scope, call.adapter.harmless_tools, emit)
         self._gates[gate.id] = gate
         try:
             yield gate

@@ -127,9 +127,9 @@ class Config:
         }
 
     @property
-    def secrets(self) -> dict[str, str]:
-        """The values of the keys whose fields have `metadata={"secret": True}`."""
-        return dict(pair for section in self._settings.values() for pair in _secrets_in(section))
+    def secrets(self) -> list[tuple[str, str]]:
+        """The value and the name of each key whose field has `metadata={"secret": True}`."""
+        return list(_secrets_in(self._settings))
 
     @cached_property
     def profiles(self) -> dict[str, Adapter]:
@@ -191,19 +191,21 @@ class Config:
         }
         known = {key for own in keys.values() for key in own}
         for key in given:
-            if key not in known and not self._belongs_to_a_disabled_plugin(key):
+            if key in known:
+                continue
+            if not self.plugins.disabled:
                 raise self._node[key].error(f"unknown key; {suggest(key, used)}")
+            self.notices.append(self._node[key].describe("has no effect: no enabled plugin has it"))
         return {cls: self._node.only(keys[cls]).read(cls, self.notices.append) for cls in classes}
 
-    def _belongs_to_a_disabled_plugin(self, key: str) -> bool:
-        classes = self.plugins.without(()).settings()
-        return any(key in attrs.fields_dict(cls) for cls in classes)
 
-
-def _secrets_in(section: Any) -> Iterator[tuple[str, str]]:
-    for field in attrs.fields(type(section)):
-        value = getattr(section, field.name)
-        if attrs.has(type(value)):
-            yield from _secrets_in(value)
-        elif value and field.metadata.get("secret"):
-            yield field.name, value
+def _secrets_in(value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _secrets_in(item)
+    elif attrs.has(type(value)):
+        for field in attrs.fields(type(value)):
+            held = getattr(value, field.name)
+            if field.metadata.get("secret") and held and isinstance(held, str):
+                yield held, field.name
+            yield from _secrets_in(held)

@@ -39,6 +39,8 @@ class PipelineFile:
 
 @attrs.frozen
 class Stage:
+    """Steps that run in order: once, or once for each item of `foreach`."""
+
     id: str
     when: str | None
     foreach: str | None

@@ -103,7 +103,7 @@ class YamlNode:
         return GauntletError(self.describe(problem))
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def blaming(self) -> Iterator[None]:
         """Point any `GauntletError` at this value."""
         try:
             yield

@@ -41,6 +41,11 @@ class Run:
         return Journal(self.folder / JOURNAL_FILE).read_new()
 
     @property
+    def event_count(self) -> int:
+        """How many events had been stored when the run was last read."""
+        return self.journal.length
+
+    @property
     def quiet_s(self) -> float:
         """How long it is since the journal or the current step's logs last grew."""
         logs = self.step_folder(self.state.current.key).rglob("[!.]*") if self.state.current else ()
@@ -88,7 +93,7 @@ class Run:
         return self.folder / "steps" / key
 
     @property
-    def driver(self) -> DriverState:
+    def driver_state(self) -> DriverState:
         """Whether the process that last took charge of the run still lives."""
         driver = self.state.driver
         if driver is None:
@@ -100,7 +105,7 @@ class Run:
     @property
     def situation(self) -> str:
         """Where the run stands, such as `parked_gate`: the `state` of `status --json`."""
-        situation = transitions.situation(self.state, self.driver)
+        situation = transitions.situation(self.state, self.driver_state)
         return "failed" if situation == "rejected" else situation
 
     @property
@@ -113,10 +118,10 @@ class Run:
 
     def allows(self, label: str) -> bool:
         if label == "rollback":
-            return transitions.allows_rollback(self.state, self.driver)
+            return transitions.allows_rollback(self.state, self.driver_state)
         return label in (action.label for action in self.actions)
 
     @property
     def actions(self) -> list[transitions.Action]:
         """The commands that work now, the usual choice first."""
-        return transitions.actions(self.state, self.driver)
+        return transitions.actions(self.state, self.driver_state)

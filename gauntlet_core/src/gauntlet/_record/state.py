@@ -30,6 +30,8 @@ class Feedback:
 
 @attrs.define
 class Attempt:
+    """One go at a step, with the worktree at its `start` and at its `end`."""
+
     started: datetime
     start: Revision
     ended: datetime | None = None
@@ -140,6 +142,13 @@ class RunState:
 
     def step(self, key: str) -> StepState:
         return self._steps[key]
+
+    def find_step(self, name: str) -> StepState | None:
+        """By its key or its title, or by its id for the latest iteration that has begun."""
+        named = [step for step in self.steps if name in (step.id, step.key, step.title)]
+        return next(
+            (step for step in reversed(named) if step.attempts), named[0] if named else None
+        )
 
     def leading_to(self, step: StepState) -> list[StepState]:
         """The steps of this pass through `step`'s stage, up to and including `step`."""

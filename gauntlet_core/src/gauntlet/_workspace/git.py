@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from gauntlet._text import one_line, printable
 
 # Housekeeping is left to the user's own git, where no step waits for it and no stop kills it.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "maintenance.auto=false")
+_SLOW_LOOK_S = 0.02
 
 
 class GitError(GauntletError):
@@ -26,6 +28,8 @@ class GitError(GauntletError):
 
 @attrs.frozen(kw_only=True)
 class Identity:
+    """Whom a commit is by."""
+
     name: str
     email: str
 
@@ -47,6 +51,11 @@ class Revision:
     def dirty(self) -> bool:
         return self.tree is not None
 
+    @property
+    def treeish(self) -> str:
+        """A name by which git can compare this content with other."""
+        return self.tree or self.commit
+
 
 class Git:
     """One working tree of a repository. `env` is added for each command."""
@@ -55,6 +64,7 @@ class Git:
         self.path = path
         self._env = env or {}
         self._trees: dict[str, str] = {}
+        self._look_s = 0.0
 
     def __call__(self, *args: str, env: Mapping[str, str] | None = None) -> str:
         """Run a git command and return its output, or raise `GitError`."""
@@ -86,8 +96,10 @@ class Git:
     def revision(self) -> Revision:
         """What the working tree holds now, with untracked files and without ignored ones."""
         options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal")
-        # Looking need not rewrite the index, which takes as long again.
-        status = self("status", *options, env={"GIT_OPTIONAL_LOCKS": "0"})
+        # Git saves what it has seen to the index, which pays only where looking is slow.
+        started, saves = time.monotonic(), str(int(self._look_s > _SLOW_LOOK_S))
+        status = self("status", *options, env={"GIT_OPTIONAL_LOCKS": saves})
+        self._look_s = time.monotonic() - started
         entries = status.rstrip("\0").split("\0")
         commit = entries[0].removeprefix("# branch.oid ")
         if all(entry.startswith("# ") for entry in entries):

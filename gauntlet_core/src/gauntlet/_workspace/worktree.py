@@ -1,6 +1,7 @@
 """The run's own git worktree: made on first use, rebuilt when it vanishes, removed at the end."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -91,6 +92,22 @@ class Worktree:
                 shutil.move(nested / ".git", kept)
                 moved = f"its .git is now in {self._run.relative(kept)}"
                 self._recorder.warn(f"{name} had been made a repository of its own; {moved}")
+
+    def check_submodules(self) -> None:
+        """What is done inside one is in no diff and no commit, and goes when the worktree does."""
+        if not (self.git.path / ".gitmodules").exists():
+            return
+        status = self.git("status", "--porcelain=v2", "-z")
+        for flags, name in re.findall(r"(?:^|\0)1 .. S(...)(?: \w+){5} ([^\0]+)", status):
+            if "M" in flags:
+                raise Halt(
+                    "precondition",
+                    f"files of the submodule {name} were edited, which a run can neither review "
+                    "nor commit; undo that, or commit and push them there, and resume",
+                )
+            warning = f"the submodule {name} has new files or commits; push any that you need"
+            if flags != "..." and warning not in self._run.state.warnings:
+                self._recorder.warn(warning)
 
     def warn_of_gaps(self) -> None:
         """Name what the checkout has and a new worktree, even after its set-up, does not."""

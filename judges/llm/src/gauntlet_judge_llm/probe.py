@@ -31,7 +31,7 @@ def _is_ready(project: Project, name: str) -> bool:
     try:
         profile.preflight(project.root)
         profile.check("none", profile.effort)
-        return all(check.status != "blocker" for check in profile.checks(project.root))
+        return all(check.status != "blocker" for check in profile.diagnose(project.root))
     except GauntletError:
         return False
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import attrs
 
-from gauntlet import Gate, Judge, Scope, ToolCall, Verdict
+from gauntlet import Judge, Scope, ToolCall, ToolGate, Verdict
 from gauntlet_judge_hook import DEADLINE_S
 
 Json = Mapping[str, Any]
@@ -75,7 +75,7 @@ class Answers:
             answer = {"decision": {"behavior": word, "message": reason}}
         return {"hookSpecificOutput": {"hookEventName": event, **answer}}
 
-    def _weigh(self, gate: Gate, request: Json, *, releases: bool) -> Verdict:
+    def _weigh(self, gate: ToolGate, request: Json, *, releases: bool) -> Verdict:
         """Claude Code asks twice about a call. One allow answers both, and only once."""
         (tool, tool_input), cwd = _call_in(request), _path(request, "cwd")
         identity = json.dumps([gate.id, tool, tool_input, str(cwd)], sort_keys=True)

@@ -26,7 +26,7 @@ def agents(project: Project) -> Iterator[Check]:
         else:
             finding = "it is scripted" if profile.scripted else "it has what it needs to be called"
             yield Check("ok", f"agent {', '.join(names)}", finding)
-        yield from profile.checks(project.root)
+        yield from profile.diagnose(project.root)
 
 
 def lack_of(project: Project, name: str) -> str | None:

@@ -93,11 +93,11 @@ def _program(project: Project, name: str | None) -> CliAdapter:
 
 
 def _start(project: Project, slug: str, flags: Sequence[str]) -> Run:
-    earlier = project.runs(slug)
-    log = state_folder() / "logs" / project.outside.name / f"{slug}.log"
+    earlier = project.run_folders(slug)
+    log = state_folder() / "logs" / project.state_folder.name / f"{slug}.log"
 
     def has_begun(_pid: int) -> bool:
-        return len(project.runs(slug)) > len(earlier)
+        return len(project.run_folders(slug)) > len(earlier)
 
     started = launch(project.root, ["run", *flags, "--", slug], log, has_begun)
     if not has_begun(started.pid):

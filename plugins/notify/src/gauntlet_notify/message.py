@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from gauntlet import Git, Run, StepState, one_line, unstructure
 from gauntlet_runs.findings import ledgers_before
 from gauntlet_runs.status_json import Json
-from gauntlet_runs.wording import clock_time, duration
+from gauntlet_runs.wording import clock_time, dollars, duration
 
 _ABOUT_A_RUN = (
     *("run_id", "slug", "run_status", "current_step", "step_type", "parked_reason"),
@@ -72,7 +72,7 @@ def _bundle(run: Run, gate: StepState) -> Json:
 
 def _in_words(bundle: Json) -> list[str]:
     findings, cost = bundle["findings"], bundle["usage"]["cost_usd"]
-    spend = "an unknown cost" if cost is None else f"${cost:.2f}"
+    spend = "an unknown cost" if cost is None else dollars(cost)
     triage = ", ".join(f"{n} {verdict}" for verdict, n in bundle["triage"]["by_verdict"].items())
     return [
         *(one_line(line) for line in bundle["diff_stat"].splitlines()),

@@ -31,7 +31,7 @@ def status_fields(run: Run, config: Config) -> dict[str, Any]:
         return {}
     quiet_s = run.quiet_s if driven and step and step.memory.sessions else None
     signs = {
-        "driver_orphaned": run.driver == "orphaned",
+        "driver_orphaned": run.driver_state == "orphaned",
         "host_suspended": has_stopped_beating(run),
         "agent_silent": (quiet_s or 0) > config.get(RecoverySettings).agent_silence_s,
     }

@@ -95,5 +95,5 @@ def own_beat(run: Run) -> Beat | None:
     """That of the live driver. One that is still setting its worktree up has none."""
     beat, driver = last_beat(run), run.state.driver
     if beat and driver and beat.pid == driver.pid and beat.at >= driver.at.timestamp():
-        return beat if run.driver == "alive" else None
+        return beat if run.driver_state == "alive" else None
     return None

@@ -17,7 +17,7 @@ from gauntlet_runs.arguments import slug_argument
 def recover(project: Project, slug: str, reason: str | None) -> None:
     """End a driver that is wedged, so that the run can be resumed."""
     run = project.run(slug)
-    if run.driver != "alive":
+    if run.driver_state != "alive":
         raise GauntletError(f"no driver of {slug!r} is alive here; see `gauntlet status {slug}`")
     if (sign := sign_of_wedging(run, project.config)) and (beat := own_beat(run)):
         # A machine that has only just woken up deserves the time for one more beat.

@@ -65,7 +65,7 @@ def _sweep(project: Project, slug: str, *, detach: bool) -> Outcome:
     except GauntletError as error:
         return Outcome(slug=slug, reason="unreadable", detail=str(error))
     seen = Outcome(slug=slug, run_id=run.id, state=run.situation, reason=run.situation)
-    schedule = None if run.driver == "alive" else schedule_of(run, project.config)
+    schedule = None if run.driver_state == "alive" else schedule_of(run, project.config)
     if schedule and not schedule.is_due:
         return attrs.evolve(seen, reason="not_due", detail=schedule.attempt_at.isoformat())
     if seen.state != "orphaned" and not schedule:
@@ -91,11 +91,11 @@ def _resume(project: Project, run: Run, reason: str) -> str:
 def _resume_detached(run: Run) -> str:
     """The child decides again, and under the lock, so two sweeps cannot both resume."""
     log = run.folder / "sweep-resume.log"
-    seen = run.journal.length
+    seen = run.event_count
 
     def has_moved(_pid: int) -> bool:
         run.refresh()
-        return run.journal.length > seen
+        return run.event_count > seen
 
     child = launch(run.root, ["sweep", "--foreground", run.slug], log, has_moved)
     if not has_moved(child.pid) and child.exit_code is not None:

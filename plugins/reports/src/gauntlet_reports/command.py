@@ -46,7 +46,7 @@ def _of_a_run(account: Account) -> Json:
 def _of_runs(project: Project, slugs: list[str]) -> Json:
     """One damaged run does not hide the others."""
     measured, unreadable = [], []
-    for folder in (folder for slug in slugs for folder in project.runs(slug)):
+    for folder in (folder for slug in slugs for folder in project.run_folders(slug)):
         try:
             account = Account.of(Run(project.root, folder))
             measured.append((account, Measures.of(account)))

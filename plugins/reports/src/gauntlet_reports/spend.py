@@ -123,7 +123,7 @@ def _turns(run: Run, history: Iterable[events.Event]) -> Iterator[Turn]:
     def turn(event: events.TurnStarted | events.TurnEnded, spend: Spend) -> Turn:
         part = _PART_OF_A_REVIEW.match(event.key)
         activity = part[1] if part else run.state.step(event.step).id
-        activity = "judge" if _is_the_judges(event) else activity
+        activity = "judge" if event.by_judge else activity
         return Turn(
             step=event.step, key=event.key, profile=event.profile, activity=activity, spend=spend
         )
@@ -136,19 +136,13 @@ def _turns(run: Run, history: Iterable[events.Event]) -> Iterator[Turn]:
             case events.TurnEnded(usage=usage):
                 started = open_turns.pop((event.step, event.key), event)
                 # A turn that was refused before any token has cost nothing.
-                worked = (
-                    bool(usage.input_tokens) or event.reply is not None or _is_the_judges(event)
-                )
+                worked = bool(usage.input_tokens) or event.reply is not None or event.by_judge
                 unpriced = usage.cost_usd is None and worked
                 yield turn(event, Spend(usage, _between(started.at, event.at), 1, int(unpriced)))
             case events.DriveStarted():
                 yield from (turn(cut, Spend(turns=1, unpriced=1)) for cut in open_turns.values())
                 open_turns.clear()
     yield from (turn(unfinished, Spend(turns=1, unpriced=1)) for unfinished in open_turns.values())
-
-
-def _is_the_judges(event: events.TurnStarted | events.TurnEnded) -> bool:
-    return event.key.startswith("judge/")
 
 
 def _between(start: datetime, end: datetime) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gauntlet import one_line
-from gauntlet_runs.wording import NOTHING, duration, table
+from gauntlet_runs.wording import NOTHING, dollars, duration, table
 
 Json = Mapping[str, Any]
 
@@ -99,15 +99,11 @@ def _measures(row: Json) -> list[str]:
 def _cost(row: Json) -> str:
     if row["cost_usd"] is None:
         return "unknown" if row["unpriced_turns"] else NOTHING
-    return _dollars(row["cost_usd"]) + " + unknown" * bool(row["unpriced_turns"])
+    return dollars(row["cost_usd"]) + " + unknown" * bool(row["unpriced_turns"])
 
 
 def _each(cost: float | None, count: int) -> str:
-    return NOTHING if not count else "unknown" if cost is None else _dollars(cost)
-
-
-def _dollars(cost: float) -> str:
-    return f"${cost:,.{4 if 0 < cost < 0.01 else 2}f}"
+    return NOTHING if not count else "unknown" if cost is None else dollars(cost)
 
 
 def _percent(rate: float | None) -> str:

@@ -103,8 +103,8 @@ def review(project: Project, /, **given: Any) -> None:
         fix=options.fix,
         test=options.test,
     )
-    (project.outside / target.slug).mkdir(parents=True, exist_ok=True)
-    if project.slug_folder(target.slug).parent != project.outside:
+    (project.state_folder / target.slug).mkdir(parents=True, exist_ok=True)
+    if project.slug_folder(target.slug).parent != project.state_folder:
         raise GauntletError(f"the slug {target.slug!r} is one of yours; rename it, or the branch")
     with interrupt_on_signals(), showing_progress(err=True) as listener:
         driver = Driver(project, target.slug, listener=listener)

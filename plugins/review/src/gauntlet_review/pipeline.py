@@ -37,4 +37,4 @@ def filled_in(
         tip = target.branch and Git(project.root).resolve(f"refs/heads/{target.branch}")
         landing = {"type": "review_landing", "branch": target.branch, "tip": tip}
         last_steps.append({"id": "review-landing", **landing})
-    return json.dumps(pipeline, indent=2, ensure_ascii=False, default=str)
+    return json.dumps(pipeline, indent=2, default=str)

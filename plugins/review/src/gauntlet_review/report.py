@@ -11,6 +11,7 @@ import attrs
 from gauntlet import Run, StepState, one_line
 from gauntlet_review.pipeline import CYCLES
 from gauntlet_review.target import Target
+from gauntlet_runs.findings import ledger_of
 from gauntlet_runs.wording import inert, run_spend, scripted_notice
 
 Json = dict[str, Any]
@@ -29,13 +30,8 @@ class Report:
     @property
     def findings(self) -> list[Json]:
         """The most severe first. Until triage has seen one, it is open."""
-        ledgers = (self.run.step_folder(step.key) / "ledger.json" for step in self._cycles)
-        entries = [
-            entry
-            for ledger in ledgers
-            if ledger.exists()
-            for entry in json.loads(ledger.read_bytes())["entries"].values()
-        ]
+        ledgers = filter(None, (ledger_of(self.run, step) for step in self._cycles))
+        entries = [entry for ledger in ledgers for entry in ledger["entries"].values()]
         return sorted(map(_finding, entries), key=lambda each: SEVERITIES.index(each["severity"]))
 
     def passes(self, fail_on: str) -> bool:

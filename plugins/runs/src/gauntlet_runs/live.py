@@ -27,7 +27,7 @@ class _Now:
             case events.StepStarted():
                 self._step, self._agent, self._call = step_name(run.state.step(event.step)), "", ""
                 self._since, self._spend = time.monotonic(), run_spend(run)
-            case events.TurnStarted() if not event.key.startswith("judge/"):
+            case events.TurnStarted() if not event.by_judge:
                 self._agent, self._call = event.agent, ""
             case events.AgentActed(activity=ToolUse(tool, tool_input)):
                 self._call = tool_call(tool, tool_input)

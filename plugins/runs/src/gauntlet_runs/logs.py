@@ -73,13 +73,10 @@ def _logs_in(folder: Path) -> list[Path]:
 
 def _named(run: Run, name: str) -> StepState:
     """An id that runs in a loop means its latest iteration."""
-    steps = run.state.steps
-    matches = [step for step in steps if name in (step.id, step.key, step.title)]
-    if not matches:
-        raise GauntletError(
-            f"the run has no step {name!r}; {suggest(name, {s.key for s in steps})}"
-        )
-    return next((step for step in reversed(matches) if step.attempts), matches[0])
+    if step := run.state.find_step(name):
+        return step
+    remedy = suggest(name, {step.key for step in run.state.steps})
+    raise GauntletError(f"the run has no step {name!r}; {remedy}")
 
 
 def _latest(run: Run) -> StepState | None:
@@ -93,7 +90,7 @@ def _latest(run: Run) -> StepState | None:
 
 def _follow(run: Run, reader: _Reader, only: StepState | None) -> None:
     since = run.state.updated
-    while run.driver == "alive" and not (only and only.finished):
+    while run.driver_state == "alive" and not (only and only.finished):
         time.sleep(_POLL_S)
         run.refresh()
         for step in [only] if only else run.state.steps:

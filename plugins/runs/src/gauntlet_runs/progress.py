@@ -44,7 +44,7 @@ def describe(run: Run, event: events.Event) -> str | None:
             return _line("run", "cyan", f"{event.run_id} of the pipeline {event.pipeline}, {where}")
         case events.StepStarted():
             return _line("start", "cyan", step_name(run.state.step(event.step)))
-        case events.TurnStarted() if not event.key.startswith("judge/"):
+        case events.TurnStarted() if not event.by_judge:
             return _line("", None, f"{event.key}: {event.agent}")
         case events.AgentActed(activity=ToolDenied(tool, tool_input, reason)):
             return _line("denied", "red", f"{tool_call(tool, tool_input)}: {reason}")

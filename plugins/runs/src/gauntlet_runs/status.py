@@ -80,7 +80,11 @@ def _steps(run: Run) -> Iterator[str]:
     steps = run.state.steps
     width = max(len(step_name(step)) for step in steps)
     for step in steps:
-        word = "interrupted" if step.status == "running" and run.driver != "alive" else step.status
+        word = (
+            "interrupted"
+            if step.status == "running" and run.driver_state != "alive"
+            else step.status
+        )
         styled = click.style(f"{word:<11}", fg=_COLOURS.get(word))
         took = duration(step.duration_s) if step.duration_s else ""
         yield f"  {styled} {step_name(step):<{width}} {took:>7}  {one_line(step.note, 90)}".rstrip()

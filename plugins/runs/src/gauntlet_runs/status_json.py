@@ -118,7 +118,7 @@ def _quota(run: Run) -> Json | None:
 def _driver(run: Run) -> Json:
     driver = run.state.driver
     return {
-        "state": run.driver,
+        "state": run.driver_state,
         "pid": driver and driver.pid,
         "since": driver and driver.at.isoformat(),
         "host": driver and driver.host,

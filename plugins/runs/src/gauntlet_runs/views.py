@@ -20,8 +20,7 @@ def refresh(run: Run, event: events.Event, config: Config) -> None:
     """Writing them costs time for each step, so a burst of quick steps shares one writing."""
     manifest = run.folder / "manifest.json"
     if isinstance(event, events.RunStarted):
-        settings = json.dumps(_without_environments(config.values), indent=2, default=str)
-        write_text(run.folder / "config.yaml", Project(run.root, config.plugins).redacted(settings))
+        _record_config(run, config)
     if isinstance(event, events.StepStarted | events.TurnStarted):
         due = not manifest.exists() or time.time() - manifest.stat().st_mtime > _FRESH_S
     else:
@@ -31,12 +30,14 @@ def refresh(run: Run, event: events.Event, config: Config) -> None:
         write_text(run.folder / "RUN.md", "\n".join(report_of(run)) + "\n")
 
 
-def _without_environments(data: object) -> object:
-    """A profile or an MCP server may be given a key in one, under any name."""
-    if not isinstance(data, dict):
-        return data
-    kept = (key for key in data if key not in ("env", "headers"))
-    return {key: _without_environments(data[key]) for key in kept}
+def _record_config(run: Run, config: Config) -> None:
+    """A profile's other keys, such as `env` or a server's `args`, may hold a secret in any form."""
+    agents = {
+        name: {key: profile[key] for key in ("adapter", "model", "effort") if key in profile}
+        for name, profile in config.core.agents.items()
+    }
+    text = json.dumps(config.values | {"agents": agents}, indent=2, ensure_ascii=False, default=str)
+    write_text(run.folder / "config.yaml", Project(run.root, config.plugins).redacted(text))
 
 
 def manifest_of(run: Run) -> Json:

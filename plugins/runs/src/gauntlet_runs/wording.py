@@ -25,8 +25,13 @@ def clock_time(moment: datetime) -> str:
     return f"{moment.astimezone():%a %H:%M %Z}"
 
 
+def dollars(cost: float) -> str:
+    """A fraction of a cent does not show as nothing."""
+    return f"${cost:,.{4 if 0 < cost < 0.01 else 2}f}"
+
+
 def spend(usage: Usage) -> str:
-    cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:,.2f}"
+    cost = "cost unknown" if usage.cost_usd is None else dollars(usage.cost_usd)
     return f"{cost}, {usage.input_tokens + usage.output_tokens:,} tokens"
 
 

@@ -89,7 +89,7 @@ def _unchecked_changes(ctx: StepContext) -> list[str]:
     # After an amendment, the gate is reached again from further on in the run.
     if gate.first_attempt_of_pass:
         checked = gate.attempts[gate.first_attempt_of_pass].start
-    changes = ctx.changes(checked.tree or checked.commit)
+    changes = ctx.changes(checked.treeish)
     title = "Changed since the steps above ran, and so neither tested nor reviewed:"
     return [title, *changes.stat.splitlines()] if changes else []
 

@@ -23,7 +23,7 @@ _PLAIN_COMMAND = re.compile(r"[\w ./=:@,+-]{1,200}")
 
 def propose_rules(project: Project, run: Run) -> Iterator[Proposal]:
     """From the audit logs of all the project's runs. No model is asked."""
-    folders = [folder for slug in project.slugs() for folder in project.runs(slug)]
+    folders = [folder for slug in project.slugs() for folder in project.run_folders(slug)]
     total, doubted = 0, list[Row]()
     for data in (data for folder in folders for data in decisions_in(folder)):
         total += 1

@@ -63,7 +63,9 @@ class Proposal:
 
 
 def stored(project: Project, slug: str | None = None) -> list[Proposal]:
-    folders = (run for each in ([slug] if slug else project.slugs()) for run in project.runs(each))
+    folders = (
+        run for each in ([slug] if slug else project.slugs()) for run in project.run_folders(each)
+    )
     paths: Iterator[Path] = (path for run in folders for path in run.glob(f"{_FOLDER}/[!.]*.json"))
     found = (YamlNode.load(path).read(Proposal) for path in paths)
     return sorted(found, key=lambda proposal: (proposal.slug, proposal.number))

@@ -60,7 +60,7 @@ class Rubric(Step):
         changes = changes_between(
             ctx.git,
             base,
-            now.tree or now.commit,
+            now.treeish,
             without=ctx.run.document_paths,
             max_bytes=sys.maxsize,
         )

@@ -97,7 +97,7 @@ class Board:
 
     def rows(self, project: Project) -> list[Row]:
         """Those that need a person first, and then the latest first."""
-        places = (project.root / project.config.core.run_root, project.outside)
+        places = (project.root / project.config.core.run_root, project.state_folder)
         slugs = {path.name for place in places for path in place.glob("[!.]*")}
         with self._lock:
             found = ((slug, self._look_at(project, slug)) for slug in slugs)
@@ -110,7 +110,7 @@ class Board:
         if known and not known.driven and known.stamp == _stamp(known.folder):
             return known
         try:
-            folder = project.runs(slug)[0]
+            folder = project.run_folders(slug)[0]
         except (GauntletError, OSError, IndexError):
             return None
         stamp = _stamp(folder)

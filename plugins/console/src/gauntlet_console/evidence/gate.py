@@ -121,7 +121,7 @@ def _own(run: Run, step: StepState, name: str) -> Path:
 
 
 def _object(revision: Revision) -> str:
-    return revision.tree or revision.commit
+    return revision.treeish
 
 
 def _document(run: Run, name: str, steps: list[StepState], head: str | None) -> Document:

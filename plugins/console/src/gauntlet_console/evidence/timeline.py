@@ -50,7 +50,7 @@ class Stretch:
 
 
 def timeline_of(run: Run) -> list[Stretch]:
-    driven = run.driver == "alive"
+    driven = run.driver_state == "alive"
     stretches = groupby(run.state.steps, lambda step: (step.planned.stage, step.label))
     return [
         Stretch(stage, label, [_item(run, step, driven=driven) for step in steps])

@@ -55,7 +55,7 @@ def matching(rows: list[Row], query: Mapping[str, str]) -> list[Row]:
 
 def history_of(project: Project, slug: str) -> list[Row]:
     rows = []
-    for folder in project.runs(slug):
+    for folder in project.run_folders(slug):
         try:
             rows.append(row_of(Run(project.root, folder)))
         except GauntletError as error:
@@ -97,7 +97,9 @@ def run(slug: str) -> str:
 
 def _is_yet_to_run(slug: str) -> bool:
     try:
-        return (g.project.slug_folder(slug) / "prd.md").is_file() and not g.project.runs(slug)
+        return (g.project.slug_folder(slug) / "prd.md").is_file() and not g.project.run_folders(
+            slug
+        )
     except GauntletError:
         return False
 

@@ -66,13 +66,13 @@ def start(
 ) -> Launch:
     """`options` are those of `gauntlet run`; an empty one is left out."""
     try:
-        earlier = project.runs(slug)
+        earlier = project.run_folders(slug)
     except GauntletError as error:
         abort(400, str(error))
     words = [f"--{name}={_argument(value)}" for name, value in options.items() if value.strip()]
 
     def is_under_way(pid: int) -> bool:
-        driver = project.run(slug).state.driver if project.runs(slug) != earlier else None
+        driver = project.run(slug).state.driver if project.run_folders(slug) != earlier else None
         return driver is not None and driver.pid == pid
 
     log = log_of(project, slug)

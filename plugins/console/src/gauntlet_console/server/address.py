@@ -19,7 +19,7 @@ _PATIENCE_S = 5
 
 def console_folder(project: Project) -> Path:
     """For the console's own files, which are kept out of the repository."""
-    return project.outside / ".console"
+    return project.state_folder / ".console"
 
 
 @contextmanager

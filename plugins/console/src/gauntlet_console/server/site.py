@@ -43,7 +43,7 @@ def open_run(slug: str) -> Run:
     project, wanted = current_site().project, request.args.get("run_id")
     project.config  # noqa: B018 - a broken config is no reason to say "not found"
     try:
-        folders = project.runs(slug)
+        folders = project.run_folders(slug)
     except GauntletError as error:
         abort(404, str(error))
     folder = next((each for each in folders if wanted in (None, each.name)), None)
@@ -54,12 +54,8 @@ def open_run(slug: str) -> Run:
 
 def is_active(run: Run) -> bool:
     """Verbs act on a slug's active run, so no other offers any."""
-    return current_site().project.runs(run.slug)[:1] == [run.folder]
+    return current_site().project.run_folders(run.slug)[:1] == [run.folder]
 
 
 def find_step(run: Run, name: str) -> StepState:
-    """By its key, or by its id for the latest iteration."""
-    named = [step for step in run.state.steps if name in (step.key, step.id)]
-    if not named:
-        abort(404, f"The run has no step {name!r}.")
-    return next((step for step in reversed(named) if step.attempts), named[0])
+    return run.state.find_step(name) or abort(404, f"The run has no step {name!r}.")

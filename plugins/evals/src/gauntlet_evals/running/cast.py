@@ -23,7 +23,7 @@ class Cast:
 
     def with_preset(self, preset: Preset, role: str, node: YamlNode) -> "Cast":
         """The tools of a preset's servers are what it measures, so no model is asked about them."""
-        with node["agent"].blamed():
+        with node["agent"].blaming():
             own = self.project.config.profile(preset.agent)
         if not own.uses_tools:
             raise node["agent"].error(
@@ -31,7 +31,7 @@ class Cast:
             )
         keys = self.written[preset.agent] | ({"model": preset.model} if preset.model else {})
         if isinstance(own, Equipment):
-            with node["skills"].blamed():
+            with node["skills"].blaming():
                 preset.skill_folders(self.project.root)
             servers = {
                 name: attrs.evolve(server, allow=["*"] if server.allow is None else server.allow)

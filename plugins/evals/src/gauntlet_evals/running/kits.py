@@ -1,7 +1,6 @@
 """All that a worker needs of this project to run a preset's trial, and to judge it."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,6 @@ from gauntlet_evals.trial.job import ASSETS, PIPELINE, REFERENCE, RUN_ROOT, SLUG
 
 _JUDGES_PROMPTS = ("prompts/rubric-", "prompts/eval-")
 # JSON lets these stand as they are, and YAML does not.
-_NOT_PLAIN_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 @attrs.frozen
@@ -42,7 +40,7 @@ class Packer:
         node, role = self.file.node_of(preset), "builder" if preset.pipeline else preset.agent
         cast = Cast.of(project).with_preset(preset, role, node)
         if preset.pipeline:
-            with node["pipeline"].blamed():
+            with node["pipeline"].blaming():
                 pipeline = project.pipeline(preset.pipeline)
             files = {
                 PIPELINE: text_file(pipeline.text),
@@ -87,7 +85,7 @@ class Packer:
             "reference": judge and reference.text,
             "setup": self._setup,
         }
-        with self.file.node["judge"].blamed():
+        with self.file.node["judge"].blaming():
             conditions = {
                 "judge": judge and _described(self.project.config.profile(judge)),
                 "persona": self.preset.persona,
@@ -166,8 +164,7 @@ def _one_step(name: str, step: dict[str, Any]) -> Files:
 
 
 def _as_yaml(data: object) -> str:
-    text = json.dumps(data, indent=1, ensure_ascii=False, default=str)
-    return _NOT_PLAIN_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return json.dumps(data, indent=1, default=str)
 
 
 def _described(profile: Adapter) -> str:

@@ -160,7 +160,7 @@ class Planner:
             return snapshot(self.project.root, repo, ref, sealed, self.results.sources)
 
         for preset in presets:
-            with self.file.node_of(preset).blamed():
+            with self.file.node_of(preset).blaming():
                 commit, bundle = source(preset.repo, preset.ref)
             run, judged = (kit.conditions for kit in kits[preset.id])
             yield preset.id, Conditions(commit=commit, source=bundle, run=run, judged=judged)

@@ -65,7 +65,7 @@ def _capture(run: Run) -> tuple[str, Files]:
     git, state = Git(run.worktree), run.state
     final = git.content(git.revision())
     begun = next((step.attempts[0].start for step in state.steps if step.attempts), None)
-    base = (begun.tree or begun.commit) if begun else final
+    base = begun.treeish if begun else final
     changes = changes_between(git, base, final, without=run.document_paths, max_bytes=sys.maxsize)
     with tempfile.TemporaryDirectory() as folder:
         patch = Path(folder, WORK)
