@@ -5,7 +5,7 @@ import json
 import pytest
 
 import gauntlet
-from helpers import drive, gate, script, shell
+from helpers import assert_refused, drive, gate, script, shell
 
 FLAGS = {
     "version": "",
@@ -164,3 +164,21 @@ def test_the_record_of_the_config_holds_no_secret(scratch):
 
     assert json.loads(record)["agents"]["builder"] == {"adapter": "codex", "model": "gpt-5.5"}
     assert "private" not in record
+
+
+def test_yaml_1_1_switches_an_agent_on_any_step_and_a_short_suffix_all_load(scratch):
+    scratch.write(".gauntlet/config.yaml", "{keep_awake: no, notify: {desktop: Off}}")
+    stage = {"id": "only", "steps": [shell("a", agent="builder")]}
+    scratch.write("pipelines/mine.yml", {"name": "mine", "stages": [stage]})
+
+    said = scratch.cli("validate", "mine").stdout
+
+    assert "agent: has no effect on a shell step" in said
+    values = gauntlet.Project(scratch.root).config.values
+    assert (values["keep_awake"], values["notify"]["desktop"]) == (False, False)
+
+
+def test_a_config_under_another_name_is_not_passed_over(scratch):
+    (scratch.root / ".gauntlet/config.yaml").rename(scratch.root / ".gauntlet/config.yml")
+
+    assert_refused(scratch.cli("validate"), "config.yml is not read; rename it")

@@ -132,9 +132,11 @@ def test_a_long_diff_is_fetched_as_it_is_scrolled_to(scratch, page):
     expect(page.get_by_text("n1", exact=True)).to_be_visible()
     expect(page.get_by_text("n3000")).to_have_count(0)
 
-    page.keyboard.press("End")
+    # The end moves away as each part arrives.
+    last_line = page.get_by_label("Comment on added line 3000")
+    scratch.wait_until(lambda: page.keyboard.press("End") or last_line.count())
 
-    page.get_by_label("Comment on added line 3000").click()
+    last_line.click()
     expect(page.get_by_label("Your comment on long.txt:3000")).to_be_focused()
     page.keyboard.type("Too many.")
     page.goto(page.url)

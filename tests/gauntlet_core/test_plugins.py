@@ -284,3 +284,45 @@ def test_observers_are_told_in_the_order_that_they_ask_for(scratch):
     drive(scratch, "run", to="done")
 
     assert told[:2] == ["tryfirst", "trylast"]
+
+
+def providing(hook, value):
+    return type("Mine", (), {hook: staticmethod(gauntlet.hookimpl(lambda: value))})
+
+
+def test_two_plugins_cannot_define_one_config_key(scratch):
+    scratch.plugins["mine"] = providing("gauntlet_settings", attrs.make_class("Mine", ["notify"]))
+
+    assert_refused(scratch.cli("validate"), "gauntlet_notify and", "the config key 'notify'")
+
+
+@pytest.mark.parametrize(
+    ("name", "plugin", "complaint"),
+    [
+        ("mine", providing("gauntlet_settings", dict), "must return an attrs class"),
+        (
+            "shell",
+            providing("gauntlet_adapters", {}),
+            "gauntlet_shell and Mine both have that name",
+        ),
+    ],
+)
+def test_other_faults_of_a_plugin_are_named(scratch, name, plugin, complaint):
+    scratch.plugins[name] = plugin
+
+    assert_refused(scratch.cli("plugins"), complaint)
+
+
+def test_a_step_that_returns_nothing_or_lacks_its_decorator_is_told_so(scratch):
+    class Silent(gauntlet.Step):
+        def execute(self, ctx):
+            pass
+
+    class Bare(gauntlet.Step):
+        size: int = 1
+
+    scratch.plugins["mine"] = providing("gauntlet_step_types", {"silent": Silent, "bare": Bare})
+    scratch.pipeline({"id": "a", "type": "bare", "size": 2})
+    assert_refused(scratch.cli("validate"), "Bare has keys; give it @attrs.frozen")
+    scratch.pipeline({"id": "a", "type": "silent"})
+    assert "it must return Done" in drive(scratch, "run", to="halted").stdout

@@ -136,6 +136,7 @@ def test_a_failed_set_up_halts_and_can_be_mended(scratch):
         (("switch", "--detach"), {"base_branch": "current"}, "HEAD is detached"),
         (("switch", "--orphan", "empty"), {"base_branch": "current"}, "no commit to start from"),
         (("status",), {"base_branch": "trunk"}, "there is no branch 'trunk'"),
+        (("branch", "gauntlet"), {}, f"the branch gauntlet leaves no room for {BRANCH}"),
         (("branch", BRANCH), {}, f"the branch {BRANCH} exists"),
     ],
 )

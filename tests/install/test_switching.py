@@ -10,7 +10,7 @@ import pytest
 
 from gauntlet.events import TurnStarted
 from gauntlet.testing import Say
-from helpers import DOCUMENTS, audit, drive, on_branch
+from helpers import DOCUMENTS, audit, drive, examples, on_branch
 from installing import PYTHON, run
 from real_agents import Claude, Codex
 from reviewing import confirm, finding, triage
@@ -116,3 +116,15 @@ def test_its_standard_pipeline_runs_with_its_config_prompts_policy_and_hooks(
         in next(scratch.run().folder.glob("steps/implement.0/**/prompt.md")).read_text()
     )
     assert scratch.cli("finish", "feature").exit_code == 0
+
+
+def test_the_manuals_recipe_replaces_its_files_with_the_built_in_ones(peer, scratch):
+    shutil.rmtree(scratch.root / ".gauntlet")
+    run(peer, "init", cwd=scratch.root)
+    scratch.commit()
+    os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+
+    run("sh", "-ec", examples("switching.md", "sh")[1], cwd=scratch.root)
+
+    assert "ok: pipeline standard" in scratch.cli("validate", "standard").stdout
+    assert "same_tree" not in (scratch.root / ".gauntlet/prompts/operator.md").read_text()

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from gauntlet.testing import Scratch
-from helpers import drive, executable, gate, shell
+from helpers import DOCUMENTS, assert_refused, commit, drive, executable, gate, shell
 from real_agents import need
 from reviewing import confirm, finding, outcome, play, review
 
@@ -98,3 +98,43 @@ def test_work_inside_a_submodule_is_not_lost_in_silence(scratch, tmp_path):
     assert "files of the submodule lib were edited" in drive(scratch, "run", to="halted").stdout
     scratch.git("-C", str(scratch.run().worktree / "lib"), "restore", "README.md")
     assert "the submodule lib has new files" in drive(scratch, "resume", to="done").stdout
+
+
+def test_a_sparse_checkout(scratch):
+    for name in ("wanted/a.txt", "unwanted/b.txt"):
+        scratch.write(name, "text\n")
+    scratch.git("add", "wanted", "unwanted")
+    scratch.git("commit", "-m", "Add two folders")
+    scratch.git("sparse-checkout", "set", "wanted")
+
+    go_through(
+        scratch, shell("more", "mkdir new && touch new/c.txt"), commit("keep", message="P1: c")
+    )
+
+    changes = scratch.git("diff", "--name-status", "main~1", "main").split()
+    assert changes == ["A", f"{DOCUMENTS}/prd.md", "A", "a.txt", "A", "new/c.txt"]
+
+
+def test_a_prd_that_is_a_link(scratch):
+    (prd := scratch.root / DOCUMENTS / "prd.md").unlink()
+    prd.symlink_to(scratch.root / "README.md")
+
+    go_through(scratch)
+
+    assert prd.read_text() == (scratch.root / "README.md").read_text() == "A scratch project.\n"
+
+
+def test_runs_behind_a_link_are_refused_before_any_work(scratch, tmp_path):
+    scratch.pipeline(shell("a"))
+    (scratch.root / ".gauntlet").rename(tmp_path / "elsewhere")
+    (scratch.root / ".gauntlet").symlink_to(tmp_path / "elsewhere")
+
+    assert_refused(scratch.cli("run", "feature"), "behind a symbolic link")
+
+
+def test_a_hook_that_fails_without_a_word_is_suspected(scratch):
+    (hooks := scratch.root / ".git/hooks").mkdir()
+    executable(hooks / "post-checkout", "#!/bin/sh\nexit 2\n")
+    scratch.pipeline(shell("a"))
+
+    assert "one of its hooks" in drive(scratch, "run", to="halted").stdout

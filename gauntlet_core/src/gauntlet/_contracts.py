@@ -21,6 +21,8 @@ _Hook = Callable[[Any, Any], Any]
 # The way in which attrs' own validators word their errors.
 _NAMES_ITS_FIELD = re.compile(r"'(?P<field>\w+)' (?P<problem>.*)")
 _LOOKS_UNQUOTED = re.compile(r"(?i)-?\d+(\.\d+)?|true|false")
+# YAML 1.1 read these as true and false, and people still write them.
+_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
 JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 _IN_WORDS = {
     str: "text",
@@ -42,7 +44,7 @@ class ContractError(ValueError):
 
 
 def structure(data: object, cls: type[T]) -> T:
-    """Build `cls` from plain data. Nothing is coerced, and an unknown key is an error.
+    """Build `cls` from plain data. Only yes, no, on and off are coerced; unknown keys are errors.
 
     Raises `ValueError`. A field's validator that starts its message with the field's name in
     quotes has the error placed at that key.
@@ -127,7 +129,7 @@ def _fits(value: object, shape: Any) -> bool:
 
 
 def _misfit(value: object, *shapes: Any) -> ContractError:
-    wanted = " or ".join(_IN_WORDS[shape] for shape in shapes if shape in _IN_WORDS)
+    wanted = " or ".join(_IN_WORDS.get(s) or s.__name__ for s in shapes if s is not NoneType)
     found = "nothing" if value is None else one_line(repr(value), 40)
     # A URL may be a secret, and an error may be logged.
     found = "text with a URL" if "://" in found else found
@@ -144,6 +146,14 @@ def _structure_scalar(value: Any, cls: Any) -> Any:
     return cls(value)
 
 
+def _structure_switch(value: Any, cls: Any) -> Any:
+    return _structure_scalar(_as_switch(value), cls)
+
+
+def _as_switch(value: object) -> object:
+    return _SWITCHES.get(value.lower(), value) if isinstance(value, str) else value
+
+
 def _structure_choice(value: Any, annotation: Any) -> Any:
     choices = get_args(annotation)
     if isinstance(value, str) and value.lower() in choices:
@@ -155,6 +165,7 @@ def _union_hook(annotation: Any) -> _Hook:
     members = {_shape(member): member for member in get_args(annotation)}
 
     def hook(value: Any, _: Any) -> Any:
+        value = _as_switch(value) if bool in members and str not in members else value
         shape = float if type(value) is int and int not in members else type(value)
         if shape not in members:
             raise _misfit(value, *members)
@@ -199,8 +210,9 @@ def _class_hook(cls: Any) -> _Hook:
 
 
 _converter = cattrs.Converter()
-for _scalar in (str, int, float, bool):
+for _scalar in (str, int, float):
     _converter.register_structure_hook(_scalar, _structure_scalar)
+_converter.register_structure_hook(bool, _structure_switch)
 _converter.register_structure_hook_func(_made_from(Literal), _structure_choice)
 _converter.register_structure_hook_factory(_is_union, _union_hook)
 _converter.register_structure_hook_factory(_made_from(list, dict), _container_hook)

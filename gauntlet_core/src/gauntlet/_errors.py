@@ -39,7 +39,7 @@ class Stop(Exception):
     ) -> None:
         super().__init__(message)
         self.message = message
-        self.details = tuple(details)
+        self.details = tuple(details.splitlines() if isinstance(details, str) else details)
         self.evidence = evidence
 
 
@@ -66,7 +66,10 @@ class Park(Stop):
 
 
 class Halt(Stop):
-    """The step could not run, which is neither a pass nor a failure. Its durable calls are kept."""
+    """The step could not run, which is neither a pass nor a failure. Its durable calls are kept.
+
+    The reason is `timeout`, `budget`, `judge_deny`, `adapter_error` or else `precondition`.
+    """
 
     status = "halted"
 

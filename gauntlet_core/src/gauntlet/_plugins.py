@@ -9,8 +9,10 @@ from contextlib import contextmanager, nullcontext
 from difflib import get_close_matches
 from functools import cache, cached_property
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
+import attrs
 import pluggy
 
 from gauntlet import _hookspecs
@@ -19,7 +21,6 @@ from gauntlet._text import one_line
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
-    from pathlib import Path
 
     import click
 
@@ -181,7 +182,11 @@ class Plugins:
                     loaded.append((name, module))
         for name, module in loaded:
             with self._blaming(name):
+                if rival := manager.get_plugin(name):
+                    raise GauntletError(f"{_named(rival)} and {_named(module)} both have that name")
                 _check_hook_names(manager, module)
+                if hasattr(module, "gauntlet_settings"):
+                    _check_settings(module.gauntlet_settings())
                 manager.register(module, name)
         return manager
 
@@ -189,7 +194,7 @@ class Plugins:
     def _blaming(self, plugin: str) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # noqa: BLE001 - reported through `problems`
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - reported through `problems`
             self._problems.append(_broken(plugin, error))
 
     def commands(self) -> Commands:
@@ -217,7 +222,7 @@ class Plugins:
         return self.registry("gauntlet_judge_rungs")
 
     def asset_folders(self) -> list[Path]:
-        return list(self._manager.hook.gauntlet_assets())
+        return list(map(Path, self._manager.hook.gauntlet_assets()))
 
     def serving(self, judge: Judge | None) -> AbstractContextManager[object]:
         return (judge and self._manager.hook.gauntlet_serve_judge(judge=judge)) or nullcontext()
@@ -262,6 +267,15 @@ def _check_hook_names(manager: pluggy.PluginManager, plugin: object) -> None:
                 raise GauntletError(f"there is no hook {hook}, and the nearest is {close[0]}")
 
 
+def _named(plugin: object) -> str:
+    return getattr(plugin, "__name__", type(plugin).__name__)
+
+
+def _check_settings(settings: object) -> None:
+    if not (isinstance(settings, type) and attrs.has(settings)):
+        raise GauntletError("gauntlet_settings must return an attrs class")
+
+
 def _is_a_registry(spec: Callable[..., object]) -> bool:
     return "Mapping[" in str(spec.__annotations__.get("return"))
 
@@ -276,7 +290,7 @@ def _offers(impl: pluggy.HookImpl, hook: str) -> Mapping[str, Any]:
     return offers
 
 
-def _broken(plugin: str, error: Exception) -> str:
+def _broken(plugin: str, error: BaseException) -> str:
     in_words = isinstance(error, GauntletError | pluggy.PluginValidationError)
     cause = one_line(str(error) if in_words else repr(error))
     return f"the plugin {plugin!r} failed to load ({cause}); mend it, or {_SWITCH_IT_OFF}"

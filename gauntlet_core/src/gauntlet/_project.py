@@ -68,12 +68,7 @@ class Project:
 
     @cached_property
     def config(self) -> Config:
-        try:
-            return Config(self.root, self.plugins, self.fallback_profiles)
-        except GauntletError:
-            # A key that nobody knows may belong to a plugin that did not load.
-            self.require_sound_plugins()
-            raise
+        return Config(self.root, self.plugins, self.fallback_profiles)
 
     @cached_property
     def assets(self) -> Assets:
@@ -94,8 +89,10 @@ class Project:
         from gauntlet._load.pipeline import PipelineLoader
 
         self.require_sound_plugins()
-        path = source if isinstance(source, Path) else self.assets.path(f"pipelines/{source}.yaml")
-        return PipelineLoader(path, self.config, self.assets, self.plugins).load()
+        if isinstance(source, str):
+            short = self.assets.own_path(f"pipelines/{source}.yml")
+            source = short if short.is_file() else self.assets.path(f"pipelines/{source}.yaml")
+        return PipelineLoader(source, self.config, self.assets, self.plugins).load()
 
     def assess(self, pipeline: Pipeline, *, judged: bool = True) -> Readiness:
         """Check the profiles and the judge that a pipeline needs, without calling a model."""

@@ -198,6 +198,11 @@ class Engine:
         self._running = state
         try:
             outcome: Done | Fail = step.execute(StepContext(self._session, step, state, item))
+            if not isinstance(outcome, Done):
+                raise GauntletError(
+                    f"{type(step).__name__}.execute returned {type(outcome).__name__}; "
+                    "it must return Done, or raise Fail, Halt or Park"
+                )
         except Fail as failure:
             if not self._may_route(step, state):
                 raise

@@ -33,6 +33,16 @@ def plan_run(
     branch = project.config.core.branch_prefix + slug
     if git.query("check-ref-format", f"refs/heads/{branch}") is None or branch.startswith("-"):
         raise GauntletError(f"{branch!r} is no name for a git branch; change branch_prefix")
+    for parent in PurePosixPath(branch).parents[:-1]:
+        if git.resolve(f"refs/heads/{parent}"):
+            raise GauntletError(
+                f"the branch {parent} leaves no room for {branch}; change branch_prefix"
+            )
+    if folder.is_relative_to(project.root) and folder.resolve() != folder:
+        raise GauntletError(
+            f"{display_path(folder)} is behind a symbolic link, which git does not follow; "
+            "set run_root to a real folder"
+        )
     base_branch, base_commit = base or _base(git, project.config.core.base_branch)
     worktrees = (
         project.state_folder / ".worktrees" if folder.parent == project.state_folder else WORKTREES

@@ -97,6 +97,8 @@ class Config:
         self.plugins = plugins
         if self.path.exists():
             node = YamlNode.load(self.path)
+        elif misnamed := next(self.path.parent.glob("[cC]onfig.y*ml"), None):
+            raise GauntletError(f"{display_path(misnamed)} is not read; rename it to config.yaml")
         else:
             node = YamlNode.parse(_WITHOUT_A_FILE, display_path(self.path))
         self._node = node if node.value is not None else attrs.evolve(node, value={})
@@ -183,17 +185,25 @@ class Config:
     def _read_settings(self, classes: list[type]) -> dict[type, object]:
         given = self._node.read(dict[str, Any])
         fields = {cls: attrs.fields_dict(cls).keys() for cls in classes}
-        used = {key for keys in fields.values() for key in keys}
+        used: dict[str, type] = {}
+        for cls, own_keys in fields.items():
+            for key in own_keys:
+                if (first := used.setdefault(key, cls)) is not cls:
+                    raise GauntletError(
+                        f"{first.__module__} and {cls.__module__} both define the config key "
+                        f"{key!r}; uninstall one, or list it in the config's disabled_plugins"
+                    )
         # A key that one plugin ignores may be another plugin's own.
         keys = {
-            cls: [*fields[cls], *(getattr(cls, "ignored_keys", {}).keys() - used)]
+            cls: [*fields[cls], *(getattr(cls, "ignored_keys", {}).keys() - used.keys())]
             for cls in classes
         }
         known = {key for own in keys.values() for key in own}
         for key in given:
             if key in known:
                 continue
-            if not self.plugins.disabled:
+            # It may belong to a plugin that was not loaded.
+            if not self.plugins.disabled and not self.plugins.problems:
                 raise self._node[key].error(f"unknown key; {suggest(key, used)}")
             self.notices.append(self._node[key].describe("has no effect: no enabled plugin has it"))
         return {cls: self._node.only(keys[cls]).read(cls, self.notices.append) for cls in classes}

@@ -1,5 +1,6 @@
 """Pipelines: stages of steps, checked as a whole before anything runs."""
 
+import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -121,7 +122,15 @@ class PipelineLoader:
         if not isinstance(name, str) or name not in self._step_types:
             problem = f"no installed plugin has the step type {name!r}" if name else "is missing"
             raise node["type"].error(f"{problem}; {suggest(name, self._step_types)}")
-        step = node.read(self._step_types[name], self._requirements.notices.append)
+        cls, notice = self._step_types[name], self._requirements.notices.append
+        if _has_undeclared_keys(cls):
+            raise node["type"].error(
+                f"{cls.__name__} has keys; give it @attrs.frozen(kw_only=True)"
+            )
+        if "agent" in node.value and "agent" not in attrs.fields_dict(cls):
+            notice(node["agent"].describe(f"has no effect on a {name} step"))
+            node = node.only(key for key in node.value if key != "agent")
+        step = node.read(cls, notice)
         self._claim_id("step", node)
         check = StepCheck(
             config=self._config,
@@ -188,3 +197,8 @@ class PipelineLoader:
         else:
             known = [*self._variables, *(f"{r}.{rest}" for r in ("config", "vars", "artifacts"))]
             raise GauntletError(f"unknown name {path!r}; {suggest(path, known)}")
+
+
+def _has_undeclared_keys(cls: type[Step]) -> bool:
+    annotated = {k for k, v in inspect.get_annotations(cls).items() if "ClassVar" not in str(v)}
+    return not annotated <= attrs.fields_dict(cls).keys()

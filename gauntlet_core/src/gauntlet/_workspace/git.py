@@ -70,7 +70,8 @@ class Git:
         """Run a git command and return its output, or raise `GitError`."""
         status, output, errors = self._execute(args, env)
         if status != 0:
-            raise GitError(args[0], f"{errors}\n{output}".strip())
+            silent = f"it exited {status} and said nothing, as when one of its hooks fails"
+            raise GitError(args[0], f"{errors}\n{output}".strip() or silent)
         return output
 
     def query(self, *args: str) -> str | None:
@@ -136,7 +137,7 @@ class Git:
         self, message: str, author: Identity, paths: Sequence[str] = (), *, hooks: bool = True
     ) -> str:
         """Commit `paths`, or else everything; the commit may be empty."""
-        stage = ["add", *(["--force", "--", *paths] if paths else ["--all"])]
+        stage = ["add", "--sparse", *(["--force", "--", *paths] if paths else ["--all"])]
         options = ["--verify" if hooks else "--no-verify", "--", *paths]
         self(*stage)
         try:
@@ -194,7 +195,7 @@ class Git:
 
     def _add_what_git_can(self, env: Mapping[str, str] | None) -> None:
         """It exits 1 for what it has to skip, such as a nested repository with no commit."""
-        status, _, errors = self._execute(("add", "--all", "--ignore-errors"), env)
+        status, _, errors = self._execute(("add", "--sparse", "--all", "--ignore-errors"), env)
         if status not in (0, 1):
             raise GitError("add", errors)
 

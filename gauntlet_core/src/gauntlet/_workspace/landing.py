@@ -32,8 +32,10 @@ def merge(run: Run, worktree: Worktree, artifacts: Artifacts) -> str:
     # The published documents would be in the merge's way; staged, git sees that they agree.
     published = artifacts.documents if holder.path.samefile(run.root) else []
     for name in published:
-        artifacts.published_path(name).write_bytes(artifacts.path(name).read_bytes())
-        holder("add", "--force", "--", artifacts.repo_path(name))
+        if (copy := artifacts.published_path(name)).is_symlink():
+            copy.unlink()
+        copy.write_bytes(artifacts.path(name).read_bytes())
+        holder("add", "--sparse", "--force", "--", artifacts.repo_path(name))
     try:
         holder("merge", "--quiet", "--ff-only", merged)
     except GitError as error:

@@ -183,6 +183,8 @@ class Worktree:
         if not self.tip:
             self.checkout("branch", "--no-track", self.branch, self._run.state.last_commit)
         self.checkout("worktree", "add", "--quiet", "--lock", str(self.git.path), self.branch)
+        if self.git.query("config", "--bool", "core.sparseCheckout") == "true":
+            self.git("sparse-checkout", "add", self._run.state.start.folder)
         if self._run.state.current:
             head = self.git.head()
             if self.git.resolve(f"{self._last_stop}^1") == head:

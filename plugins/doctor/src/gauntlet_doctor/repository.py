@@ -34,7 +34,7 @@ def repository(project: Project) -> Iterator[Check]:
 def pipelines(project: Project) -> Iterator[Check]:
     """`standard` and the project's own. What the agents lack is told once, by their own check."""
     assets = project.assets
-    names = [name for name in assets.names("pipelines") if name.endswith(".yaml")]
+    names = [name for name in assets.names("pipelines") if name.endswith((".yaml", ".yml"))]
     for name in (n for n in names if assets.own_path(n).exists() or n.endswith("/standard.yaml")):
         subject = f"pipeline {PurePosixPath(name).stem}"
         try:

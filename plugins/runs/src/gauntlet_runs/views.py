@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gauntlet import Config, Project, Run, events, unstructure, write_text
+from gauntlet import Config, Project, Run, StepState, events, unstructure, write_text
 from gauntlet_runs.status_json import Json, current_step, response_json, step_json
 from gauntlet_runs.story import story
 from gauntlet_runs.wording import duration, inert, run_spend, scripted_notice, step_name
@@ -60,7 +60,7 @@ def manifest_of(run: Run) -> Json:
         "status": run.status,
         "current_step": current and current.key,
         "warnings": state.warnings,
-        "steps": [step_json(s) | {"human_responses": responses[s.key]} for s in state.steps],
+        "steps": [_step_record(s) | {"human_responses": responses[s.key]} for s in state.steps],
         "auto_approvals": [
             {"step_id": step.key, "note": step.note, "evidence": step.details}
             for step in state.steps
@@ -82,6 +82,19 @@ def manifest_of(run: Run) -> Json:
         "auto_approval_disabled": any(decision.kind == "reject" for decision in state.decisions),
         "worktree_mode": "dedicated",
     } | dict.fromkeys(_ALWAYS_NULL)
+
+
+def _step_record(step: StepState) -> Json:
+    ended = step.attempts[-1].ended if step.attempts else None
+    return step_json(step) | {
+        "started": step.attempts[0].started.isoformat() if step.attempts else None,
+        "ended": ended and ended.isoformat(),
+        "attempts": step.routes,
+        "base_sha": step.attempts[0].start.commit if step.attempts else None,
+        "usage": unstructure(step.usage),
+        "judge_tool_calls_allowed": step.allowed,
+        "judge_tool_calls_denied": step.denied,
+    }
 
 
 def report_of(run: Run) -> Iterator[str]:
