@@ -57,10 +57,11 @@ def test_status_json_at_a_gate(scratch):
     assert (approve["argv"], approve["executable"]) == (["gauntlet", "approve", "feature"], True)
     assert (reject["required_inputs"], reject["executable"]) == (["notes"], False)
     manifest = json.loads((scratch.run().folder / "manifest.json").read_text())
-    assert (manifest["status"], manifest["steps"]) == (
-        "parked",
-        [step | {"human_responses": []} for step in report["steps"]],
-    )
+    assert manifest["status"] == "parked"
+    for record, step in zip(manifest["steps"], report["steps"], strict=True):
+        assert record.items() >= (step | {"human_responses": [], "attempts": 0}).items()
+    assert manifest["steps"][0]["usage"] == report["totals"]
+    assert manifest["steps"][0]["started"] < manifest["steps"][0]["ended"]
 
 
 def test_a_failed_shell_step_is_explained_by_status_and_logs(scratch):
