@@ -41,6 +41,13 @@ Make two.txt.
   acceptance: [{id: P2-A1, clause: two.txt exists}]
 ```
 """
+ONE_PHASE_PLAN = """\
+## P1: Add
+
+```gauntlet-phases
+- {id: P1, title: Add, goal: It adds., frs: [FR-1], acceptance: [{id: P1-A1, clause: It adds.}]}
+```
+"""
 
 
 def shell(name, run="true", **keys):

@@ -11,6 +11,7 @@ import pytest
 from gauntlet.testing import Say
 from helpers import (
     DOCUMENTS,
+    ONE_PHASE_PLAN,
     assert_refused,
     audit,
     drive,
@@ -23,13 +24,6 @@ from real_agents import Claude, need
 
 pytestmark = pytest.mark.slow
 
-PLAN = """\
-## P1: Add
-
-```gauntlet-phases
-- {id: P1, title: Add, goal: It adds., frs: [FR-1], acceptance: [{id: P1-A1, clause: It adds.}]}
-```
-"""
 PROJECTS = {
     "python": (
         {"pyproject.toml": "[project]\nname = 'sums'\n", ".gitignore": "__pycache__/\n"},
@@ -53,7 +47,7 @@ def every_role(cli, name, code):
         if "## The call" in text:
             return cli.structured({"rationale": "Fine.", "risk_category": "", "decision": "allow"})
         if "Write the implementation plan" in text:
-            return Say(PLAN)
+            return Say(ONE_PHASE_PLAN)
         if "You are the verifier" in text:
             return cli.structured(nothing) if done else cli.shell(f"cat {name}")
         if "## Under review" in text:

@@ -242,24 +242,19 @@ def test_however_a_step_parks_there_is_a_way_on(scratch, reason, state):
     drive(scratch, "abort", to="aborted")
 
 
-def offering(**verbs):
-    class Verbs:
-        @gauntlet.hookimpl
-        def gauntlet_commands(self):
-            return verbs
-
-    return Verbs()
+def providing(hook, value):
+    return type("Mine", (), {hook: staticmethod(gauntlet.hookimpl(lambda: value))})
 
 
 def test_a_command_that_cannot_be_imported_spoils_no_other(scratch):
-    scratch.plugins["mine"] = offering(lost="no_such_module:verb")
+    scratch.plugins["mine"] = providing("gauntlet_commands", {"lost": "no_such_module:verb"})
 
     assert "It is broken" in scratch.cli("--help").stdout
     assert_refused(scratch.cli("plugins"), "'mine'", "no_such_module")
 
 
 def test_a_plugin_cannot_take_one_of_the_kernels_verbs(scratch):
-    scratch.plugins["mine"] = offering(version=click.Command("version"))
+    scratch.plugins["mine"] = providing("gauntlet_commands", {"version": click.Command("version")})
 
     assert_refused(scratch.cli("plugins"), "both offer 'version'")
 
@@ -284,10 +279,6 @@ def test_observers_are_told_in_the_order_that_they_ask_for(scratch):
     drive(scratch, "run", to="done")
 
     assert told[:2] == ["tryfirst", "trylast"]
-
-
-def providing(hook, value):
-    return type("Mine", (), {hook: staticmethod(gauntlet.hookimpl(lambda: value))})
 
 
 def test_two_plugins_cannot_define_one_config_key(scratch):

@@ -10,20 +10,13 @@ import pytest
 
 from gauntlet.events import TurnStarted
 from gauntlet.testing import Say
-from helpers import DOCUMENTS, audit, drive, examples, on_branch
+from helpers import DOCUMENTS, ONE_PHASE_PLAN, audit, drive, examples, on_branch
 from installing import PYTHON, run
 from real_agents import Claude, Codex
 from reviewing import confirm, finding, triage
 
 pytestmark = pytest.mark.slow
 
-PLAN = """\
-## P1: Add
-
-```gauntlet-phases
-- {id: P1, title: Add, goal: It adds., frs: [FR-1], acceptance: [{id: P1-A1, clause: It adds.}]}
-```
-"""
 TEST = "def test_adds():\n    assert 1 + 1 == 2\n"
 CITED = {"id": "P1-A1", "text": "It adds."} | {
     "evidence": [{"kind": "pytest", "id": "test_sums.py::test_adds"}]
@@ -55,7 +48,7 @@ def every_role(scratch):
 def replies(turn):
     step, key = turn.step.partition(".")[0], turn.key
     if step == "plan-author":
-        return [Say(PLAN)]
+        return [Say(ONE_PHASE_PLAN)]
     if step == "implement":
         cited = json.dumps({"phase": "P1", "clauses": [CITED]})
         return [

@@ -6,18 +6,16 @@ import logging
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from difflib import get_close_matches
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-import attrs
 import pluggy
 
 from gauntlet import _hookspecs
 from gauntlet._errors import GauntletError
-from gauntlet._text import one_line
+from gauntlet._plugin_faults import SWITCH_IT_OFF, broken, check_plugin
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -45,9 +43,6 @@ _log = logging.getLogger("gauntlet")
 _OWN_VERBS = {
     verb: f"gauntlet._cli:{verb}" for verb in ("completion", "plugins", "schema", "version")
 }
-_SWITCH_IT_OFF = "list it in the config's disabled_plugins"
-# One or two slips of the finger, where another plugin's hook would differ by a whole word.
-_MISSPELT = 0.93
 
 
 class Registry(Mapping[str, T], Generic[T]):
@@ -61,7 +56,7 @@ class Registry(Mapping[str, T], Generic[T]):
                 if name in self.providers:
                     raise GauntletError(
                         f"the plugins {self.providers[name]!r} and {plugin!r} both offer {name!r} "
-                        f"through {hook}; uninstall one, or {_SWITCH_IT_OFF}"
+                        f"through {hook}; uninstall one, or {SWITCH_IT_OFF}"
                     )
                 self._offers[name], self.providers[name] = offer, plugin
 
@@ -72,7 +67,7 @@ class Registry(Mapping[str, T], Generic[T]):
         try:
             return cast("T", pkgutil.resolve_name(offer))
         except Exception as error:
-            raise GauntletError(_broken(self.providers[name], error)) from error
+            raise GauntletError(broken(self.providers[name], error)) from error
 
     def offered_by(self, plugin: str) -> list[str]:
         return [name for name, provider in self.providers.items() if provider == plugin]
@@ -182,11 +177,7 @@ class Plugins:
                     loaded.append((name, module))
         for name, module in loaded:
             with self._blaming(name):
-                if rival := manager.get_plugin(name):
-                    raise GauntletError(f"{_named(rival)} and {_named(module)} both have that name")
-                _check_hook_names(manager, module)
-                if hasattr(module, "gauntlet_settings"):
-                    _check_settings(module.gauntlet_settings())
+                check_plugin(manager, name, module)
                 manager.register(module, name)
         return manager
 
@@ -195,7 +186,7 @@ class Plugins:
         try:
             yield
         except (Exception, SystemExit) as error:  # noqa: BLE001 - reported through `problems`
-            self._problems.append(_broken(plugin, error))
+            self._problems.append(broken(plugin, error))
 
     def commands(self) -> Commands:
         return Commands(self._gather("gauntlet_commands"))
@@ -251,31 +242,6 @@ def _installed() -> list[tuple[str, str]]:
     return sorted({(point.name, point.value) for point in entry_points(group="gauntlet")})
 
 
-def _check_hook_names(manager: pluggy.PluginManager, plugin: object) -> None:
-    """pluggy passes over a hook that lacks its decorator, and an optional one that is misspelt."""
-    known = [name for name, caller in vars(manager.hook).items() if caller.has_spec()]
-    for name in dir(plugin):
-        options = manager.parse_hookimpl_opts(plugin, name)
-        if options is None:
-            if name in known and callable(getattr(plugin, name)):
-                raise GauntletError(f"{name} lacks @gauntlet.hookimpl")
-        elif options.get("wrapper") or options.get("hookwrapper"):
-            raise GauntletError(f"{name} is a wrapper, which Gauntlet's hooks do not take")
-        elif (hook := options.get("specname") or name) not in known:
-            likeness = _MISSPELT if options["optionalhook"] else 0
-            if close := get_close_matches(hook, known, 1, likeness):
-                raise GauntletError(f"there is no hook {hook}, and the nearest is {close[0]}")
-
-
-def _named(plugin: object) -> str:
-    return getattr(plugin, "__name__", type(plugin).__name__)
-
-
-def _check_settings(settings: object) -> None:
-    if not (isinstance(settings, type) and attrs.has(settings)):
-        raise GauntletError("gauntlet_settings must return an attrs class")
-
-
 def _is_a_registry(spec: Callable[..., object]) -> bool:
     return "Mapping[" in str(spec.__annotations__.get("return"))
 
@@ -286,11 +252,5 @@ def _offers(impl: pluggy.HookImpl, hook: str) -> Mapping[str, Any]:
         if not isinstance(offers, Mapping):
             raise GauntletError(f"{hook} must return a mapping of names")
     except Exception as error:
-        raise GauntletError(_broken(impl.plugin_name, error)) from error
+        raise GauntletError(broken(impl.plugin_name, error)) from error
     return offers
-
-
-def _broken(plugin: str, error: BaseException) -> str:
-    in_words = isinstance(error, GauntletError | pluggy.PluginValidationError)
-    cause = one_line(str(error) if in_words else repr(error))
-    return f"the plugin {plugin!r} failed to load ({cause}); mend it, or {_SWITCH_IT_OFF}"

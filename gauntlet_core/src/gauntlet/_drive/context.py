@@ -248,8 +248,7 @@ class StepContext:
     def changes(self, base: str, head: str | None = None, *, documents: bool = False) -> Changes:
         """What changed from `base` to `head`, by default to the worktree with its new files."""
         if head is None:
-            now = self.git.revision()
-            head = now.treeish
+            head = self.git.revision().treeish
         agents_notes = self.artifacts.repo_path(self.artifacts.agents_folder.name)
         without = () if documents else (*self.run.document_paths, agents_notes)
         return changes_between(self.git, base, head, without=without)

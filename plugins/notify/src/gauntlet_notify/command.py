@@ -18,9 +18,9 @@ def test(project: Project) -> None:
     """Send a message on each channel, and say how it went."""
     message = bare_notification("test", "Gauntlet: a test", "This channel works.")
     failed = False
-    if not channels(project.config):
+    if not (switched_on := channels(project.config)):
         raise GauntletError("every channel is off; switch one on under `notify` in the config")
-    for channel in channels(project.config):
+    for channel in switched_on:
         try:
             click.echo(
                 f"{channel}: {'sent' if send(project.config, channel, message) else 'not set up'}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from gauntlet import Git, Revision, Run, StepState, Usage, events, read_text
+from gauntlet import Git, Run, StepState, Usage, events, read_text
 from gauntlet_console.evidence.diffs import Diff, File, diff_between
 from gauntlet_runs.findings import ledgers_before
 
@@ -80,10 +80,10 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
     fingerprint = run.fingerprint() if waits else None
     state, steps = run.state, run.state.leading_to(step)
     last = step.attempts[-1]
-    head = _object(last.end or last.start)
+    head = (last.end or last.start).treeish
     decisions = [decision for decision in state.decisions if decision.step == step.key]
     if step.status == "done" and decisions and decisions[-1].kind == "approve":
-        head = _object(decisions[-1].revision)
+        head = decisions[-1].revision.treeish
         names = list(decisions[-1].documents)
     else:
         names = [*(state.stop.documents if waits and state.stop else ()), *step.planned.reviews]
@@ -120,10 +120,6 @@ def _own(run: Run, step: StepState, name: str) -> Path:
     return run.step_folder(step.key) / name
 
 
-def _object(revision: Revision) -> str:
-    return revision.treeish
-
-
 def _document(run: Run, name: str, steps: list[StepState], head: str | None) -> Document:
     """With no `head`, the text is the person's copy, whose edits an approval takes in."""
 
@@ -137,7 +133,7 @@ def _document(run: Run, name: str, steps: list[StepState], head: str | None) -> 
     reviews = (each for each in steps if name in each.planned.reviews)
     starts = (a.start for each in reviews for a in each.attempts[each.first_attempt_of_pass :])
     start = next(starts, None)
-    return Document(name, text, (start and at(_object(start))) or text)
+    return Document(name, text, (start and at(start.treeish)) or text)
 
 
 class _Places:
