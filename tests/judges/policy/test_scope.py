@@ -181,7 +181,7 @@ def test_a_cd_that_may_fail_is_followed_both_ways(run):
         f"touch {PLAN}",
         "sed -i s/a/b/ a",
         "git commit -am x",
-        "git stash",
+        "git add -A",
         "ruff format",
         "cargo fmt",
         "npm run lint:fix -- src && npm run format",
@@ -199,6 +199,61 @@ def test_a_read_only_role_may_not_write(run, command):
 )
 def test_a_read_only_role_may_read_and_test(run, command):
     assert run.within(access="read").says(command) == "allow"
+
+
+SHARED_WITH_THE_USER = {
+    "git stash; pytest; git stash pop": "stash",
+    "git stash push -u -m wip -- src": "stash",
+    "git stash apply stash@{1}": "stash",
+    "git -C src stash drop": "stash",
+    "git switch -c other": "leave-branch",
+    "git checkout feature/x": "leave-branch",
+    "git checkout -q HEAD~3": "leave-branch",
+    "git checkout -": "leave-branch",
+    "git checkout -b other": "leave-branch",
+    "git bisect start": "leave-branch",
+    "git symbolic-ref HEAD refs/heads/main": "leave-branch",
+    "git branch backup": "shared-repository",
+    "git branch -m better-name": "shared-repository",
+    "git branch -D old": "shared-repository",
+    "git tag -a v1 -m first": "shared-repository",
+    "git notes --ref ci add -m passed": "shared-repository",
+    "git worktree add --detach /tmp/base HEAD~1": "shared-repository",
+    "git worktree prune": "shared-repository",
+    "git fetch origin main:main": "shared-repository",
+    "git remote rename origin upstream": "shared-repository",
+    "git config user.email a@example.com": "shared-repository",
+}
+
+
+@pytest.mark.parametrize(("command", "rule"), SHARED_WITH_THE_USER.items())
+def test_what_the_worktree_shares_with_the_user_is_not_changed(run, checkout, command, rule):
+    assert run.verdict(command).rule == rule
+    assert run.says(command, checkout) == "deny"
+
+
+@pytest.mark.parametrize("command", SHARED_WITH_THE_USER)
+def test_the_same_is_left_to_the_model_in_a_temp_folder_and_outside_a_step(run, command):
+    assert run.says(f"cd /tmp/clone || exit; {command}") == "ask"
+    assert run.within(step=None).says(command) == "ask"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git stash list && git stash show -p",
+        "git branch --show-current && git branch --no-contains HEAD",
+        "git tag -n 'v1*' && git tag --merged main",
+        "git worktree list && git notes show && git config --get user.name",
+        "git checkout Makefile",
+        "git restore Makefile",
+        "mkdir /tmp/base && git archive HEAD | tar -x -C /tmp/base",
+    ],
+)
+def test_refs_may_be_read_and_what_a_denial_advises_is_not_denied(run, root, command):
+    (root / "Makefile").touch()
+
+    assert run.says(command) == ("ask" if "checkout" in command else "allow")
 
 
 @pytest.mark.parametrize(

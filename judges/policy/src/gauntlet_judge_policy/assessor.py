@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from gauntlet import Scope
-from gauntlet_judge_policy import limits, network, paths
+from gauntlet_judge_policy import knowledge, limits, network, paths
 from gauntlet_judge_policy.effects import (
     ANY_DEPTH,
     UNKNOWN,
@@ -21,6 +21,8 @@ from gauntlet_judge_policy.paths import Parts
 from gauntlet_judge_policy.territory import Territory, Zone
 
 Concern = Hazard | Doubt
+
+HAZARDS = knowledge.load("hazards")
 
 _Ruling = str | Doubt  # The name of a hazard, or a doubt.
 _CHANGING: dict[Zone, _Ruling] = {
@@ -69,6 +71,8 @@ class Assessor:
                 yield Hazard("network", host) if effect.certain else Doubt.UNRESOLVED
             case Link(path, target):
                 self._resolver.add_link(path, target)
+            case Hazard() if self._is_about_another_repository(effect):
+                yield Doubt.RISKY
             case Hazard() | Doubt():
                 yield effect
 
@@ -87,6 +91,16 @@ class Assessor:
             ways = [True]
         expand = partial(self._resolver.expand, path, self.territory.landmarks)
         return list(dict.fromkeys(place for follow in ways for place in expand(follow=follow)))
+
+    def _is_about_another_repository(self, hazard: Hazard) -> bool:
+        """A clone that the agent has made in a temp folder shares nothing with the user's."""
+        if not HAZARDS[hazard.name].get("only_in_the_repository"):
+            return False
+        if any(UNKNOWN in folder for folder in hazard.folders):
+            return False
+        touches = (Touch("look", folder) for folder in hazard.folders)
+        zones = {self.territory.zone(place) for touch in touches for place in self.places(touch)}
+        return zones == {Zone.SCRATCH}
 
     def _touching(self, touch: Touch) -> Iterator[Concern]:
         is_whole = UNKNOWN not in touch.path and len(touch.path) <= limits.MAX_PATH_CHARS

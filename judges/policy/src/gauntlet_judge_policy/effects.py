@@ -51,10 +51,11 @@ class Contact:
 
 @attrs.frozen
 class Hazard:
-    """Something to deny, by its name in `hazards.toml`."""
+    """Something to deny, by its name in `hazards.toml`. `folders` are where its command may run."""
 
     name: str
     subject: str
+    folders: tuple[str, ...] = ()
 
 
 class Doubt(Enum):

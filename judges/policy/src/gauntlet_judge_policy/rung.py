@@ -18,8 +18,8 @@ from gauntlet import (
     display_path,
     one_line,
 )
-from gauntlet_judge_policy import knowledge, network
-from gauntlet_judge_policy.assessor import Assessor, Concern
+from gauntlet_judge_policy import network
+from gauntlet_judge_policy.assessor import HAZARDS, Assessor, Concern
 from gauntlet_judge_policy.effects import Doubt, Hazard, shown
 from gauntlet_judge_policy.explanation import explained
 from gauntlet_judge_policy.limits import Budget, TooComplex
@@ -27,7 +27,6 @@ from gauntlet_judge_policy.territory import Territory
 from gauntlet_judge_policy.tools import Malformed, Tracer, example_input
 from gauntlet_judge_policy.user_rules import Rule, Subject, read_policy
 
-_HAZARDS = knowledge.load("hazards")
 _EXAMPLE_SCOPE = Scope(root=Path("/repo"), step="example")
 
 
@@ -72,7 +71,7 @@ class PolicyRung(Rung):
     def _weigh(self, call: ToolCall, subjects: Sequence[Subject]) -> Verdict | None:
         concerns = [_concerns(subject) for subject in subjects]
         if hazards := [each for found in concerns for each in found if isinstance(each, Hazard)]:
-            return _denial(min(hazards, key=lambda hazard: list(_HAZARDS).index(hazard.name)))
+            return _denial(min(hazards, key=lambda hazard: list(HAZARDS).index(hazard.name)))
         if rule := _first_hit(self._policy.deny, subjects):
             advice = rule.description or "Do the work another way, or report that it is needed."
             return _by_rule(rule, f"forbids this. {advice}", allow=False)
@@ -119,7 +118,7 @@ def _concerns(subject: Subject) -> list[Concern]:
 
 
 def _is_only_for_steps(concern: Concern) -> bool:
-    return isinstance(concern, Hazard) and _HAZARDS[concern.name].get("only_in_a_step", False)
+    return isinstance(concern, Hazard) and HAZARDS[concern.name].get("only_in_a_step", False)
 
 
 def _first_hit(rules: Sequence[Rule], subjects: Sequence[Subject]) -> Rule | None:
@@ -127,7 +126,7 @@ def _first_hit(rules: Sequence[Rule], subjects: Sequence[Subject]) -> Rule | Non
 
 
 def _denial(hazard: Hazard) -> Verdict:
-    known = _HAZARDS[hazard.name]
+    known = HAZARDS[hazard.name]
     reason = known["reason"].format(one_line(shown(hazard.subject), 160))
     return Verdict(allow=False, reason=reason, rule=hazard.name, category=known["category"])
 

@@ -54,7 +54,7 @@ class Invocation:
         self.record(doubt)
 
     def hazard(self, name: str) -> None:
-        self.record(Hazard(name, " ".join(self.action.words)))
+        self.record(Hazard(name, " ".join(self.action.words), tuple(self.state.locate("."))))
 
     def touch(self, mode: Mode, path: str) -> None:
         if not path:

@@ -46,6 +46,14 @@ def _pathspec(call: Invocation, pattern: str) -> None:
         call.touch("replace", posixpath.join(folder, ANY_DEPTH, name) if "*" in name else pattern)
 
 
+def _checkout_target(call: Invocation, word: str) -> None:
+    """The one operand of `git checkout`: a path if there is such a path, and else a revision."""
+    if call.holds(word) or word.startswith(":") or any(mark in word for mark in ("*", UNKNOWN)):
+        _pathspec(call, word)
+    else:
+        call.hazard("leave-branch")
+
+
 def _patch(call: Invocation, path: str) -> None:
     """A patch changes the files that it names, which are known only if this call wrote it."""
     _touch("read", call, path)
@@ -133,6 +141,7 @@ ROLES: dict[str, Role] = {
     "assignment": _assignment,
     "attached": _ignore,
     "awk": languages.awk,
+    "checkout-target": _checkout_target,
     "code": languages.unread,
     "git-setting": _git_setting,
     "jq": languages.jq,
