@@ -90,4 +90,5 @@ def _commit(session: Session, decision: events.Decided) -> None:
     )
     known = git.user
     author = known if known and known.email == decision.user else None
-    git.mark(message, author or Identity(name=decision.user, email=decision.user))
+    author = author or Identity(name=decision.user, email=decision.user)
+    git.mark(session.config.commit_message(message), author)

@@ -264,7 +264,7 @@ class Driver:
         return recorder.run
 
     def _worktree(self, recorder: Recorder) -> Worktree:
-        return Worktree(recorder, self.project.config.core.worktree)
+        return Worktree(recorder, self.project.config)
 
     def _session(self, recorder: Recorder) -> Session:
         project, profiles = self.project, recorder.run.state.start.profiles

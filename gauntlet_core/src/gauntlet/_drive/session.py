@@ -46,7 +46,7 @@ class Session(Venue):
         self.python_path = python_path(self.checkout, config.core.worktree.python_path)
         self.cancelled = threading.Event()
         self.plugins = plugins
-        self.worktree = Worktree(recorder, config.core.worktree)
+        self.worktree = Worktree(recorder, config)
         self.artifacts = Artifacts(recorder)
         self.documents = DocumentSync(recorder, self.artifacts, self.worktree)
         self.assets = Assets(run.folder / ASSETS_FOLDER, plugins.asset_folders())

@@ -15,6 +15,7 @@ from gauntlet._contracts import ContractError
 if TYPE_CHECKING:
     from gauntlet._drive.context import StepContext
     from gauntlet._load.check import StepCheck
+    from gauntlet._workspace.copy import Copy
 
 
 def an_identifier(_: object, field: attrs.Attribute[str], value: str) -> None:
@@ -94,6 +95,13 @@ class Step:
     def objections(self, ctx: StepContext) -> Sequence[str]:  # noqa: ARG002
         """Why `approve` must refuse for now. `--skip-preflight` overrules them."""
         return ()
+
+    def retest(self, ctx: StepContext, inside: Copy) -> Done | None:  # noqa: ARG002
+        """Run the step's tests on a trial merge, and raise `Fail` if they fail.
+
+        A step that runs no tests returns None. Durable calls are not to be made here.
+        """
+        return None
 
     def check(self, check: StepCheck) -> None:
         """Declare the agents, assets and artifacts that the step uses, and refuse bad options."""

@@ -17,6 +17,7 @@ from gauntlet._load.yaml import YamlNode
 from gauntlet._places import CONFIG_FILE
 from gauntlet._plugins import Plugins
 from gauntlet._text import display_path, suggest
+from gauntlet._workspace.conventional import conventional
 from gauntlet._workspace.git import Identity
 
 T = TypeVar("T")
@@ -76,6 +77,7 @@ class CoreSettings:
     branch_prefix: str = "gauntlet/"
     run_root: str = attrs.field(default="runs", validator=_inside_the_repository)
     asset_root: str = attrs.field(default=".", validator=_inside_the_repository)
+    commit_style: Literal["plain", "conventional"] = "plain"
     disabled_plugins: list[str] = attrs.Factory(list)
     worktree: WorktreeSettings = WorktreeSettings()
     agents: dict[str, dict[str, Any]] = attrs.Factory(dict)
@@ -176,6 +178,10 @@ class Config:
         if profile in self.profiles and self.profiles[profile].scripted:
             return attrs.evolve(identity, name=f"{identity.name} (scripted)")
         return identity
+
+    def commit_message(self, message: str) -> str:
+        """A message of the form `LABEL: Summary`, as the config's `commit_style` wants it."""
+        return conventional(message) if self.core.commit_style == "conventional" else message
 
     def _uninstalled(self, profile: str) -> str:
         node = self._node["agents"][profile]["adapter"]

@@ -65,6 +65,7 @@ def _merge_in_worktree(run: Run, worktree: Worktree, artifacts: Artifacts, base_
             f"{display_path(git.path)} has uncommitted changes; commit or remove them and try again"
         )
     message = f"Merge {branch} into {base} (gauntlet finish {run.slug}, run {run.id})"
+    message = worktree.config.commit_message(message)
     superseded = _superseded(run, git, artifacts, base_commit)
     env = git.commit_env(git.user or ENGINE)
     git("switch", "--quiet", "--detach", base_commit)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gauntlet._agents.redaction import OWN_SECRET
 from gauntlet._errors import GauntletError, Halt
-from gauntlet._load.config import WorktreeSettings
+from gauntlet._load.config import Config
 from gauntlet._places import WORKTREES
 from gauntlet._record.recorder import Recorder
 from gauntlet._text import display_path, read_text, write_text
@@ -23,8 +23,9 @@ _MADE = "gauntlet-made"
 
 
 class Worktree:
-    def __init__(self, recorder: Recorder, settings: WorktreeSettings) -> None:
-        self._settings = settings
+    def __init__(self, recorder: Recorder, config: Config) -> None:
+        self.config = config
+        self._settings = config.core.worktree
         self._recorder = recorder
         self._run = run = recorder.run
         # Tagged, so that a git or a hook that outlives its driver is ended with the rest.
@@ -72,15 +73,20 @@ class Worktree:
             lock.unlink(missing_ok=True)
 
     def commit(self, message: str, author: Identity, paths: Sequence[str] = ()) -> None:
+        styled = self.config.commit_message(message)
         try:
-            self.git.commit(message, author, paths, hooks=self._settings.hooks)
+            self.git.commit(styled, author, paths, hooks=self._settings.hooks)
         except GitError as error:
-            raise Halt(
-                "precondition",
-                "git refused a commit; mend the cause and resume, or if it is a hook that "
-                "Gauntlet's commits cannot satisfy, set `worktree: {hooks: false}` in the config",
-                details=error.output.splitlines()[-40:],
-            ) from None
+            details = error.output.splitlines()[-40:]
+            raise Halt("precondition", self.refusal("resume"), details=details) from None
+
+    def refusal(self, retry: str) -> str:
+        """What to tell a person whose git has refused a commit."""
+        remedies = "`worktree: {hooks: false}` skips hooks that Gauntlet's commits cannot satisfy"
+        if self.config.core.commit_style == "plain":
+            style = "`commit_style: conventional` suits a hook that wants Conventional Commits"
+            remedies = f"{style}, and {remedies}"
+        return f"git refused a commit; fix the cause and {retry}. In the config, {remedies}"
 
     def absorb_new_repositories(self) -> None:
         """Scaffolders run `git init`, after which git would commit a link in place of the files."""

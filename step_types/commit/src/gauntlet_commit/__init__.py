@@ -7,6 +7,11 @@ import attrs
 
 import gauntlet
 
+_CONVENTIONAL_PROMPTS = {
+    "agent_task": "prompts/conventional-checkpoint.md",
+    "commit": "prompts/conventional-message.md",
+}
+
 
 @attrs.frozen(kw_only=True)
 class CommitSettings:
@@ -26,3 +31,11 @@ def gauntlet_step_types() -> dict[str, str]:
 @gauntlet.hookimpl
 def gauntlet_assets() -> Path:
     return Path(__file__).with_name("assets")
+
+
+@gauntlet.hookimpl
+def gauntlet_guidance(ctx: gauntlet.StepContext) -> str | None:
+    prompt = _CONVENTIONAL_PROMPTS.get(ctx.state.planned.type)
+    if prompt is None or ctx.config.core.commit_style != "conventional":
+        return None
+    return ctx.assets.read(prompt).strip()

@@ -3,6 +3,7 @@
 from itertools import takewhile
 
 from gauntlet import StepContext
+from gauntlet_commit.message import has_label
 
 
 def squash(ctx: StepContext, label: str, base: str) -> str:
@@ -14,7 +15,7 @@ def squash(ctx: StepContext, label: str, base: str) -> str:
     def on_top() -> list[list[str]]:
         log = ctx.git("log", "-z", "--no-show-signature", "--format=%H %B", f"{base}..HEAD")
         commits = (entry.split(" ", 1) for entry in log.split("\0") if entry)
-        return list(takewhile(lambda commit: commit[1].startswith(f"{label} wip:"), commits))
+        return list(takewhile(lambda commit: has_label(commit[1], f"{label} wip"), commits))
 
     checkpoints = ctx.once("checkpoints", on_top)
     if not checkpoints:

@@ -9,6 +9,12 @@ MAX_HEADER = 100
 LABEL = re.compile(r"(P\d+|PRD|PLAN|REVIEW)(?:\.r?\d+)?: *")
 
 
+def has_label(message: str, label: str) -> bool:
+    """In either commit style: `P1: Add a flag`, or `feat: add a flag (P1)`."""
+    header = message.partition("\n")[0]
+    return header.startswith(f"{label}:") or header.endswith(f" ({label})")
+
+
 def check_message(message: str, label: str) -> None:
     """Raise `ValueError` with what the drafter has to change."""
     header, body = _split(message)

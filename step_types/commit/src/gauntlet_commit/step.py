@@ -9,7 +9,7 @@ import attrs
 from gauntlet import Changes, Done, Fail, Step, StepCheck, StepContext, fenced
 from gauntlet_commit import CommitSettings
 from gauntlet_commit.checkpoints import squash
-from gauntlet_commit.message import LABEL, check_message, mend
+from gauntlet_commit.message import LABEL, check_message, has_label, mend
 
 
 @attrs.frozen(kw_only=True)
@@ -44,7 +44,7 @@ class Commit(Step):
             raise Fail(problem, reason="precondition")
         # Checkpoints alone get an empty commit on top, so that the log shows where the phase ends.
         subjects = ctx.git("log", "--no-show-signature", "--format=%s", f"{base}..HEAD").split("\n")
-        needed = dirty or not any(subject.startswith(f"{label}: ") for subject in subjects)
+        needed = dirty or not any(has_label(subject, label) for subject in subjects)
         message = self._message(ctx, label, changes) if needed else ""
         if needed and ctx.config.get(CommitSettings).checkpoint_commits == "squash":
             message += squash(ctx, label, base)

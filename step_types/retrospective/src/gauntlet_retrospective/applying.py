@@ -24,8 +24,9 @@ def apply(project: Project, proposal: Proposal, text: str) -> str:
     write_text(path, text.replace("\n", "\r\n") if b"\r\n" in (before[path] or b"") else text)
     subject = f"retro: apply proposal {proposal.number:03} {proposal.title}"
     source = f"Proposed by {proposal.author} after {proposal.slug} ({proposal.source_run})."
+    message = project.config.commit_message(f"{subject}\n\n{proposal.rationale}\n\n{source}\n")
     try:
-        return git.commit(f"{subject}\n\n{proposal.rationale}\n\n{source}\n", git.user, names)
+        return git.commit(message, git.user, names)
     except GauntletError:
         git.query("reset", "--quiet", "--", *names)
         for each, content in before.items():
