@@ -63,7 +63,6 @@ OUTAGE, LIMIT = "parked_provider_unavailable", "parked_usage_limit"
         ("claude-code", [], "error: unknown option", "halted"),
         ("codex", [THREAD, failed_turn("Selected model is at capacity.")], "", OUTAGE),
         ("codex", [THREAD, {"type": "error", "message": "Reconnecting... 2/5"}], "", OUTAGE),
-        ("codex", [THREAD, failed_turn("Quota exceeded. Check your plan.")], "", LIMIT),
         ("codex", [THREAD, failed_turn('{"error": "bad schema"}')], "", "halted"),
         ("codex", [], "ERROR failed to load models cache: missing field", OUTAGE),
         ("codex", [], "error: unexpected argument", "halted"),

@@ -71,6 +71,13 @@ def test_a_schema_goes_out_strict_and_a_reply_that_misses_it_is_sent_back(scratc
         (Refuse(429, headers={"Retry-After": "0"}), "parked_provider_unavailable", 4),
         (Refuse(429, headers={"Retry-After": "7200"}), "parked_provider_unavailable", 1),
         (Refuse(429, "You exceeded your current quota"), "parked_usage_limit", 1),
+        (
+            Refuse(429, "You exceeded your current quota", {"code": "insufficient_quota"}),
+            "halted",
+            1,
+        ),
+        (Refuse(429, error={"code": "project_spend_limit_exceeded"}), "halted", 1),
+        (Refuse(429, "You have reached your API usage limits"), "halted", 1),
         (Refuse(401), "halted", 1),
         (Refuse(400), "halted", 1),
     ],

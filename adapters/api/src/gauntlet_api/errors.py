@@ -1,5 +1,6 @@
 """What a provider's error means for the run."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -7,13 +8,15 @@ from email.utils import parsedate_to_datetime
 from gauntlet import AgentError, Fault
 
 _WORTH_RETRYING = (408, 409, 429)
-_OUT_OF_CREDIT = ("insufficient_quota", "exceeded your current quota", "credit balance")
+_OUT_OF_MONEY = re.compile(r"(?i)insufficient_quota|credit.balance|spend.limit|API usage limits")
 
 
 def classify(error: Exception) -> AgentError:
     status, message = getattr(error, "status_code", None) or 500, str(error)
     fault: Fault = "unavailable" if status >= 500 or status in _WORTH_RETRYING else "refused"
-    if status == 429 and any(words in message.lower() for words in _OUT_OF_CREDIT):
+    if status == 429 and _OUT_OF_MONEY.search(f"{message} {getattr(error, 'body', '')}"):
+        fault = "refused"
+    elif status == 429 and "exceeded your current quota" in message.lower():
         fault = "usage_limit"
     response = getattr(error, "response", None)
     headers = getattr(error, "litellm_response_headers", None) or getattr(response, "headers", {})

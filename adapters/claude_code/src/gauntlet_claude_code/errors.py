@@ -7,7 +7,9 @@ from typing import Any
 
 from gauntlet import AgentError, parse_reset_time
 
-_USAGE_LIMIT = re.compile(r"(?i)hit your [\w ]*limit|usage limit reached|out of extra usage")
+_USAGE_LIMIT = re.compile(r"(?i)hit your [\w -]*limit|usage limit reached|out of extra usage")
+_SPEND_LIMIT = re.compile(r"(?i)spend limit|API usage limits|usage credits|disabled by your admin")
+_PASSING_STATUSES = (408, 409, 429)
 _RESET = re.compile(r"resets (?P<when>[^(]+)(?:\((?P<zone>[\w/+-]+)\))?")
 _REMEDIES = {
     "authentication_failed": "log in with `claude auth login`, or correct the key; "
@@ -15,22 +17,28 @@ _REMEDIES = {
     "billing_error": "add credit to the account",
     "invalid_request": "correct the profile or shorten the prompt",
     "model_not_found": "correct the profile's model",
+    "oauth_org_not_allowed": "renew the subscription, or use a key",
 }
 
 
 def classify(
     result: Mapping[str, Any], code: str | None, limit_ends: datetime | None
 ) -> AgentError:
-    """`code` is from the CLI's closing message, and `limit_ends` from a refusing limit event."""
+    """`code` is from the CLI's last message. `limit_ends` is when the plan's allowance renews."""
     message = result.get("result") or "; ".join(result.get("errors", [])) or "claude stopped early"
     if "No conversation found" in message:
         return AgentError("session_lost", message)
     if result.get("subtype") in ("error_max_turns", "error_max_budget_usd"):
         return AgentError("budget", message)
+    if not limit_ends and _SPEND_LIMIT.search(message):
+        return AgentError("refused", f"{message}; raise the limit or add credit")
     if limit_ends or _USAGE_LIMIT.search(message):
         if not limit_ends and (reset := _RESET.search(message)):
             limit_ends = parse_reset_time(reset["when"], reset["zone"])
         return AgentError("usage_limit", message, retry_at=limit_ends)
     if code in _REMEDIES:
         return AgentError("refused", f"{message}; {_REMEDIES[code]}")
+    status = result.get("api_error_status") or 500
+    if status < 500 and status not in _PASSING_STATUSES:
+        return AgentError("refused", f"{message}; check the profile and the account")
     return AgentError("unavailable", message)

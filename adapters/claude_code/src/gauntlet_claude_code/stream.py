@@ -41,7 +41,9 @@ class Stream:
                 for block in blocks:
                     self._block(block, event)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": status} as limit}:
-                ends = limit.get("resetsAt") if status == "rejected" else None
+                # An `overage` limit is on money, and lasts until someone pays or the month ends.
+                renews = status == "rejected" and limit.get("rateLimitType") != "overage"
+                ends = limit.get("resetsAt") if renews else None
                 self._limit_ends = datetime.fromtimestamp(ends, UTC) if ends else None
             case {"type": "result"}:
                 self._result = event

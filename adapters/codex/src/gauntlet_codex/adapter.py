@@ -23,6 +23,8 @@ _BYPASS = re.compile(
     r"|--disable hooks|--enable unified_exec_tty"
 )
 _KEY_VARIABLE = re.compile(r"""env_key"?\s*=\s*["']?(\w+)""")
+# A model that is newer, a gateway's or the default one is left to its provider to refuse.
+_MODELS_WITHOUT_MAX = re.compile(r"gpt-5(\.[1-5])?(-.*)?")
 _FIXED = {
     "approval_policy": "never",
     "agents.enabled": False,
@@ -69,7 +71,7 @@ class Codex(Equipment, CliAdapter):
             raise GauntletError(f"no sandbox {self.sandbox!r}; choose {' or '.join(_SANDBOXES)}")
         if access == "write" and self.sandbox == "read-only":
             raise GauntletError("it must edit files, but its sandbox is read-only; remove that key")
-        if effort == "max" and not (self.model or "").startswith("gpt-6"):
+        if effort == "max" and _MODELS_WITHOUT_MAX.fullmatch(self.model or ""):
             raise GauntletError("this model has no effort `max`; choose `xhigh`")
         notices = []
         if effort == "minimal":
@@ -133,7 +135,7 @@ class Codex(Equipment, CliAdapter):
         if turn.gate:
             turn.gate.blocked = any("PreToolUse hook" in line for line in process.tail)
             reconcile(turn.gate)
-        return stream.reply(process)
+        return stream.reply(process, codex_home(env))
 
     def _flags(self, turn: Turn) -> list[str]:
         effort = turn.effort or self.reasoning_effort

@@ -1,22 +1,36 @@
-"""What Codex's error prose means for the run. Only its own error events are consulted."""
+"""What an error of Codex's means for the run. Only its own reports are consulted."""
 
 import re
 
 from gauntlet import AgentError, Fault, parse_reset_time
 
-_USAGE_LIMIT = re.compile(r"hit your usage limit|Quota exceeded")
+_USAGE_LIMIT = re.compile(r"hit your usage limit")
 _RESET = re.compile(r"try again at (.+)", re.IGNORECASE)
 _REMEDIES = {
     r"status 40[13]\b": "log in with `codex login`, or correct the key",
+    r"out of credits|spend (cap|limit)|Quota exceeded|upgrade to": "see to the account's billing",
     r"Missing environment variable": "export it",
     r"status 4(?!08|09|29)\d\d\b|^\s*\{|context window": "correct the profile or the prompt",
+}
+# These come in the provider's own words, so only Codex's code for them tells them from an outage.
+_REMEDIES_BY_CODE = {
+    **dict.fromkeys(
+        ("cyber_policy", "bio_policy", "misalignment_policy_violation", "invalid_prompt"),
+        "the provider's policy forbids this request, so reword the task or use another model",
+    ),
+    "inference_hook_denied": "ask the account's administrator why it was denied",
+    "model_not_found": "correct the profile's model",
+    "bad_request": "correct the profile or the prompt",
+    "unauthorized": "log in with `codex login`, or correct the key",
 }
 _BROKEN_SERVER = re.compile(r"MCP servers failed to initialize: ([\w-]+)")
 _PASSING_AT_START = re.compile(r"models cache")
 
 
-def classify(message: str) -> AgentError:
-    """For a turn that began and then failed."""
+def classify(message: str, code: str | None) -> AgentError:
+    """For a turn that began and then failed. `code` is from the session's file."""
+    if code in _REMEDIES_BY_CODE:
+        return AgentError("refused", f"{message}; {_REMEDIES_BY_CODE[code]}")
     if _USAGE_LIMIT.search(message):
         reset = _RESET.search(message)
         return AgentError(

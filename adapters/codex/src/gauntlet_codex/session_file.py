@@ -1,6 +1,7 @@
-"""Codex's own record of a conversation, whose calls have the ids that its hooks are told."""
+"""Codex's own record of a conversation, which holds the ids and codes that its events lack."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,14 +13,29 @@ _TOOL_ITEMS = ("CommandExecution", "FileChange", "McpToolCall")
 def reconcile(gate: ToolGate) -> None:
     """Require an allow for each call of this turn. The event stream can only count them."""
     check_in = gate.check_in or {}
-    path = Path(check_in.get("transcript_path") or "")
+    for record in _records(Path(check_in.get("transcript_path") or "")):
+        match record:
+            case {"payload": {"turn_id": turn, "item": {"type": kind, "id": call_id}}}:
+                if turn == check_in.get("turn_id") and kind in _TOOL_ITEMS:
+                    gate.require_allowed(call_id)
+
+
+def error_code(home: Path, thread: str, message: str) -> str | None:
+    """Codex's name for the error that it reported with `message`."""
+    codes = {}
+    for path in home.glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"):
+        for record in _records(path):
+            match record:
+                case {"payload": {"error": {"message": str(text), "codex_error_info": str(code)}}}:
+                    codes[text] = code
+    return codes.get(message)
+
+
+def _records(path: Path) -> Iterator[object]:
     if not path.is_file():
         return
-    with path.open("rb") as records:
-        for line in records:
+    with path.open("rb") as lines:
+        for line in lines:
             # An earlier turn that was killed may have left a torn line.
             with suppress(ValueError):
-                match json.loads(line):
-                    case {"payload": {"turn_id": turn, "item": {"type": kind, "id": call_id}}}:
-                        if turn == check_in.get("turn_id") and kind in _TOOL_ITEMS:
-                            gate.require_allowed(call_id)
+                yield json.loads(line)

@@ -1,6 +1,7 @@
 """Codex's `--json` output, as normalised events and a reply."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from gauntlet import (
@@ -16,6 +17,7 @@ from gauntlet import (
     Usage,
 )
 from gauntlet_codex.errors import classify, classify_start
+from gauntlet_codex.session_file import error_code
 
 
 class Stream:
@@ -23,7 +25,7 @@ class Stream:
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
-        self._started = False
+        self._thread: str | None = None
         self._completed = False
         self._reply = ""
         self._error = ""
@@ -35,7 +37,7 @@ class Stream:
             case {"type": "thread.started", "thread_id": thread}:
                 if self._turn.session not in (None, thread):
                     raise AgentError("session_lost", "codex began a new conversation instead")
-                self._started = True
+                self._thread = thread
                 emit(SessionStarted(thread))
             case {"type": "item.started" | "item.completed", "item": item}:
                 if item["type"] != "error":
@@ -48,12 +50,13 @@ class Stream:
             case {"type": "turn.failed", "error": {"message": text}} | {"message": text}:
                 self._error = text
 
-    def reply(self, process: ProcessResult) -> str:
+    def reply(self, process: ProcessResult, home: Path) -> str:
         if self._completed:
             return self._reply
-        if not self._started:
+        if self._thread is None:
             raise classify_start(" ".join(process.tail[-5:]))
-        raise classify(self._error or f"codex exited {process.exit_code} with no result")
+        message = self._error or f"codex exited {process.exit_code} with no result"
+        raise classify(message, error_code(home, self._thread, message))
 
     def _require_check_in(self) -> None:
         if self._turn.gate and self._turn.gate.check_in is None:

@@ -193,7 +193,7 @@ class Caller:
         return max(wait.total_seconds(), 0)
 
     def _stop_for(self, error: AgentError) -> Stop:
-        problem = f"{self._call.profile}: {one_line(self._redact(str(error)))}"
+        problem = f"{self._call.profile}: {one_line(self._redact(str(error)), 600)}"
         evidence = self._transcript.path
         match error.fault:
             case "usage_limit":
