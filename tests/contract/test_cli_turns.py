@@ -3,12 +3,13 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from crashing import kill
-from gauntlet.testing import Refuse, Say
+from gauntlet.testing import Call, Refuse, Say
 from helpers import BRANCH, DOCUMENTS, PLAN, cycle, drive, on_branch, shell, status, step_file, task
 from real_agents import Claude, Codex
 
@@ -188,3 +189,44 @@ def test_after_a_usage_limit_the_same_conversation_goes_on(scratch, builder, cli
     drive(scratch, "resume", to="done")
 
     assert "half-way" in server.requests[-1].text
+
+
+def test_claude_runs_no_command_in_the_background_so_its_reply_stands(scratch, builder):
+    scratch.pipeline(task(output="plan.md"))
+    in_background = Call("Bash", {"command": "sleep 1", "run_in_background": True})
+    server = builder(Claude, in_background, Say("The whole reply."), Say("It has ended."))
+
+    drive(scratch, "run", to="done")
+
+    (bash,) = (tool for tool in server.requests[0].body["tools"] if tool["name"] == "Bash")
+    assert "run_in_background" not in bash["input_schema"]["properties"]
+    assert len(server.requests) == 2
+    assert (scratch.root / DOCUMENTS / "plan.md").read_text().strip() == "The whole reply."
+
+
+def test_codex_is_refused_the_effort_max_only_for_a_model_that_lacks_it(scratch, builder, find_cli):
+    listing = subprocess.check_output([find_cli("codex"), "debug", "models", "--bundled"])
+    has_max = {
+        model["slug"]: any(
+            level["effort"] == "max" for level in model["supported_reasoning_levels"]
+        )
+        for model in json.loads(listing)["models"]
+    }
+    scratch.pipeline(task())
+
+    def is_taken(model):
+        scratch.configure(agents={"builder": {"adapter": "codex", "model": model, "effort": "max"}})
+        return "no effort `max`" not in scratch.cli("validate").stderr
+
+    assert {model: is_taken(model) for model in has_max} == has_max
+    assert set(has_max.values()) == {True, False}
+
+
+@pytest.mark.parametrize("model", ["gpt-5.6-sol", "a-gateways-own", None])
+def test_the_effort_max_reaches_codexs_provider(scratch, builder, model):
+    scratch.pipeline(task())
+    server = builder(Codex, Say("Done."), model=model, effort="max")
+
+    drive(scratch, "run", to="done")
+
+    assert server.requests[0].body["reasoning"]["effort"] == "max"

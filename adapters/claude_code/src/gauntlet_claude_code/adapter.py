@@ -48,6 +48,12 @@ _PROJECT_NOTES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _NESTING_MARKS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
 # The kernel retries as well; the CLI's own ten tries take three minutes to report a bad key.
 _DEFAULT_ENV = {"CLAUDE_CODE_MAX_RETRIES": "3", "DISABLE_AUTOUPDATER": "1"}
+_FIXED_ENV = {
+    # The turn would wait for a background command, and a remark on it would replace the reply.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    # Through memory, one agent could instruct the next, and the user's own sessions too.
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+}
 
 
 @attrs.frozen(kw_only=True)
@@ -169,7 +175,7 @@ class ClaudeCode(Equipment, CliAdapter):
         """The user's `env` may hold keys, so it goes here and not into the arguments."""
         users_own = {name: str(value) for name, value in user.get("env", {}).items()}
         users_own = login.own_variables(users_own) if turn.isolated else users_own
-        env = self.environment(turn, {**_DEFAULT_ENV, **turn.env, **users_own})
+        env = self.environment(turn, {**_DEFAULT_ENV, **turn.env, **users_own}) | _FIXED_ENV
         env = {name: value for name, value in env.items() if name not in _NESTING_MARKS}
         shared = {k: turn.withheld[k] for k in self.credentials(env) if k in turn.withheld}
         # A key beats a login, so one that is meant for another role would be billed in silence.
