@@ -82,7 +82,10 @@ def test_each_cited_pytest_must_have_run_and_passed(scratch):
         "P1-A1 cites t/test_a.py::test_bad, which failed",
         "P1-A1 cites test_skipped, which was skipped",
         "P1-A1 cites t/test_a.py::test_half, which failed",
-        "P1-A1 cites t/test_b.py::test_good, which is not in the test report",
+        (
+            "P1-A1 cites t/test_b.py::test_good, which is not in the test report; "
+            "the nearest names are `t.test_a::test_good`, `t.test_a::test_bad`"
+        ),
     ]
 
 

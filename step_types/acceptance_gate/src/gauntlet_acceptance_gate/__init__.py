@@ -4,24 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import attrs
-
 import gauntlet
-
-
-@attrs.frozen(kw_only=True)
-class AcceptanceSettings:
-    junit_report: str | None = None
 
 
 @gauntlet.hookimpl
 def gauntlet_step_types() -> dict[str, str]:
     return {"acceptance_gate": "gauntlet_acceptance_gate.step:AcceptanceGate"}
-
-
-@gauntlet.hookimpl
-def gauntlet_settings() -> type:
-    return AcceptanceSettings
 
 
 @gauntlet.hookimpl

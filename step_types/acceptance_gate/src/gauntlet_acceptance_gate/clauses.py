@@ -10,7 +10,7 @@ import attrs
 from attrs.validators import min_len
 
 from gauntlet import GauntletError, read_text, structure
-from gauntlet_acceptance_gate.report import Report
+from gauntlet_test_results.report import Report
 
 MAP_FILE = "acceptance-map.json"
 
@@ -62,8 +62,19 @@ class AcceptanceMap:
             if clause.id not in planned:
                 yield f"{clause.id} is no clause of {self.phase} in the plan"
             for cited in clause.evidence:
-                if problem := report.problem_with(cited.id):
+                if problem := _problem_with(cited.id, report):
                     yield f"{clause.id} cites {cited.id}, which {problem}"
+
+
+def _problem_with(citation: str, report: Report) -> str | None:
+    """Every test that goes by the name must have passed."""
+    outcomes = {test.outcome for test in report.find(citation)}
+    if not outcomes:
+        nearest = ", ".join(f"`{name}`" for name in report.nearest(citation))
+        return f"is not in the test report; the nearest names are {nearest}"
+    if "failed" in outcomes:
+        return "failed"
+    return "was skipped" if "skipped" in outcomes else None
 
 
 def deferrals_of(mapped: Sequence[Deferral], commit_bodies: str) -> dict[str, str]:

@@ -1,10 +1,8 @@
 """Running the tests on the phase's own commit, and checking each clause against their report."""
 
 import json
-import os
-import shlex
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import ClassVar
 
 import attrs
@@ -23,7 +21,6 @@ from gauntlet import (
     unstructure,
     write_text,
 )
-from gauntlet_acceptance_gate import AcceptanceSettings
 from gauntlet_acceptance_gate.clauses import (
     MAP_FILE,
     AcceptanceMap,
@@ -31,19 +28,17 @@ from gauntlet_acceptance_gate.clauses import (
     stray_deferrals,
 )
 from gauntlet_acceptance_gate.guidance import DEFERRALS, stored_deferrals
-from gauntlet_acceptance_gate.report import Report, Test, read_reports
+from gauntlet_test_results.report import Report, Result
+from gauntlet_test_results.running import HOW_TO_REPORT, run_tests
 
-_NO_REPORT = (
-    "the tests left no JUnit report; have test_command write one to $GAUNTLET_JUNIT_REPORT, "
-    "or set junit_report"
-)
+_NO_REPORT = f"the tests left no report; {HOW_TO_REPORT}"
 
 
 @attrs.frozen(kw_only=True)
 class AcceptanceGate(Step):
     """`command` runs the tests, in place of the config's `test_command`."""
 
-    ignored_keys: ClassVar[Mapping[str, str]] = {"collector": "any JUnit XML report is read"}
+    ignored_keys: ClassVar[Mapping[str, str]] = {"collector": "any runner's report is read"}
 
     command: str | None = None
     map: str = f"artifacts/{MAP_FILE}"
@@ -53,9 +48,8 @@ class AcceptanceGate(Step):
             raise check.error("type", "it checks a phase, so put it under `foreach: plan.phases`")
         if not self.command and "test_command" not in check.config.values:
             raise check.error("command", "is missing; give the command that runs the tests")
-        for path in (self.map, check.config.get(AcceptanceSettings).junit_report or "."):
-            if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
-                raise check.error("map", f"{path!r} must be a relative path with no '..'")
+        if PurePosixPath(self.map).is_absolute() or ".." in PurePosixPath(self.map).parts:
+            raise check.error("map", f"{self.map!r} must be a relative path with no '..'")
         check.provides(MAP_FILE)
 
     def execute(self, ctx: StepContext) -> Done:
@@ -66,7 +60,7 @@ class AcceptanceGate(Step):
         doubt = None if planned else "the plan gives this phase no acceptance clauses"
         doubt = doubt or (None if tests else _NO_REPORT)
         mapped = self._map(ctx, required=doubt is None)
-        gaps = list(mapped.gaps(planned, Report(tests))) if doubt is None else []
+        gaps = list(mapped.gaps(planned, Report(tests, ctx.git.path))) if doubt is None else []
         bodies = ctx.git("log", "--no-show-signature", "--format=%b", f"{ctx.base_commit}..HEAD")
         deferrals = deferrals_of(mapped.deferrals, bodies)
         later = ctx.run.state.loops[self.id].labels[(ctx.state.iteration or 0) + 1 :]
@@ -103,33 +97,22 @@ class AcceptanceGate(Step):
                 raise Fail(str(error), reason="precondition") from None
             return AcceptanceMap(phase=phase, clauses=[])
 
-    def _run_tests(self, ctx: StepContext) -> tuple[list[Test], list[str]]:
+    def _run_tests(self, ctx: StepContext) -> tuple[list[Result], list[str]]:
         """The tests, and any hint at why they failed. A clean report serves for the same files."""
         command = self.command or ctx.config.values["test_command"]
-        pattern = ctx.config.get(AcceptanceSettings).junit_report
+        pattern = ctx.config.values.get("junit_report")
         identity = digest(json.dumps([ctx.git.content(ctx.git.revision()), command, pattern]))
-        kept = ctx.run.folder / "test-reports" / f"{identity[-16:]}.json"
+        kept = ctx.run.folder / "test-results" / f"{identity[-16:]}.json"
         if kept.exists():
-            return structure(json.loads(kept.read_bytes()), list[Test]), []
+            return structure(json.loads(kept.read_bytes()), list[Result]), []
         with ctx.copy("acceptance") as copy:
-            report = copy.home / "junit.xml"
-
-            def reports() -> list[Path]:
-                named = sorted(copy.tree.glob(pattern)) if pattern else []
-                return [path for path in (report, *named) if path.is_file()]
-
-            # A report that came with the tree says nothing about this run.
-            for stale in reports():
-                stale.unlink()
-            for_pytest = (
-                f"{os.environ.get('PYTEST_ADDOPTS', '')} --junitxml={shlex.quote(str(report))}"
-            )
-            env = {"GAUNTLET_JUNIT_REPORT": str(report), "PYTEST_ADDOPTS": for_pytest.strip()}
-            result = ctx.spawn(command, env=env, inside=copy)
-            if result.timed_out:
-                problem = f"the tests were ended after {self.timeout_s:g} s; resume to try again"
-                raise Halt("timeout", problem, details=result.tail)
-            tests = read_reports(reports())
+            ran = run_tests(ctx, command, inside=copy)
+        tests, result = ran.results, ran.process
+        if result.timed_out:
+            problem = f"the tests were ended after {self.timeout_s:g} s; resume to try again"
+            raise Halt("timeout", problem, details=result.tail)
+        if ran.unreadable:
+            raise Halt("precondition", ran.unreadable, details=result.tail)
         if tests and result.exit_code == 0:
             write_text(kept, json.dumps(unstructure(tests)))
         lacking = [path for path in copy.left_out if "cache" not in path]
