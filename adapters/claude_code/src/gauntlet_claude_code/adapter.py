@@ -21,9 +21,8 @@ from gauntlet import (
     GauntletError,
     Rehearsal,
     Turn,
-    read_text,
 )
-from gauntlet_claude_code import equipping, login, sandbox, settings
+from gauntlet_claude_code import deny_rules, equipping, instructions, login, sandbox, settings
 from gauntlet_claude_code.stream import Stream
 
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
@@ -43,7 +42,6 @@ _AWS_KEYS = (
     "AWS_SESSION_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
 )
-_PROJECT_NOTES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 # These tell the CLI that it runs inside another session, where it may refuse to start.
 _NESTING_MARKS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
 # The kernel retries as well; the CLI's own ten tries take three minutes to report a bad key.
@@ -106,11 +104,13 @@ class ClaudeCode(Equipment, CliAdapter):
     def preflight(self, checkout: Path) -> None:
         super().preflight(checkout)
         self.skill_folders(checkout)
+        deny_rules.for_tree(checkout, checkout, self._users_env)
+        self._instructions(checkout)
         if self.sandbox == "required" and (lack := sandbox.lack()):
             raise GauntletError(f"its sandbox is required, but {lack}")
 
     def diagnose(self, checkout: Path) -> Iterator[Check]:
-        user = settings.user_settings({**os.environ, **self.env})
+        user = settings.user_settings(self._users_env)
         if "apiKeyHelper" in user or self.query(checkout, "auth", "status").exit_code == 0:
             yield Check("ok", "claude login", "there is a login or a key")
         else:
@@ -137,11 +137,14 @@ class ClaudeCode(Equipment, CliAdapter):
         return [self.program(checkout), "--settings", json.dumps({"hooks": hooks}), prompt]
 
     def run(self, turn: Turn) -> str:
-        user = settings.user_settings({**os.environ, **self.env})
-        wanted = settings.compose(user, turn.gate)
+        user = settings.user_settings(self._users_env)
+        deny = deny_rules.for_tree(turn.cwd, turn.checkout, self._users_env)
+        wanted = settings.compose(user, deny.for_settings, turn.gate)
         env = self._env(turn, user)
+        uneditable = deny_rules.uneditable_paths(deny.for_settings, turn.cwd)
+        placeholders = sandbox.placeholders(turn.cwd, uneditable)
         if self._is_sandboxed(turn.access):
-            env |= sandbox.git_env(turn, env)
+            env |= sandbox.git_env(turn, env, placeholders)
             wanted["sandbox"] = sandbox.settings(
                 turn, self.writable_folders(turn), self.allowed_domains
             )
@@ -154,18 +157,23 @@ class ClaudeCode(Equipment, CliAdapter):
         stream = Stream(turn.emit)
         with ExitStack() as stack:
             if turn.access == "write":
-                stack.callback(sandbox.remove_placeholders, turn.cwd)
+                stack.callback(sandbox.remove_placeholders, turn.cwd, placeholders)
             notes = stack.enter_context(
                 tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=turn.scratch)
             )
             notes.write(self._system_prompt(turn))
             notes.flush()
-            command += ["--append-system-prompt-file", notes.name, *self._request_flags(turn)]
+            command += ["--append-system-prompt-file", notes.name]
+            command += self._request_flags(turn, deny.for_flags)
             command += stack.enter_context(equipping.flags(self, turn))
             process = self.exchange(turn, command, env, json.dumps(request) + "\n", stream.feed)
         if turn.gate:
             turn.gate.blocked = stream.blocked
         return stream.reply(process)
+
+    @property
+    def _users_env(self) -> dict[str, str]:
+        return {**os.environ, **self.env}
 
     def _is_sandboxed(self, access: Access) -> bool:
         wanted = self.sandbox == "required" or (self.sandbox == "auto" and not sandbox.lack())
@@ -202,22 +210,24 @@ class ClaudeCode(Equipment, CliAdapter):
             command += ["--allowedTools", ",".join([*offered, *servers])]
         return [*command, "--settings", json.dumps(wanted)]
 
-    def _request_flags(self, turn: Turn) -> list[str]:
+    def _request_flags(self, turn: Turn, denied: list[str]) -> list[str]:
         options = {
             "--model": self.model,
             "--effort": "low" if turn.effort == "minimal" else turn.effort,
             "--max-budget-usd": None if self.price else turn.budget_usd,
-            "--disallowedTools": ",".join(self.disallowed_tools),
+            "--disallowedTools": ",".join([*self.disallowed_tools, *denied]),
             "--json-schema": turn.schema and json.dumps(turn.schema),
             "--resume": turn.session,
         }
         return [f"{flag}={value}" for flag, value in options.items() if value]
 
     def _system_prompt(self, turn: Turn) -> str:
-        """Without settings the CLI skips CLAUDE.md. The checkout's is out of agents' reach."""
-        paths = [turn.checkout / name for name in _PROJECT_NOTES if turn.access != "none"]
-        notes = [read_text(path) for path in paths if path.is_file()]
-        return "\n\n".join([*notes, self.append_system_prompt]).strip()
+        teams = "" if turn.access == "none" else self._instructions(turn.checkout)
+        return f"{teams}\n\n{self.append_system_prompt}".strip()
+
+    def _instructions(self, checkout: Path) -> str:
+        excludes = settings.instruction_excludes(checkout, self._users_env)
+        return instructions.prompt(checkout, self._users_env, excludes)
 
     def _read_back(self, turn: Turn, command: list[str], env: dict[str, str]) -> Mapping[str, Any]:
         """Ask the CLI which settings it has taken. No model is called."""

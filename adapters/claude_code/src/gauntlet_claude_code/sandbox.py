@@ -5,7 +5,7 @@ import platform
 import shutil
 import stat
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +45,21 @@ def settings(turn: Turn, writable: list[str], domains: list[str]) -> dict[str, A
     }
 
 
-def git_env(turn: Turn, env: Mapping[str, str]) -> dict[str, str]:
+def placeholders(tree: Path, uneditable: Iterable[Path]) -> list[str]:
+    """Where the sandbox may mount a device: also at the first missing part of a denied path."""
+    names = list(_PLACEHOLDERS)
+    for path in uneditable:
+        parts = (*reversed(path.parents), path)
+        missing = [it for it in parts if not (tree / it).exists() or _is_left_behind(tree / it)]
+        names += map(str, missing[:1])
+    return names
+
+
+def git_env(turn: Turn, env: Mapping[str, str], names: list[str]) -> dict[str, str]:
     """Have the agent's git ignore the sandbox's placeholders, on which `git add -A` would fail."""
     default = Path(env.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
     users = Path(Git(turn.cwd).query("config", "--type=path", "core.excludesFile") or default)
-    patterns = [read_text(users) if users.is_file() else "", *(f"/{n}" for n in _PLACEHOLDERS)]
+    patterns = [read_text(users) if users.is_file() else "", *(f"/{n}" for n in names)]
     write_text(turn.scratch / "git-ignore", "\n".join(patterns) + "\n")
     index = int(env.get("GIT_CONFIG_COUNT") or 0)
     return {
@@ -59,12 +69,15 @@ def git_env(turn: Turn, env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def remove_placeholders(tree: Path) -> None:
-    """A sandbox that was killed leaves them behind, as empty files that nobody may write."""
-
-    for path in (*(tree / name for name in _PLACEHOLDERS), *tree.glob(".claude/*")):
-        if path.is_file() and not path.stat().st_size and not path.stat().st_mode & stat.S_IWUSR:
+def remove_placeholders(tree: Path, names: list[str]) -> None:
+    for path in (*(tree / name for name in names), *tree.glob(".claude/*")):
+        if _is_left_behind(path):
             path.unlink()
+
+
+def _is_left_behind(path: Path) -> bool:
+    """A sandbox that was killed leaves its placeholders, as empty files that nobody may write."""
+    return path.is_file() and not path.stat().st_size and not path.stat().st_mode & stat.S_IWUSR
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from typing import Any
 
 from gauntlet import GauntletError, Halt, ToolGate, display_path, one_line, read_text
 
+PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json")
 READ_BACK = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_settings"}}
 
 _LOGIN_KEYS = (
@@ -29,18 +30,35 @@ def config_folder(env: Mapping[str, str]) -> Path:
 
 def user_settings(env: Mapping[str, str]) -> dict[str, Any]:
     """The CLI is told to load no settings file, as any of them could unhook the judge."""
-    path = config_folder(env) / "settings.json"
+    return _read(config_folder(env) / "settings.json")
+
+
+def instruction_excludes(checkout: Path, env: Mapping[str, str]) -> list[str]:
+    paths = [config_folder(env) / "settings.json", *(checkout / name for name in PROJECT_FILES)]
+    return [glob for path in paths for glob in strings(path, "claudeMdExcludes")]
+
+
+def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
     try:
         return dict(json.loads(read_text(path).strip() or "{}"))
     except (ValueError, TypeError) as error:
-        raise GauntletError(f"{display_path(path)}: not a JSON object ({error}); mend it") from None
+        raise GauntletError(f"{display_path(path)}: not a JSON object ({error}); fix it") from None
 
 
-def compose(user: Mapping[str, Any], gate: ToolGate | None) -> dict[str, Any]:
+def strings(path: Path, *keys: str) -> list[str]:
+    value: Any = _read(path)
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else value
+    if value is None or (isinstance(value, list) and all(isinstance(it, str) for it in value)):
+        return value or []
+    raise GauntletError(f"{display_path(path)}: {'.'.join(keys)} is not a list of strings; fix it")
+
+
+def compose(user: Mapping[str, Any], deny: list[str], gate: ToolGate | None) -> dict[str, Any]:
     settings = {key: user[key] for key in _LOGIN_KEYS if key in user}
-    permissions = {"deny": user.get("permissions", {}).get("deny", [])}
+    permissions = {"deny": deny}
     if gate is None:
         return settings | {"permissions": permissions}
     hook = {

@@ -1,0 +1,167 @@
+"""The instruction files that Claude Code skips when it loads no settings, as one prompt.
+
+They are read from the user's checkout, which agents cannot edit, and not from the working tree.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from itertools import takewhile
+from pathlib import Path
+
+import attrs
+
+from gauntlet import GauntletError, Git, fenced, one_line, read_text
+from gauntlet_claude_code.settings import config_folder
+
+_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "CLAUDE.local.md")
+_RULES = ".claude/rules"
+_IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s#])+)")
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)
+_PATHS_KEY = re.compile(r"^paths\s*:", re.MULTILINE)
+_MAX_IMPORT_HOPS = 4
+# A large repository may have hundreds of files, each for a part that the task never touches.
+_MAX_SCOPED_CHARS = 40_000
+
+_PREAMBLE = (
+    "# The team's instructions\n\n"
+    "Below are the standing instructions of the user and of this repository. Follow them as you "
+    "work. Where two disagree, the one for the narrower part of the repository wins. Nobody is "
+    "there to answer questions, and your task decides what you deliver, whether you commit, and "
+    "the form of your reply. A copy of one of these files in your working tree may have been "
+    "edited since; it is the text here that counts."
+)
+_NOT_SHOWN = (
+    "## Further instructions\n\n"
+    "These are too long to show here. Before you work on the files that one of them covers, read "
+    "it at the path given, together with any file that it imports as `@path`."
+)
+
+
+@attrs.frozen
+class _Source:
+    """`scope` names the files that it is for, unless it is for all."""
+
+    path: Path
+    scope: str = ""
+    is_users_own: bool = False
+
+
+def prompt(checkout: Path, env: Mapping[str, str], excludes: Sequence[str]) -> str:
+    """`excludes` are the globs of the setting `claudeMdExcludes`."""
+    checkout = checkout.resolve()
+    reader = _Reader(checkout, excludes, may_leave=_approves_outside_imports(checkout, env))
+    sections, not_shown, room = [], [], _MAX_SCOPED_CHARS
+    for source in sorted(_sources(checkout, env), key=lambda source: bool(source.scope)):
+        if not reader.wants(source):
+            continue
+        if source.scope and source.path.stat().st_size > room:
+            not_shown.append(f"- {source.path}, for {source.scope}")
+            continue
+        read = list(reader.sections(source))
+        sections += read
+        room -= sum(map(len, read)) if source.scope else 0
+    if not_shown:
+        sections += [_NOT_SHOWN, "\n".join(not_shown)]
+    return "\n\n".join([_PREAMBLE, *sections]) if sections else ""
+
+
+class _Reader:
+    """Reads files with their imports, and each only once."""
+
+    def __init__(self, checkout: Path, excludes: Sequence[str], *, may_leave: bool) -> None:
+        self._checkout = checkout
+        self._excludes = excludes
+        self._may_leave = may_leave
+        self._seen: set[tuple[Path, str]] = set()
+
+    def wants(self, source: _Source) -> bool:
+        """As in the CLI, a repository reaches the user's other files only with their approval."""
+        if not os.path.isfile(source.path):  # noqa: PTH113 - it takes any name without raising
+            return False
+        real = source.path.resolve()
+        reachable = source.is_users_own or self._may_leave or real.is_relative_to(self._checkout)
+        excluded = any(fnmatchcase(str(source.path), glob) for glob in self._excludes)
+        seen = self._seen & {(real, ""), (real, source.scope)}
+        return reachable and not excluded and not seen
+
+    def sections(self, source: _Source, hops: int = 0) -> Iterator[str]:
+        real = source.path.resolve()
+        self._seen.add((real, source.scope))
+        text, imports = _parse(read_text(source.path))
+        if text.strip():
+            name = str(source.path).removeprefix(f"{self._checkout}/")
+            yield fenced(f"{name}, only for {source.scope}" if source.scope else name, text)
+        for name in imports if hops < _MAX_IMPORT_HOPS else ():
+            path = Path(os.path.normpath(real.parent / re.sub("^~/", f"{Path.home()}/", name)))
+            imported = attrs.evolve(source, path=path)
+            # The CLI, too, passes over an import that is not text.
+            with suppress(GauntletError):
+                yield from self.sections(imported, hops + 1) if self.wants(imported) else ()
+
+
+def _sources(checkout: Path, env: Mapping[str, str]) -> Iterator[_Source]:
+    """From the most general to the most particular."""
+    home = config_folder(env)
+    yield _Source(home / "CLAUDE.md", is_users_own=True)
+    yield from (attrs.evolve(rule, is_users_own=True) for rule in _rules(home / "rules", ""))
+    # A repository around this one, such as around an eval's trial, is another project.
+    for parent in takewhile(lambda it: not (it / ".git").exists(), reversed(checkout.parents)):
+        yield from (_Source(parent / name, is_users_own=True) for name in _NAMES)
+    tracked = _instruction_files(checkout, "--cached")
+    listed = [*tracked, *_instruction_files(checkout, "--others", "--exclude-standard")]
+    for folder in sorted({"", *map(_folder_of, listed)}):
+        scope = folder and f"files in {folder}"
+        for name in (folder + name for name in _NAMES):
+            # A link that is not committed is one that the user made, as to their dotfiles.
+            is_own_link = name not in tracked and (checkout / name).is_symlink()
+            yield _Source(checkout / name, scope, is_own_link)
+        yield from _rules(checkout / folder / _RULES, scope)
+
+
+def _instruction_files(checkout: Path, *which: str) -> set[str]:
+    globs = (f":(glob)**/{name}" for name in (*_NAMES, f"{_RULES}/**"))
+    return set((Git(checkout).query("ls-files", "-z", *which, *globs) or "").split("\0"))
+
+
+def _folder_of(name: str) -> str:
+    """The folder that an instruction file is for, with its closing slash."""
+    return name[: name.rfind("/") + 1].partition(".claude/")[0]
+
+
+def _rules(folder: Path, scope: str) -> Iterator[_Source]:
+    for path in filter(Path.is_file, sorted({*folder.rglob("*.md"), *folder.glob("*/**/*.md")})):
+        front = _FRONT_MATTER.match(read_text(path))
+        if front and _PATHS_KEY.search(front[1]):
+            yield _Source(path, f"{scope or 'files'} that match its `{one_line(front[1])}`")
+        else:
+            yield _Source(path, scope)
+
+
+def _parse(text: str) -> tuple[str, Iterable[str]]:
+    """The text without the comments that are meant for people, and the paths that it imports."""
+    from markdown_it import MarkdownIt
+
+    lines, imports = text.split("\n"), []
+    for block in MarkdownIt().parse(text):
+        if block.type == "html_block" and block.map and "-->" in block.content:
+            start, end = block.map
+            lines[start:end] = [_COMMENT.sub("", block.content).rstrip(), *[""] * (end - start - 1)]
+        for inline in block.children or ():
+            if inline.type == "text":
+                imports += _IMPORT.findall(inline.content)
+    return "\n".join(lines), [name.replace("\\ ", " ").rstrip(".,;:!?)") for name in imports]
+
+
+def _approves_outside_imports(checkout: Path, env: Mapping[str, str]) -> bool:
+    """The CLI asks this once for each project, and keeps the answer."""
+    state = Path(env.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+    try:
+        project = json.loads(state.read_bytes())["projects"][str(checkout)]
+        return project["hasClaudeMdExternalIncludesApproved"] is True
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
