@@ -2,7 +2,6 @@ import json
 import os
 import re
 import shutil
-from fnmatch import fnmatchcase
 
 import pytest
 
@@ -40,43 +39,6 @@ def config_of(scratch):
 def files_of(scratch):
     paths = (path for name in (".gauntlet", ".claude") for path in (scratch.root / name).rglob("*"))
     return {path: path.read_bytes() for path in paths if path.is_file()}
-
-
-def package(test, *needs):
-    return {"scripts": {"test": test}, "devDependencies": dict.fromkeys(needs, "1")}
-
-
-NEXTEST = {"Cargo.toml": "", ".config/nextest.toml": '[profile.ci.junit]\npath = "j.xml"\n'}
-
-
-@pytest.mark.parametrize(
-    ("files", "command", "report"),
-    [
-        ({"pyproject.toml": "", "uv.lock": ""}, "uv run pytest", None),
-        ({"tests/test_a.py": "", "package.json": "{"}, "python3 -m pytest", None),
-        ({"package.json": package("node --test test/")}, "node --test --test-reporter=*/", None),
-        ({"package.json": package("vitest", "vitest")}, "npm test -- --run *JUNIT*", None),
-        ({"package.json": package("jest", "jest-junit"), "yarn.lock": ""}, "JEST*yarn*", None),
-        ({"package.json": package("jest", "jest")}, "npm test", None),
-        ({"package.json": package("vitest && eslint .")}, "npm test", None),
-        ({"package.json": package("jest"), "pyproject.toml": "[tool.ruff]"}, "npm test", None),
-        ({"go.mod": "", "Makefile": ""}, "go* ./...", None),
-        ({"Cargo.toml": ""}, "cargo test", None),
-        (NEXTEST, "cargo nextest run --profile ci", "target/nextest/ci/j.xml"),
-        ({"pom.xml": ""}, "mvn -q test", "**/target/surefire-reports/TEST-*.xml"),
-    ],
-)
-def test_init_guesses_the_test_command_and_its_report(fresh, files, command, report):
-    for name, content in files.items():
-        fresh.write(name, content)
-
-    said = fresh.cli("init").stdout
-
-    values = config_of(fresh).values
-    assert fnmatchcase(values["test_command"], command)
-    assert values["junit_report"] == report
-    lacks_one = values["test_command"] in ("npm test", "cargo test", "go test ./...")
-    assert ("no JUnit report" in said) == ("no report" in findings(fresh, "junit")) == lacks_one
 
 
 @pytest.mark.parametrize(

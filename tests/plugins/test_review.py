@@ -12,7 +12,7 @@ import pytest
 
 import gauntlet
 from gauntlet.testing import Say
-from helpers import assert_refused, bash, script
+from helpers import assert_refused, bash, executable, only_on_path, script
 from real_agents import Claude, Codex, need
 from reviewing import FIX, confirm, finding, review, triage
 
@@ -198,6 +198,20 @@ def test_with_test_a_failure_keeps_the_fixes_off_the_branch(scratch):
     assert (scratch.cli("review", "--test").exit_code, log(scratch)) == (1, ["Add a"])
 
 
+@pytest.mark.parametrize(("wanted", "exit_code"), [("fix", 0), ("more", 1)])
+def test_with_test_and_no_test_command_the_guess_is_set_up_and_run(scratch, wanted, exit_code):
+    agents(scratch, review(call="r[2-9]-review"))
+    npm = f"#!/bin/sh\ncase $1 in ci) cp a.txt a.log;; run) grep {wanted} a.log;; *) exit 2;; esac"
+    executable(only_on_path("sh", "git", "cp", "grep", "bash") / "npm", npm)
+    scratch.write("package.json", {"scripts": {"test": "vitest"}, "devDependencies": {"a": "1"}})
+    scratch.write("package-lock.json", "{}")
+    scratch.write(".gitignore", "*.log")
+    scratch.commit()
+
+    assert scratch.cli("review", "--test").exit_code == exit_code
+    assert ("fix" in (scratch.root / "a.txt").read_text()) == (exit_code == 0)
+
+
 @pytest.mark.parametrize(
     ("flags", "complaint"),
     [
@@ -211,6 +225,7 @@ def test_with_test_a_failure_keeps_the_fixes_off_the_branch(scratch):
         (["--issue", "ENG-1"], "export LINEAR_API_KEY"),
         (["--pr", "7"], "no remote called origin"),
         (["--response", "Go."], "drop --response"),
+        (["--test"], "no build file says how to run the tests"),
     ],
 )
 def test_what_cannot_be_reviewed_gets_one_line(scratch, flags, complaint):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gauntlet import Check, GauntletError, Project, YamlNode, digest, display_path, read_text
+from gauntlet_project.guess import ADD_A_REPORTER, guess_tests
 from gauntlet_project.origins import Origins
 from gauntlet_project.scaffold import PLAYBOOKS, skill_path
 
@@ -56,8 +57,17 @@ def drift(project: Project) -> Iterator[Check]:
 
 def junit(project: Project) -> Iterator[Check]:
     """`init` knows whether the command that it guessed leaves a report."""
-    tests, values = Origins(project).record.tests, project.config.values
-    guessed = tests and values.get("test_command") == tests.command
-    if tests and tests.lack and guessed and not values.get("junit_report"):
+    origins, values = Origins(project), project.config.values
+    given = origins.record.tests
+    unchanged = given and values.get("test_command") == given.command
+    if not (given and given.lack and unchanged) or values.get("junit_report"):
+        return
+    today = guess_tests(project.root)
+    if today is None or today.lack:
         finding = "the tests leave no report, so each phase will wait for you"
-        yield Check("warning", "JUnit", finding, f"{tests.lack}, and run `gauntlet init` again")
+        yield Check("warning", "JUnit", finding, ADD_A_REPORTER)
+        return
+    remedy = f"set test_command to `{today.command}`"
+    if origins.is_unedited(project.config.path):
+        remedy = "run `gauntlet init`, which will update it"
+    yield Check("warning", "JUnit", "test_command may not report every test", remedy)

@@ -1,5 +1,6 @@
 """`init` and `new`. Neither ever overwrites a person's work."""
 
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import click
 
 from gauntlet import GauntletError, Project, display_path, pass_project, printable, write_text
 from gauntlet_project.casts import CASTS, IN_WORDS, detect_cast, profiles_as_yaml
+from gauntlet_project.commit_style import uses_conventional_commits
 from gauntlet_project.guess import guess_tests
 from gauntlet_project.origins import Origins, Outcome, Record
 from gauntlet_project.scaffold import CONFIG_FILE, aids, config_text
@@ -58,22 +60,25 @@ def _configure(project: Project, origins: Origins, agents: str | None) -> Outcom
     if not path.exists():
         record.cast = record.tests = None
     record.cast = agents or record.cast or detect_cast()
-    # A guess that left no report is made again, as the user may have taken the advice.
-    if record.tests is None or record.tests.lack:
-        record.tests = guess_tests(project.root)
-    return tell(origins.offer(path, config_text(record)), path)
+    record.tests = guess_tests(project.root) or record.tests
+    text = config_text(record, conventional=uses_conventional_commits(project.root))
+    return tell(origins.offer(path, text), path)
 
 
 def _about_the_tests(record: Record) -> str:
     tests = record.tests
     if tests is None:
         return "No build file says how to run the tests, so set test_command in the config."
-    said = (
-        f"Tests will run with `{printable(tests.command)}`; change test_command if that is wrong."
-    )
+    lines = ["The tests will run with this (test_command):", _quoted(tests.command)]
+    if tests.setup:
+        lines += ["Each worktree will be set up with this (worktree.setup):", _quoted(tests.setup)]
     if tests.lack:
-        said += f"\nThat leaves no JUnit report, so each phase will wait for you; {tests.lack}."
-    return said
+        lines.append(f"The tests leave no report, so each phase will wait for you; {tests.lack}.")
+    return "\n".join(lines)
+
+
+def _quoted(command: str) -> str:
+    return textwrap.indent(printable(command), "    ")
 
 
 def _join(project: Project) -> None:

@@ -1,7 +1,7 @@
 """The files that `init` gives a repository."""
 
-import json
 import re
+import textwrap
 from pathlib import Path
 from string import Template
 
@@ -16,19 +16,23 @@ PLAYBOOKS = {
 }
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_CONVENTIONAL = "commit_style: conventional  # as this repository's own commits are\n"
 _PLAIN_IN_YAML = re.compile(r"[\w./][\w ./=-]*")
 
 
-def config_text(record: Record) -> str:
+def config_text(record: Record, *, conventional: bool) -> str:
     tests = record.tests
     keys = [f"test_command: {_scalar(tests.command if tests else '')}"]
     if tests and tests.junit_report:
         keys.append(f"junit_report: {_scalar(tests.junit_report)}")
     worktree = "# worktree:\n#   setup: make install\n#   copy: [.env]"
     if tests and tests.setup:
-        worktree = f"worktree:\n  setup: {_scalar(tests.setup)}\n  # copy: [.env]"
+        worktree = f"worktree:\n  setup: {_scalar(tests.setup, depth=2)}\n  # copy: [.env]"
     return Template(read_text(_TEMPLATES / "config.yaml")).substitute(
-        tests="\n".join(keys), worktree=worktree, agents=profiles_as_yaml(record.cast)
+        commits=_CONVENTIONAL if conventional else "",
+        tests="\n".join(keys),
+        worktree=worktree,
+        agents=profiles_as_yaml(record.cast),
     )
 
 
@@ -50,7 +54,7 @@ def aids(project: Project, origins: Origins) -> dict[Path, str]:
     return texts
 
 
-def _scalar(text: str) -> str:
-    if _PLAIN_IN_YAML.fullmatch(text):
-        return text
-    return json.dumps(text, ensure_ascii=False) if "'" in text else f"'{text}'"
+def _scalar(text: str, depth: int = 1) -> str:
+    if "\n" in text or "'" in text:
+        return "|-\n" + textwrap.indent(text, "  " * depth)
+    return text if _PLAIN_IN_YAML.fullmatch(text) else f"'{text}'"

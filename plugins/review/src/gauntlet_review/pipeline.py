@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from gauntlet import Git, Project, YamlNode, printable
+from gauntlet import GauntletError, Git, Project, YamlNode, printable
+from gauntlet_project.guess import guess_tests
 from gauntlet_review.intent import Intent
 from gauntlet_review.target import Target
 
@@ -25,16 +26,30 @@ def filled_in(
             cycle["fixer"] = None
     last_steps = pipeline["stages"][-1]["steps"]
     if test:
-        tests: dict[str, Any] = {
-            "id": "review-tests",
-            "type": "shell",
-            "run": "{{config.test_command}}",
-        }
+        *setup, tests = _test_steps(project)
         if fix and cycles and cycles[-1] in last_steps:
             tests["on_fail"] = {"route_to": cycles[-1]["id"], "max_retries": 1}
-        last_steps.append(tests)
+        last_steps += [*setup, tests]
     if fix:
         tip = target.branch and Git(project.root).resolve(f"refs/heads/{target.branch}")
         landing = {"type": "review_landing", "branch": target.branch, "tip": tip}
         last_steps.append({"id": "review-landing", **landing})
     return json.dumps(pipeline, indent=2, default=str)
+
+
+def _test_steps(project: Project) -> list[dict[str, Any]]:
+    """The config's tests, or else those that `init` would guess, after their set-up."""
+    config = project.config
+    given = YamlNode.load(config.path).value if config.path.exists() else None
+    if given and given.get("test_command"):
+        commands = {"review-tests": "{{config.test_command}}"}
+    elif guess := guess_tests(project.root):
+        commands = {"review-tests": guess.command}
+        if guess.setup and not config.core.worktree.setup:
+            commands = {"review-setup": guess.setup, **commands}
+    else:
+        raise GauntletError(
+            "no build file says how to run the tests; "
+            "set test_command in .gauntlet/config.yaml, or drop --test"
+        )
+    return [{"id": name, "type": "shell", "run": command} for name, command in commands.items()]

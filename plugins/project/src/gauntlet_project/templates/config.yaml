@@ -4,10 +4,10 @@
 base_branch: current      # a run starts from, and merges into, the branch you are on
 run_root: .gauntlet/runs  # PRDs, plans and the records of runs
 asset_root: .gauntlet     # what `gauntlet eject` copies here overrides the built-in file
-
+$commits
 # Runs in the run's own worktree after each phase, and again after its review.
-# Acceptance clauses are checked against its JUnit XML report: pytest's, one that
-# it writes to $$GAUNTLET_JUNIT_REPORT, or one at the path `junit_report`.
+# Acceptance clauses are checked against its report: that of pytest, Go or Cargo,
+# one that it writes to $$GAUNTLET_JUNIT_REPORT, or one at the path `junit_report`.
 $tests
 
 # A fresh worktree has only what is committed. Say here what else it needs.

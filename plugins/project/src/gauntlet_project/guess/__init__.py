@@ -1,0 +1,118 @@
+"""Guessing from a repository's build files how its tests are set up, run and reported.
+
+A guess depends on the repository's files alone, so that every machine makes the same one.
+"""
+
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+
+from gauntlet import GauntletError, Git
+from gauntlet_project.guess.compiled import cargo, go, jvm
+from gauntlet_project.guess.model import ADD_A_REPORTER, Folder, Tests
+from gauntlet_project.guess.node import node, node_without_script
+from gauntlet_project.guess.python import python
+
+__all__ = ["ADD_A_REPORTER", "Tests", "guess_tests"]
+
+Toolchain = Callable[[Folder], Tests | None]
+
+# Each with the names of the manifests by which a folder below the top is a project of its own.
+_MANIFESTS: dict[Toolchain, set[str]] = {
+    cargo: {"Cargo.toml"},
+    go: {"go.mod"},
+    jvm: {"pom.xml", "build.gradle", "build.gradle.kts"},
+    python: {"pyproject.toml", "setup.py", "requirements.txt"},
+    node: {"package.json"},
+}
+_DEEPEST_PROJECT = 2
+_NO_PROJECT = re.compile(
+    r"[._].*|docs?|examples?|samples?|templates?|tests?|testdata|fixtures|e2e|bench(marks?|es)?"
+    r"|fuzz|scripts|tools|vendor|third.party|node_modules",
+    re.IGNORECASE,
+)
+_PYTHON_TEST = re.compile(r"test_.*\.py|.*_test\.py")
+
+
+def guess_tests(root: Path) -> Tests | None:
+    """One guess for all of the repository's projects, or None if no build file says anything."""
+    listing = Git(root)("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    top = Folder(root, frozenset(PurePosixPath(name) for name in listing.split("\0") if name))
+    projects = list(_projects(top))
+    if any(tests.command for _, tests in projects):
+        return _combined(projects)
+    return _attempt(node_without_script, top) or _attempt(_make, top)
+
+
+def _projects(top: Folder) -> Iterator[tuple[Folder, Tests]]:
+    """A project stands for those of its own toolchain that lie below it."""
+    found: list[tuple[Toolchain, Folder, Tests]] = []
+    for toolchain, manifests in _MANIFESTS.items():
+        covered: list[PurePosixPath] = []
+        for path in _candidates(manifests, top.files):
+            folder = Folder(top.root, top.files, str(path))
+            if any(map(path.is_relative_to, covered)):
+                continue
+            if tests := _attempt(toolchain, folder):
+                found.append((toolchain, folder, tests))
+                if tests.command:
+                    covered.append(path)
+    for toolchain, folder, tests in found:
+        # pytest fails where it finds no test, which must not hide another project's tests.
+        if toolchain is not python or len(found) == 1 or _has_python_tests(folder):
+            yield folder, tests
+
+
+def _candidates(manifests: set[str], files: frozenset[PurePosixPath]) -> list[PurePosixPath]:
+    """The top, and then the folders that have one of these manifests."""
+    folders = {file.parent for file in files if file.name in manifests}
+    return sorted(
+        folder
+        for folder in {PurePosixPath(), *folders}
+        if len(folder.parts) <= _DEEPEST_PROJECT
+        and not any(map(_NO_PROJECT.fullmatch, folder.parts))
+    )
+
+
+def _has_python_tests(folder: Folder) -> bool:
+    named = (file for file in folder.files if _PYTHON_TEST.fullmatch(file.name))
+    return any(file.is_relative_to(folder.name) for file in named)
+
+
+def _attempt(toolchain: Toolchain, folder: Folder) -> Tests | None:
+    try:
+        return toolchain(folder)
+    except (GauntletError, ValueError, AttributeError, TypeError):
+        return None  # A build file that its own tool could not read says nothing.
+
+
+def _make(folder: Folder) -> Tests | None:
+    has_target = re.search(r"(?m)^test\s*:", folder.read("Makefile"))
+    return Tests("make test", lack=ADD_A_REPORTER) if has_target else None
+
+
+def _combined(projects: list[tuple[Folder, Tests]]) -> Tests:
+    commands = [(folder, tests.command) for folder, tests in projects if tests.command]
+    setups = [(folder, tests.setup) for folder, tests in projects if tests.setup]
+    if len(commands) == 1:
+        command = _inside(*commands[0], alone=True)
+    else:
+        # Every project's tests run, so that the report is whole even if the first ones fail.
+        each = (f"{_inside(*pair)} || failed=1" for pair in commands)
+        command = "\n".join(["failed=0", *each, "test $failed = 0"])
+    return Tests(
+        command,
+        junit_report=next((t.junit_report for _, t in projects if t.junit_report), None),
+        setup=" &&\n".join(_inside(*pair, alone=len(setups) == 1) for pair in setups) or None,
+        lack=next((tests.lack for _, tests in projects if tests.lack), None),
+    )
+
+
+def _inside(folder: Folder, command: str, *, alone: bool = False) -> str:
+    """The command as it is run from the top. Among others, it has a shell of its own."""
+    if not folder.is_top:
+        place = shlex.quote(f"./{folder.name}" if folder.name.startswith("-") else folder.name)
+        is_list = "\n" in command or "||" in command
+        command = f"cd {place} || exit\n{command}" if is_list else f"cd {place} && {command}"
+    return command if alone else "({})".format(command.replace("\n", "; "))

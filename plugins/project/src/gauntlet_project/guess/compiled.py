@@ -1,0 +1,34 @@
+"""Go, Cargo, Maven and Gradle."""
+
+import tomllib
+
+from gauntlet_project.guess.model import Folder, Tests
+
+
+def go(folder: Folder) -> Tests | None:
+    if not folder.has("go.mod"):
+        return None
+    # Agents have no network, so the modules are fetched for them.
+    downloads = folder.has("go.sum") and not folder.has("vendor/modules.txt")
+    return Tests("go test -json ./...", setup="go mod download" if downloads else None)
+
+
+def cargo(folder: Folder) -> Tests | None:
+    if not folder.has("Cargo.toml"):
+        return None
+    workspace = tomllib.loads(folder.read("Cargo.toml")).get("workspace")
+    # Without the flag, a workspace whose top is also a package tests only that package.
+    scope = "" if workspace is None or "default-members" in workspace else " --workspace"
+    setup = "cargo fetch --locked" if folder.has("Cargo.lock") else "cargo fetch"
+    return Tests(f"cargo test{scope} --no-fail-fast", setup=setup)
+
+
+def jvm(folder: Folder) -> Tests | None:
+    if folder.has("pom.xml", "mvnw"):
+        maven = "./mvnw" if folder.has("mvnw") else "mvn"
+        command = f"{maven} --batch-mode --quiet --fail-at-end test"
+        return Tests(command, "**/target/surefire-reports/TEST-*.xml")
+    if folder.has("gradlew", "build.gradle*", "settings.gradle*"):
+        gradle = "./gradlew" if folder.has("gradlew") else "gradle"
+        return Tests(f"{gradle} test --continue", "**/build/test-results/*/TEST-*.xml")
+    return None

@@ -1,0 +1,68 @@
+"""What a guess is made from, and what it says."""
+
+import re
+from pathlib import Path, PurePosixPath
+
+import attrs
+
+from gauntlet import read_text
+
+ADD_A_REPORTER = "have test_command write JUnit XML to $GAUNTLET_JUNIT_REPORT, or set junit_report"
+
+
+@attrs.frozen
+class Tests:
+    """How a project's tests are run.
+
+    `setup` makes an environment inside the tree that it runs in. It is safe to run again, and
+    never rewrites a lock file.
+    `lack` says how to get a report, where the command as it is leaves none.
+    """
+
+    command: str
+    junit_report: str | None = None
+    setup: str | None = None
+    lack: str | None = None
+
+
+@attrs.frozen
+class Folder:
+    """The repository's top, or a folder below it that may hold a project of its own.
+
+    `files` are all that git does not ignore, from the top. A worktree will have no others.
+    """
+
+    root: Path
+    files: frozenset[PurePosixPath]
+    name: str = "."
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.name
+
+    @property
+    def top(self) -> "Folder":
+        return attrs.evolve(self, name=".")
+
+    @property
+    def is_top(self) -> bool:
+        return self.name == "."
+
+    @property
+    def report(self) -> str:
+        """The shell word for this folder's report, which is written only when one is asked for.
+
+        Each folder has its own suffix, so that one runner does not overwrite another's report.
+        """
+        suffix = re.sub(r"[^\w-]", "-", self.name)
+        own = "" if self.is_top else f"${{GAUNTLET_JUNIT_REPORT:+.{suffix}}}"
+        return f'"${{GAUNTLET_JUNIT_REPORT:-/dev/null}}{own}"'
+
+    def has(self, *patterns: str) -> bool:
+        paths = (path for pattern in patterns for path in self.path.glob(pattern))
+        return any(PurePosixPath(path.relative_to(self.root)) in self.files for path in paths)
+
+    def read(self, name: str) -> str:
+        """The file's text, which is empty if there is no such file."""
+        path = self.path / name
+        return read_text(path) if path.is_file() else ""
