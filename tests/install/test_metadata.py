@@ -55,7 +55,8 @@ def distributions():
 @pytest.mark.parametrize("folder", PLUGINS, ids=lambda folder: folder.name)
 def test_a_plugin_declares_exactly_what_it_imports(folder, distributions):
     names = set(imported_modules(folder)) - sys.stdlib_module_names
-    names -= {"gauntlet", "gauntlet_runs", *(package.name for package in folder.glob("src/*"))}
+    bundled = (ROOT / "gauntlet_core" / "bundled").iterdir()
+    names -= {"gauntlet", *(package.name for package in (*bundled, *folder.glob("src/*")))}
     imported = {name if name.startswith("gauntlet") else distributions[name][0] for name in names}
     declared = {Requirement(need).name for need in project(folder)["dependencies"]}
 

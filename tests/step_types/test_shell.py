@@ -1,8 +1,11 @@
 import json
 from pathlib import Path
 
+import attrs
 import pytest
 
+import gauntlet
+from gauntlet_shell.step import Shell
 from helpers import assert_refused, drive, script, shell, step_file, task, write
 
 
@@ -91,3 +94,48 @@ def test_narrow_tests_need_a_full_run_later(scratch):
     scratch.pipeline(shell("narrow", "{{config.test_command}}", test_scope="phase"))
 
     assert_refused(scratch.cli("validate"), "add a later step with `test_scope: full`")
+
+
+def test_output_keeps_the_order_of_its_two_streams(scratch):
+    scratch.pipeline(shell("a", "for n in $(seq 99); do echo $n; echo $n >&2; done"))
+
+    drive(scratch, "run", to="done")
+
+    _, *lines = step_file(scratch, "a/output.txt").splitlines()
+    assert lines == [str(n) for n in range(1, 100) for _ in range(2)]
+
+
+def test_a_failure_shows_gos_events_as_plain_text(scratch):
+    event = {"Action": "output", "Package": "p", "Test": "TestA", "Output": "got 2\n"}
+    scratch.configure(test_command=f"printf '%s' '{json.dumps(event)}'; false")
+    scratch.pipeline(shell("tests", "{{config.test_command}}"))
+
+    drive(scratch, "run", to="failed")
+
+    assert scratch.run().state.stop.details == ["got 2"]
+
+
+def test_a_retest_runs_all_the_tests_in_the_tree_that_it_is_given(scratch):
+    tests = Shell(id="t", type="shell", run="{{config.test_command}}", test_scope="phase")
+
+    @attrs.frozen(kw_only=True)
+    class Trial(gauntlet.Step):
+        def execute(self, ctx):
+            with ctx.copy("merge") as copy:
+                assert Shell(id="lint", type="shell", run="false").retest(ctx, copy) is None
+                assert tests.retest(ctx, copy).note.endswith("passed")
+                (copy.tree / "README.md").unlink()
+                return tests.retest(ctx, copy)
+
+    class Plugin:
+        @gauntlet.hookimpl
+        def gauntlet_step_types(self):
+            return {"trial": Trial}
+
+    scratch.plugins["trial"] = Plugin()
+    scratch.configure(test_command="test -e README.md", phase_test_command="true")
+    scratch.pipeline({"id": "trial", "type": "trial"})
+
+    drive(scratch, "run", to="failed")
+
+    assert scratch.run().state.stop.message == "`test -e README.md` exited 1"

@@ -80,6 +80,9 @@ def run_process(
         tail.append(line if len(line) <= _TAIL_LINE_CHARS else _shortened(line))
         log(line)
 
+    if isinstance(command, str) and on_stdout is None:
+        # Only one pipe keeps the order in which the two streams were written.
+        command = f"exec 2>&1; {command}"
     streams = _Lines(on_stdout or keep), _Lines(keep)
     tag = uuid.uuid4().hex
     process = _start(command, cwd, posix.tagged(env, tag), stdin)

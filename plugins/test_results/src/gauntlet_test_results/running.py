@@ -64,8 +64,7 @@ def run_tests(
     with tempfile.TemporaryDirectory(prefix="gauntlet-reports-") as folder:
         reports = _Reports(Path(folder), tree, pattern)
         variables = {**(reports.variables() if ask_for_report else {}), **(env or {})}
-        # Cargo names a target on one stream and its tests on the other, so their order matters.
-        process = ctx.spawn(f"exec 2>&1; {command}", env=variables, inside=inside)
+        process = ctx.spawn(command, env=variables, inside=inside)
         results, unreadable = reports.read()
     lines = _lines(log, start)[command.count("\n") + 1 :]
     tail = (line[:_LONGEST_LINE] for line in list(without_events(lines))[-_TAIL_LINES:])

@@ -9,6 +9,7 @@ import attrs
 
 from gauntlet import (
     Config,
+    Copy,
     Done,
     Evidence,
     Fail,
@@ -22,6 +23,7 @@ from gauntlet import (
     suggest,
 )
 from gauntlet_shell.scope import check_scope, select_tests
+from gauntlet_test_results.running import run_tests
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 
@@ -45,15 +47,33 @@ class Shell(Step):
                 check.obstacle(str(error))
 
     def execute(self, ctx: StepContext) -> Done:
-        command = _PLACEHOLDER.sub(
-            lambda found: _text_of(_key(found, ctx.config.values), ctx.config), self.run
-        )
-        # A loop's item may be an agent's text, so it travels beside the command and never in it.
-        env = {} if ctx.item is None else {"GAUNTLET_ITEM": _as_text(ctx.item)}
+        command, env = self._command(ctx.config), dict[str, str]()
         if self.test_scope:
-            command, scope_env = select_tests(self.test_scope, command, ctx)
-            env |= scope_env
-        result = ctx.spawn(command, env=env)
+            command, env = select_tests(self.test_scope, command, ctx)
+        return self._run(ctx, command, env, None)
+
+    def retest(self, ctx: StepContext, inside: Copy) -> Done | None:
+        """A merge can break any test, so all of them run, whatever the `test_scope`."""
+        if not self._runs_tests:
+            return None
+        env = {"GAUNTLET_TEST_MODE": "full"} if self.test_scope else {}
+        return self._run(ctx, self._command(ctx.config), env, inside)
+
+    def _command(self, config: Config) -> str:
+        return _PLACEHOLDER.sub(
+            lambda found: _text_of(_key(found, config.values), config), self.run
+        )
+
+    def _run(
+        self, ctx: StepContext, command: str, env: dict[str, str], inside: Copy | None
+    ) -> Done:
+        if ctx.item is not None:
+            # A loop's item may be an agent's text, so it travels beside the command, never in it.
+            env = env | {"GAUNTLET_ITEM": _as_text(ctx.item)}
+        if self._runs_tests:
+            result = run_tests(ctx, command, env=env, inside=inside, ask_for_report=False).process
+        else:
+            result = ctx.spawn(command, env=env)
         shown, output = f"`{one_line(command, 80)}`", ctx.folder / "output.txt"
         if result.timed_out:
             problem = f"{shown} was ended after {self.timeout_s:g} s; resume to run it again"
