@@ -140,6 +140,11 @@ def audit(scratch):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
+def trees():
+    """Where the runs of a test have their trees: by repository, slug and run id."""
+    return Path.home().resolve() / ".local/share/gauntlet/trees"
+
+
 def examples(page, language):
     """The code blocks on a page of the manual."""
     tokens = MarkdownIt().parse((Path(__file__).parents[1] / "docs" / page).read_text())

@@ -26,8 +26,9 @@ NOT_PROMISED = {
     "Pipeline": "requirements",
     "Plugins": "asset_folders before_agent_call drive_wrappers guidance import_offers observe "
     "offers_of preflights settings step_types variables without",
+    "Project": "store",
     "Run": "journal process_tag",
-    "RunState": "apply incomplete_rollback session_usage",
+    "RunState": "apply incomplete_rollback session_usage worktree",
     "StepState": "memory",
     "ToolGate": "count_run",
 }

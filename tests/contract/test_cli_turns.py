@@ -10,7 +10,19 @@ import pytest
 
 from crashing import kill
 from gauntlet.testing import Call, Refuse, Say
-from helpers import BRANCH, DOCUMENTS, PLAN, cycle, drive, on_branch, shell, status, step_file, task
+from helpers import (
+    BRANCH,
+    DOCUMENTS,
+    PLAN,
+    cycle,
+    drive,
+    on_branch,
+    shell,
+    status,
+    step_file,
+    task,
+    trees,
+)
 from real_agents import Claude, Codex
 
 
@@ -168,7 +180,7 @@ def test_a_kill_in_the_middle_of_a_turn_is_resumed_in_the_same_conversation(scra
     begin = cli.shell("echo once >> trail.txt; sleep 60")
     server = builder(cli, Say("First done."), begin, Say("Second done."))
     driver = scratch.spawn("run", "feature")
-    scratch.wait_until(lambda: list(scratch.root.glob(".gauntlet/worktrees/*/*/trail.txt")))
+    scratch.wait_until(lambda: list(trees().glob("*/*/*/trail.txt")))
     scratch.wait_until(lambda: scratch.run().state.step("second").memory.sessions)
     kill(driver)
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from gauntlet.testing import Say
-from helpers import BRANCH, assert_refused, drive, task
+from helpers import BRANCH, assert_refused, drive, task, trees
 from real_agents import Claude, Codex, need
 from reviewing import play
 
@@ -166,7 +166,7 @@ def test_a_sandbox_that_was_killed_leaves_nothing_to_be_committed(scratch, build
     scratch.pipeline(task())
     builder(cli, cli.shell("sh build.sh"), Say("Done."))
     driver = scratch.spawn("run", "feature")
-    scratch.wait_until(lambda: list(scratch.root.glob(".gauntlet/worktrees/*/*/begun.txt")))
+    scratch.wait_until(lambda: list(trees().glob("*/*/*/begun.txt")))
     for process in [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(True)]:
         with suppress(psutil.NoSuchProcess):
             process.kill()

@@ -19,7 +19,7 @@ def test_a_dirty_checkout_is_left_as_it_is(scratch):
     drive(scratch, "run", to="done")
 
     assert (scratch.git.branch(), scratch.git("status", "--porcelain")) == ("main", before)
-    assert ".git" not in scratch.run().worktree.relative_to(scratch.root).parts
+    assert not scratch.run().worktree.is_relative_to(scratch.root)
 
 
 def test_two_slugs_run_side_by_side_and_finish_in_turn(scratch):
@@ -102,7 +102,7 @@ def test_a_vanished_worktree_is_rebuilt_with_its_loose_work(scratch):
         scratch, shell("loose", "echo x > loose.txt"), gate(), shell("see", "cat new.txt loose.txt")
     )
     drive(scratch, "run", to="parked_gate")
-    shutil.rmtree(scratch.root / ".gauntlet/worktrees")
+    shutil.rmtree(scratch.run().worktree)
     assert status(scratch)["worktree"]["present"] is False
 
     assert "was rebuilt" in drive(scratch, "approve", to="done").stdout

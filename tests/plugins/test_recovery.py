@@ -127,7 +127,7 @@ def test_a_detached_sweep_reports_a_refusal(scratch):
     kill(start_until_paused(scratch))
     (scratch.run().folder / "pipeline.yaml").write_text("changed")
 
-    assert "refused (orphan_reclaim) .gauntlet" in scratch.cli("sweep", "--all").stdout
+    assert "refused (orphan_reclaim) .git/gauntlet" in scratch.cli("sweep", "--all").stdout
 
 
 @pytest.mark.slow

@@ -52,7 +52,7 @@ def test_backfill_enters_earlier_runs_once(scratch):
 
     assert (first.stdout[:7], second.stdout[:7]) == ("Added 4", "Added 0")
     assert "skipped" in first.stderr
-    assert rows()[:3] == live
+    assert [row for row in rows() if row["tokens"] != 7] == live
 
 
 @pytest.mark.parametrize(("unit", "budget"), [("tokens", 250), ("cost", 2.5)])

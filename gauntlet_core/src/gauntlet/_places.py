@@ -8,19 +8,37 @@ from gauntlet._errors import GauntletError
 from gauntlet._text import read_text
 
 CONFIG_FILE = ".gauntlet/config.yaml"
-# Not under .git, where Claude Code refuses to write.
-WORKTREES = ".gauntlet/worktrees"
+# Where 0.1.0 made worktrees. One that is still there is used until its run is closed.
+NESTED_WORKTREES = ".gauntlet/worktrees"
+# In git's own folder for a tree that Gauntlet made. It holds the path of the user's checkout.
+OWNER_FILE = "gauntlet-made"
 
 
 def find_checkout(start: Path | None = None) -> Path:
     """The top of the checkout around `start` or the current folder, even from a run's worktree."""
     here = (start or Path.cwd()).resolve()
     folders = [here, *here.parents]
-    owners = [folder.parents[1] for folder in folders if folder.match(WORKTREES)]
+    owners = [folder.parents[1] for folder in folders if folder.match(NESTED_WORKTREES)]
     for folder in (*owners, *folders):
         if (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists():
-            return folder
+            return _path_in(own_git_folder(folder) / OWNER_FILE) or folder
     raise GauntletError("this is not a git repository; change into one, or run `git init`")
+
+
+def own_git_folder(tree: Path) -> Path:
+    """Where git keeps a working tree's index and HEAD. `status` has no time to start git."""
+    return _path_in(tree / ".git", "gitdir: ") or (tree / ".git").resolve()
+
+
+def common_git_folder(tree: Path) -> Path:
+    """Where git keeps what all the working trees of a repository share."""
+    own = own_git_folder(tree)
+    return _path_in(own / "commondir") or own
+
+
+def _path_in(file: Path, prefix: str = "") -> Path | None:
+    text = os.fsdecode(file.read_bytes()).strip() if file.is_file() else ""
+    return (file.parent / text.removeprefix(prefix)).resolve() if text else None
 
 
 def disabled_plugins(checkout: Path) -> list[str]:
@@ -37,3 +55,9 @@ def state_folder() -> Path:
     """Where Gauntlet keeps what belongs to the user and to no repository."""
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     return state.resolve() / "gauntlet"
+
+
+def data_folder() -> Path:
+    """Where Gauntlet keeps what is large and can be made again."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    return data.resolve() / "gauntlet"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,10 +14,11 @@ from gauntlet._agents.adapter import Adapter, AgentError, Usage
 from gauntlet._errors import GauntletError, Halt
 from gauntlet._load.assets import Assets
 from gauntlet._load.config import Config
-from gauntlet._places import disabled_plugins, find_checkout, state_folder
+from gauntlet._places import disabled_plugins, find_checkout
 from gauntlet._plugins import Plugins
-from gauntlet._record.run import JOURNAL_FILE, Run
-from gauntlet._text import digest, read_text, suggest
+from gauntlet._record.run import Run
+from gauntlet._record.store import RunStore, private_folder
+from gauntlet._text import suggest
 
 # The engine and the judge are imported by the methods that use them, as `status` needs neither.
 if TYPE_CHECKING:
@@ -29,20 +29,6 @@ if TYPE_CHECKING:
     from gauntlet._load.pipeline import Pipeline
 
 T = TypeVar("T")
-
-ACTIVE_RUN_FILE = "active-run.txt"
-
-_NAME = re.compile(r"(?!.*\.\.)(?!.*\.lock$)\w([\w.-]{0,62}[\w-])?")
-
-
-def check_name(name: str, what: str) -> str:
-    """Slugs and run ids name folders and git refs."""
-    if not _NAME.fullmatch(name):
-        raise GauntletError(
-            f"{name!r} cannot be a {what}; use up to 64 letters, digits, '-' and '_', "
-            "such as add-login"
-        )
-    return name
 
 
 class Project:
@@ -188,30 +174,23 @@ class Project:
     @property
     def state_folder(self) -> Path:
         """A slug that has a folder here, in the user's state folder, leaves nothing in the tree."""
-        return state_folder() / "reviews" / digest(str(self.root))[-12:]
+        return private_folder(self.root)
+
+    @cached_property
+    def store(self) -> RunStore:
+        return RunStore(self.root, self.config.core.run_root)
 
     def slug_folder(self, slug: str) -> Path:
-        """Where a slug's documents and runs are kept; it may not exist yet."""
-        inside = self.root / self.config.core.run_root / check_name(slug, "slug")
-        outside = self.state_folder / slug
-        return outside if outside.is_dir() and not inside.exists() else inside
+        """Where a slug's documents are, and links to its runs; it may not exist yet."""
+        return self.store.slug_folder(slug)
 
     def slugs(self) -> list[str]:
         """The slugs that have a run."""
-        places = (self.root / self.config.core.run_root, self.state_folder)
-        journals = (path for place in places for path in place.glob(f"*/[!.]*/{JOURNAL_FILE}"))
-        return sorted({journal.parents[1].name for journal in journals})
+        return self.store.slugs()
 
     def run_folders(self, slug: str) -> list[Path]:
         """The folders of a slug's runs: its active one, and then the last written to first."""
-        folder = self.slug_folder(slug)
-        pointer = folder / ACTIVE_RUN_FILE
-        active = read_text(pointer).strip() if pointer.is_file() else None
-        journals = sorted(
-            folder.glob(f"[!.]*/{JOURNAL_FILE}"),
-            key=lambda journal: (journal.parent.name != active, -journal.stat().st_mtime_ns),
-        )
-        return [journal.parent for journal in journals]
+        return self.store.run_folders(slug)
 
     def find_run(self, slug: str) -> Run | None:
         """The first of the slug's `run_folders`, if it has any."""
@@ -220,6 +199,9 @@ class Project:
 
     def run(self, slug: str) -> Run:
         if run := self.find_run(slug):
+            # The person may have meant to delete the folder of a run that is over.
+            if not run.state.closed or self.slug_folder(slug).exists():
+                self.store.restore_links(slug)
             return run
         slugs = self.slugs()
         if slugs and not self.slug_folder(slug).exists():

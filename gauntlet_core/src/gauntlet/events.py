@@ -36,8 +36,9 @@ class PlannedStep:
 
 @attrs.frozen(kw_only=True)
 class RunStarted(Event):
-    """The first event. `worktree` and `folder`, the documents', are paths from the checkout.
+    """The first event. `folder`, the documents', is a path from the checkout.
 
+    `worktree` is where that was first made; `Run.worktree` is where it is now.
     `approved` are the supplied documents that need no gate. `profiles` stand in for agent profiles
     that the config lacks.
     """
@@ -74,6 +75,13 @@ class DriveStarted(Event):
 @attrs.frozen(kw_only=True)
 class DriveEnded(Event):
     """The driver let go, after publishing the run's documents."""
+
+
+@attrs.frozen(kw_only=True)
+class WorktreeMoved(Event):
+    """The worktree is gone, or is another repository's, and will be made again at `path`."""
+
+    path: str
 
 
 @attrs.frozen(kw_only=True)

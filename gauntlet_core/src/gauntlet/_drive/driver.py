@@ -15,18 +15,16 @@ from gauntlet._drive.session import Session
 from gauntlet._drive.starting import create_run, plan_run
 from gauntlet._errors import GauntletError, Halt
 from gauntlet._load.pipeline import Pipeline
-from gauntlet._project import ACTIVE_RUN_FILE, Project
+from gauntlet._project import Project
 from gauntlet._record.recorder import Listener, Recorder
 from gauntlet._record.run import Run
-from gauntlet._text import one_line, remove_drafts, write_text
+from gauntlet._text import one_line, remove_drafts
 from gauntlet._workspace import landing, posix
 from gauntlet._workspace.artifacts import Artifacts
 from gauntlet._workspace.documents import DocumentSync
 from gauntlet._workspace.git import Git, Revision
 from gauntlet._workspace.worktree import Worktree
 
-_LOCK_FILE = ".driving.lock"
-_NOT_FOR_GIT = (".gitignore", _LOCK_FILE, ACTIVE_RUN_FILE, "PR.md")
 _AS_THEY_STAND = "Go on with the work and the documents as they stand."
 _IN_WORDS = {
     "respond": "respond to",
@@ -63,7 +61,7 @@ class Driver:
         start = plan_run(
             project, self.slug, pipeline, run_id=run_id, base=base, rungs=readiness.rungs
         )
-        with self._lock(), ExitStack() as stack:
+        with self.project.store.lock(self.slug), ExitStack() as stack:
             earlier = self._make_way(start.branch)
             recorder = stack.enter_context(self._recording(create_run(project, pipeline, start)))
             recorder.announce(recorder.run.state.start)
@@ -181,30 +179,11 @@ class Driver:
             return self._close(recorder, None)
 
     @contextmanager
-    def _lock(self) -> Iterator[None]:
-        import filelock
-
-        folder = self.project.slug_folder(self.slug)
-        if not (folder / ".gitignore").exists():
-            write_text(folder / ".gitignore", "".join(f"/{name}\n" for name in _NOT_FOR_GIT))
-        lock = filelock.FileLock(folder / _LOCK_FILE)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise GauntletError(
-                f"another process is driving {self.slug!r}; wait for it, or watch it with "
-                f"`gauntlet logs {self.slug} --follow`"
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    @contextmanager
     def _recording(self, run: Run) -> Iterator[Recorder]:
         redactor = Redactor(self.project.config, os.environ)
         recorder = Recorder(run, self.project.config, redactor, self.listener)
         try:
+            self._worktree(recorder).relocate(self.project.store)
             yield recorder
         finally:
             recorder.close()
@@ -228,7 +207,7 @@ class Driver:
     def _acting(self, label: str, gate: str | None = None) -> Iterator[Recorder]:
         """Hold the lock on a run whose state allows the action `label`."""
         self._outside_run()
-        with self._lock():
+        with self.project.store.lock(self.slug):
             run = self.project.run(self.slug)
             _require(run, label, gate)
             if self.seen is not None and self.seen != run.fingerprint():
@@ -260,7 +239,7 @@ class Driver:
         worktree = self._worktree(recorder)
         backup = worktree.remove(keep_backup=not landing.is_merged(recorder.run, worktree))
         recorder.record(events.RunClosed(merge=merge, backup=backup))
-        (recorder.run.folder.parent / ACTIVE_RUN_FILE).unlink(missing_ok=True)
+        self.project.store.set_active(self.slug, None)
         return recorder.run
 
     def _worktree(self, recorder: Recorder) -> Worktree:

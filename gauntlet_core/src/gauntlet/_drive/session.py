@@ -17,6 +17,7 @@ from gauntlet._judge.rung import Scope
 from gauntlet._load.assets import Assets
 from gauntlet._load.config import Config
 from gauntlet._load.pipeline import PipelineLoader
+from gauntlet._places import common_git_folder
 from gauntlet._plugins import Plugins
 from gauntlet._record.recorder import Recorder
 from gauntlet._text import digest, display_path, read_text
@@ -58,9 +59,10 @@ class Session(Venue):
 
     def scope(self) -> Scope:
         plain, artifacts, approved = super().scope(), self.artifacts, self.run.state.approved
+        outside = (self.checkout, common_git_folder(self.checkout) / "gauntlet")
         return attrs.evolve(
             plain,
-            protected=(self.checkout, *plain.protected, *map(artifacts.path, approved)),
+            protected=(*outside, *plain.protected, *map(artifacts.path, approved)),
             writable=(
                 *(artifacts.path(name) for name in artifacts.documents if name not in approved),
                 artifacts.agents_folder,

@@ -10,10 +10,10 @@ from gauntlet import events
 from gauntlet._drive.session import ASSETS_FOLDER, PIPELINE_FILE
 from gauntlet._errors import GauntletError
 from gauntlet._load.pipeline import Pipeline
-from gauntlet._places import WORKTREES
-from gauntlet._project import ACTIVE_RUN_FILE, Project, check_name
+from gauntlet._project import Project
 from gauntlet._record.journal import FORMAT, Journal
 from gauntlet._record.run import JOURNAL_FILE, Run
+from gauntlet._record.store import check_name
 from gauntlet._text import digest, display_path, read_text, write_text
 from gauntlet._workspace.artifacts import GOVERNED
 from gauntlet._workspace.git import Git
@@ -44,10 +44,7 @@ def plan_run(
             "set run_root to a real folder"
         )
     base_branch, base_commit = base or _base(git, project.config.core.base_branch)
-    worktrees = (
-        project.state_folder / ".worktrees" if folder.parent == project.state_folder else WORKTREES
-    )
-    run_id = _unused_run_id(folder, run_id)
+    run_id = _unused_run_id([folder, project.store.records(slug)], run_id)
     needs = pipeline.requirements
     supplied = [
         name
@@ -65,7 +62,7 @@ def plan_run(
         branch=branch,
         base_branch=base_branch,
         base_commit=base_commit,
-        worktree=f"{worktrees}/{slug}/{run_id}",
+        worktree=str(project.store.unused_worktree(slug, run_id)),
         folder=PurePosixPath(project.config.core.run_root, slug).as_posix(),
         pipeline=pipeline.name,
         pipeline_version=pipeline.version,
@@ -93,15 +90,14 @@ def plan_run(
 
 def create_run(project: Project, pipeline: Pipeline, start: events.RunStarted) -> Run:
     """Freeze the pipeline and its assets in a new run folder, which appears whole or not at all."""
-    folder = project.slug_folder(start.slug)
+    folder = project.store.records(start.slug)
     draft = folder / ".starting"
     shutil.rmtree(draft, ignore_errors=True)
-    write_text(draft / ".gitignore", "*\n")
     write_text(draft / PIPELINE_FILE, pipeline.text)
     hashes = project.assets.freeze(pipeline.requirements.assets, draft / ASSETS_FOLDER)
     Journal(draft / JOURNAL_FILE).append(attrs.evolve(start, asset_hashes=hashes))
     draft.rename(folder / start.run_id)
-    write_text(folder / ACTIVE_RUN_FILE, start.run_id + "\n")
+    project.store.set_active(start.slug, start.run_id)
     return Run(project.root, folder / start.run_id)
 
 
@@ -117,13 +113,14 @@ def _base(git: Git, configured: str) -> tuple[str, str]:
     return name, commit
 
 
-def _unused_run_id(folder: Path, wanted: str | None) -> str:
+def _unused_run_id(folders: list[Path], wanted: str | None) -> str:
+    taken = {path.name: path for folder in reversed(folders) for path in folder.glob("*")}
     if wanted is not None:
         if "." in wanted:
             raise GauntletError(f"{wanted!r} cannot be a run id; leave out the dots")
-        if (folder / check_name(wanted, "run id")).exists():
-            raise GauntletError(f"{display_path(folder / wanted)} exists; choose another run id")
+        if check_name(wanted, "run id") in taken:
+            raise GauntletError(f"{display_path(taken[wanted])} exists; choose another run id")
         return wanted
     stem = f"run-{datetime.now(UTC):%Y-%m-%dT%H-%M-%S}"
-    taken = len(list(folder.glob(f"{stem}*")))
-    return f"{stem}-{taken + 1}" if taken else stem
+    earlier = sum(name.startswith(stem) for name in taken)
+    return f"{stem}-{earlier + 1}" if earlier else stem

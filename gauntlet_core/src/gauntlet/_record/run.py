@@ -18,13 +18,17 @@ DriverState = Literal["alive", "orphaned", "indeterminate", "none"]
 RunStatus = Literal["running", "parked", "done", "aborted", "failed"]
 
 
+def process_tag(folder: Path) -> str:
+    return digest(str(folder))
+
+
 class Run:
     """The run stored in `folder`, of the project whose checkout is `root`."""
 
     def __init__(self, root: Path, folder: Path) -> None:
         self.root = root
-        self.folder = folder
-        self.journal = Journal(folder / JOURNAL_FILE)
+        self.folder = folder.resolve()
+        self.journal = Journal(self.folder / JOURNAL_FILE)
         start = next(self.journal.read_new(), None)
         if not isinstance(start, events.RunStarted):
             raise self.journal.damage("it does not begin with the start of a run")
@@ -62,12 +66,12 @@ class Run:
 
     @property
     def worktree(self) -> Path:
-        return self.root / self.state.start.worktree
+        return self.root / self.state.worktree
 
     @property
     def process_tag(self) -> str:
         """Marks the run's child processes, so that those of a dead driver can be found."""
-        return digest(str(self.folder))
+        return process_tag(self.folder)
 
     def published(self, document: str) -> Path:
         """Where a person reads and edits a document."""
@@ -87,6 +91,9 @@ class Run:
 
     def relative(self, path: Path) -> str:
         """A path as it is stored and shown: from the top of the checkout, if it is inside it."""
+        link = self.root / self.state.start.folder / self.folder.name
+        if path.is_relative_to(self.folder) and link.is_symlink():
+            path = link / path.relative_to(self.folder)
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
     def step_folder(self, key: str) -> Path:

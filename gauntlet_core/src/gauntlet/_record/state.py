@@ -104,6 +104,7 @@ class RunState:
     def __init__(self, start: events.RunStarted) -> None:
         self.start = start
         self.updated = start.at
+        self.worktree = start.worktree
         self.driver: events.DriveStarted | None = None
         self.current: StepState | None = None
         self.stop: events.Stopped | None = None
@@ -196,6 +197,8 @@ class RunState:
                 self.ended, self.stop, self.driver = event, None, None
             case events.RunClosed():
                 self.closed = event
+            case events.WorktreeMoved():
+                self.worktree = event.path
             case events.RolledBack():
                 self._roll_back(event)
 

@@ -71,7 +71,7 @@ class Git:
         status, output, errors = self._execute(args, env)
         if status != 0:
             silent = f"it exited {status} and said nothing, as when one of its hooks fails"
-            raise GitError(args[0], f"{errors}\n{output}".strip() or silent)
+            raise GitError(_command(args), f"{errors}\n{output}".strip() or silent)
         return output
 
     def query(self, *args: str) -> str | None:
@@ -217,3 +217,8 @@ class Git:
             stdout_as_string=True,
         )
         return status, output, errors
+
+
+def _command(args: Sequence[str]) -> str:
+    """The name of the git command, which follows any settings."""
+    return _command(args[2:]) if args[0] == "-c" else args[0]

@@ -6,20 +6,20 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
+from gauntlet import events
 from gauntlet._agents.redaction import OWN_SECRET
 from gauntlet._errors import GauntletError, Halt
 from gauntlet._load.config import Config
-from gauntlet._places import WORKTREES
+from gauntlet._places import NESTED_WORKTREES, common_git_folder
 from gauntlet._record.recorder import Recorder
-from gauntlet._text import display_path, read_text, write_text
+from gauntlet._record.store import RunStore
+from gauntlet._text import display_path, write_text
 from gauntlet._workspace import posix
 from gauntlet._workspace.copy import copies_of
 from gauntlet._workspace.git import Git, GitError, Identity, Revision
-
-_MADE = "gauntlet-made"
+from gauntlet._workspace.tree import Tree
 
 
 class Worktree:
@@ -32,16 +32,15 @@ class Worktree:
         tag = {posix.TAGS: posix.tagged(os.environ, run.process_tag)[posix.TAGS]}
         env = dict.fromkeys(filter(OWN_SECRET.match, os.environ), "") | tag
         self.checkout = Git(run.root, env)
-        self.git = Git(run.worktree, env)
+        self.tree = Tree(self.checkout, run.worktree, env)
+        self.git = self.tree.git
         self.branch = run.state.start.branch
         self._refs = f"{run.slug}/{run.id}"
         self._last_stop = f"refs/gauntlet/recovery/{self._refs}/last-stop"
 
     @property
     def present(self) -> bool:
-        """Whether it exists and was checked out to the end."""
-        records = self._records()
-        return records is not None and (records / _MADE).exists()
+        return self.tree.present
 
     @property
     def tip(self) -> str | None:
@@ -53,12 +52,24 @@ class Worktree:
         """Exists once the tree is set up, and vanishes with it. It lists the ignored paths."""
         return self.git.internal_path("gauntlet-ready")
 
+    def relocate(self, store: RunStore) -> None:
+        """Give the run a new place for its worktree, unless the one that it has will do."""
+        run, tree = self._run, self.tree
+        # A tree inside the checkout was copied along with it.
+        taken = tree.foreign and not tree.path.is_relative_to(run.root)
+        if run.state.closed or (tree.present and not taken):
+            return
+        if taken or tree.path.parent != store.trees / run.slug:
+            tree.unregister()
+            path = store.unused_worktree(run.slug, run.id)
+            self._recorder.record(events.WorktreeMoved(path=str(path)))
+
     def open(self) -> None:
         """Make sure that the worktree exists and is on the run's branch."""
         if not self.present:
             self._create()
             return
-        self._relink()
+        self.tree.claim()
         if self.git.branch() != self.branch:
             raise GauntletError(
                 f"the run's worktree has left its branch; run `git -C "
@@ -67,10 +78,9 @@ class Worktree:
 
     def unlock(self) -> None:
         """Remove the locks of a dead driver's git. Its processes must have been ended."""
-        records = self._records()
-        branch_lock = self._git_folder / "refs" / "heads" / f"{self.branch}.lock"
-        for lock in (*(records.glob("*.lock") if records else ()), branch_lock):
-            lock.unlink(missing_ok=True)
+        self.tree.unlock()
+        refs = common_git_folder(self._run.root) / "refs"
+        (refs / "heads" / f"{self.branch}.lock").unlink(missing_ok=True)
 
     def commit(self, message: str, author: Identity, paths: Sequence[str] = ()) -> None:
         styled = self.config.commit_message(message)
@@ -134,7 +144,9 @@ class Worktree:
         """Copy files that git ignores, such as `.env`, from the user's checkout."""
         root = self._run.root
         for pattern in self._settings.copy:
-            sources = [path for path in root.glob(pattern) if root / WORKTREES not in path.parents]
+            sources = [
+                path for path in root.glob(pattern) if root / NESTED_WORKTREES not in path.parents
+            ]
             if not sources:
                 self._recorder.warn(f"worktree.copy: nothing matches {pattern!r}")
             for source in sources:
@@ -168,13 +180,14 @@ class Worktree:
     def remove(self, *, keep_backup: bool) -> str | None:
         """Remove the worktree and the branch; return the ref that keeps the branch's commits."""
         if self.present:
-            self._relink()
+            self.tree.claim()
             if self.git.revision().dirty:
                 self._recorder.warn(f"uncommitted work is saved as {self.snapshot()}")
-        self._unregister()
+        self.tree.remove()
         shutil.rmtree(copies_of(self.git.path), ignore_errors=True)
         with suppress(OSError):
             self.git.path.parent.rmdir()
+            self.git.path.parents[1].rmdir()
         backup = None
         if tip := self.tip:
             if keep_backup:
@@ -184,11 +197,11 @@ class Worktree:
         return backup
 
     def _create(self) -> None:
-        write_text(self.git.path.parents[1] / ".gitignore", "*\n")
-        self._unregister()
+        if self.git.path.is_relative_to(self._run.root):
+            write_text(self.git.path.parents[1] / ".gitignore", "*\n")
         if not self.tip:
             self.checkout("branch", "--no-track", self.branch, self._run.state.last_commit)
-        self.checkout("worktree", "add", "--quiet", "--lock", str(self.git.path), self.branch)
+        self.tree.create(self.branch, hooks=self._settings.hooks)
         if self.git.query("config", "--bool", "core.sparseCheckout") == "true":
             self.git("sparse-checkout", "add", self._run.state.start.folder)
         if self._run.state.current:
@@ -196,29 +209,4 @@ class Worktree:
             if self.git.resolve(f"{self._last_stop}^1") == head:
                 self.git.restore(Revision(head, f"{self._last_stop}^{{tree}}"))
             self._recorder.warn("the worktree had vanished and was rebuilt as of the last stop")
-        self.git.internal_path(_MADE).touch()
-
-    @cached_property
-    def _git_folder(self) -> Path:
-        return (self._run.root / self.checkout("rev-parse", "--git-common-dir")).resolve()
-
-    def _records(self) -> Path | None:
-        """Where this repository keeps the worktree's index and HEAD."""
-        link = self.git.path / ".git"
-        if not link.is_file() or not (target := read_text(link).strip()):
-            return None
-        return self._git_folder / "worktrees" / Path(target).name
-
-    def _relink(self) -> None:
-        """In a repository that was moved or copied, the links still lead to the old place."""
-        link, records = self.git.path / ".git", self._records()
-        target = link.parent / read_text(link).strip().removeprefix("gitdir: ")
-        if records and target.resolve() != records:
-            write_text(link, f"gitdir: {records}\n")
-            write_text(records / "gitdir", f"{link}\n")
-
-    def _unregister(self) -> None:
-        if self.git.path.exists():
-            shutil.rmtree(self.git.path)
-        # Twice, because it is locked. `prune` would also touch the user's other worktrees.
-        self.checkout.query("worktree", "remove", "--force", "--force", str(self.git.path))
+        self.tree.claim()

@@ -114,6 +114,7 @@ class _Proof:
         own = {
             "GIT_CONFIG_GLOBAL": str(self._folder / "gitconfig"),
             "XDG_STATE_HOME": str(self._folder / "state"),
+            "XDG_DATA_HOME": str(self._folder / "data"),
             "GAUNTLET_LEDGER_PATH": str(self._folder / "ledger.jsonl"),
             "GAUNTLET_NOTIFY_DISABLED": "1",
         }

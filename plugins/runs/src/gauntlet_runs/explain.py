@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import click
 
 from gauntlet import Run, display_path, printable
+from gauntlet_runs.pull_request import draft_file
 from gauntlet_runs.wording import clock_time, step_name
 
 _SHOWN_OUTPUT_LINES = 30
@@ -57,7 +58,7 @@ def _ending(run: Run) -> Iterator[str]:
     else:
         kept = f"; its commits are kept as {state.closed.backup}" if state.closed.backup else ""
         yield f"{headline}: the branch {start.branch} is removed{kept}."
-    draft = run.folder.with_name("PR.md")
+    draft = draft_file(run)
     if run.status == "done" and draft.exists():
         yield f"  A draft of its pull request: {display_path(draft)}"
 

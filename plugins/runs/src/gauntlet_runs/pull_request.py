@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
+from pathlib import Path
 
 from gauntlet import Git, Run, StepState, read_text, write_text
 from gauntlet_runs.story import turning_points
@@ -15,7 +16,13 @@ def drafting(run: Run) -> Iterator[None]:
     """The draft is written before the run counts as done, so that no done run lacks one."""
     yield
     if run.state.stop is None:
-        write_text(run.folder.with_name("PR.md"), "\n".join(_draft(run)) + "\n")
+        write_text(draft_file(run), "\n".join(_draft(run)) + "\n")
+
+
+def draft_file(run: Run) -> Path:
+    """With the run's documents, unless the run leaves nothing in the checkout, as a review does."""
+    published = run.published("PR.md")
+    return published if published.parent.is_dir() else run.folder / published.name
 
 
 def _draft(run: Run) -> Iterator[str]:

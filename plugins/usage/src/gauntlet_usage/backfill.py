@@ -31,7 +31,10 @@ def ledger() -> None:
 def backfill(project: Project) -> None:
     """Add the usage of this repository's runs. Doing it again adds nothing."""
     known, new = {each.id for each in read_rows()}, list[Row]()
-    for manifest in sorted((project.root / project.config.core.run_root).glob("*/*/manifest.json")):
+    folders = [folder for slug in project.slugs() for folder in project.run_folders(slug)]
+    others = (project.root / project.config.core.run_root).glob("*/*/manifest.json")
+    manifests = {folder / "manifest.json" for folder in folders} | set(map(Path.resolve, others))
+    for manifest in sorted(manifests):
         try:
             new += (each for each in _rows_of(project, manifest) if each.id not in known)
         except (GauntletError, ValueError, LookupError, TypeError, AttributeError) as error:

@@ -34,7 +34,7 @@ def gauntlet_assets() -> Path:
 
 
 @gauntlet.hookimpl
-def gauntlet_guidance(ctx: gauntlet.StepContext) -> str | None:
+def gauntlet_guidance(ctx: "gauntlet.StepContext") -> str | None:
     prompt = _CONVENTIONAL_PROMPTS.get(ctx.state.planned.type)
     if prompt is None or ctx.config.core.commit_style != "conventional":
         return None

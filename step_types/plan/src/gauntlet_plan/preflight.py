@@ -27,6 +27,6 @@ def _checked(needs: Iterable[Need], ctx: StepContext) -> list[Precondition]:
             problem = f"{what} is not set"
         else:
             what, met = f"{need.path}{why}", (ctx.run.worktree / (need.path or "")).exists()
-            problem = f"{what} is missing in {ctx.run.state.start.worktree}"
+            problem = f"{what} is missing in {ctx.run.relative(ctx.run.worktree)}"
         checked.append(Precondition(one_line(what), None if met else one_line(problem)))
     return checked

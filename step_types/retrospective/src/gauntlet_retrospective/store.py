@@ -44,7 +44,8 @@ class Proposal:
 
     def save(self, project: Project) -> None:
         name = f"{self.number:03}-{self.title}.json"
-        path = project.slug_folder(self.slug) / self.source_run / _FOLDER / name
+        runs = {folder.name: folder for folder in project.run_folders(self.slug)}
+        path = runs[self.source_run] / _FOLDER / name
         write_text(path, json.dumps(unstructure(self), indent=2, ensure_ascii=False) + "\n")
         write_text(path.with_suffix(".md"), "\n".join(self._page()) + "\n")
 

@@ -79,7 +79,8 @@ class Watch:
             self.ledger.add(attrs.evolve(finding, claim=undone), [WATCH], "noted")
             return
         if policy == "halt":
-            advice = f"Undo what you do not want in {ctx.run.state.start.worktree}; the rest stays."
+            place = ctx.run.relative(ctx.run.worktree)
+            advice = f"Undo what you do not want in {place}; the rest stays."
             ctx.ask(key, claim, [*mutation.stat.splitlines(), advice])
         header = f"{self.label}.r{number}: Reviewer-applied changes — made in round {number}"
         message = f"{header}\n\n{claim}.\n\n{mutation.stat}"

@@ -97,8 +97,7 @@ class Board:
 
     def rows(self, project: Project) -> list[Row]:
         """Those that need a person first, and then the latest first."""
-        places = (project.root / project.config.core.run_root, project.state_folder)
-        slugs = {path.name for place in places for path in place.glob("[!.]*")}
+        slugs = project.slugs()
         with self._lock:
             found = ((slug, self._look_at(project, slug)) for slug in slugs)
             self._known = {slug: known for slug, known in found if known}

@@ -6,7 +6,7 @@ from pathlib import Path
 from gauntlet import Git, digest, state_folder
 from gauntlet_evals.trial.job import Job
 
-# Whatever the machine's own git settings ask of a commit.
+# Whatever the machine's own git settings ask of a commit. The trees go when the trial does.
 _SETTINGS = """
 [user]
 name = Gauntlet
@@ -15,6 +15,8 @@ email = engine@gauntlet.local
 gpgSign = false
 [core]
 hooksPath = /dev/null
+[gauntlet]
+trees = ../trees
 """
 
 
