@@ -5,6 +5,9 @@ BIN := .venv/bin
 # The versions that the adapters are tested against, and a package that holds SARIF's schema.
 CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 \
 	@mariozechner/pi-coding-agent@0.73.1 @microsoft/jest-sarif@1.0.0-beta.0
+# What the slow tests need beside the machine's Node, Cargo and Maven.
+CONDA_TOOLS := go-nocgo=1.26 poetry=2.5
+PNPMS := pnpm9@npm:pnpm@9.15.9 pnpm10@npm:pnpm@10.33.0
 
 ifdef UV
 VENV := $(UV) venv --quiet --allow-existing --python '>=3.11' .venv
@@ -17,7 +20,7 @@ endif
 # Without cached bytecode, each of the tests' many processes compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-crashes lint benchmark api pictures constraints set-up
+.PHONY: demo test test-slow test-crashes lint benchmark api pictures constraints set-up toolchains
 
 demo: .venv/installed
 	$(BIN)/gauntlet demo
@@ -25,8 +28,8 @@ demo: .venv/installed
 test: set-up
 	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
 
-# Real installs, the CLIs' sandboxes, the browser, and whatever has to wait for a time-out.
-test-slow: set-up
+# Real installs and toolchains, the CLIs' sandboxes, the browser, and whatever waits for a time-out.
+test-slow: set-up toolchains
 	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 # Kills a whole run at each of its journal writes, at 200 seeded random moments, and by a full disk.
@@ -56,6 +59,9 @@ constraints: .venv/dev-installed
 set-up:
 	@$(MAKE) --no-print-directory --silent --jobs 2 .venv/dev-installed .clis/installed
 
+toolchains:
+	@$(MAKE) --no-print-directory --silent --jobs 2 .toolchains/conda/installed .toolchains/npm/installed
+
 $(BIN)/python:
 	$(VENV)
 
@@ -72,3 +78,17 @@ $(BIN)/python:
 		echo "Fetching $(CLIS)"; \
 		mkdir -p .clis && npm install --silent --no-fund --no-audit --prefix .clis $(CLIS) && touch $@; \
 	else echo "There is no npm, so the tests of the real agent CLIs will be skipped."; fi
+
+.toolchains/conda/installed: Makefile
+	@if command -v micromamba >/dev/null; then \
+		echo "Fetching $(CONDA_TOOLS)"; \
+		rm -rf $(@D) && micromamba create --quiet --yes --prefix $(abspath $(@D)) \
+			--override-channels --channel conda-forge $(CONDA_TOOLS) && touch $@; \
+	else echo "There is no micromamba, so the tests will use go and poetry from PATH, or be skipped."; fi
+
+.toolchains/npm/installed: Makefile
+	@if command -v npm >/dev/null; then \
+		echo "Fetching $(PNPMS)"; \
+		mkdir -p $(@D) && npm install --silent --no-fund --no-audit --no-bin-links --prefix $(@D) $(PNPMS) \
+			&& chmod +x $(@D)/node_modules/pnpm*/bin/pnpm.cjs && touch $@; \
+	else echo "There is no npm, so the tests of pnpm will be skipped."; fi

@@ -7,6 +7,7 @@ import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree.ElementTree import ParseError
 
 import attrs
@@ -117,7 +118,7 @@ class _Reports:
     def _written(self) -> Iterator[tuple[Path, str]]:
         """Each report, with the part of the repository that it is about, if that is known."""
         for path in sorted(self._folder.glob(f"{_REPORT}*")):
-            yield path, path.name.removeprefix(_REPORT).lstrip(".")
+            yield path, unquote(path.name.removeprefix(_REPORT).lstrip("."))
         for top in {self._tree, self._tree.resolve()}:
             mirror = self._folder / "pytest" / top.relative_to(top.anchor)
             for path in sorted(mirror.rglob(_REPORT)):

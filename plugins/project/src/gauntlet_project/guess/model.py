@@ -1,7 +1,7 @@
 """What a guess is made from, and what it says."""
 
-import re
 from pathlib import Path, PurePosixPath
+from urllib.parse import quote
 
 import attrs
 
@@ -54,7 +54,7 @@ class Folder:
 
         Each folder has its own suffix, so that one runner does not overwrite another's report.
         """
-        suffix = re.sub(r"[^\w-]", "-", self.name)
+        suffix = quote(self.name, safe="")
         own = "" if self.is_top else f"${{GAUNTLET_JUNIT_REPORT:+.{suffix}}}"
         return f'"${{GAUNTLET_JUNIT_REPORT:-/dev/null}}{own}"'
 
