@@ -56,7 +56,7 @@ def test_the_example_pipeline_and_script_load(scratch):
     scratch.write("quick.yaml", examples("pipelines.md", "yaml")[0])
 
     assert (
-        scratch.cli("validate", "quick.yaml").stdout == "ok: pipeline small, 4 steps\nok: config\n"
+        scratch.cli("validate", "quick.yaml").stdout == "ok: pipeline small, 5 steps\nok: config\n"
     )
 
 

@@ -89,6 +89,16 @@ def test_a_preset_starts_from_its_own_repository_and_ref(scratch, tmp_path):
     assert counts(scratch) == {"head": (1, 1, 1), "tag": (1, 1, 0), "url": (1, 1, 0)}
 
 
+def test_a_case_may_start_from_failing_tests(scratch):
+    scratch.configure(test_command="echo 1 failed; false")
+    scratch.pipeline({"id": "base", "type": "base_tests"}, task())
+    simple_case(scratch, presets=[{"id": "base", "pipeline": "standard"}])
+
+    evaluate(scratch)
+
+    assert counts(scratch) == {"base": (1, 1, 1)}
+
+
 def test_a_pipeline_goes_through_its_gates(scratch):
     gate = {"id": "gate", "type": "human_gate"}
     scratch.pipeline(gate, task(inputs=["prd.md"]), shell("copy", "cp a.txt hello.txt"))

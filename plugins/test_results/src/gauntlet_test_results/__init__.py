@@ -1,7 +1,7 @@
 """Running a project's tests and reading their results, for the plugins that need to know them.
 
 `running` has `run_tests` and its `SuiteRun`. `report` has a test's `Result`, and the `Report` in
-which a test is looked up by name.
+which a test is looked up by name. `diagnosis` says why a command failed.
 """
 
 from pathlib import PurePosixPath

@@ -44,6 +44,10 @@ class SuiteRun:
     results: list[Result]
     unreadable: str | None = None
 
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if result.outcome == "failed"]
+
 
 def run_tests(
     ctx: StepContext,

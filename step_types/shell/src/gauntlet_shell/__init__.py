@@ -1,8 +1,12 @@
-"""The `shell` step: run a command in the run's worktree."""
+"""Steps that run a command in the run's worktree: `shell` and `base_tests`."""
+
+from __future__ import annotations
 
 import attrs
 
 import gauntlet
+
+BASE_TESTS = "base_tests"
 
 
 @attrs.frozen(kw_only=True)
@@ -13,9 +17,16 @@ class ShellSettings:
 
 @gauntlet.hookimpl
 def gauntlet_step_types() -> dict[str, str]:
-    return {"shell": "gauntlet_shell.step:Shell"}
+    return {"shell": "gauntlet_shell.step:Shell", BASE_TESTS: "gauntlet_shell.base:BaseTests"}
 
 
 @gauntlet.hookimpl
 def gauntlet_settings() -> type:
     return ShellSettings
+
+
+@gauntlet.hookimpl
+def gauntlet_guidance(ctx: gauntlet.StepContext) -> str | None:
+    from gauntlet_shell.known import guidance_for
+
+    return guidance_for(ctx)

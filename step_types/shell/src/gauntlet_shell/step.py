@@ -22,8 +22,9 @@ from gauntlet import (
     one_line,
     suggest,
 )
+from gauntlet_shell.known import Failures, counted, doubts_about, known_failures, listed
 from gauntlet_shell.scope import check_scope, select_tests
-from gauntlet_test_results.running import run_tests
+from gauntlet_test_results.running import SuiteRun, run_tests
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 
@@ -70,21 +71,38 @@ class Shell(Step):
         if ctx.item is not None:
             # A loop's item may be an agent's text, so it travels beside the command, never in it.
             env = env | {"GAUNTLET_ITEM": _as_text(ctx.item)}
+        known = known_failures(ctx.run.state) if self._runs_tests else None
         if self._runs_tests:
-            result = run_tests(ctx, command, env=env, inside=inside, ask_for_report=False).process
+            run = run_tests(ctx, command, env=env, inside=inside, ask_for_report=known is not None)
         else:
-            result = ctx.spawn(command, env=env)
-        shown, output = f"`{one_line(command, 80)}`", ctx.folder / "output.txt"
+            run = SuiteRun(ctx.spawn(command, env=env), [])
+        result, output = run.process, ctx.folder / "output.txt"
+        shown = f"`{one_line(command, 80)}`"
         if result.timed_out:
             problem = f"{shown} was ended after {self.timeout_s:g} s; resume to run it again"
             raise Halt("timeout", problem, details=result.tail, evidence=output)
-        if result.exit_code != 0:
-            raise Fail(f"{shown} exited {result.exit_code}", details=result.tail, evidence=output)
-        return Done(f"{shown} passed", evidence=Evidence("tests") if self._runs_tests else None)
+        if result.exit_code == 0:
+            return Done(f"{shown} passed", evidence=Evidence("tests") if self._runs_tests else None)
+        details = list(result.tail)
+        if known:
+            failures = Failures.of(run, inside.tree if inside else ctx.git.path)
+            if failures.are_all_in(known) and not run.unreadable:
+                expected = 0 if env.get("GAUNTLET_TEST_MODE") == "phase" else known.reported
+                return _no_new_failure(shown, failures, doubts_about(command, run, expected))
+            details += listed("New failures, not on the base:", failures.new_since(known))
+        raise Fail(f"{shown} exited {result.exit_code}", details=details, evidence=output)
 
     @property
     def _runs_tests(self) -> bool:
         return any("test_command" in found[1] for found in _PLACEHOLDER.finditer(self.run))
+
+
+def _no_new_failure(shown: str, failures: Failures, doubts: list[str]) -> Done:
+    evidence = Evidence("tests", doubts)
+    if not failures.tests:
+        return Done(f"{shown} fails just as it did on the base", evidence=evidence)
+    note = f"{shown} has no new failure, and {counted(failures.names, 'known failure')}"
+    return Done(note, [*listed("Known failures:", failures.names), *doubts], evidence)
 
 
 def _key(placeholder: re.Match[str], values: Mapping[str, Any]) -> str:

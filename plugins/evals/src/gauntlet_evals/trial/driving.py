@@ -33,6 +33,8 @@ def drive(root: Path, run_id: str) -> Run:
             run = driver.approve(notes="by the eval, unread", skip_preflight=True)
         elif run.allows("accept_artifacts") and _questions(run) < _MOST_QUESTIONS:
             run = driver.accept_artifacts()
+        elif _waits_on_a_red_base(run):
+            run = driver.resume()
         else:
             return run
 
@@ -72,3 +74,11 @@ def record_of(run: Run, under: str) -> Files:
 
 def _questions(run: Run) -> int:
     return sum(decision.kind == "accept_artifacts" for decision in run.state.decisions)
+
+
+def _waits_on_a_red_base(run: Run) -> bool:
+    """Many cases start from failing tests."""
+    step = run.state.current
+    if run.situation != "parked_waiting" or step is None:
+        return False
+    return step.planned.type == "base_tests" and len(step.attempts) <= _MOST_QUESTIONS

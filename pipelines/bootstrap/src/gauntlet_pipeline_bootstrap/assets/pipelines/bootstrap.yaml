@@ -3,6 +3,12 @@ version: 1
 approved: [prd.md, plan.md]
 
 stages:
+  - id: base
+    steps:
+      - id: base-tests
+        type: base_tests
+        timeout_s: 3600
+
   - id: plan
     steps:
       - id: plan-lint

@@ -2,6 +2,12 @@ name: standard
 version: 1
 
 stages:
+  - id: base
+    steps:
+      - id: base-tests
+        type: base_tests
+        timeout_s: 3600
+
   - id: prd
     steps:
       - id: prd-cycle

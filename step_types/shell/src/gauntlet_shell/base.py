@@ -1,0 +1,96 @@
+"""`base_tests`: finding out whether the tests pass before any agent is paid."""
+
+import attrs
+
+from gauntlet import Done, Halt, Park, Revision, Step, StepContext, display_path, events, one_line
+from gauntlet_shell import ShellSettings
+from gauntlet_shell.known import KNOWN, Failures, counted, listed
+from gauntlet_test_results.diagnosis import has_no_tests, likely_cause
+from gauntlet_test_results.running import SuiteRun, run_tests
+
+_SHOWN_OUTPUT_LINES = 15
+
+
+@attrs.frozen(kw_only=True)
+class BaseTests(Step):
+    """Parks if the tests fail. On resume they run again, since a person may have fixed them."""
+
+    def execute(self, ctx: StepContext) -> Done:
+        command = ctx.config.get(ShellSettings).test_command
+        run, shown = _run_and_tidy_up(ctx, command), f"`{one_line(command, 80)}`"
+        if run.process.timed_out:
+            problem = f"{shown} was ended after {self.timeout_s:g} s; resume to run it again"
+            output = ctx.folder / "output.txt"
+            raise Halt("timeout", problem, details=run.process.tail, evidence=output)
+        if run.process.exit_code == 0:
+            return Done(f"{shown} passed on the base")
+        if has_no_tests(run, ctx.git.path):
+            return Done("the project has no tests yet")
+        failures = Failures.of(run, ctx.git.path)
+        *seen, _ = (
+            ctx.once(f"shown-{number}", lambda: failures, Failures)
+            for number in range(_times_parked(ctx) + 1)
+        )
+        if not _were_seen(failures, seen):
+            problem = f"{shown} fails on {ctx.run.state.start.base_branch}, before any change"
+            raise Park("waiting", problem, details=_explanation(ctx, run, failures))
+        known = ctx.once(KNOWN, lambda: failures, Failures)
+        if not known.tests:
+            return Done(f"{shown} exits {known.exit_code} on the base, and you chose to go on")
+        note = f"going on with {counted(known.names, 'known failure')}"
+        return Done(note, listed("Known failures:", known.names))
+
+
+def _run_and_tidy_up(ctx: StepContext, command: str) -> SuiteRun:
+    """Files that the tests leave would be taken for an agent's work."""
+    before = _before_the_tests(ctx)
+    try:
+        return run_tests(ctx, command, env={"GAUNTLET_TEST_MODE": "full"})
+    finally:
+        if ctx.git.revision() != before:
+            ctx.rewind(before)
+
+
+def _before_the_tests(ctx: StepContext) -> Revision:
+    """An attempt that has no end was killed, and so did not tidy up."""
+    *earlier, now = ctx.state.attempts
+    start = now.start
+    for attempt in reversed(earlier):
+        if attempt.end or attempt.start.commit != start.commit:
+            break
+        start = attempt.start
+    return start
+
+
+def _times_parked(ctx: StepContext) -> int:
+    stops = (event for event in ctx.run.history() if isinstance(event, events.Stopped))
+    return sum((stop.step, stop.status) == (ctx.state.key, "parked") for stop in stops)
+
+
+def _were_seen(failures: Failures, seen: list[Failures]) -> bool:
+    """Nothing becomes known that the person was not told of."""
+    if failures.tests:
+        return not failures.new_since(*seen)
+    return any(not each.tests and each.exit_code == failures.exit_code for each in seen)
+
+
+def _explanation(ctx: StepContext, run: SuiteRun, failures: Failures) -> list[str]:
+    lines = listed("These fail:", failures.names) or listed(
+        f"It exited {failures.exit_code}, and its output ended:",
+        run.process.tail[-_SHOWN_OUTPUT_LINES:],
+    )
+    if run.unreadable:
+        lines.append(run.unreadable)
+    if cause := likely_cause(run.process, ctx.git.path, ctx.run.root):
+        lines.append(f"Likely cause: {cause.problem}; {cause.remedy}.")
+    if failures.tests:
+        then = "Those that still fail are recorded as known, and only new failures stop the run."
+    elif failures.output:
+        then = "No report names a failed test, so only this very output is recorded as known."
+    else:
+        then = "If they still fail, the run goes on, and the builder must make them pass."
+    return [
+        *lines,
+        f"Full output: {display_path(ctx.folder / 'output.txt')}",
+        f"Resuming runs the tests again. {then}",
+    ]
