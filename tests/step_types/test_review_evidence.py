@@ -132,7 +132,25 @@ def test_a_reproduction_runs_in_a_copy_with_its_dependencies_and_without_secrets
     assert "a dependency" in output
     assert "dummy-database" not in output
     assert on_branch(scratch, "a.txt") == "wrong"
-    assert list(scratch.root.glob(".gauntlet/worktrees/*/*.copies/*")) == []
+
+
+def test_a_reproduction_keeps_the_users_home_and_tool_settings(scratch):
+    settings = {"GOPROXY": "http://127.0.0.1:9/go", "SOME_TOOL_CACHE": "/dummy"}
+    secrets = {
+        "NPM_TOKEN": "dummy",
+        "PIP_INDEX_URL": "http://me:dummy@127.0.0.1:9/simple",
+        "SSH_AUTH_SOCK": "dummy",
+        "npm_config__authToken": "dummy",
+    }
+    os.environ |= settings | secrets
+    play(scratch, review(finding(severity="nit", reproduction="env")), DECLINE)
+
+    drive(scratch, "run", "--no-judge", to="done")
+
+    lines = step_file(scratch, "cycle/r1-review-proof/F1/output.txt").splitlines()
+    seen = dict(line.partition("=")[::2] for line in lines)
+    assert seen.items() >= (settings | {"HOME": os.environ["HOME"]}).items()
+    assert not seen.keys() & secrets
 
 
 def test_dropping_a_proven_finding_takes_a_second_opinion(scratch):
@@ -199,7 +217,7 @@ def test_a_documents_finding_runs_nothing(scratch):
 
 
 def test_the_verifier_works_in_a_copy_and_its_findings_join_the_cycle(scratch):
-    tools = [write("a.txt", "scribbled\n"), write(str(scratch.root / "README.md")), bash("echo ~")]
+    tools = [write("a.txt", "scribbled\n"), write(str(scratch.root / "README.md")), bash("pwd")]
     verdict = review(finding("V1"), call="r1-verify", tools=tools)
     play(scratch, verdict, confirm(V1="resolved"), verifier="verifier")
 
@@ -211,7 +229,7 @@ def test_the_verifier_works_in_a_copy_and_its_findings_join_the_cycle(scratch):
         "deny",
         "allow",
     ]
-    assert ".copies/verifier/home" in step_file(scratch, "cycle/r1-verify/transcript.md")
+    assert ".scratch" in step_file(scratch, "cycle/r1-verify/transcript.md")
     assert '"behavioral"' in step_file(scratch, "cycle/r1-fix/prompt.md")
 
 

@@ -54,10 +54,10 @@ from ._text import (
     write_text,
 )
 from ._workspace.artifacts import Artifacts
-from ._workspace.copy import Copy
 from ._workspace.git import Git, Identity, Revision
 from ._workspace.posix import interrupt_on_signals
 from ._workspace.process import ProcessResult
+from ._workspace.scratch import Copy
 
 __all__ = [
     "Access",

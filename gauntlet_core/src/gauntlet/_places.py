@@ -12,6 +12,8 @@ CONFIG_FILE = ".gauntlet/config.yaml"
 NESTED_WORKTREES = ".gauntlet/worktrees"
 # In git's own folder for a tree that Gauntlet made. It holds the path of the user's checkout.
 OWNER_FILE = "gauntlet-made"
+# Beside it: what git is to ignore in that tree alone, for which git has no file of its own.
+EXCLUDE_FILE = "gauntlet-exclude"
 
 
 def find_checkout(start: Path | None = None) -> Path:

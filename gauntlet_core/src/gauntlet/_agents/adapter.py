@@ -143,7 +143,7 @@ class Turn:
     conversation. Every tool call must pass `gate`, which is None only if the adapter uses no
     tools or the user turned the judge off. `scratch` is a folder that lasts as long as the run.
     `withheld` holds what `env` lacks: the keys of other roles. Take from it only what the profile
-    cannot log in without. An `isolated` turn has a throwaway `cwd` and HOME, and of secrets only
+    cannot log in without. An `isolated` turn has a scratch tree as `cwd`, and of secrets only
     the profile's own login.
     """
 
@@ -246,7 +246,7 @@ class Adapter:
         return ()
 
     def login(self, env: Mapping[str, str]) -> Mapping[str, str]:
-        """The variables with which the profile can log in when it has an empty HOME."""
+        """The variables with which the profile can log in when it has no other secrets."""
         return {name: env[name] for name in self.credentials(env) if name in env}
 
     def files(self, checkout: Path) -> Iterable[Path]:  # noqa: ARG002

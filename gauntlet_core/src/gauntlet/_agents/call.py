@@ -118,7 +118,7 @@ class Caller:
         try:
             reply = turn.play(prompt, self._schema, budget_usd)
             if before:
-                session.worktree.absorb_new_repositories()
+                session.worktree.settle(before)
             self._check_tool_calls(turn, before)
             if self._accepts(reply, turn):
                 accepted, continuable = reply, False

@@ -18,6 +18,15 @@ _SECRET_NAME = re.compile(
     r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|WEBHOOK)(_|$)(?!PATH|FILE|DIR)",
     re.IGNORECASE,
 )
+# These give access too, though their values are not worth hiding in a log.
+_GIVES_ACCESS = re.compile(
+    r"(^|_)(_?AUTH|_?AUTHTOKEN|CREDENTIALS?|COOKIE|DSN|PASS|PAT|ASKPASS)(_|$)"
+    r"|^(DATABASE_URL|GIT_CONFIG_(COUNT|VALUE_\d+)|GPG_AGENT_INFO)$",
+    re.IGNORECASE,
+)
+_LOGIN_IN_URL = re.compile(r"://[^/\s]+@")
+# No agent can work without the judge, or without the proxy that leads to its model.
+_NEEDED = re.compile(r"GAUNTLET_JUDGE_\w+|(HTTPS?|ALL)_PROXY", re.IGNORECASE)
 # Such as the password `postgres`: hiding it would garble every text that uses the word.
 _PLAIN_WORD = re.compile("[a-z]{,10}")
 # Each is a pattern of its own and starts with plain text, which is found many times faster. A token
@@ -57,6 +66,13 @@ class Redactor:
                     if len(form) >= self._settings.min_value_length:
                         values[form] = name
         self._values = sorted(values.items(), key=lambda entry: -len(entry[0]))
+
+    def is_secret(self, name: str, value: str) -> bool:
+        """Whether a variable is to be kept from commands that agents have written."""
+        named = _SECRET_NAME.search(name) or _GIVES_ACCESS.search(name)
+        held = _LOGIN_IN_URL.search(value) or self.text(value) != value
+        listed = name in self._settings.extra_env_vars
+        return bool(named or held or listed) and not _NEEDED.fullmatch(name)
 
     def text(self, text: str) -> str:
         for value, name in self._values:

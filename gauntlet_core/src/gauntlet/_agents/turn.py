@@ -24,8 +24,8 @@ from gauntlet._agents.adapter import (
     Usage,
 )
 from gauntlet._text import digest
-from gauntlet._workspace.copy import Copy
 from gauntlet._workspace.deadline import Deadline
+from gauntlet._workspace.scratch import Copy
 
 if TYPE_CHECKING:
     from gauntlet._agents.transcript import Transcript
@@ -83,7 +83,7 @@ class PlayedTurn:
         withheld = {name: env.pop(name) for name in self._keys_of_others(env)}
         if call.inside:
             passed = {name: env[name] for name in adapter.pass_env if name in env}
-            env = {**adapter.login(env), **passed, **call.inside.isolated(env)}
+            env = {**call.inside.isolated(env), **adapter.login(env), **passed}
             redactor.learn(env)
         with self._open_gate() as self.gate:
             turn = Turn(

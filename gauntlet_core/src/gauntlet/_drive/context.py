@@ -23,10 +23,9 @@ from gauntlet._judge.rung import ToolCall, Verdict
 from gauntlet._load.assets import is_inside
 from gauntlet._record.state import Feedback, StepState
 from gauntlet._text import fenced, one_line, write_text
-from gauntlet._workspace.copy import Copy, throwaway_copy
-from gauntlet._workspace.editable import import_env
 from gauntlet._workspace.git import Revision
 from gauntlet._workspace.process import ProcessResult
+from gauntlet._workspace.scratch import Copy
 
 T = TypeVar("T")
 
@@ -148,8 +147,8 @@ class StepContext:
         A reply that does not fit `returns`, or for which `validate` raises `ValueError` or
         `GauntletError`, goes back up to `repairs` times. After that, one that does not fit halts
         the step, and any other is returned unvalidated for the step to deal with. The transcript
-        goes to the subfolder `log_as`, by default `key`. `inside` a copy, the agent has that copy's
-        empty HOME and no secrets but its own login.
+        goes to the subfolder `log_as`, by default `key`. `inside` a copy, the agent has no secrets
+        but its own login.
         """
         if key in self.state.memory.replies:
             return parse_reply(self.state.memory.replies[key], returns)
@@ -253,10 +252,12 @@ class StepContext:
         without = () if documents else (*self.run.document_paths, agents_notes)
         return changes_between(self.git, base, head, without=without)
 
-    def copy(self, name: str) -> AbstractContextManager[Copy]:
-        """A throwaway copy of the worktree. Copies in use at one time need different names."""
-        set_up = json.loads(self._session.worktree.ready_marker.read_bytes())
-        return throwaway_copy(self.git, name, set(set_up))
+    def copy(self, name: str) -> AbstractContextManager[Copy]:  # noqa: ARG002
+        """The scratch tree, reset to what the worktree holds now. `name` says what it is for.
+
+        Raises `Fail` if the work has broken `worktree.setup`.
+        """
+        return self._session.copy(self.git.revision())
 
     def spawn(
         self,
@@ -270,16 +271,16 @@ class StepContext:
         """Run a command, by default within the step's `timeout_s`, logging to `output.txt`.
 
         It runs in the worktree, `inside` a copy, or in another working `tree` of the project. A
-        string goes through the shell. The command is the pipeline's own and is not judged.
+        string goes through the shell. The command is the pipeline's own and is not judged. In the
+        worktree, `worktree.setup` runs first if it is due, and may raise `Fail`.
         """
-        base = self._session.step_env(self.state.key)
         tree = inside.tree if inside else tree or self.git.path
-        place = dict.fromkeys(("PWD", "GAUNTLET_REPO_ROOT"), str(tree))
-        place |= import_env(self._session.python_path, tree)
+        if tree == self.git.path:
+            self._session.set_up.ensure(self._session.worktree.tree)
         return self._session.spawn(
             command,
             cwd=tree,
-            env={**base, **place, **(env or {})},
+            env={**self._session.step_env(self.state.key, tree), **(env or {})},
             timeout_s=timeout_s or self._step.timeout_s,
             output=self.folder / "output.txt",
         )

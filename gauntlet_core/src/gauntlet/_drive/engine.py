@@ -1,9 +1,8 @@
 """The drive loop: run each unfinished step in order, until one stops or none is left."""
 
-import json
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import attrs
@@ -137,27 +136,11 @@ class Engine:
         )
 
     def _prepare_worktree(self) -> None:
-        session, settings = self._session, self._session.config.core.worktree
+        session = self._session
         session.worktree.open()
-        marker = session.worktree.ready_marker
-        if marker.exists():
-            return
-        session.worktree.copy_in()
-        if settings.setup:
-            output = session.run.folder / "setup" / "output.txt"
-            result = session.spawn(
-                settings.setup,
-                cwd=session.tree,
-                env=session.step_env("setup"),
-                timeout_s=settings.setup_timeout_s,
-                output=output,
-            )
-            if result.exit_code != 0:
-                ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
-                problem = f"worktree.setup {ending}; mend the command and resume"
-                raise Halt("precondition", problem, details=result.tail, evidence=output)
-        session.worktree.warn_of_gaps()
-        write_text(marker, json.dumps(session.worktree.git.ignored()))
+        # If the work has broken the set-up, the next step that runs a command tells the builder.
+        with suppress(Fail):
+            session.set_up.ensure(session.worktree.tree)
 
     def _commit_leftovers(self) -> None:
         """A run that is done has all its work on the branch."""
@@ -193,8 +176,9 @@ class Engine:
         if state.status == "pending" and not self._holds(step.when, item):
             self._skip(state, step.when)
             return True
-        git = self._session.worktree.git
-        self._record(events.StepStarted(step=state.key, revision=self._revision or git.revision()))
+        worktree = self._session.worktree
+        start = self._revision or worktree.git.revision()
+        self._record(events.StepStarted(step=state.key, revision=start))
         self._running = state
         try:
             outcome: Done | Fail = step.execute(StepContext(self._session, step, state, item))
@@ -208,8 +192,9 @@ class Engine:
                 raise
             outcome = failure
         self._session.documents.restore_approved()
-        self._session.worktree.check_submodules()
-        self._revision = git.revision()
+        # A step that was stopped may have made commits before this attempt.
+        self._revision = worktree.settle(state.attempts[0].start)
+        worktree.check_submodules()
         if isinstance(outcome, Fail):
             self._route(step, state, outcome, self._revision)
         else:

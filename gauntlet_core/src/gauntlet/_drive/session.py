@@ -1,7 +1,8 @@
 """Everything that the parts of one drive share."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import attrs
@@ -25,7 +26,10 @@ from gauntlet._workspace import posix
 from gauntlet._workspace.artifacts import Artifacts
 from gauntlet._workspace.documents import DocumentSync
 from gauntlet._workspace.editable import import_env, python_path
+from gauntlet._workspace.git import Revision
 from gauntlet._workspace.process import ProcessResult, run_process
+from gauntlet._workspace.scratch import Copy
+from gauntlet._workspace.set_up import SetUp
 from gauntlet._workspace.worktree import Worktree
 from gauntlet.events import Event
 
@@ -48,6 +52,7 @@ class Session(Venue):
         self.cancelled = threading.Event()
         self.plugins = plugins
         self.worktree = Worktree(recorder, config)
+        self.set_up = SetUp(recorder, config.core.worktree, self._run_set_up)
         self.artifacts = Artifacts(recorder)
         self.documents = DocumentSync(recorder, self.artifacts, self.worktree)
         self.assets = Assets(run.folder / ASSETS_FOLDER, plugins.asset_folders())
@@ -98,8 +103,21 @@ class Session(Venue):
         self.cancelled.set()
         posix.end_tagged(self.run.process_tag)
 
-    def step_env(self, step: str) -> dict[str, str]:
-        return self.env(step, self.judge.endpoint if self.judge else None)
+    def step_env(self, step: str, tree: Path) -> dict[str, str]:
+        """For a command that runs in `tree`."""
+        env = self.env(step, self.judge.endpoint if self.judge else None)
+        place = dict.fromkeys(("PWD", "GAUNTLET_REPO_ROOT"), str(tree))
+        return env | place | import_env(self.python_path, tree)
+
+    @contextmanager
+    def copy(self, revision: Revision) -> Iterator[Copy]:
+        """A scratch tree that holds `revision`, and is set up for it."""
+        scratch = self.worktree.scratch
+        with scratch.take(revision) as tree:
+            if self.set_up.ensure(tree) and self.config.core.worktree.setup:
+                # What the set-up changes in tracked files, the revision has already.
+                scratch.reset(tree, revision)
+            yield scratch.furnish(tree, self.redactor.is_secret)
 
     def spawn(
         self,
@@ -123,6 +141,10 @@ class Session(Venue):
                 command, cwd=cwd, env=env, deadline=self.deadline(timeout_s), log=log
             )
         return attrs.evolve(result, tail=tuple(map(redact, result.tail)))
+
+    def _run_set_up(self, command: str, tree: Path, output: Path) -> ProcessResult:
+        env, timeout_s = self.step_env("setup", tree), self.config.core.worktree.setup_timeout_s
+        return self.spawn(command, cwd=tree, env=env, timeout_s=timeout_s, output=output)
 
     def _verify_frozen_files(self) -> None:
         start = self.run.state.start

@@ -15,7 +15,7 @@ from gauntlet._contracts import ContractError
 if TYPE_CHECKING:
     from gauntlet._drive.context import StepContext
     from gauntlet._load.check import StepCheck
-    from gauntlet._workspace.copy import Copy
+    from gauntlet._workspace.scratch import Copy
 
 
 def an_identifier(_: object, field: attrs.Attribute[str], value: str) -> None:

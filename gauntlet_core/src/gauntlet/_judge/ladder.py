@@ -29,7 +29,7 @@ from gauntlet._text import digest, one_line
 if TYPE_CHECKING:
     from gauntlet._load.assets import Assets
     from gauntlet._plugins import Plugins
-    from gauntlet._workspace.copy import Copy
+    from gauntlet._workspace.scratch import Copy
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ class Judge:
         """The limits on a writing agent: in the worktree, or else `inside` a copy of it."""
         if inside is None:
             return self._venue.scope()
-        protected = (self._venue.checkout, self._venue.tree)
+        protected = (*self._venue.scope().protected, self._venue.tree)
         return Scope(root=inside.tree, protected=protected, writable=(inside.home,))
 
     def decide(self, call: ToolCall, timeout_s: float | None = None) -> Decision:
@@ -129,7 +129,6 @@ class Judge:
             step=call.step,
             profile=call.profile,
         )
-        scope = attrs.evolve(scope, home=call.inside.home) if call.inside else scope
         gate = ToolGate(self, scope, call.adapter.harmless_tools, emit)
         self._gates[gate.id] = gate
         try:

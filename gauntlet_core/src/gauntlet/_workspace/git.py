@@ -11,6 +11,7 @@ from pathlib import Path
 import attrs
 
 from gauntlet._errors import GauntletError
+from gauntlet._places import EXCLUDE_FILE, own_git_folder
 from gauntlet._text import one_line, printable
 
 # Housekeeping is left to the user's own git, where no step waits for it and no stop kills it.
@@ -96,6 +97,10 @@ class Git:
 
     def revision(self) -> Revision:
         """What the working tree holds now, with untracked files and without ignored ones."""
+        return self.look()[0]
+
+    def look(self) -> tuple[Revision, bool]:
+        """The revision, and whether all is committed, even what git is unable to add."""
         options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal")
         # Git saves what it has seen to the index, which pays only where looking is slow.
         started, saves = time.monotonic(), str(int(self._look_s > _SLOW_LOOK_S))
@@ -104,9 +109,9 @@ class Git:
         entries = status.rstrip("\0").split("\0")
         commit = entries[0].removeprefix("# branch.oid ")
         if all(entry.startswith("# ") for entry in entries):
-            return Revision(commit)
+            return Revision(commit), True
         tree = self._write_working_tree()
-        return Revision(commit, None if tree == self.content(Revision(commit)) else tree)
+        return Revision(commit, None if tree == self.content(Revision(commit)) else tree), False
 
     def ignored(self) -> list[str]:
         """The files, and the whole folders, that are here and that git ignores."""
@@ -157,15 +162,15 @@ class Git:
     def snapshot(self, ref: str) -> None:
         """Save HEAD, the index and the files under `ref`, for `git stash apply --index`."""
         head = self.head()
-
-        def commit(tree: str, *parents: str) -> str:
-            links = [word for parent in parents for word in ("-p", parent)]
-            env = ENGINE.as_env("AUTHOR") | ENGINE.as_env("COMMITTER")
-            return self("commit-tree", "--no-gpg-sign", "-m", "Snapshot", *links, tree, env=env)
-
         # An index with conflicts has no tree; its files are saved all the same.
-        index = commit(self.query("write-tree") or f"{head}^{{tree}}", head)
-        self("update-ref", ref, commit(self._write_working_tree(), head, index))
+        index = self.commit_tree(self.query("write-tree") or f"{head}^{{tree}}", head)
+        self("update-ref", ref, self.commit_tree(self._write_working_tree(), head, index))
+
+    def commit_tree(self, tree: str, *parents: str) -> str:
+        """A commit that is on no branch, and that no hook or signer sees."""
+        links = [word for parent in parents for word in ("-p", parent)]
+        env = ENGINE.as_env("AUTHOR") | ENGINE.as_env("COMMITTER")
+        return self("commit-tree", "--no-gpg-sign", "-m", "Snapshot", *links, tree, env=env)
 
     def restore(self, revision: Revision) -> None:
         """Make the working tree hold exactly `revision`. Take a snapshot first."""
@@ -209,8 +214,10 @@ class Git:
 
         # Without a ceiling, a worktree that lost its `.git` would be taken for the user's checkout.
         ceiling = {"GIT_CEILING_DIRECTORIES": os.fspath(self.path.parent)}
+        excludes = own_git_folder(self.path) / EXCLUDE_FILE
+        own = ("-c", f"core.excludesFile={excludes}") if excludes.exists() else ()
         status, output, errors = git.Git(self.path).execute(
-            ["git", *_SETTINGS, *args],
+            ["git", *_SETTINGS, *own, *args],
             env={**ceiling, **self._env, **(env or {})},
             with_extended_output=True,
             with_exceptions=False,

@@ -17,7 +17,8 @@ class Tree:
     def __init__(self, checkout: Git, path: Path, env: Mapping[str, str]) -> None:
         self.path = path
         self.git = Git(path, env)
-        self._checkout = checkout
+        self.checkout = checkout
+        self._env = env
         self._registry = common_git_folder(checkout.path) / "worktrees"
 
     @property
@@ -31,6 +32,16 @@ class Tree:
         own = own_git_folder(self.path)
         return own.parent != self._registry and (own / OWNER_FILE).exists()
 
+    def beside(self, suffix: str) -> "Tree":
+        return Tree(self.checkout, self.path.with_name(self.path.name + suffix), self._env)
+
+    def companions(self) -> list["Tree"]:
+        """What is `beside` it, or was and is still known to git. A run id has no dot."""
+        known = (path for path in self._registered().values() if path.parts[-2] == self._slug)
+        names = {path.name for path in (*known, *self.path.parent.glob("*"))}
+        own = self.path.name
+        return [self.beside(n.removeprefix(own)) for n in names if n.startswith(f"{own}.")]
+
     def own_file(self, name: str) -> Path:
         """A file beside the tree's index and HEAD, which goes when the tree does."""
         return self._registry / own_git_folder(self.path).name / name
@@ -40,9 +51,9 @@ class Tree:
         self.remove()
         # Locked, so that `git worktree prune` keeps it while its disk is not mounted.
         add = ("worktree", "add", "--quiet", "--lock", "--no-checkout")
-        self._checkout(*add, str(self.path), *target)
+        self.checkout(*add, str(self.path), *target)
         # git-crypt looks for its keys in each working tree's own folder.
-        if (keys := own_git_folder(self._checkout.path) / "git-crypt").is_dir():
+        if (keys := own_git_folder(self.checkout.path) / "git-crypt").is_dir():
             link = self.own_file(keys.name)
             link.symlink_to(os.path.relpath(keys, link.parent))
         settings = ("-c", "checkout.workers=0", *(() if hooks else NO_HOOKS))
@@ -54,8 +65,8 @@ class Tree:
         if own_git_folder(self.path) != owner.parent:
             write_text(link, f"gitdir: {owner.parent}\n")
             write_text(owner.with_name("gitdir"), f"{link}\n")
-        if not owner.exists() or read_text(owner) != str(self._checkout.path):
-            write_text(owner, str(self._checkout.path))
+        if not owner.exists() or read_text(owner) != str(self.checkout.path):
+            write_text(owner, str(self.checkout.path))
 
     def unlock(self) -> None:
         """Remove the locks of a git that was killed."""
@@ -69,10 +80,20 @@ class Tree:
 
     def unregister(self) -> None:
         """Have git forget it. `prune` would also touch the user's other worktrees."""
-        for entry in self._registry.glob("*/gitdir"):
+        for entry, path in self._registered().items():
             # By slug and name alone, as the rest changes when a repository is moved.
-            if Path(read_text(entry).strip()).parent.parts[-2:] == self.path.parts[-2:]:
-                shutil.rmtree(entry.parent)
+            if path.parts[-2:] == (self._slug, self.path.name):
+                shutil.rmtree(entry)
+
+    @property
+    def _slug(self) -> str:
+        return self.path.parent.name
+
+    def _registered(self) -> dict[Path, Path]:
+        """Git's folder for each of the repository's worktrees, and where that worktree is."""
+        files = self._registry.glob("*/gitdir")
+        links = {file.parent: Path(read_text(file).strip()) for file in files}
+        return {entry: link.parent for entry, link in links.items() if len(link.parts) > 2}
 
 
 def delete(path: Path) -> None:

@@ -12,14 +12,17 @@ from gauntlet import events
 from gauntlet._agents.redaction import OWN_SECRET
 from gauntlet._errors import GauntletError, Halt
 from gauntlet._load.config import Config
-from gauntlet._places import NESTED_WORKTREES, common_git_folder
+from gauntlet._places import common_git_folder
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.store import RunStore
 from gauntlet._text import display_path, write_text
-from gauntlet._workspace import posix
-from gauntlet._workspace.copy import copies_of
+from gauntlet._workspace import dependencies, posix
 from gauntlet._workspace.git import Git, GitError, Identity, Revision
+from gauntlet._workspace.made import Made
+from gauntlet._workspace.scratch import ScratchTrees
 from gauntlet._workspace.tree import Tree
+
+_GITLINK = "160000"
 
 
 class Worktree:
@@ -34,6 +37,7 @@ class Worktree:
         self.checkout = Git(run.root, env)
         self.tree = Tree(self.checkout, run.worktree, env)
         self.git = self.tree.git
+        self.scratch = ScratchTrees(self.tree)
         self.branch = run.state.start.branch
         self._refs = f"{run.slug}/{run.id}"
         self._last_stop = f"refs/gauntlet/recovery/{self._refs}/last-stop"
@@ -47,11 +51,6 @@ class Worktree:
         """The last commit of the run's branch, if the branch exists."""
         return self.checkout.resolve(f"refs/heads/{self.branch}")
 
-    @property
-    def ready_marker(self) -> Path:
-        """Exists once the tree is set up, and vanishes with it. It lists the ignored paths."""
-        return self.git.internal_path("gauntlet-ready")
-
     def relocate(self, store: RunStore) -> None:
         """Give the run a new place for its worktree, unless the one that it has will do."""
         run, tree = self._run, self.tree
@@ -60,7 +59,11 @@ class Worktree:
         if run.state.closed or (tree.present and not taken):
             return
         if taken or tree.path.parent != store.trees / run.slug:
-            tree.unregister()
+            for old in (tree, *tree.companions()):
+                if taken or old is tree or old.foreign:
+                    old.unregister()
+                else:
+                    old.remove()
             path = store.unused_worktree(run.slug, run.id)
             self._recorder.record(events.WorktreeMoved(path=str(path)))
 
@@ -83,6 +86,8 @@ class Worktree:
         (refs / "heads" / f"{self.branch}.lock").unlink(missing_ok=True)
 
     def commit(self, message: str, author: Identity, paths: Sequence[str] = ()) -> None:
+        if not paths:
+            self.settle(None)
         styled = self.config.commit_message(message)
         try:
             self.git.commit(styled, author, paths, hooks=self._settings.hooks)
@@ -98,16 +103,42 @@ class Worktree:
             remedies = f"{style}, and {remedies}"
         return f"git refused a commit; fix the cause and {retry}. In the config, {remedies}"
 
-    def absorb_new_repositories(self) -> None:
+    def settle(self, since: Revision | None) -> Revision:
+        """See that a commit would hold all of the work and nothing else; return the revision."""
+        released = Made.load(self.tree).release_edited(self.tree)
+        now, all_committed = self.git.look()
+        if all_committed and not released and since and now.commit == since.commit:
+            return now
+        changed = False
+        while self._untrack_what_is_not_work() | self._absorb_new_repositories():
+            changed = True
+        return self.git.revision() if changed else now
+
+    def _untrack_what_is_not_work(self) -> bool:
+        """An agent's own `git add` takes in what set-up made, and links to nested repositories."""
+        base = self._run.state.start.base_commit
+        listing = self.git("diff-index", "--cached", "-z", "--no-renames", "--diff-filter=AT", base)
+        added = {name: mode for mode, name in re.findall(r":\d+ (\d+)[^\0]*\0([^\0]+)", listing)}
+        made = Made.load(self.tree).unignored
+        names = made.keys() & {str(p) for name in added for p in (name, *Path(name).parents)}
+        if links := {name for name, mode in added.items() if mode == _GITLINK}:
+            nested = {name for name in links if (self.git.path / name / ".git").exists()}
+            names |= nested - set(dependencies.submodules(self.git))
+        if names:
+            literal = (f":(literal){name}" for name in names)
+            self.git("rm", "--quiet", "-r", "--cached", "--force", "--sparse", "--", *literal)
+        return bool(names)
+
+    def _absorb_new_repositories(self) -> bool:
         """Scaffolders run `git init`, after which git would commit a link in place of the files."""
         untracked = self.git("ls-files", "--others", "--exclude-standard", "-z").split("\0")
-        for name in (name for name in untracked if name.endswith("/")):
-            nested = self.git.path / name
-            if (nested / ".git").is_dir() and Git(nested).query("remote") == "":
-                kept = Path(tempfile.mkdtemp(prefix="nested-git-", dir=self._run.folder))
-                shutil.move(nested / ".git", kept)
-                moved = f"its .git is now in {self._run.relative(kept)}"
-                self._recorder.warn(f"{name} had been made a repository of its own; {moved}")
+        nested = [name for name in untracked if name.endswith("/")]
+        for name in nested:
+            kept = Path(tempfile.mkdtemp(prefix="nested-git-", dir=self._run.folder))
+            shutil.move(self.git.path / name / ".git", kept)
+            moved = f"its .git is now in {self._run.relative(kept)}"
+            self._recorder.warn(f"{name} had been made a repository of its own; {moved}")
+        return bool(nested)
 
     def check_submodules(self) -> None:
         """What is done inside one is in no diff and no commit, and goes when the worktree does."""
@@ -124,43 +155,6 @@ class Worktree:
             warning = f"the submodule {name} has new files or commits; push any that you need"
             if flags != "..." and warning not in self._run.state.warnings:
                 self._recorder.warn(warning)
-
-    def warn_of_gaps(self) -> None:
-        """Name what the checkout has and a new worktree, even after its set-up, does not."""
-        root, tree = self._run.root, self.git.path
-        hooks = self.git.query("config", "core.hooksPath")
-        if (
-            self._settings.hooks
-            and hooks
-            and (root / hooks).is_dir()
-            and not (tree / hooks).is_dir()
-        ):
-            self._recorder.warn(f"the git hooks in {hooks} will not run; add it to worktree.copy")
-        if (tree / ".gitmodules").exists() and not self._settings.setup:
-            remedy = "set worktree.setup to `git submodule update --init`"
-            self._recorder.warn(f"submodules are empty in the run's worktree; {remedy}")
-
-    def copy_in(self) -> None:
-        """Copy files that git ignores, such as `.env`, from the user's checkout."""
-        root = self._run.root
-        for pattern in self._settings.copy:
-            sources = [
-                path for path in root.glob(pattern) if root / NESTED_WORKTREES not in path.parents
-            ]
-            if not sources:
-                self._recorder.warn(f"worktree.copy: nothing matches {pattern!r}")
-            for source in sources:
-                name = source.relative_to(root).as_posix() + ("/" if source.is_dir() else "")
-                if self.git.query("check-ignore", "--", name) is None:
-                    self._recorder.warn(
-                        f"worktree.copy: {name} was left out, as it would be committed; "
-                        "add it to .gitignore on the base branch"
-                    )
-                elif source.is_dir():
-                    shutil.copytree(source, self.git.path / name, symlinks=True, dirs_exist_ok=True)
-                else:
-                    (self.git.path / name).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy2(source, self.git.path / name)
 
     def snapshot(self) -> str:
         """Save everything in the tree under a new ref, and return the ref."""
@@ -183,8 +177,8 @@ class Worktree:
             self.tree.claim()
             if self.git.revision().dirty:
                 self._recorder.warn(f"uncommitted work is saved as {self.snapshot()}")
-        self.tree.remove()
-        shutil.rmtree(copies_of(self.git.path), ignore_errors=True)
+        for tree in (*self.tree.companions(), self.tree):
+            tree.remove()
         with suppress(OSError):
             self.git.path.parent.rmdir()
             self.git.path.parents[1].rmdir()

@@ -6,7 +6,7 @@ import shutil
 ROLES = {
     "builder": "plans, implements and fixes",
     "reviewer": "reviews, and confirms fixes",
-    "verifier": "runs the work in a throwaway copy",
+    "verifier": "runs the work in a scratch tree",
     "escalation": "second opinions and retrospectives",
     "triage": "sorts the findings",
     "mechanic": "drafts commit messages",

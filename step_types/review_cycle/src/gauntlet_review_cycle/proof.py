@@ -1,10 +1,9 @@
 """Running findings' reproductions: each must fail before its fix, and pass after it."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
-from functools import cache, partial
+from functools import partial
 
-from gauntlet import Copy, Git, Revision, StepContext, Verdict
+from gauntlet import Fail, StepContext, Verdict
 from gauntlet_review_cycle.ledger import Entry, Trial
 
 _SHOWN_LINES = 30
@@ -15,27 +14,24 @@ _DID_NOT_START = (126, 127)
 def try_reproductions(
     ctx: StepContext, key: str, entries: Sequence[Entry], *, author: str, timeout_s: float
 ) -> list[Trial]:
-    """Run them on the worktree as it is now, one after another in a throwaway copy."""
-    with ExitStack() as stack:
+    """Run them on the worktree as it is now, one after another in the scratch tree."""
 
-        @cache
-        def shared_copy() -> Copy:
-            return stack.enter_context(ctx.copy("reproduction"))
+    def attempt(entry: Entry) -> Trial:
+        command, log_as = entry.finding.reproduction or "", f"{key}/{entry.id}"
+        try:
+            with ctx.copy("reproduction") as copy:
+                result = ctx.try_command(
+                    command, author=author, inside=copy, timeout_s=timeout_s, log_as=log_as
+                )
+        except Fail as failure:
+            return Trial("could_not_run", failure.message)
+        if isinstance(result, Verdict):
+            return Trial("could_not_run", f"the judge denied it: {result.reason}")
+        output = "\n".join(result.tail[-_SHOWN_LINES:])
+        if result.timed_out:
+            return Trial("could_not_run", f"it was ended after {timeout_s:g} s")
+        if result.exit_code in _DID_NOT_START:
+            return Trial("could_not_run", output)
+        return Trial("failed" if result.exit_code else "passed", output)
 
-        def attempt(entry: Entry) -> Trial:
-            copy, log_as = shared_copy(), f"{key}/{entry.id}"
-            Git(copy.tree).restore(Revision(ctx.git.head()))
-            command = entry.finding.reproduction or ""
-            result = ctx.try_command(
-                command, author=author, inside=copy, timeout_s=timeout_s, log_as=log_as
-            )
-            if isinstance(result, Verdict):
-                return Trial("could_not_run", f"the judge denied it: {result.reason}")
-            output = "\n".join(result.tail[-_SHOWN_LINES:])
-            if result.timed_out:
-                return Trial("could_not_run", f"it was ended after {timeout_s:g} s")
-            if result.exit_code in _DID_NOT_START:
-                return Trial("could_not_run", output)
-            return Trial("failed" if result.exit_code else "passed", output)
-
-        return [ctx.once(f"{key}/{entry.id}", partial(attempt, entry), Trial) for entry in entries]
+    return [ctx.once(f"{key}/{entry.id}", partial(attempt, entry), Trial) for entry in entries]

@@ -151,11 +151,16 @@ class Packer:
             "asset_root": ASSETS,
             "agents": cast.portable,
             "worktree": {
-                "setup": setup,
+                **(_as_the_start_of_the_task(setup) if setup else {"setup": None}),
                 "setup_timeout_s": config.core.worktree.setup_timeout_s,
                 "python_path": self.project.python_path() if self._is_this_repository else [],
             },
         }
+
+
+def _as_the_start_of_the_task(setup: str) -> dict[str, Any]:
+    """A case's set-up may plant files or faults, so git is to see them, and it runs only once."""
+    return {"setup": f"(\n{setup}\n) && git add --all", "setup_inputs": []}
 
 
 def _one_step(name: str, step: dict[str, Any]) -> Files:

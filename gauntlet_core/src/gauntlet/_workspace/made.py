@@ -1,0 +1,117 @@
+"""What a tree's set-up has made there, which is no part of the run's work."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import attrs
+
+from gauntlet._contracts import structure, unstructure
+from gauntlet._places import EXCLUDE_FILE
+from gauntlet._text import write_text
+from gauntlet._workspace import dependencies
+from gauntlet._workspace.tree import Tree
+
+_FILE = "gauntlet-set-up.json"
+# All that 0.1.0 noted of a set-up that had succeeded: the ignored paths.
+_OLDER_FILE = "gauntlet-ready"
+
+
+@attrs.define(kw_only=True)
+class Made:
+    """It is kept beside the tree's index, and vanishes with the tree.
+
+    `recipe` is None until a set-up has succeeded, and `found` is what was in the tree before one
+    that has not ended. `inputs` has a digest for each manifest. `unignored` has a stamp for each
+    path that git would commit if it were not told otherwise. `folders` are those around them,
+    and empty ones.
+    """
+
+    recipe: str | None = None
+    inputs: dict[str, str] = attrs.Factory(dict)
+    found: list[str] | None = None
+    ignored: list[str] = attrs.Factory(list)
+    unignored: dict[str, str] = attrs.Factory(dict)
+    folders: list[str] = attrs.Factory(list)
+
+    @classmethod
+    def since(cls, tree: Tree, found: Iterable[str] = ()) -> "Made":
+        """All that is in the tree, is unknown to git, and is not among what was `found` before."""
+        ignored, old, made = {name.rstrip("/") for name in tree.git.ignored()}, set(found), cls()
+        # Bytecode goes by a file's size and second, so it can outlive a change to its source.
+        made.ignored = sorted(name for name in ignored - old if Path(name).name != "__pycache__")
+        others = tree.git("ls-files", "-z", "--others", "--directory", "--exclude-standard")
+        names = (name.rstrip("/") for name in others.split("\0"))
+        for name, is_folder in _untracked(tree.path, names, ignored):
+            if name not in old and is_folder:
+                made.folders.append(name)
+            elif name not in old:
+                made.unignored[name] = stamp_of(tree.path / name)
+        return made
+
+    @classmethod
+    def load(cls, tree: Tree) -> "Made":
+        if (file := tree.own_file(_FILE)).exists():
+            return structure(json.loads(file.read_bytes()), cls)
+        if (file := tree.own_file(_OLDER_FILE)).exists():
+            return cls(ignored=[name.rstrip("/") for name in json.loads(file.read_bytes())])
+        return cls()
+
+    @property
+    def paths(self) -> list[str]:
+        return [*self.ignored, *self.unignored]
+
+    def save(self, tree: Tree) -> None:
+        excludes = tree.own_file(EXCLUDE_FILE)
+        if self.unignored:
+            # It takes the place of the user's own file, and so begins with that.
+            lines = "\n".join(["", *map(pattern_for, self.unignored), ""])
+            excludes.write_bytes(_users_excludes(tree) + os.fsencode(lines))
+        else:
+            excludes.unlink(missing_ok=True)
+        write_text(tree.own_file(_FILE), json.dumps(unstructure(self)))
+
+    def release_edited(self, tree: Tree) -> bool:
+        """A file that set-up made and a step has edited is work. Returns whether there was one."""
+        before = self.unignored
+        self.unignored = {
+            name: stamp
+            for name, stamp in before.items()
+            if stamp_of(tree.path / name) in (stamp, "missing")
+        }
+        if self.unignored != before:
+            self.save(tree)
+        return self.unignored != before
+
+
+def pattern_for(name: str) -> str:
+    """The line by which git ignores this one path."""
+    return "/" + re.sub(r"([][*?\\ ])", r"\\\1", name).replace("\n", "?")
+
+
+def stamp_of(path: Path) -> str:
+    if path.is_symlink():
+        return "link"
+    if not path.is_file():
+        return "folder" if path.exists() else "missing"
+    status = path.stat()
+    return f"{status.st_size} bytes at {status.st_mtime_ns}"
+
+
+def _untracked(root: Path, names: Iterable[str], ignored: set[str]) -> Iterator[tuple[str, bool]]:
+    """Each path, and whether it is a plain folder, to which an agent may add work."""
+    for name in (name for name in names if name and name not in ignored):
+        path = root / name
+        whole = path.name in dependencies.FOLDERS or (path / ".git").exists()
+        plain = path.is_dir() and not path.is_symlink() and not whole
+        yield name, plain
+        if plain:
+            yield from _untracked(root, (f"{name}/{each.name}" for each in path.iterdir()), ignored)
+
+
+def _users_excludes(tree: Tree) -> bytes:
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
+    file = Path(tree.checkout.query("config", "--type=path", "core.excludesFile") or default)
+    return file.read_bytes() if file.is_file() else b""

@@ -1,0 +1,128 @@
+"""`worktree.setup` runs whenever it is due, and what it makes is no part of the work."""
+
+import pytest
+
+from helpers import BRANCH, bash, commit, drive, gate, on_branch, script, shell, task, write
+
+
+def with_files(scratch, **files):
+    for name, text in files.items():
+        scratch.write(name, text)
+    scratch.git("add", "--", *files)
+    scratch.git("commit", "--message", "Add files")
+
+
+def added(scratch):
+    names = scratch.git("diff", "--name-only", f"main...{BRANCH}").splitlines()
+    return [name for name in names if not name.startswith(".gauntlet")]
+
+
+@pytest.mark.parametrize(
+    ("changed", "keys", "again"),
+    [
+        ("package.json", {}, True),
+        ("api/uv.lock", {}, True),
+        ("requirements/dev.txt", {}, True),
+        ("install.sh", {}, True),
+        ("source.py", {}, False),
+        ("deps.edn", {"setup_inputs": ["**/*.edn"]}, True),
+        ("package.json", {"setup_inputs": []}, False),
+    ],
+)
+def test_it_runs_again_when_what_it_reads_has_changed(scratch, tmp_path, changed, keys, again):
+    count = tmp_path / "count"
+    with_files(scratch, **{"install.sh": f"mkdir node_modules logs && echo ran >> {count}\n"})
+    scratch.configure(worktree={"setup": "sh install.sh", **keys})
+    edit = f"mkdir -p $(dirname {changed}); echo >> {changed}"
+    scratch.pipeline(shell("edit", edit), shell("tests"), commit(), shell("again"))
+
+    drive(scratch, "run", to="done")
+
+    assert count.read_text().split() == ["ran"] * (1 + again)
+    assert added(scratch) == [changed]
+
+
+def test_it_runs_again_when_the_command_changes_or_its_packages_are_gone(scratch):
+    scratch.configure(worktree={"setup": "mkdir node_modules"})
+    see = shell("see", "test -e node_modules/new")
+    scratch.pipeline(gate(), shell("wipe", "rm node_modules/new; rmdir node_modules"), see)
+    drive(scratch, "run", to="parked_gate")
+    scratch.configure(worktree={"setup": "mkdir node_modules; touch node_modules/new"})
+
+    drive(scratch, "approve", to="done")
+
+
+def test_a_manifest_that_breaks_it_goes_back_to_the_builder(scratch):
+    with_files(scratch, **{"package.json": "{}\n"})
+    script(
+        scratch,
+        {"times": 1, "tools": [write("package.json", "typo\n")]},
+        {"tools": [write("package.json", "fixed\n")]},
+    )
+    scratch.configure(worktree={"setup": "! grep typo package.json"})
+    scratch.pipeline(task(), shell("tests", on_fail={"route_to": "work", "max_retries": 1}))
+
+    result = drive(scratch, "run", to="done")
+
+    assert "worktree.setup exited 1 after changes to package.json" in result.stdout
+    assert on_branch(scratch, "package.json") == "fixed"
+
+
+@pytest.mark.parametrize("by_agent", ["true", "git add --all; git commit -m Everything"])
+def test_a_link_to_the_checkouts_folder_is_never_committed(scratch, by_agent):
+    with_files(scratch, **{".gitignore": "data/\n"})
+    scratch.write("data/only-copy.csv", "1,2\n")
+    scratch.configure(worktree={"setup": f"ln -s {scratch.root}/data data"})
+    script(scratch, {"tools": [write("package.json", "{}\n"), bash(by_agent)]})
+    scratch.pipeline(task(), shell("tests", "cat data/only-copy.csv"))
+
+    drive(scratch, "run", "--no-judge", to="done")
+    assert added(scratch) == ["package.json"]
+    drive(scratch, "finish", to="done")
+
+    assert [path.name for path in (scratch.root / "data").iterdir()] == ["only-copy.csv"]
+    assert not (scratch.root / "data").is_symlink()
+
+
+def test_a_file_that_it_made_becomes_work_once_it_is_edited(scratch):
+    scratch.configure(worktree={"setup": "mkdir made; touch made/edited 'made/left [alone]'"})
+    scratch.pipeline(shell("work", "echo x > made/edited; touch made/new"), commit())
+
+    drive(scratch, "run", to="done")
+
+    assert added(scratch) == ["made/edited", "made/new"]
+
+
+def test_the_users_own_ignore_file_still_holds(scratch, tmp_path):
+    (tmp_path / "ignore").write_text("*.swp")
+    scratch.git("config", "core.excludesFile", str(tmp_path / "ignore"))
+    scratch.configure(worktree={"setup": "touch made"})
+    scratch.pipeline(shell("work", "touch a.txt a.swp"), commit())
+
+    drive(scratch, "run", to="done")
+
+    assert added(scratch) == ["a.txt"]
+
+
+@pytest.mark.parametrize(
+    "afterwards",
+    [
+        "true",
+        "git -C app remote add origin ../nowhere",
+        "git add --all",
+        "git add --all; git commit -m Scaffold",
+        "git init app/inner; touch app/inner/file",
+    ],
+)
+def test_code_that_a_scaffolder_committed_to_a_repository_of_its_own_lands(scratch, afterwards):
+    scaffold = """
+        git init app; echo code > app/main.py
+        git -C app add --all; git -C app -c user.name=A -c user.email=a@example.com commit -m First
+    """
+    scratch.pipeline(shell("scaffold", scaffold + afterwards), commit())
+
+    assert "had been made a repository of its own" in drive(scratch, "run", to="done").stdout
+    drive(scratch, "finish", to="done")
+
+    assert (scratch.root / "app/main.py").read_text() == "code\n"
+    assert "160000" not in scratch.git("ls-files", "--stage")
