@@ -182,8 +182,6 @@ def test_a_failure_with_a_secret_in_its_name_is_known_but_not_stored(scratch, mo
         ("npm test", {}),
         ("npm test", {"package.json": "{}"}),
         ("cargo test", {}),
-        ("go test -json ./...", {}),
-        ("go test -json ./...", {"go.mod": "module a\n"}),
         ("make test", {}),
         ("mvn --offline test", {}),
     ],

@@ -2,6 +2,9 @@
 
 import gauntlet
 
+TEST_RUN = "test-run"
+TRIAL_STEP = "doctor_trial"
+
 
 @gauntlet.hookimpl
 def gauntlet_commands() -> dict[str, tuple[str, str]]:
@@ -21,4 +24,10 @@ def gauntlet_checks() -> dict[str, str]:
         "tests": "gauntlet_doctor.repository:tests",
         "agents": "gauntlet_doctor.agents:agents",
         "gate": "gauntlet_doctor.gate:gate",
+        TEST_RUN: "gauntlet_doctor.trial:run_the_tests",
     }
+
+
+@gauntlet.hookimpl
+def gauntlet_step_types() -> dict[str, str]:
+    return {TRIAL_STEP: "gauntlet_doctor.trial_step:Trial"}

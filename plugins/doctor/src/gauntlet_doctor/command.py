@@ -7,6 +7,7 @@ import attrs
 import click
 
 from gauntlet import Check, GauntletError, Project, display_path, one_line, pass_project, suggest
+from gauntlet_doctor import TEST_RUN
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "blocker": ("✗", "red")}
 _LONGEST = 1000
@@ -15,13 +16,16 @@ _LONGEST = 1000
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for scripts.")
 @click.option("--skip", multiple=True, metavar="CHECK", help="Such as model-rung, which spends.")
+@click.option("--run-tests", is_flag=True, help="Also run the set-up and the tests.")
 @click.option("--writability", is_flag=True, hidden=True, expose_value=False)
 @pass_project
-def doctor(project: Project, as_json: bool, skip: Sequence[str]) -> None:
+def doctor(project: Project, as_json: bool, skip: Sequence[str], run_tests: bool) -> None:
     """Check the agents, their logins, the judge and this repository. A blocker exits 1."""
     known = project.plugins.registry("gauntlet_checks")
     for name in (name for name in skip if name not in known):
         raise click.UsageError(f"there is no check {name!r}; {suggest(name, known)}")
+    if not run_tests:
+        skip = [*skip, TEST_RUN]
     found: dict[Check, str] = {}
     for name, check in _examine(project, [name for name in known if name not in skip]):
         if check not in found and not as_json:
@@ -36,6 +40,8 @@ def doctor(project: Project, as_json: bool, skip: Sequence[str]) -> None:
     elif blockers:
         click.echo("\nNot ready: mend what is marked ✗, and run this again.")
     else:
+        if TEST_RUN in skip:
+            click.echo("\nThe tests were not run. To try them: gauntlet doctor --run-tests")
         click.echo("\nReady for a run.\nNext: gauntlet new SLUG")
     if blockers:
         raise SystemExit(1)
@@ -68,6 +74,8 @@ def _checks(project: Project, name: str) -> Iterator[Check]:
         yield from project.plugins.registry("gauntlet_checks")[name](project)
     except GauntletError as error:
         yield Check.blocked_by(name, error)
+    except click.Abort:
+        raise
     except Exception as error:  # noqa: BLE001 - one broken check hides no other
         remedy = f"tell its plugin's author, or pass --skip {name}"
         yield Check("blocker", name, f"the check itself failed: {error!r}", remedy)

@@ -66,7 +66,7 @@ def tests(project: Project) -> Iterator[Check]:
     ):
         lack = f"{program} has no module {module}"
     else:
-        yield Check("ok", "tests", f"{module or program} is installed; they were not run")
+        yield Check("ok", "tests", f"{module or program} is installed")
         return
     remedy = "install it, or change test_command"
     yield Check("warning" if config.core.worktree.setup else "blocker", "tests", lack, remedy)

@@ -1,15 +1,13 @@
 """Why a command failed in a new working tree, and what a person can do about it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 import attrs
 
-from gauntlet import Git, ProcessResult, printable
+from gauntlet import Git, printable
 from gauntlet_test_results.running import SuiteRun
-
-CANNOT_START = (126, 127)
 
 _LAST_LINES = 15
 _NO_TESTS = re.compile(
@@ -23,8 +21,10 @@ _NOTHING_TO_RUN = re.compile(
 )
 _TEST_PATH = re.compile(r"(?:^|[/_.-])(?:tests?|specs?)[/_.-]|Tests?\.")
 _NOT_CODE = (".md", ".txt", ".json", ".yaml", ".yml", ".toml", ".gitkeep", "__init__.py")
+_SHELL_SAYS = r"sh: (?:(?:line )?\d+: )?(\S+): "
+_NOT_EXECUTABLE = re.compile(f"{_SHELL_SAYS}Permission denied")
 _NO_PROGRAM = re.compile(
-    r"(\S+): (?:command )?not found|Failed to spawn: `([^`]+)`|Command not found: (\S+)"
+    rf"{_SHELL_SAYS}(?:command )?not found|Failed to spawn: `([^`]+)`|Command not found: (\S+)"
 )
 _NO_MODULE = re.compile(
     r"(?:No module named|Cannot find (?:module|package)|Failed to load url) ['\"]?([^\s'\"]+)"
@@ -61,9 +61,9 @@ def has_no_tests(run: SuiteRun, tree: Path) -> bool:
     return git.query("grep", "--quiet", "--fixed-strings", "#[test]", "--", "*.rs") is None
 
 
-def likely_cause(process: ProcessResult, tree: Path, checkout: Path) -> Cause | None:
+def likely_cause(lines: Sequence[str], tree: Path, checkout: Path) -> Cause | None:
     """What the output shows to be missing from a `tree` that was made from the `checkout`."""
-    output = printable("\n".join(process.tail))
+    output = printable("\n".join(lines))
     for name in _only_in_checkout(tree, checkout):
         last = PurePosixPath(name).name
         ending = "/" if name.endswith("/") else r"\b"
@@ -72,11 +72,10 @@ def likely_cause(process: ProcessResult, tree: Path, checkout: Path) -> Cause | 
             if last in _INSTALLED:
                 return Cause(problem, _INSTALL)
             return Cause(problem, "add it to worktree.copy, or have worktree.setup make it")
-    if process.exit_code in CANNOT_START and "Permission denied" in output:
-        return Cause("a script may not be run", "commit it with `git add --chmod=+x FILE`")
-    if process.exit_code in CANNOT_START or "Failed to spawn" in output:
-        found = _NO_PROGRAM.search(output)
-        program = next(filter(None, found.groups())) if found else "a program"
+    if found := _NOT_EXECUTABLE.search(output):
+        return Cause(f"{found[1]} may not be run", "commit it with `git add --chmod=+x FILE`")
+    if found := _NO_PROGRAM.search(output):
+        program = next(filter(None, found.groups()))
         return Cause(f"{program} was not found", f"put it on PATH, or {_INSTALL}")
     if found := _NO_MODULE.search(output):
         return Cause(f"the module {found[1]} was not found", _INSTALL)

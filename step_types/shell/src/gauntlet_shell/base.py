@@ -81,7 +81,7 @@ def _explanation(ctx: StepContext, run: SuiteRun, failures: Failures) -> list[st
     )
     if run.unreadable:
         lines.append(run.unreadable)
-    if cause := likely_cause(run.process, ctx.git.path, ctx.run.root):
+    if cause := likely_cause(run.process.tail, ctx.git.path, ctx.run.root):
         lines.append(f"Likely cause: {cause.problem}; {cause.remedy}.")
     if failures.tests:
         then = "Those that still fail are recorded as known, and only new failures stop the run."
