@@ -164,3 +164,8 @@ def executable(path, text):
     path.write_text(text)
     path.chmod(0o755)
     return str(path)
+
+
+def add_roles(scratch, **profiles):
+    config = json.loads((scratch.root / ".gauntlet/config.yaml").read_text())
+    scratch.configure(agents=config["agents"] | profiles)

@@ -1,6 +1,5 @@
 """What the judge cannot see into is held by the CLIs' sandboxes, and has no other role's keys."""
 
-import json
 import os
 import shutil
 import sys
@@ -11,7 +10,7 @@ import psutil
 import pytest
 
 from gauntlet.testing import Say
-from helpers import BRANCH, assert_refused, drive, task, trees
+from helpers import BRANCH, add_roles, assert_refused, drive, task, trees
 from real_agents import Claude, Codex, need
 from reviewing import play
 
@@ -56,6 +55,25 @@ def test_a_script_can_write_only_the_worktree_and_what_the_profile_opens(
 
 
 @pytest.mark.usefixtures("sandboxes")
+@pytest.mark.parametrize("opened", ["nothing", "the temp folder", "..", ".git", ".git/gauntlet"])
+def test_no_script_can_write_the_record(scratch, builder, cli, tmp_path, opened):
+    record = scratch.root / ".git/gauntlet"
+    with_script(scratch, f"touch inside.txt '{record}/forged.txt' '{tmp_path}/open.txt'; true\n")
+    scratch.pipeline(task())
+    keys = {"writable": [str((scratch.root / opened).resolve())]} if "." in opened else {}
+    if opened == "the temp folder":
+        os.environ["TMPDIR"] = str(tmp_path)
+        keys["base_flags"] = []
+    builder(cli, cli.shell("sh build.sh"), Say("Done."), **keys)
+
+    drive(scratch, "run", to="done")
+
+    assert not (record / "forged.txt").exists()
+    assert scratch.git("show", "--format=", "--name-only", BRANCH) == "inside.txt"
+    assert opened != ".." or (tmp_path / "open.txt").exists()
+
+
+@pytest.mark.usefixtures("sandboxes")
 def test_a_reading_agents_script_cannot_write_the_worktree(scratch, builder, cli):
     with_script(scratch, "touch inside.txt; echo it has run\n")
     scratch.pipeline(task(repo_write=False))
@@ -91,11 +109,6 @@ def test_a_machine_without_a_sandbox_is_told_so(scratch, builder, tmp_path):
     builder(Claude, Say("Done."), sandbox="required")
 
     assert_refused(scratch.cli("run", "feature"), "its sandbox is required")
-
-
-def add_roles(scratch, **profiles):
-    config = json.loads((scratch.root / ".gauntlet/config.yaml").read_text())
-    scratch.configure(agents=config["agents"] | profiles)
 
 
 @pytest.mark.parametrize("passed", [[], ["OPENAI_API_KEY"]])
@@ -175,47 +188,6 @@ def test_a_sandbox_that_was_killed_leaves_nothing_to_be_committed(scratch, build
     drive(scratch, "resume", to="done")
 
     assert scratch.git("show", "--format=", "--name-only", BRANCH) == "begun.txt"
-
-
-@pytest.mark.parametrize("store", ["file", "keychain", "variable", "nowhere"])
-def test_the_verifier_has_its_own_login_and_no_other_secret(
-    scratch, model_server, find_cli, tmp_path, store
-):
-    stored = json.dumps(
-        {"claudeAiOauth": {"accessToken": "dummy-login", "refreshToken": "dummy-refresh"}}
-    )
-    (tmp_path / "bin").mkdir()
-    keychain = tmp_path / "bin/security"
-    keychain.write_text(
-        f"#!/bin/sh\necho '{stored}'\n" if store == "keychain" else "#!/bin/sh\nexit 44\n"
-    )
-    keychain.chmod(0o755)
-    os.environ |= {
-        "PATH": f"{keychain.parent}:{os.environ['PATH']}",
-        "DATABASE_URL": "dummy-database",
-    }
-    if store == "file":
-        (Path.home() / ".claude").mkdir()
-        (Path.home() / ".claude/.credentials.json").write_text(stored)
-    if store == "variable":
-        os.environ["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-login"
-    with_script(scratch, "env; grep -rs dummy-refresh $HOME\n")
-    nothing = Claude.structured({"findings": [], "open_questions": [], "summary": ""})
-    server = model_server([Claude.shell("sh build.sh"), nothing])
-    verifier = Claude.profile(find_cli("claude"), server)
-    del verifier["env"]["ANTHROPIC_API_KEY"]
-    play(scratch, verifier="verifier")
-    add_roles(scratch, verifier=verifier)
-
-    result = drive(scratch, "run", to="halted" if store == "nowhere" else "done")
-
-    if store == "nowhere":
-        assert "claude setup-token" in result.stdout
-    else:
-        assert server.requests[0].headers["authorization"] == "Bearer dummy-login"
-        seen = server.requests[1].text
-        assert ".copies/verifier/home" in seen
-        assert not any(secret in seen for secret in ("dummy-database", '"dummy-refresh"'))
 
 
 def test_either_cli_can_verify_and_what_it_writes_stays_in_its_copy(

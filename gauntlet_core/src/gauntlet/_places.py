@@ -38,6 +38,12 @@ def common_git_folder(tree: Path) -> Path:
     return _path_in(own / "commondir") or own
 
 
+def record_folders(checkout: Path) -> list[Path]:
+    """Where the records of the repository's runs and of this checkout's reviews are kept."""
+    git_folders = dict.fromkeys((common_git_folder(checkout), own_git_folder(checkout)))
+    return [folder / "gauntlet" for folder in git_folders]
+
+
 def _path_in(file: Path, prefix: str = "") -> Path | None:
     text = os.fsdecode(file.read_bytes()).strip() if file.is_file() else ""
     return (file.parent / text.removeprefix(prefix)).resolve() if text else None

@@ -35,12 +35,12 @@ _BYPASS_FLAGS = (
     "--permission-prompt-tool",
 )
 _OWN_FLAGS = ("--settings", "--setting-sources", "--permission-mode", "--output-format")
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-_AWS_KEYS = (
+_CLOUD_KEYS = (
     "AWS_ACCESS_KEY_ID",
     "AWS_SECRET_ACCESS_KEY",
     "AWS_SESSION_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
+    "GOOGLE_APPLICATION_CREDENTIALS",
 )
 # These tell the CLI that it runs inside another session, where it may refuse to start.
 _NESTING_MARKS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
@@ -93,11 +93,18 @@ class ClaudeCode(Equipment, CliAdapter):
         return notices
 
     def credentials(self, env: Mapping[str, str]) -> list[str]:
-        return [*_KEYS, *(name for name in _AWS_KEYS if env.get("CLAUDE_CODE_USE_BEDROCK"))]
+        cloud = login.cloud_prefixes({**env, **self.env})
+        return [*login.KEYS, *(name for name in _CLOUD_KEYS if name.startswith(cloud))]
 
     def login(self, env: Mapping[str, str]) -> dict[str, str]:
-        own = {**super().login(env), **login.own_variables(env)}
-        if not own.keys() & set(_KEYS) and (token := login.stored_token({**env, **self.env})):
+        user = settings.user_settings(self._users_env)
+        env = {**env, **settings.variables(user), **self.env}
+        own = login.own_variables(env, user)
+        own |= {name: env[name] for name in self.pass_env if name in env}
+        has_other = (
+            own.keys() & set(login.KEYS) or login.cloud_prefixes(env) or "apiKeyHelper" in user
+        )
+        if not has_other and (token := login.stored_token(env)):
             own["CLAUDE_CODE_OAUTH_TOKEN"] = token
         return own
 
@@ -146,7 +153,10 @@ class ClaudeCode(Equipment, CliAdapter):
         if self._is_sandboxed(turn.access):
             env |= sandbox.git_env(turn, env, placeholders)
             wanted["sandbox"] = sandbox.settings(
-                turn, self.writable_folders(turn), self.allowed_domains
+                turn,
+                self.writable_folders(turn),
+                self.read_only_folders(turn),
+                self.allowed_domains,
             )
         command = self._command(turn, wanted)
         if turn.gate:
@@ -181,13 +191,14 @@ class ClaudeCode(Equipment, CliAdapter):
 
     def _env(self, turn: Turn, user: Mapping[str, Any]) -> dict[str, str]:
         """The user's `env` may hold keys, so it goes here and not into the arguments."""
-        users_own = {name: str(value) for name, value in user.get("env", {}).items()}
-        users_own = login.own_variables(users_own) if turn.isolated else users_own
+        users_own = {} if turn.isolated else settings.variables(user)
         env = self.environment(turn, {**_DEFAULT_ENV, **turn.env, **users_own}) | _FIXED_ENV
+        if turn.state_folder:
+            env["CLAUDE_CONFIG_DIR"] = str(turn.state_folder / ".claude")
         env = {name: value for name, value in env.items() if name not in _NESTING_MARKS}
         shared = {k: turn.withheld[k] for k in self.credentials(env) if k in turn.withheld}
         # A key beats a login, so one that is meant for another role would be billed in silence.
-        if shared and not env.get("CLAUDE_CODE_USE_BEDROCK"):
+        if shared and not login.cloud_prefixes(env):
             status = [self.program(turn.checkout), "auth", "status"]
             probe = turn.spawn(status, env=env, on_stdout=lambda _: None, logged=False)
             return env if probe.exit_code == 0 else shared | env

@@ -11,9 +11,11 @@ _USAGE_LIMIT = re.compile(r"(?i)hit your [\w -]*limit|usage limit reached|out of
 _SPEND_LIMIT = re.compile(r"(?i)spend limit|API usage limits|usage credits|disabled by your admin")
 _PASSING_STATUSES = (408, 409, 429)
 _RESET = re.compile(r"resets (?P<when>[^(]+)(?:\((?P<zone>[\w/+-]+)\))?")
+_PASS_ENV = "list the variables that the login needs in the profile's `pass_env`"
 _REMEDIES = {
     "authentication_failed": "log in with `claude auth login`, or correct the key; "
-    "for a verifier, export CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
+    f"for a verifier, export CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`, or {_PASS_ENV}",
+    "cloud_credential_error": f"for a verifier, you may have to {_PASS_ENV}",
     "billing_error": "add credit to the account",
     "invalid_request": "correct the profile or shorten the prompt",
     "model_not_found": "correct the profile's model",
@@ -36,6 +38,8 @@ def classify(
         if not limit_ends and (reset := _RESET.search(message)):
             limit_ends = parse_reset_time(reset["when"], reset["zone"])
         return AgentError("usage_limit", message, retry_at=limit_ends)
+    if "apiKeyHelper" in message:
+        return AgentError("refused", f"{message}; run it by hand, or for a verifier {_PASS_ENV}")
     if code in _REMEDIES:
         return AgentError("refused", f"{message}; {_REMEDIES[code]}")
     status = result.get("api_error_status") or 500

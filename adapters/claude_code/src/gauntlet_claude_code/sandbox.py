@@ -29,7 +29,10 @@ def lack() -> str | None:
     return None if _works(bwrap) else "bubblewrap cannot make namespaces here; allow it to"
 
 
-def settings(turn: Turn, writable: list[str], domains: list[str]) -> dict[str, Any]:
+def settings(
+    turn: Turn, writable: list[str], read_only: list[str], domains: list[str]
+) -> dict[str, Any]:
+    """Unasked, the CLI also opens git's common folder, so that a worktree can commit."""
     # Without its address here, the sandbox's proxy would refuse the judge's own hooks.
     judge = [turn.gate.endpoint.url.split("/")[2]] if turn.gate else []
     return {
@@ -40,7 +43,7 @@ def settings(turn: Turn, writable: list[str], domains: list[str]) -> dict[str, A
         "network": {"allowedDomains": [*judge, *domains], "allowLocalBinding": True},
         "filesystem": {
             "allowWrite": writable,
-            "denyWrite": [] if turn.access == "write" else [str(turn.cwd)],
+            "denyWrite": read_only if turn.access == "write" else [*read_only, str(turn.cwd)],
         },
     }
 

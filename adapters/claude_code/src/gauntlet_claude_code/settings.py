@@ -10,12 +10,10 @@ from gauntlet import GauntletError, Halt, ToolGate, display_path, one_line, read
 
 PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json")
 READ_BACK = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_settings"}}
+LOGIN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 
 _LOGIN_KEYS = (
-    "apiKeyHelper",
-    "awsAuthRefresh",
-    "awsCredentialExport",
-    "gcpAuthRefresh",
+    *LOGIN_COMMANDS,
     "forceLoginMethod",
     "forceLoginOrgUUID",
     "model",
@@ -31,6 +29,10 @@ def config_folder(env: Mapping[str, str]) -> Path:
 def user_settings(env: Mapping[str, str]) -> dict[str, Any]:
     """The CLI is told to load no settings file, as any of them could unhook the judge."""
     return _read(config_folder(env) / "settings.json")
+
+
+def variables(user: Mapping[str, Any]) -> dict[str, str]:
+    return {name: str(value) for name, value in user.get("env", {}).items()}
 
 
 def instruction_excludes(checkout: Path, env: Mapping[str, str]) -> list[str]:

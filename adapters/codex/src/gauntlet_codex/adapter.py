@@ -13,6 +13,7 @@ import attrs
 from gauntlet import Access, Check, CliAdapter, Effort, Equipment, GauntletError, Rehearsal, Turn
 from gauntlet_codex import checks, equipping
 from gauntlet_codex.overrides import as_flags, codex_home, judge_hooks, session_hook, user_provider
+from gauntlet_codex.sandbox import write_overrides
 from gauntlet_codex.session_file import reconcile
 from gauntlet_codex.stream import Stream
 
@@ -31,6 +32,7 @@ _FIXED = {
     "web_search": "disabled",
     "check_for_update_on_startup": False,
 }
+_NO_START_UP_FILES = {"allow_login_shell": False, "features.shell_snapshot": False}
 # Typing into a terminal, and what plugins and apps do, would pass no hook.
 _DISABLED_FEATURES = (
     "unified_exec_tty",
@@ -141,11 +143,15 @@ class Codex(Equipment, CliAdapter):
         effort = turn.effort or self.reasoning_effort
         overrides = _FIXED | (judge_hooks(turn.gate) if turn.gate else {})
         overrides |= equipping.overrides(self, turn, self.pass_env)
+        if turn.isolated:
+            overrides |= _NO_START_UP_FILES
         if effort:
             overrides["model_reasoning_effort"] = "low" if effort == "minimal" else effort
         if self.model:
             overrides["model"] = self.model
-        overrides["sandbox_workspace_write.writable_roots"] = self.writable_folders(turn)
+        overrides |= write_overrides(
+            self.writable_folders(turn), self.read_only_folders(turn), turn.env
+        )
         sandbox = self.sandbox or ("workspace-write" if turn.access == "write" else "read-only")
         return [
             *("--json", "--ignore-user-config", "--ignore-rules", "--enable", "hooks"),

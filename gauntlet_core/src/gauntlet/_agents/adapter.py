@@ -144,7 +144,8 @@ class Turn:
     tools or the user turned the judge off. `scratch` is a folder that lasts as long as the run.
     `withheld` holds what `env` lacks: the keys of other roles. Take from it only what the profile
     cannot log in without. An `isolated` turn has a scratch tree as `cwd`, and of secrets only
-    the profile's own login.
+    the profile's own login. It keeps the user's HOME, and has an empty `state_folder` for the
+    program's own files.
     """
 
     prompt: str
@@ -158,6 +159,7 @@ class Turn:
     checkout: Path
     cwd: Path
     isolated: bool
+    state_folder: Path | None = None
     scratch: Path
     env: Mapping[str, str] = attrs.field(repr=False)
     withheld: Mapping[str, str] = attrs.field(repr=False)

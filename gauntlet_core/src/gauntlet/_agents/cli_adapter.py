@@ -12,6 +12,7 @@ import attrs
 
 from gauntlet._agents.adapter import Adapter, Turn
 from gauntlet._errors import GauntletError
+from gauntlet._places import record_folders
 from gauntlet._workspace.deadline import Deadline
 from gauntlet._workspace.process import ProcessResult, run_process
 
@@ -78,10 +79,21 @@ class CliAdapter(Adapter):
 
     def writable_folders(self, turn: Turn) -> list[str]:
         """The folders outside the worktree that the program's sandbox is to leave open."""
-        if turn.isolated:
-            return [turn.env["HOME"]]
-        folders = (Path(name).expanduser() for name in self.writable)
-        return [str(folder) for folder in folders if folder.is_absolute() and folder.is_dir()]
+        closed = self.read_only_folders(turn)
+        folders = [Path(name).expanduser() for name in self.writable]
+        if turn.state_folder:
+            folders.append(turn.state_folder)
+        return [
+            str(folder)
+            for folder in folders
+            if folder.is_absolute()
+            and folder.is_dir()
+            and not any(map(folder.resolve().is_relative_to, closed))
+        ]
+
+    def read_only_folders(self, turn: Turn) -> list[str]:
+        """What the sandbox must close even inside a folder that it opens: the record of runs."""
+        return [str(folder) for folder in record_folders(turn.checkout) if folder.is_dir()]
 
     def preflight(self, checkout: Path) -> None:
         self.program(checkout)

@@ -84,6 +84,8 @@ class PlayedTurn:
         if call.inside:
             passed = {name: env[name] for name in adapter.pass_env if name in env}
             env = {**call.inside.isolated(env), **adapter.login(env), **passed}
+            # The user's start-up files may export secrets. With these two, no shell reads them.
+            env |= {"SHLVL": "1", "ZDOTDIR": str(call.inside.home)}
             redactor.learn(env)
         with self._open_gate() as self.gate:
             turn = Turn(
@@ -98,6 +100,7 @@ class PlayedTurn:
                 checkout=venue.checkout,
                 cwd=call.inside.tree if call.inside else venue.tree,
                 isolated=call.inside is not None,
+                state_folder=call.inside.home if call.inside else None,
                 scratch=scratch,
                 env=env,
                 withheld=withheld,
