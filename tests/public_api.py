@@ -19,7 +19,7 @@ from gauntlet._record.transitions import Action
 NOT_PROMISED = {
     "Assets": "freeze overriding",
     "Config": "check_path secrets",
-    "Git": "commit_env commit_tree internal_path look mark snapshot",
+    "Git": "at commit_env commit_tree internal_path look mark patience signs snapshot",
     "Identity": "as_env",
     "Judge": "open_gate",
     "ModelServer": "answer daemon_threads",

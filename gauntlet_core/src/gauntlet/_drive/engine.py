@@ -12,7 +12,7 @@ from gauntlet._drive.context import AwaitApproval, AwaitResponse, StepContext
 from gauntlet._drive.decisions import reopen_amended
 from gauntlet._drive.session import Session
 from gauntlet._drive.step import Done, Step
-from gauntlet._errors import Fail, GauntletError, Halt, Stop, in_words
+from gauntlet._errors import Fail, GauntletError, Halt, Park, Stop, in_words
 from gauntlet._judge.ladder import Judge
 from gauntlet._load.config import Config
 from gauntlet._load.expressions import Condition, descend
@@ -21,6 +21,7 @@ from gauntlet._record.run import Run
 from gauntlet._record.state import StepState, step_key
 from gauntlet._text import one_line, printable, write_text
 from gauntlet._workspace.git import ENGINE, Revision
+from gauntlet._workspace.patience import SigningError
 from gauntlet._workspace.posix import Terminated
 
 _Iteration = tuple[int | None, Any]
@@ -127,6 +128,8 @@ class Engine:
             return _Killed(f"stopped by {error}, as when a terminal is closed")
         if isinstance(error, KeyboardInterrupt):
             return _Interrupted("stopped at your request")
+        if isinstance(error, SigningError):
+            return Park("waiting", str(error))
         if isinstance(error, GauntletError | OSError):
             return Halt("precondition", in_words(error))
         evidence = self._session.run.folder / "error.txt"

@@ -47,6 +47,8 @@ class WorktreeSettings:
     setup: str | None = None
     setup_inputs: list[str] | None = None
     setup_timeout_s: float = attrs.field(default=1800, validator=gt(0))
+    git_timeout_s: float = attrs.field(default=1800, validator=gt(0))
+    signing_timeout_s: float = attrs.field(default=60, validator=gt(0))
 
 
 @attrs.frozen(kw_only=True)

@@ -1,22 +1,28 @@
 """Git, as much of it as a run needs."""
 
 import os
+import re
 import shutil
+import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import attrs
 
 from gauntlet._errors import GauntletError
 from gauntlet._places import EXCLUDE_FILE, own_git_folder
 from gauntlet._text import one_line, printable
+from gauntlet._workspace.patience import Patience, SigningError
 
 # Housekeeping is left to the user's own git, where no step waits for it and no stop kills it.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "maintenance.auto=false")
 _SLOW_LOOK_S = 0.02
+# Of SSH's signer, git passes on only the words, and ends with the second of these.
+_SIGNING_FAILED = re.compile("failed to sign the data|failed to write commit object")
 
 
 class GitError(GauntletError):
@@ -63,6 +69,7 @@ class Git:
 
     def __init__(self, path: Path, env: Mapping[str, str] | None = None) -> None:
         self.path = path
+        self.patience = Patience()
         self._env = env or {}
         self._trees: dict[str, str] = {}
         self._look_s = 0.0
@@ -74,6 +81,12 @@ class Git:
             silent = f"it exited {status} and said nothing, as when one of its hooks fails"
             raise GitError(_command(args), f"{errors}\n{output}".strip() or silent)
         return output
+
+    def at(self, path: Path) -> "Git":
+        """Another working tree, whose commands run as this one's do."""
+        other = Git(path, self._env)
+        other.patience = self.patience
+        return other
 
     def query(self, *args: str) -> str | None:
         """Like a call, but None where git says no."""
@@ -133,6 +146,10 @@ class Git:
         email = self.query("config", "user.email")
         name = self.query("config", "user.name") or email
         return Identity(name=name, email=email) if name and email else None
+
+    @cached_property
+    def signs(self) -> bool:
+        return self.query("config", "--bool", "commit.gpgSign") == "true"
 
     def commit_env(self, author: Identity) -> dict[str, str]:
         """The committer stays the user, whose key may be needed to sign."""
@@ -216,14 +233,18 @@ class Git:
         ceiling = {"GIT_CEILING_DIRECTORIES": os.fspath(self.path.parent)}
         excludes = own_git_folder(self.path) / EXCLUDE_FILE
         own = ("-c", f"core.excludesFile={excludes}") if excludes.exists() else ()
-        status, output, errors = git.Git(self.path).execute(
+        started = git.Git(self.path).execute(
             ["git", *_SETTINGS, *own, *args],
             env={**ceiling, **self._env, **(env or {})},
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=True,
+            as_process=True,
         )
-        return status, output, errors
+        process = cast("subprocess.Popen[bytes]", started.proc)
+        with process:
+            streams = self.patience.wait(process, _command(args))
+        output, errors = (os.fsdecode(stream).removesuffix("\n") for stream in streams)
+        if process.returncode != 0 and _SIGNING_FAILED.search(errors) and self.signs:
+            raise SigningError(f"failed ({one_line(errors, 200)})")
+        return process.returncode, output, errors
 
 
 def _command(args: Sequence[str]) -> str:

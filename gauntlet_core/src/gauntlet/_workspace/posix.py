@@ -20,6 +20,7 @@ TAGS = "GAUNTLET_PROCESS_TAGS"
 
 _GRACE_S = 2
 _POLL_S = 0.05
+_LARGEST_PIPE_BYTES = 1024 * 1024
 _CLOCK_DRIFT_S = 2
 # Not SIGINT, which a process in the background ignores.
 _PLEASE_STOP = signal.SIGUSR1
@@ -72,19 +73,42 @@ def read_pipes(process: subprocess.Popen[bytes]) -> Iterator[tuple[bool, bytes]]
             if pipe:
                 selector.register(pipe, selectors.EVENT_READ, bool(is_stderr))
         while selector.get_map():
-            # What the process left in the background may hold the pipes open for ever.
+            # What the process left in the background may hold the pipes, and write, for ever.
             gone = process.poll() is not None
             if gone:
                 kill_group(process.pid)
-            ready = selector.select(0 if gone else _POLL_S)
-            if gone and not ready:
-                return
-            for key, _ in ready:
-                if chunk := os.read(key.fd, 65536):
+            for key, _ in selector.select(0 if gone else _POLL_S):
+                if chunk := os.read(key.fd, _LARGEST_PIPE_BYTES):
                     yield key.data, chunk
                 else:
                     selector.unregister(key.fileobj)
+            if gone:
+                return
             yield False, b""
+
+
+def commands_of_children(pid: int) -> list[list[str]]:
+    import psutil
+
+    try:
+        return [child.cmdline() for child in psutil.Process(pid).children()]
+    except psutil.Error:
+        return []
+
+
+def end_family(pid: int) -> None:
+    """End a process and its descendants: politely, so that git removes its locks, then by force."""
+    _end_all(_family(pid), signal.SIGTERM, _GRACE_S)
+
+
+def _family(pid: int) -> set[psutil.Process]:
+    import psutil
+
+    try:
+        parent = psutil.Process(pid)
+        return {parent, *parent.children(recursive=True)}
+    except psutil.Error:
+        return set()
 
 
 def kill_group(leader: int) -> None:
@@ -102,9 +126,7 @@ def end_tagged(tag: str, leader: int | None = None) -> None:
         if tag in (process.info["environ"] or {}).get(TAGS, "").split()
     }
     if leader is not None:
-        with suppress(psutil.Error):
-            parent = psutil.Process(leader)
-            doomed.update([parent, *parent.children(recursive=True)])
+        doomed |= _family(leader)
     doomed.discard(psutil.Process())
     _end_all(doomed, signal.SIGTERM, _GRACE_S)
 

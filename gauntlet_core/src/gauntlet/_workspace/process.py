@@ -69,7 +69,7 @@ def run_process(
     on_stdout: OnLine | None = None,
     log: OnLine = lambda _: None,
 ) -> ProcessResult:
-    """Run a command to its end, and with it whatever it left in its process group.
+    """Run a command to its end, and with it whatever it left running.
 
     A string goes through the shell. Stderr goes to `log`, and so does stdout unless `on_stdout`
     takes it. Any output restarts the deadline `silence`.
@@ -93,8 +93,7 @@ def run_process(
         try:
             exit_code = _pump(process, streams, deadline, silence)
         finally:
-            if exit_code is None:
-                posix.end_tagged(tag, process.pid)
+            posix.end_tagged(tag, process.pid if exit_code is None else None)
             posix.kill_group(process.pid)
         if exit_code is None:
             _pump(process, streams, Deadline(1), Deadline(None))

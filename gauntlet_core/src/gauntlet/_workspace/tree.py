@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-from collections.abc import Mapping
 from pathlib import Path
 
 from gauntlet._places import OWNER_FILE, common_git_folder, own_git_folder
@@ -14,11 +13,10 @@ NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
 class Tree:
-    def __init__(self, checkout: Git, path: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, checkout: Git, path: Path) -> None:
         self.path = path
-        self.git = Git(path, env)
+        self.git = checkout.at(path)
         self.checkout = checkout
-        self._env = env
         self._registry = common_git_folder(checkout.path) / "worktrees"
 
     @property
@@ -33,7 +31,7 @@ class Tree:
         return own.parent != self._registry and (own / OWNER_FILE).exists()
 
     def beside(self, suffix: str) -> "Tree":
-        return Tree(self.checkout, self.path.with_name(self.path.name + suffix), self._env)
+        return Tree(self.checkout, self.path.with_name(self.path.name + suffix))
 
     def companions(self) -> list["Tree"]:
         """What is `beside` it, or was and is still known to git. A run id has no dot."""

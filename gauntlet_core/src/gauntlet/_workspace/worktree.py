@@ -19,10 +19,12 @@ from gauntlet._text import display_path, write_text
 from gauntlet._workspace import dependencies, posix
 from gauntlet._workspace.git import Git, GitError, Identity, Revision
 from gauntlet._workspace.made import Made
+from gauntlet._workspace.patience import Patience
 from gauntlet._workspace.scratch import ScratchTrees
 from gauntlet._workspace.tree import Tree
 
 _GITLINK = "160000"
+_NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_EDITOR": "true"}
 
 
 class Worktree:
@@ -34,8 +36,13 @@ class Worktree:
         # Tagged, so that a git or a hook that outlives its driver is ended with the rest.
         tag = {posix.TAGS: posix.tagged(os.environ, run.process_tag)[posix.TAGS]}
         env = dict.fromkeys(filter(OWN_SECRET.match, os.environ), "") | tag
-        self.checkout = Git(run.root, env)
-        self.tree = Tree(self.checkout, run.worktree, env)
+        self.checkout = Git(run.root, env | _NO_QUESTIONS)
+        self.checkout.patience = Patience(
+            limit_s=self._settings.git_timeout_s,
+            signing_s=self._settings.signing_timeout_s,
+            tell=recorder.warn,
+        )
+        self.tree = Tree(self.checkout, run.worktree)
         self.git = self.tree.git
         self.scratch = ScratchTrees(self.tree)
         self.branch = run.state.start.branch
