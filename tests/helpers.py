@@ -140,6 +140,14 @@ def audit(scratch):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
+def on_base(scratch, files, message="Work on the base"):
+    """Commit these files, and no others, to the branch that is checked out."""
+    for name, text in files.items():
+        scratch.write(name, text)
+    scratch.git("add", "--", *files)
+    scratch.git("commit", "--message", message)
+
+
 def trees():
     """Where the runs of a test have their trees: by repository, slug and run id."""
     return Path.home().resolve() / ".local/share/gauntlet/trees"

@@ -28,7 +28,7 @@ NOT_PROMISED = {
     "offers_of preflights settings step_types variables without",
     "Project": "store",
     "Run": "journal process_tag",
-    "RunState": "apply incomplete_rollback session_usage worktree",
+    "RunState": "added apply incomplete_rollback session_usage worktree",
     "StepState": "memory",
     "ToolGate": "count_run",
 }

@@ -2,14 +2,19 @@
 
 import pytest
 
-from helpers import BRANCH, bash, commit, drive, gate, on_branch, script, shell, task, write
-
-
-def with_files(scratch, **files):
-    for name, text in files.items():
-        scratch.write(name, text)
-    scratch.git("add", "--", *files)
-    scratch.git("commit", "--message", "Add files")
+from helpers import (
+    BRANCH,
+    bash,
+    commit,
+    drive,
+    gate,
+    on_base,
+    on_branch,
+    script,
+    shell,
+    task,
+    write,
+)
 
 
 def added(scratch):
@@ -31,7 +36,7 @@ def added(scratch):
 )
 def test_it_runs_again_when_what_it_reads_has_changed(scratch, tmp_path, changed, keys, again):
     count = tmp_path / "count"
-    with_files(scratch, **{"install.sh": f"mkdir node_modules logs && echo ran >> {count}\n"})
+    on_base(scratch, {"install.sh": f"mkdir node_modules logs && echo ran >> {count}\n"})
     scratch.configure(worktree={"setup": "sh install.sh", **keys})
     edit = f"mkdir -p $(dirname {changed}); echo >> {changed}"
     scratch.pipeline(shell("edit", edit), shell("tests"), commit(), shell("again"))
@@ -53,7 +58,7 @@ def test_it_runs_again_when_the_command_changes_or_its_packages_are_gone(scratch
 
 
 def test_a_manifest_that_breaks_it_goes_back_to_the_builder(scratch):
-    with_files(scratch, **{"package.json": "{}\n"})
+    on_base(scratch, {"package.json": "{}\n"})
     script(
         scratch,
         {"times": 1, "tools": [write("package.json", "typo\n")]},
@@ -70,7 +75,7 @@ def test_a_manifest_that_breaks_it_goes_back_to_the_builder(scratch):
 
 @pytest.mark.parametrize("by_agent", ["true", "git add --all; git commit -m Everything"])
 def test_a_link_to_the_checkouts_folder_is_never_committed(scratch, by_agent):
-    with_files(scratch, **{".gitignore": "data/\n"})
+    on_base(scratch, {".gitignore": "data/\n"})
     scratch.write("data/only-copy.csv", "1,2\n")
     scratch.configure(worktree={"setup": f"ln -s {scratch.root}/data data"})
     script(scratch, {"tools": [write("package.json", "{}\n"), bash(by_agent)]})

@@ -68,7 +68,7 @@ def test_finish_works_from_another_branch_without_switching(scratch):
 
 
 @pytest.mark.parametrize(
-    ("committed", "complaint"), [(True, "conflicts"), (False, "cannot update")]
+    ("committed", "complaint"), [(True, "conflicts"), (False, "without overwriting")]
 )
 def test_a_finish_that_would_collide_is_refused_and_loses_nothing(scratch, committed, complaint):
     build(scratch)

@@ -85,6 +85,18 @@ class WorktreeMoved(Event):
 
 
 @attrs.frozen(kw_only=True)
+class StageAdded(Event):
+    """The run got a further stage, whose YAML is `text`, and is no longer stopped or done.
+
+    It runs `before` the step at which the run had stopped, which starts afresh, or else last.
+    """
+
+    text: str
+    steps: list[PlannedStep]
+    before: str | None
+
+
+@attrs.frozen(kw_only=True)
 class LoopEntered(Event):
     """The steps with these ids run once for each label."""
 
@@ -251,7 +263,10 @@ class TurnEnded(TurnEvent):
 
 @attrs.frozen(kw_only=True)
 class Committed(Event):
-    """A step closed the range `base..sha` of the run's branch."""
+    """A step closed the range `base..sha` of the run's branch.
+
+    `merged` is the commit of the base branch that it took in, if it is a merge.
+    """
 
     step: str
     key: str
@@ -259,6 +274,7 @@ class Committed(Event):
     subject: str
     sha: str
     base: str
+    merged: str | None = None
 
 
 @attrs.frozen(kw_only=True)

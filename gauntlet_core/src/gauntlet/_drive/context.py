@@ -23,7 +23,7 @@ from gauntlet._judge.rung import ToolCall, Verdict
 from gauntlet._load.assets import is_inside
 from gauntlet._record.state import Feedback, StepState
 from gauntlet._text import fenced, one_line, write_text
-from gauntlet._workspace.git import Revision
+from gauntlet._workspace.git import ENGINE, Revision
 from gauntlet._workspace.process import ProcessResult
 from gauntlet._workspace.scratch import Copy
 
@@ -206,21 +206,38 @@ class StepContext:
             return approval
         raise AwaitApproval(message, details, documents)
 
+    def start_merge(self, key: str, base: str) -> list[str]:
+        """Merge a commit of the base branch into the clean worktree, durably, but commit nothing.
+
+        Returns the files that have conflicts. To conclude, `commit` with `merged`.
+        """
+        return self.once(key, lambda: self._session.worktree.start_merge(base))
+
     def commit(
-        self, key: str, message: str, *, author: str, phase: str, base: str, empty: bool = False
+        self,
+        key: str,
+        message: str,
+        *,
+        author: str | None,
+        phase: str,
+        base: str,
+        empty: bool = False,
+        merged: str | None = None,
     ) -> str:
         """Commit the worktree as the profile `author`, durably, and record `base..HEAD`.
 
-        A clean tree gets a commit only if `empty` is set. Returns the new HEAD.
+        With no profile, the commit is Gauntlet's. A clean tree gets one only if `empty` is set.
+        `merged` is its second parent, and the run's base from then on. Returns the new HEAD.
         """
         if key in self.state.memory.commits:
             return self.state.memory.commits[key]
         # If HEAD has left this parent, the commit was made just before a crash.
         parent = self.once(f"{key}/parent", self.git.head)
         now = self.git.revision()
-        if now.dirty or (empty and now.commit == parent):
-            redacted = self._recorder.redactor.text(message)
-            self._session.worktree.commit(redacted, self.config.identity(author))
+        if now.dirty or ((empty or merged) and now.commit == parent):
+            worktree, identity = self._session.worktree, author and self.config.identity(author)
+            with worktree.merging(merged if now.commit == parent else None):
+                worktree.commit(self._recorder.redactor.text(message), identity or ENGINE)
         sha, subject = self.git("log", "-1", "--no-show-signature", "--format=%H %s").split(" ", 1)
         self._recorder.record(
             events.Committed(
@@ -230,6 +247,7 @@ class StepContext:
                 subject=one_line(self._recorder.redactor.text(subject)),
                 sha=sha,
                 base=base,
+                merged=merged,
             )
         )
         return sha
@@ -245,11 +263,15 @@ class StepContext:
         return ref
 
     def changes(self, base: str, head: str | None = None, *, documents: bool = False) -> Changes:
-        """What changed from `base` to `head`, by default to the worktree with its new files."""
+        """What changed from `base` to `head`, by default to the worktree with its new files.
+
+        What came in between from the base branch is left out.
+        """
         if head is None:
             head = self.git.revision().treeish
         agents_notes = self.artifacts.repo_path(self.artifacts.agents_folder.name)
         without = () if documents else (*self.run.document_paths, agents_notes)
+        base = self._session.worktree.comparable(base, head)
         return changes_between(self.git, base, head, without=without)
 
     def copy(self, name: str) -> AbstractContextManager[Copy]:  # noqa: ARG002

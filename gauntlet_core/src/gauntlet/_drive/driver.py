@@ -1,8 +1,11 @@
 """The verbs that change a run. Each holds the slug's lock and obeys the transition table."""
 
+import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
 
 import attrs
 
@@ -10,18 +13,18 @@ from gauntlet import events
 from gauntlet._agents.redaction import Redactor
 from gauntlet._drive.decisions import Kind, draft_decision, record_decision
 from gauntlet._drive.engine import Engine, objections_at
+from gauntlet._drive.landing import Landing
 from gauntlet._drive.rollback import complete_rollback, roll_back
 from gauntlet._drive.session import Session
-from gauntlet._drive.starting import create_run, plan_run
+from gauntlet._drive.starting import create_run, plan_run, planned_steps
+from gauntlet._drive.unseen import unseen_references
 from gauntlet._errors import GauntletError, Halt
 from gauntlet._load.pipeline import Pipeline
 from gauntlet._project import Project
 from gauntlet._record.recorder import Listener, Recorder
 from gauntlet._record.run import Run
 from gauntlet._text import one_line, remove_drafts
-from gauntlet._workspace import landing, posix
-from gauntlet._workspace.artifacts import Artifacts
-from gauntlet._workspace.documents import DocumentSync
+from gauntlet._workspace import posix
 from gauntlet._workspace.git import Git, Revision
 from gauntlet._workspace.worktree import Worktree
 
@@ -31,6 +34,7 @@ _IN_WORDS = {
     "accept_artifacts": "accept the artifacts of",
     "reset_interrupted": "reset",
     "rollback": "roll back",
+    "extend": "add steps to",
     "reject_terminal": "reject",
 }
 
@@ -65,7 +69,8 @@ class Driver:
             earlier = self._make_way(start.branch)
             recorder = stack.enter_context(self._recording(create_run(project, pipeline, start)))
             recorder.announce(recorder.run.state.start)
-            for notice in (*readiness.notices, *earlier):
+            unseen = unseen_references(recorder.run, project.config.core.worktree.copy)
+            for notice in (*readiness.notices, *earlier, *unseen):
                 recorder.warn(notice)
             return self._drive(self._session(recorder))
 
@@ -153,25 +158,34 @@ class Driver:
             recorder.record(events.RunEnded(outcome="aborted"))
             return recorder.run
 
-    def finish(self) -> Run:
-        """Merge the branch into its base, then remove it and the worktree."""
+    def extend(self, stage: Mapping[str, Any]) -> Run:
+        """Give a stopped or done run a further stage, written as in a pipeline, and drive on.
+
+        The stage runs first. Then the step at which the run had stopped starts afresh.
+        """
+        with self._acting("extend") as recorder:
+            text = json.dumps(stage, indent=2, ensure_ascii=False)
+            steps = planned_steps(self._reopen(recorder).load_pipeline(text).stages[-1])
+            waiting = next((s.key for s in recorder.run.state.steps if not s.finished), None)
+            recorder.record(events.StageAdded(text=text, steps=steps, before=waiting))
+            return self._drive(self._session(recorder))
+
+    def finish(self, *, test: bool = True) -> Run:
+        """Merge the branch into its base, then remove it and the worktree.
+
+        If the base has moved, the merge must first pass the tests, unless `test` is off.
+        """
         with self._acting("finish") as recorder:
-            worktree, artifacts = self._worktree(recorder), Artifacts(recorder)
-            worktree.open()
-            documents = DocumentSync(recorder, artifacts, worktree)
-            documents.check()
-            try:
-                documents.adopt()
-            except Halt as halt:
-                raise GauntletError(halt.message) from None
-            merge = landing.merge(recorder.run, worktree, artifacts)
-            return self._close(recorder, merge)
+            session = partial(attrs.evolve(self, judged=False)._session, recorder)
+            landing = Landing(recorder, self._worktree(recorder), session if test else None)
+            return self._close(recorder, landing.land())
 
     def clean(self, *, force: bool = False) -> Run:
         """Remove the worktree and the branch; an unmerged one only by `force`, with a backup."""
         with self._acting("clean") as recorder:
             worktree = self._worktree(recorder)
-            if not force and not landing.is_merged(recorder.run, worktree):
+            tip = worktree.tip
+            if not force and tip and not worktree.base.has(tip, or_upstream=True):
                 raise GauntletError(
                     f"{worktree.branch} is not merged; `gauntlet clean {self.slug} --force` "
                     "removes it all the same, and keeps its commits under a backup ref"
@@ -236,8 +250,7 @@ class Driver:
         return notices
 
     def _close(self, recorder: Recorder, merge: str | None) -> Run:
-        worktree = self._worktree(recorder)
-        backup = worktree.remove(keep_backup=not landing.is_merged(recorder.run, worktree))
+        backup = self._worktree(recorder).remove(self.project.store)
         recorder.record(events.RunClosed(merge=merge, backup=backup))
         self.project.store.set_active(self.slug, None)
         return recorder.run

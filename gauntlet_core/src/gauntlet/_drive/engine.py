@@ -90,7 +90,10 @@ class Engine:
                 reopen_amended(session)
                 for wrapper in session.plugins.drive_wrappers(drive):
                     wrappers.enter_context(wrapper)
-                for stage in session.pipeline.stages:
+                stages = session.pipeline.stages
+                own = len(stages) - len(self._state.added)
+                # A stage that was added runs at once, wherever the run stood.
+                for stage in (*stages[own:], *stages[:own]):
                     self._run_stage(stage)
                 self._commit_leftovers()
             except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - all become stops

@@ -23,6 +23,10 @@ def roll_back(session: Session, phase: str) -> None:
         if (step.planned.stage, step.iteration) == (closing.planned.stage, closing.iteration)
     ]
     later = [step.key for step in steps[own[-1] + 1 :] if step.status != "pending"]
+    # A merge of the base is undone even if it was made before the phase's gate was passed.
+    after = state.commits[state.commits.index(last[phase]) + 1 :]
+    merges = {state.step(commit.step).planned.stage for commit in after if commit.merged}
+    later += [step.key for step in steps[: own[-1]] if step.planned.stage in merges]
     if not later:
         raise GauntletError(f"the run has not gone past {phase}, so there is nothing to roll back")
     session.recorder.record(

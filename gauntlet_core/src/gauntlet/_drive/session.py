@@ -17,7 +17,7 @@ from gauntlet._judge.ladder import Judge
 from gauntlet._judge.rung import Scope
 from gauntlet._load.assets import Assets
 from gauntlet._load.config import Config
-from gauntlet._load.pipeline import PipelineLoader
+from gauntlet._load.pipeline import Pipeline, PipelineLoader
 from gauntlet._places import common_git_folder
 from gauntlet._plugins import Plugins
 from gauntlet._record.recorder import Recorder
@@ -57,10 +57,14 @@ class Session(Venue):
         self.documents = DocumentSync(recorder, self.artifacts, self.worktree)
         self.assets = Assets(run.folder / ASSETS_FOLDER, plugins.asset_folders())
         self._verify_frozen_files()
-        loader = PipelineLoader(run.folder / PIPELINE_FILE, config, self.assets, plugins)
-        self.pipeline = loader.load()
+        self.pipeline = self.load_pipeline()
         self.needs_judge = needs_judge(self.pipeline, config)
         self.judge = self._make_judge() if judged and self.needs_judge else None
+
+    def load_pipeline(self, *further_stages: str) -> Pipeline:
+        file, added = self.run.folder / PIPELINE_FILE, self.run.state.added
+        loader = PipelineLoader(file, self.config, self.assets, self.plugins)
+        return loader.load([*(stage.text for stage in added), *further_stages])
 
     def scope(self) -> Scope:
         plain, artifacts, approved = super().scope(), self.artifacts, self.run.state.approved

@@ -9,7 +9,7 @@ import attrs
 from gauntlet import events
 from gauntlet._drive.session import ASSETS_FOLDER, PIPELINE_FILE
 from gauntlet._errors import GauntletError
-from gauntlet._load.pipeline import Pipeline
+from gauntlet._load.pipeline import Pipeline, Stage
 from gauntlet._project import Project
 from gauntlet._record.journal import FORMAT, Journal
 from gauntlet._record.run import JOURNAL_FILE, Run
@@ -72,20 +72,23 @@ def plan_run(
         approved=pipeline.approved,
         profiles=project.fallback_profiles,
         rungs=rungs,
-        steps=[
-            events.PlannedStep(
-                id=step.id,
-                type=step.type,
-                stage=stage.id,
-                takes_response=step.takes_response,
-                takes_rejection=step.takes_rejection,
-                rechecks=list(step.rechecks),
-                reviews=list(step.reviews),
-            )
-            for stage in pipeline.stages
-            for step in stage.steps
-        ],
+        steps=[step for stage in pipeline.stages for step in planned_steps(stage)],
     )
+
+
+def planned_steps(stage: Stage) -> list[events.PlannedStep]:
+    return [
+        events.PlannedStep(
+            id=step.id,
+            type=step.type,
+            stage=stage.id,
+            takes_response=step.takes_response,
+            takes_rejection=step.takes_rejection,
+            rechecks=list(step.rechecks),
+            reviews=list(step.reviews),
+        )
+        for step in stage.steps
+    ]
 
 
 def create_run(project: Project, pipeline: Pipeline, start: events.RunStarted) -> Run:

@@ -133,6 +133,10 @@ class Config:
             for key, value in unstructure(settings).items()
         }
 
+    def sets(self, key: str) -> bool:
+        """Whether the file gives a top-level key a value."""
+        return self._node[key].value is not None
+
     @property
     def secrets(self) -> list[tuple[str, str]]:
         """The value and the name of each key whose field has `metadata={"secret": True}`."""

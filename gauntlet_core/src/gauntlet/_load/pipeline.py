@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -80,15 +80,17 @@ class PipelineLoader:
         self._node = YamlNode.parse(self._text, display_path(path))
         self._file = self._node.read(PipelineFile)
 
-    def load(self) -> Pipeline:
+    def load(self, added: Sequence[str] = ()) -> Pipeline:
+        """`added` has the YAML of each stage that a run was given later."""
         # Read first, so that a mistake in a profile is not reported as the pipeline's.
         _ = self._config.profiles
         file = self._file
         self._requirements.supplied.update(file.approved)
-        stages = tuple(
-            self._stage(stage, self._node["stages"][index])
-            for index, stage in enumerate(file.stages)
-        )
+        nodes = [self._node["stages"][index] for index in range(len(file.stages))]
+        for text in added:
+            nodes.append(YamlNode.parse(text, "the added stage"))
+            file.stages.append(nodes[-1].read(_StageFile))
+        stages = tuple(map(self._stage, file.stages, nodes))
         return Pipeline(
             file.name,
             file.version,

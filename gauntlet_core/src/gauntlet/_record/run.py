@@ -126,6 +126,8 @@ class Run:
     def allows(self, label: str) -> bool:
         if label == "rollback":
             return transitions.allows_rollback(self.state, self.driver_state)
+        if label == "extend":
+            return transitions.allows_extension(self.state, self.driver_state)
         return label in (action.label for action in self.actions)
 
     @property

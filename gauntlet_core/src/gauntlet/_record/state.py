@@ -1,7 +1,7 @@
 """A run's state: a pure fold of its events, each applied in constant time."""
 
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Literal
 
 import attrs
@@ -125,6 +125,7 @@ class RunState:
         self.session_usage: dict[str, Usage] = {}
         self.scripted: set[str] = set()
         self.loops: dict[str, events.LoopEntered] = {}
+        self.added: list[events.StageAdded] = []
         self._steps = {planned.id: StepState(planned) for planned in start.steps}
 
     @property
@@ -135,7 +136,17 @@ class RunState:
             ids = [planned.id for planned in group]
             iterations = range(len(loop.labels)) if loop else [None]
             ordered += (self._steps[step_key(id_, n)] for n in iterations for id_ in ids)
+        for stage in self.added:
+            # By id, if the step is one of a loop that had not been entered.
+            later = (n for n, step in enumerate(ordered) if stage.before in (step.key, step.id))
+            place = next(later, len(ordered))
+            ordered[place:place] = (self._steps[planned.id] for planned in stage.steps)
         return ordered
+
+    @property
+    def bases(self) -> list[str]:
+        """The commits of the base branch that the run has built on, the present one last."""
+        return [self.start.base_commit, *(each.merged for each in self.commits if each.merged)]
 
     @property
     def totals(self) -> Usage:
@@ -155,7 +166,7 @@ class RunState:
         """The steps of this pass through `step`'s stage, up to and including `step`."""
         own_loop = self.loops.get(step.id)
         keys: list[str] = []
-        for planned in self.start.steps:
+        for planned in chain(self.start.steps, *(stage.steps for stage in self.added)):
             if planned.stage == step.planned.stage:
                 loop = self.loops.get(planned.id)
                 if loop is own_loop:
@@ -199,6 +210,8 @@ class RunState:
                 self.closed = event
             case events.WorktreeMoved():
                 self.worktree = event.path
+            case events.StageAdded():
+                self._add_stage(event)
             case events.RolledBack():
                 self._roll_back(event)
 
@@ -325,6 +338,13 @@ class RunState:
         self.stop = events.Stopped(
             at=rollback.at, step=None, status="parked", reason="waiting", message=message
         )
+
+    def _add_stage(self, stage: events.StageAdded) -> None:
+        self.added.append(stage)
+        self._steps |= {planned.id: StepState(planned) for planned in stage.steps}
+        self.ended, self.stop = None, None
+        if stage.before:
+            self._redo([stage.before], self._steps[stage.before].feedback)
 
     def _unroll(self, loop: events.LoopEntered) -> None:
         for step_id in loop.ids:

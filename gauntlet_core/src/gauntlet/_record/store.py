@@ -110,6 +110,10 @@ class RunStore:
         name = re.sub(r"[^\w.-]", "-", self._root.name)[:40]
         return top / f"{name}-{digest(str(self._root))[-8:]}"
 
+    def kept(self, slug: str, run_id: str) -> Path:
+        """For a closed run's ignored files. They may hold secrets, which no record does."""
+        return state_folder() / "kept" / self.trees.name / slug / run_id
+
     def unused_worktree(self, slug: str, run_id: str) -> Path:
         """A repository that once had this one's path may have left a tree of the same name."""
         names = (f"{run_id}-{number}" if number > 1 else run_id for number in count(1))

@@ -127,6 +127,13 @@ def allows_rollback(state: RunState, driver: str) -> bool:
     )
 
 
+def allows_extension(state: RunState, driver: str) -> bool:
+    """A step that was cut short has work in hand, and must be resumed first."""
+    cut_short = situation(state, driver) in ("indeterminate", "orphaned", "interrupted")
+    added = (state.step(planned.id) for stage in state.added for planned in stage.steps)
+    return allows_rollback(state, driver) and not cut_short and all(s.finished for s in added)
+
+
 def situation(state: RunState, driver: str) -> str:
     """The row of the table that a run is in, given whether its `driver` lives."""
     if state.ended:

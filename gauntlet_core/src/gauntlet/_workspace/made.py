@@ -24,15 +24,15 @@ class Made:
     """It is kept beside the tree's index, and vanishes with the tree.
 
     `recipe` is None until a set-up has succeeded, and `found` is what was in the tree before one
-    that has not ended. `inputs` has a digest for each manifest. `unignored` has a stamp for each
-    path that git would commit if it were not told otherwise. `folders` are those around them,
-    and empty ones.
+    that has not ended. `inputs` has a digest for each manifest. Each path has a stamp that shows
+    an edit. Git would commit the `unignored` if it were not told otherwise. `folders` are those
+    around them, and empty ones.
     """
 
     recipe: str | None = None
     inputs: dict[str, str] = attrs.Factory(dict)
     found: list[str] | None = None
-    ignored: list[str] = attrs.Factory(list)
+    ignored: dict[str, str] = attrs.Factory(dict)
     unignored: dict[str, str] = attrs.Factory(dict)
     folders: list[str] = attrs.Factory(list)
 
@@ -41,7 +41,8 @@ class Made:
         """All that is in the tree, is unknown to git, and is not among what was `found` before."""
         ignored, old, made = {name.rstrip("/") for name in tree.git.ignored()}, set(found), cls()
         # Bytecode goes by a file's size and second, so it can outlive a change to its source.
-        made.ignored = sorted(name for name in ignored - old if Path(name).name != "__pycache__")
+        new = sorted(name for name in ignored - old if Path(name).name != "__pycache__")
+        made.ignored = {name: stamp_of(tree.path / name) for name in new}
         others = tree.git("ls-files", "-z", "--others", "--directory", "--exclude-standard")
         names = (name.rstrip("/") for name in others.split("\0"))
         for name, is_folder in _untracked(tree.path, names, ignored):
@@ -56,12 +57,17 @@ class Made:
         if (file := tree.own_file(_FILE)).exists():
             return structure(json.loads(file.read_bytes()), cls)
         if (file := tree.own_file(_OLDER_FILE)).exists():
-            return cls(ignored=[name.rstrip("/") for name in json.loads(file.read_bytes())])
+            names = (name.rstrip("/") for name in json.loads(file.read_bytes()))
+            return cls(ignored={name: stamp_of(tree.path / name) for name in names})
         return cls()
 
     @property
     def paths(self) -> list[str]:
         return [*self.ignored, *self.unignored]
+
+    def untouched(self, tree: Tree) -> set[str]:
+        stamps = (self.ignored | self.unignored).items()
+        return {name for name, stamp in stamps if stamp_of(tree.path / name) == stamp}
 
     def save(self, tree: Tree) -> None:
         excludes = tree.own_file(EXCLUDE_FILE)

@@ -120,7 +120,7 @@ class SetUp:
 
     def _failure(self, tree: Tree, result: ProcessResult, output: Path) -> Fail | Halt:
         ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
-        base, pathspecs = self._run.state.start.base_commit, self._pathspecs(tree)
+        base, pathspecs = self._run.state.bases[-1], self._pathspecs(tree)
         compare = ("diff", "--name-only", base, tree.git.revision().treeish, "--", *pathspecs)
         changed = tree.git(*compare).splitlines() if pathspecs and self._has_begun else []
         if changed and not result.timed_out:

@@ -4,8 +4,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gauntlet import events
@@ -15,10 +15,13 @@ from gauntlet._load.config import Config
 from gauntlet._places import common_git_folder
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.store import RunStore
-from gauntlet._text import display_path, write_text
+from gauntlet._text import display_path, one_line, write_text
 from gauntlet._workspace import dependencies, posix
+from gauntlet._workspace.base_branch import BaseBranch
 from gauntlet._workspace.git import Git, GitError, Identity, Revision
+from gauntlet._workspace.keeping import keep_ignored
 from gauntlet._workspace.made import Made
+from gauntlet._workspace.merging import Merger, Trial, descends
 from gauntlet._workspace.patience import Patience
 from gauntlet._workspace.scratch import ScratchTrees
 from gauntlet._workspace.tree import Tree
@@ -45,6 +48,8 @@ class Worktree:
         self.tree = Tree(self.checkout, run.worktree)
         self.git = self.tree.git
         self.scratch = ScratchTrees(self.tree)
+        self.merger = Merger(self.checkout, self.scratch)
+        self.base = BaseBranch(self.checkout, run.state.start.base_branch)
         self.branch = run.state.start.branch
         self._refs = f"{run.slug}/{run.id}"
         self._last_stop = f"refs/gauntlet/recovery/{self._refs}/last-stop"
@@ -102,6 +107,41 @@ class Worktree:
             details = error.output.splitlines()[-40:]
             raise Halt("precondition", self.refusal("resume"), details=details) from None
 
+    def with_base(self, work: str, base: str) -> Trial:
+        """What the commit `work` would be with the commit `base` merged into it."""
+        bases, documents = self._run.state.bases, self._run.document_paths
+        return self.merger.trial(work, base, earlier_bases=bases, work_wins=documents)
+
+    def comparable(self, earlier: str, later: str) -> str:
+        """`earlier`, with the base merged in if only `later` has that, as it is no one's work."""
+        first, *merged = self._run.state.bases
+        if not merged or not descends(self.git, earlier, first):
+            return earlier
+        later = self.git.resolve(later) or "HEAD"
+        base = next((each for each in reversed(merged) if descends(self.git, later, each)), first)
+        return earlier if descends(self.git, earlier, base) else self.with_base(earlier, base).tree
+
+    def start_merge(self, base: str) -> list[str]:
+        """Stage the merge of a commit of the base; return the files that have conflicts."""
+        trial = self.with_base(self.git.head(), base)
+        self.git("read-tree", "--reset", "-u", trial.tree)
+        if (self.git.path / ".gitmodules").exists():
+            # Left at its old commit, a submodule would be committed as that again.
+            self.git("submodule", "--quiet", "update")
+        return trial.conflicts
+
+    @contextmanager
+    def merging(self, base: str | None) -> Iterator[None]:
+        """A commit that is made meanwhile has `base`, if there is one, as its second parent."""
+        file = self.tree.own_file("MERGE_HEAD")
+        if base:
+            write_text(file, f"{base}\n")
+        try:
+            yield
+        finally:
+            if base:
+                file.unlink(missing_ok=True)
+
     def refusal(self, retry: str) -> str:
         """What to tell a person whose git has refused a commit."""
         remedies = "`worktree: {hooks: false}` skips hooks that Gauntlet's commits cannot satisfy"
@@ -123,7 +163,7 @@ class Worktree:
 
     def _untrack_what_is_not_work(self) -> bool:
         """An agent's own `git add` takes in what set-up made, and links to nested repositories."""
-        base = self._run.state.start.base_commit
+        base = self._run.state.bases[-1]
         listing = self.git("diff-index", "--cached", "-z", "--no-renames", "--diff-filter=AT", base)
         added = {name: mode for mode, name in re.findall(r":\d+ (\d+)[^\0]*\0([^\0]+)", listing)}
         made = Made.load(self.tree).unignored
@@ -178,12 +218,15 @@ class Worktree:
         else:
             self.git("update-ref", "-d", self._last_stop)
 
-    def remove(self, *, keep_backup: bool) -> str | None:
-        """Remove the worktree and the branch; return the ref that keeps the branch's commits."""
+    def remove(self, store: RunStore) -> str | None:
+        """Remove the trees and the branch; return the ref that keeps any unmerged commits."""
         if self.present:
             self.tree.claim()
-            if self.git.revision().dirty:
+            if self.settle(None).dirty:
                 self._recorder.warn(f"uncommitted work is saved as {self.snapshot()}")
+            folder = store.kept(self._run.slug, self._run.id)
+            if kept := one_line(", ".join(keep_ignored(self.tree, folder)), 200):
+                self._recorder.warn(f"files that git ignores are kept in {folder}: {kept}")
         for tree in (*self.tree.companions(), self.tree):
             tree.remove()
         with suppress(OSError):
@@ -191,7 +234,7 @@ class Worktree:
             self.git.path.parents[1].rmdir()
         backup = None
         if tip := self.tip:
-            if keep_backup:
+            if not descends(self.checkout, f"refs/heads/{self.base.name}", tip):
                 backup = f"refs/gauntlet/backup/{self._refs}/branch"
                 self.checkout("update-ref", backup, tip)
             self.checkout("branch", "--delete", "--force", self.branch)

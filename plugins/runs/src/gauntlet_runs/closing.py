@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from gauntlet import Driver, Project, Run, pass_project
+from gauntlet import Driver, Project, Run, interrupt_on_signals, pass_project
 from gauntlet_runs.arguments import slug_argument
 from gauntlet_runs.explain import explain
 from gauntlet_runs.progress import print_event
@@ -30,10 +30,12 @@ def abort(project: Project, slug: str) -> None:
 
 @click.command()
 @slug_argument()
+@click.option("--no-test", is_flag=True, help="Do not test the merge, even if the base has moved.")
 @pass_project
-def finish(project: Project, slug: str) -> None:
+def finish(project: Project, slug: str, no_test: bool) -> None:
     """Merge a done run into its base branch, and remove its worktree and branch."""
-    _close(project, slug, Driver.finish)
+    with interrupt_on_signals():
+        _close(project, slug, lambda driver: driver.finish(test=not no_test))
 
 
 @click.command()

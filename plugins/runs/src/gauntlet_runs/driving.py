@@ -26,10 +26,10 @@ from gauntlet_runs.wording import run_spend, scripted_notice
 _EXIT_CODES = {"failed": 1, "halted": 1, "interrupted": 130}
 _WAITS = ("gate", "waiting", "usage_limit", "usage_window")
 
-_no_judge = click.option(
+no_judge_option = click.option(
     "--no-judge", is_flag=True, help="Let agents' tool calls go unchecked. For tests only."
 )
-_seen = click.option(
+seen_option = click.option(
     "--seen", metavar="FINGERPRINT", help="Act only if `status --json` still gives this one."
 )
 _gate = click.option("--gate", metavar="STEP", help="Act only if the run waits at this gate.")
@@ -43,7 +43,7 @@ _gate = click.option("--gate", metavar="STEP", help="Act only if the run waits a
 @click.option("--run-id", metavar="ID", help="A name for the run, in place of its start time.")
 @watch_options
 @interactive_option
-@_no_judge
+@no_judge_option
 @pass_project
 def run(
     project: Project,
@@ -73,16 +73,16 @@ def run(
         open_monitor(project, slug, interactive, [source, *flags])
         return
     driver = Driver(project, slug, judged=not no_judge)
-    _drive(driver, lambda driver: driver.start(pipeline, run_id=run_id))
+    drive(driver, lambda driver: driver.start(pipeline, run_id=run_id))
 
 
 @click.command()
 @slug_argument()
 @_gate
-@_seen
+@seen_option
 @click.option("--notes", default="", help="Words to record with the approval.")
 @click.option("--skip-preflight", is_flag=True, help="Approve though a precondition is unmet.")
-@_no_judge
+@no_judge_option
 @pass_project
 def approve(
     project: Project,
@@ -98,16 +98,16 @@ def approve(
     def act(driver: Driver) -> Run:
         return driver.approve(notes=notes, gate=gate, skip_preflight=skip_preflight)
 
-    _drive(Driver(project, slug, judged=not no_judge, seen=seen), act)
+    drive(Driver(project, slug, judged=not no_judge, seen=seen), act)
 
 
 @click.command()
 @slug_argument()
 @click.option("--notes", required=True, help="What has to change. Agents get it word for word.")
 @_gate
-@_seen
+@seen_option
 @click.option("--terminal", is_flag=True, help="End the run as failed instead.")
-@_no_judge
+@no_judge_option
 @pass_project
 def reject(
     project: Project,
@@ -120,7 +120,7 @@ def reject(
 ) -> None:
     """Send the work at a gate back, with your notes."""
     driver = Driver(project, slug, judged=not no_judge, seen=seen)
-    _drive(driver, lambda driver: driver.reject(notes, gate=gate, terminal=terminal))
+    drive(driver, lambda driver: driver.reject(notes, gate=gate, terminal=terminal))
 
 
 @click.command()
@@ -130,8 +130,8 @@ def reject(
 @click.option(
     "--reset-interrupted", is_flag=True, help="Set aside what the cut-short step left uncommitted."
 )
-@_seen
-@_no_judge
+@seen_option
+@no_judge_option
 @pass_project
 def resume(
     project: Project,
@@ -156,7 +156,7 @@ def resume(
         return driver.resume(reset_interrupted=reset_interrupted)
 
     before = project.run(slug).state.stop
-    after = _drive(Driver(project, slug, judged=not no_judge, seen=seen), act).state.stop
+    after = drive(Driver(project, slug, judged=not no_judge, seen=seen), act).state.stop
     if before and after and after.reason not in _WAITS and _gist(before) == _gist(after):
         say("error: the resume changed nothing; the run stopped for the same reason", err=True)
         raise SystemExit(1)
@@ -166,7 +166,7 @@ def _gist(stop: events.Stopped) -> tuple[object, ...]:
     return stop.step, stop.reason, stop.message, stop.revision
 
 
-def _drive(driver: Driver, act: Callable[[Driver], Run]) -> Run:
+def drive(driver: Driver, act: Callable[[Driver], Run]) -> Run:
     driven = _drive_once(driver, act)
     while note := _wait(driver.project, driven):
         resume_it = partial(Driver.resume_unattended, looked_at=driven, note=note)

@@ -27,7 +27,7 @@ def draft_file(run: Run) -> Path:
 
 def _draft(run: Run) -> Iterator[str]:
     state, start, git = run.state, run.state.start, Git(run.worktree)
-    span = f"{start.base_commit}..HEAD"
+    span = f"{state.bases[-1]}..HEAD"
     yield f"# {inert(_title(run))}\n"
     size = git("diff", "--shortstat", span).strip() or "no changes"
     yield f"Merges `{start.branch}` into `{start.base_branch}`: {size}.\n"

@@ -64,7 +64,7 @@ def diff_part(slug: str, file: int, part: int) -> str:
 
 def requested_diff(run: Run) -> Diff:
     """By default, all that the run has changed outside its documents."""
-    start, git = run.state.start, Git(run.root)
+    git = Git(run.root)
 
     def end(name: str, default: str) -> str:
         given = request.args.get(name) or default
@@ -73,7 +73,7 @@ def requested_diff(run: Run) -> Diff:
         found = (git.query(*find, f"{given}^{{{kind}}}") for kind in kinds)
         return next(filter(None, found), None) or abort(404, f"There is no commit {given!r}.")
 
-    base, head = end("from", start.base_commit), end("to", run.state.last_commit)
+    base, head = end("from", run.state.bases[-1]), end("to", run.state.last_commit)
     return diff_between(run.root, base, head, run.document_paths)
 
 

@@ -1,0 +1,142 @@
+"""The user's base branch, which only ever moves forward, and only when that can harm nothing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gauntlet._errors import GauntletError
+from gauntlet._places import common_git_folder, own_git_folder
+from gauntlet._text import display_path, one_line, read_text
+from gauntlet._workspace.artifacts import Artifacts
+from gauntlet._workspace.git import Git, GitError, Revision
+from gauntlet._workspace.merging import descends
+
+# Files in git's folder for a working tree. These name a branch while HEAD is detached from it.
+_WORK_ON_A_BRANCH = {
+    "rebase-merge/head-name": "rebase",
+    "rebase-merge/update-refs": "rebase",
+    "rebase-apply/head-name": "rebase",
+    "BISECT_START": "bisect",
+}
+_WORK_IN_A_TREE = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+    "rebase-apply": "`git am`",
+}
+
+
+class BaseBranch:
+    def __init__(self, checkout: Git, name: str) -> None:
+        self.name = name
+        self._git = checkout
+        self._ref = f"refs/heads/{name}"
+
+    @property
+    def commit(self) -> str:
+        if commit := self._git.resolve(self._ref):
+            return commit
+        raise GauntletError(f"the base branch {self.name} is gone; recreate it, or merge by hand")
+
+    def has(self, tip: str, *, or_upstream: bool = False) -> bool:
+        """Whether a branch's work is in it: merged, squashed or rebased."""
+        names = (self._ref, f"{self.name}@{{upstream}}") if or_upstream else (self._ref,)
+        return any(_has(self._git, base, tip) for base in map(self._git.resolve, names) if base)
+
+    @contextmanager
+    def reserved(self, tell: Callable[[str], None]) -> Iterator[None]:
+        """Let no other run land meanwhile."""
+        import filelock
+
+        lock = filelock.FileLock(common_git_folder(self._git.path) / "gauntlet" / "landing.lock")
+        try:
+            held = lock.acquire(timeout=1)
+        except filelock.Timeout:
+            tell("another run is landing; this one will follow it")
+            held = lock.acquire()
+        with held:
+            yield
+
+    def require_at_rest(self) -> None:
+        """To abort such work is to put the branch back, which would undo a landing."""
+        common, holder = common_git_folder(self._git.path), self._holder()
+        busy = [
+            work
+            for folder in (common, *common.glob("worktrees/*"))
+            for name, work in _WORK_ON_A_BRANCH.items()
+            if (folder / name).is_file()
+            and {self._ref, self.name} & set(read_text(folder / name).splitlines())
+        ]
+        if holder:
+            own = own_git_folder(holder.path)
+            busy += (work for name, work in _WORK_IN_A_TREE.items() if (own / name).exists())
+        if busy:
+            raise GauntletError(
+                f"a {busy[0]} of {self.name} is under way; complete or abort it, and try again"
+            )
+
+    def fast_forward(self, before: str, after: str, artifacts: Artifacts) -> None:
+        self.require_at_rest()
+        if self.commit != before:
+            raise GauntletError(f"{self.name} moved while the merge was being made; try again")
+        holder = self._holder()
+        if holder is None:
+            self._git("update-ref", self._ref, after, before)
+            self._withdraw_published(artifacts)
+            return
+        # The published documents would be in the merge's way; staged, git sees that they agree.
+        published = artifacts.documents if holder.path.samefile(self._git.path) else []
+        for name in published:
+            if (copy := artifacts.published_path(name)).is_symlink():
+                copy.unlink()
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(artifacts.path(name).read_bytes())
+            holder("add", "--sparse", "--force", "--", artifacts.repo_path(name))
+        merge = ("-c", f"branch.{self.name}.mergeOptions=", "merge", "--quiet", "--ff-only")
+        try:
+            holder(*merge, "--no-autostash", "--no-overwrite-ignore", after)
+        except GitError as error:
+            for name in published:
+                holder("reset", "--quiet", "--", artifacts.repo_path(name))
+            raise GauntletError(self._refusal(holder, error)) from None
+
+    def _refusal(self, holder: Git, error: GitError) -> str:
+        problem = f"cannot update {self.name}"
+        if not holder.path.samefile(self._git.path):
+            problem += f" in {display_path(holder.path)}"
+        if names := [line[1:] for line in error.output.splitlines() if line.startswith("\t")]:
+            return (
+                f"{problem} without overwriting your {one_line(', '.join(names), 200)}; "
+                "commit, stash or move what you have there, and try again"
+            )
+        return f"{problem} ({one_line(error.output, 200)}); see to that and try again"
+
+    def _withdraw_published(self, artifacts: Artifacts) -> None:
+        """Untracked copies of what the base now holds would stop git from switching to it."""
+        for name in artifacts.documents:
+            copy = artifacts.published_path(name)
+            tracked = self._git("ls-files", "--", artifacts.repo_path(name))
+            if not tracked and copy.is_file() and read_text(copy) == artifacts.read(name):
+                copy.unlink()
+
+    def _holder(self) -> Git | None:
+        """The working tree in which it is checked out."""
+        for entry in self._git("worktree", "list", "--porcelain").split("\n\n"):
+            lines = entry.splitlines()
+            if f"branch {self._ref}" in lines:
+                return self._git.at(Path(lines[0].removeprefix("worktree ")))
+        return None
+
+
+def _has(git: Git, base: str, tip: str) -> bool:
+    if descends(git, base, tip):
+        return True
+    if not (fork := git.query("merge-base", base, tip)):
+        return False
+    # A commit with the same patch is found even if the base has changed those lines since.
+    squashed = git.commit_tree(f"{tip}^{{tree}}", fork)
+    if git("cherry", base, squashed).startswith("-"):
+        return True
+    # Git before 2.38 does not have this form, and so says no.
+    return git.query("merge-tree", "--write-tree", base, tip) == git.content(Revision(base))

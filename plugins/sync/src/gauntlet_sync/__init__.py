@@ -1,0 +1,28 @@
+"""`gauntlet sync`: merge the base branch into a run, and have any mending tested and reviewed."""
+
+from pathlib import Path
+
+import gauntlet
+
+
+@gauntlet.hookimpl
+def gauntlet_commands() -> dict[str, tuple[str, str]]:
+    return {"sync": ("gauntlet_sync.command:sync", "Merge the base branch into a run.")}
+
+
+@gauntlet.hookimpl
+def gauntlet_step_types() -> dict[str, str]:
+    return {"merge_base": "gauntlet_sync.step:MergeBase"}
+
+
+@gauntlet.hookimpl
+def gauntlet_variables() -> dict[str, str]:
+    return {
+        "sync.has_code": "gauntlet_sync.step:HAS_CODE",
+        "sync.mended": "gauntlet_sync.step:MENDED",
+    }
+
+
+@gauntlet.hookimpl
+def gauntlet_assets() -> Path:
+    return Path(__file__).with_name("assets")

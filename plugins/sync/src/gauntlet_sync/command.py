@@ -1,0 +1,82 @@
+"""The command, and the stage that it adds to a run."""
+
+from typing import Any
+
+import click
+
+from gauntlet import Config, Driver, GauntletError, Git, Project, Run, YamlNode, pass_project
+from gauntlet_runs.arguments import slug_argument
+from gauntlet_runs.driving import drive, no_judge_option, seen_option
+
+Keys = dict[str, Any]
+
+_TIED_TO_ITS_PLACE = ("foreach", "when", "on_fail", "review_base", "test_scope")
+_INTENT = (
+    "The base branch was merged into finished work, and this change mends the result: it resolves "
+    "the conflicts that git marked, or makes the tests pass again. Both sides must keep all that "
+    "they did. Nothing else was asked for, so judge only the mending."
+)
+
+
+@click.command()
+@slug_argument()
+@seen_option
+@no_judge_option
+@pass_project
+def sync(project: Project, slug: str, seen: str | None, no_judge: bool) -> None:
+    """Merge the base branch into a run that is done or has stopped, and drive on.
+
+    A conflict, or a test that the merge breaks, goes to the builder and then through review.
+    """
+    run, git = project.run(slug), Git(project.root)
+    start = run.state.start
+    base = git.resolve(f"refs/heads/{start.base_branch}")
+    if base is None:
+        raise GauntletError(f"the base branch {start.base_branch} is gone; recreate it")
+    if base == run.state.bases[-1] and run.allows("extend"):
+        click.echo(f"{start.branch} already has all of {start.base_branch}.")
+        return
+    stage = _stage(run, project.config, base)
+    drive(Driver(project, slug, judged=not no_judge, seen=seen), lambda each: each.extend(stage))
+
+
+def _stage(run: Run, config: Config, base: str) -> Keys:
+    """It tests and reviews as the run's own pipeline does."""
+    stages = YamlNode.load(run.folder / "pipeline.yaml").value["stages"]
+    own = [step for stage in reversed(stages) for step in reversed(stage["steps"])]
+    earlier = sum(step.planned.type == "merge_base" for step in run.state.steps)
+    name = f"sync-{earlier + 1}" if earlier else "sync"
+    merge, tests, review = f"{name}-merge", _tests(own, config), _review(own, config)
+    builder = review.get("fixer") or ("builder" if "builder" in config.profiles else None)
+    steps = [{"id": merge, "type": "merge_base", "commit": base, "builder": builder}]
+    if tests:
+        back = {"on_fail": {"route_to": merge, "max_retries": 2}} if builder else {}
+        steps.append(tests | back | {"id": f"{name}-tests", "when": "sync.has_code"})
+    steps.append(review | {"id": f"{name}-review", "when": "sync.mended"})
+    if tests and review.get("fixer"):
+        back = {"on_fail": {"route_to": f"{name}-review", "max_retries": 1}}
+        steps.append(tests | back | {"id": f"{name}-recheck", "when": "sync.mended"})
+    return {"id": name, "steps": steps}
+
+
+def _tests(own: list[Keys], config: Config) -> Keys:
+    for step in own:
+        if step["type"] == "shell" and "test_command" in step["run"]:
+            return _portable(step)
+    usual = {"type": "shell", "run": "{{config.test_command}}", "timeout_s": 3600}
+    return usual if config.sets("test_command") else {}
+
+
+def _review(own: list[Keys], config: Config) -> Keys:
+    """With no agents to review, a person does."""
+    cycles = [s for s in own if s["type"] == "review_cycle" and s.get("mode") == "code_review"]
+    roles = {"reviewer": "reviewer", "triager": "triage", "fixer": "builder"}
+    if not cycles and not set(roles.values()) <= config.profiles.keys():
+        return {"type": "human_gate"}
+    usual = {"type": "review_cycle", "mode": "code_review", **roles}
+    purpose = {"phase": "SYNC", "intent": _INTENT, "intent_provenance": "Gauntlet"}
+    return (_portable(cycles[0]) if cycles else usual) | purpose
+
+
+def _portable(step: Keys) -> Keys:
+    return {key: value for key, value in step.items() if key not in _TIED_TO_ITS_PLACE}

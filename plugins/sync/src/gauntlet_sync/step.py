@@ -1,0 +1,122 @@
+"""The `merge_base` step."""
+
+import json
+import re
+from functools import partial
+from typing import ClassVar
+
+import attrs
+
+from gauntlet import Artifacts, Done, Park, Step, StepCheck, StepContext, Variable, fenced
+
+_OUTCOME = "sync.json"
+_PROMPT = "prompts/sync.md"
+_PHASE = "SYNC"
+_MARKER = re.compile(rb"^(<{7}|>{7}|\|{7}) ", re.MULTILINE)
+
+
+def _outcome(key: str, artifacts: Artifacts) -> bool:
+    return bool(json.loads(artifacts.read(_OUTCOME))[key])
+
+
+HAS_CODE = Variable(source=_OUTCOME, read=partial(_outcome, "has_code"))
+MENDED = Variable(source=_OUTCOME, read=partial(_outcome, "mended"))
+
+
+@attrs.frozen(kw_only=True)
+class MergeBase(Step):
+    """Merges `commit` of the base branch. With no `builder`, conflicts are left to a person."""
+
+    takes_response: ClassVar[bool] = True
+    takes_rejection: ClassVar[bool] = True
+
+    commit: str
+    builder: str | None = None
+
+    def check(self, check: StepCheck) -> None:
+        if self.builder:
+            check.agent(self.builder, "write")
+        check.asset(_PROMPT)
+        check.provides(_OUTCOME)
+
+    def execute(self, ctx: StepContext) -> Done:
+        branch = ctx.run.state.start.base_branch
+        if ctx.once("is-merged", lambda: self.commit == ctx.run.state.bases[-1]):
+            conflicts = []
+            self._mend(ctx)
+        else:
+            conflicts = self._merge(ctx, branch)
+        own = [each for each in ctx.run.state.commits if each.step == ctx.state.key]
+        before = next(each.base for each in own if each.merged)
+        outcome = {"has_code": bool(ctx.changes(self.commit)), "mended": bool(ctx.changes(before))}
+        ctx.artifacts.write(_OUTCOME, json.dumps(outcome))
+        resolved = [f"Resolved a conflict in {name}" for name in conflicts]
+        return Done(f"{branch} is merged, as of {self.commit[:10]}", resolved)
+
+    def _merge(self, ctx: StepContext, branch: str) -> list[str]:
+        tip = self._commit_loose_work(ctx)
+        conflicts = ctx.start_merge("merge", self.commit)
+        if conflicts and self.builder:
+            listing = fenced("The files with conflicts", "\n".join(conflicts))
+            self._ask_builder(ctx, self.builder, listing, conflicts=conflicts)
+        elif conflicts:
+            place = f"resolve them in {ctx.run.worktree}, and respond"
+            ctx.ask(
+                "by-hand", f"the merge has conflicts and there is no builder; {place}", conflicts
+            )
+        if marked := _marked(ctx, conflicts):
+            problem = f"conflict markers remain in {ctx.run.worktree}; resolve them and resume"
+            raise Park("artifact_invalid", problem, details=marked)
+        # Whatever was committed meanwhile belongs in the merge commit.
+        ctx.once("gathered", lambda: ctx.git("reset", "--quiet", "--soft", tip))
+        message = f"{_PHASE}: Merge {branch} into {ctx.run.state.start.branch}"
+        if conflicts:
+            message += "\n\nConflicts:\n" + "\n".join(f"- {name}" for name in conflicts)
+        author = self.builder if conflicts else None
+        ctx.commit("commit", message, author=author, phase=_PHASE, base=tip, merged=self.commit)
+        return conflicts
+
+    def _commit_loose_work(self, ctx: StepContext) -> str:
+        """An earlier attempt's half-done merge is set aside first. Returns the branch's tip."""
+        start = ctx.state.attempts[0].start
+        ctx.once("afresh", lambda: ctx.rewind(start) if ctx.git.revision() != start else None)
+        if not start.dirty:
+            return start.commit
+        message = f"{_PHASE} wip: Keep the work so far"
+        return ctx.commit("loose", message, author=self.builder, phase=_PHASE, base=start.commit)
+
+    def _mend(self, ctx: StepContext) -> None:
+        """Act on what sent the step back."""
+        if not ctx.feedback or not self.builder:
+            return
+        before = ctx.once("before", ctx.git.head)
+        self._ask_builder(
+            ctx, self.builder, "Git found no conflict that is still open.", conflicts=[]
+        )
+        message = f"{_PHASE}: Mend the work after the merge"
+        ctx.commit("commit", message, author=self.builder, phase=_PHASE, base=before)
+
+    def _ask_builder(
+        self, ctx: StepContext, builder: str, situation: str, *, conflicts: list[str]
+    ) -> None:
+        def resolved(_: str) -> None:
+            if marked := _marked(ctx, conflicts):
+                raise ValueError(f"conflict markers remain in {', '.join(marked)}")
+
+        old = next(base for base in reversed(ctx.run.state.bases) if base != self.commit)
+        log = ctx.git(
+            "log", "-50", "--no-show-signature", "--format=%h %s", f"{old}..{self.commit}"
+        )
+        sections = [
+            ctx.assets.read(_PROMPT).strip(),
+            situation,
+            fenced(f"The base's latest commits. `git diff {old} {self.commit}` shows all", log),
+            fenced("The run's documents", "\n".join(ctx.run.document_paths)),
+            *ctx.guidance(),
+        ]
+        ctx.agent("resolve", builder, "\n\n".join(sections), access="write", validate=resolved)
+
+
+def _marked(ctx: StepContext, names: list[str]) -> list[str]:
+    files = {name: ctx.git.path / name for name in names}
+    return [n for n, file in files.items() if file.is_file() and _MARKER.search(file.read_bytes())]
