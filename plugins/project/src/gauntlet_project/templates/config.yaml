@@ -2,7 +2,7 @@
 # belong in the environment. `gauntlet doctor` checks it, and this machine.
 
 base_branch: current      # a run starts from, and merges into, the branch you are on
-run_root: .gauntlet/runs  # PRDs, plans and the records of runs
+run_root: .gauntlet/runs  # PRDs, plans and links to the records of runs
 asset_root: .gauntlet     # what `gauntlet eject` copies here overrides the built-in file
 $commits
 # Runs in the run's own worktree after each phase, and again after its review.
