@@ -1,6 +1,9 @@
+import shutil
+import sys
+
 import pytest
 
-from real_agents import Claude, Codex
+from real_agents import Claude, Codex, need
 
 
 @pytest.fixture(params=[Claude, Codex], ids=lambda cli: cli.name)
@@ -19,3 +22,11 @@ def builder(scratch, model_server, find_cli):
         return server
 
     return configure
+
+
+@pytest.fixture
+def sandboxes():
+    need(
+        sys.platform == "darwin" or (shutil.which("bwrap") and shutil.which("socat")),
+        "bubblewrap and socat",
+    )

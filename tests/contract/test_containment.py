@@ -11,18 +11,10 @@ import pytest
 
 from gauntlet.testing import Say
 from helpers import BRANCH, add_roles, assert_refused, drive, task, trees
-from real_agents import Claude, Codex, need
+from real_agents import Claude, Codex
 from reviewing import play
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def sandboxes():
-    need(
-        sys.platform == "darwin" or (shutil.which("bwrap") and shutil.which("socat")),
-        "bubblewrap and socat",
-    )
 
 
 @pytest.fixture

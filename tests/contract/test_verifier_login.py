@@ -198,6 +198,7 @@ def test_a_cloud_without_a_login_halts_with_the_clis_words(verify, server, cloud
     assert f"Could not load {name} credentials" in result.stdout
 
 
+@pytest.mark.usefixtures("sandboxes")
 def test_its_commands_have_the_users_caches_but_no_secret_of_their_shells_files(
     scratch, model_server, find_cli, cli, home
 ):

@@ -306,9 +306,13 @@ class Amended(Event):
 
 @attrs.frozen(kw_only=True)
 class Warned(Event):
-    """Something that the person should know, and that stops nothing."""
+    """Something that the person should know, and that stops nothing.
+
+    With a `step`, it is about that step's work, and the next gate shows it.
+    """
 
     message: str
+    step: str | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -179,6 +179,8 @@ class ClaudeCode(Equipment, CliAdapter):
             process = self.exchange(turn, command, env, json.dumps(request) + "\n", stream.feed)
         if turn.gate:
             turn.gate.blocked = stream.blocked
+        if stream.denied_hosts and turn.access == "write" and not turn.isolated:
+            turn.warn(sandbox.network_warning(stream.denied_hosts))
         return stream.reply(process)
 
     @property

@@ -1,6 +1,7 @@
 """Claude Code's own sandbox, which confines its shell commands and what they start."""
 
 import functools
+import json
 import platform
 import shutil
 import stat
@@ -46,6 +47,14 @@ def settings(
             "denyWrite": read_only if turn.access == "write" else [*read_only, str(turn.cwd)],
         },
     }
+
+
+def network_warning(hosts: Iterable[str]) -> str:
+    return (
+        "was denied the network by its sandbox, so a dependency may be missing. To allow it, add "
+        f"`allowed_domains: {json.dumps(sorted(hosts))}` to its profile, or install the dependency "
+        "with `worktree.setup`; then have the work redone"
+    )
 
 
 def placeholders(tree: Path, uneditable: Iterable[Path]) -> list[str]:

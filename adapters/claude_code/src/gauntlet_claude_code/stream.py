@@ -1,6 +1,7 @@
 """Claude Code's `stream-json` output, as normalised events and a reply."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -19,10 +20,14 @@ from gauntlet import (
 )
 from gauntlet_claude_code.errors import classify
 
+# A tool's telemetry or check for updates is denied too, but it goes on without a word.
+_DOWNLOAD_FAILED = re.compile(r"(?i)\b403\b|forbidden|allowlist|tunnel|proxy|from versions: none")
+
 
 class Stream:
     def __init__(self, emit: Callable[[AgentEvent], None]) -> None:
         self.blocked = False
+        self.denied_hosts: set[str] = set()
         self._emit = emit
         self._started = False
         self._result: Mapping[str, Any] | None = None
@@ -79,6 +84,8 @@ class Stream:
                 invalid = failed and output.startswith("<tool_use_error>")
                 refused = failed and _was_refused(call_id, event)
                 self.blocked |= refused and not invalid
+                if _DOWNLOAD_FAILED.search(output):
+                    self.denied_hosts.update(_blocked_hosts(event))
                 ran = not invalid and not refused
                 self._emit(ToolResult(output, failed=failed, ran=ran, call_id=call_id))
 
@@ -94,6 +101,11 @@ def _require_connected(servers: list[Mapping[str, str]]) -> None:
 def _was_refused(call_id: str, event: Mapping[str, Any]) -> bool:
     notes = event.get("tool_result_meta", [])
     return any(note.get("id") == call_id and "non_execution_kind" in note for note in notes)
+
+
+def _blocked_hosts(event: Mapping[str, Any]) -> list[str]:
+    notes = event.get("tool_result_meta", [])
+    return [host.removesuffix(":443") for note in notes for host in note.get("blocked_hosts", [])]
 
 
 def _running_total(result: Mapping[str, Any]) -> Usage:

@@ -13,7 +13,7 @@ import attrs
 from gauntlet import Access, Check, CliAdapter, Effort, Equipment, GauntletError, Rehearsal, Turn
 from gauntlet_codex import checks, equipping
 from gauntlet_codex.overrides import as_flags, codex_home, judge_hooks, session_hook, user_provider
-from gauntlet_codex.sandbox import write_overrides
+from gauntlet_codex.sandbox import network_warning, write_overrides
 from gauntlet_codex.session_file import reconcile
 from gauntlet_codex.stream import Stream
 
@@ -137,7 +137,10 @@ class Codex(Equipment, CliAdapter):
         if turn.gate:
             turn.gate.blocked = any("PreToolUse hook" in line for line in process.tail)
             reconcile(turn.gate)
-        return stream.reply(process, codex_home(env))
+        home, builds = codex_home(env), turn.access == "write" and not turn.isolated
+        if builds and (warning := network_warning(stream.commands(home), self.base_flags)):
+            turn.warn(warning)
+        return stream.reply(process, home)
 
     def _flags(self, turn: Turn) -> list[str]:
         effort = turn.effort or self.reasoning_effort

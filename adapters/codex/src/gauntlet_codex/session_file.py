@@ -1,6 +1,7 @@
 """Codex's own record of a conversation, which holds the ids and codes that its events lack."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from gauntlet import ToolGate
 
 _TOOL_ITEMS = ("CommandExecution", "FileChange", "McpToolCall")
+_FAILED = re.compile(r"^Process exited with code [^0]", re.MULTILINE)
 
 
 def reconcile(gate: ToolGate) -> None:
@@ -23,12 +25,28 @@ def reconcile(gate: ToolGate) -> None:
 def error_code(home: Path, thread: str, message: str) -> str | None:
     """Codex's name for the error that it reported with `message`."""
     codes = {}
-    for path in home.glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"):
-        for record in _records(path):
-            match record:
-                case {"payload": {"error": {"message": str(text), "codex_error_info": str(code)}}}:
-                    codes[text] = code
+    for record in _records_of(home, thread):
+        match record:
+            case {"payload": {"error": {"message": str(text), "codex_error_info": str(code)}}}:
+                codes[text] = code
     return codes.get(message)
+
+
+def commands(home: Path, thread: str) -> Iterator[tuple[str, str, bool]]:
+    """Each command, its output and whether it failed; even one that the sandbox ended at once."""
+    called = {}
+    for record in _records_of(home, thread):
+        match record:
+            case {"payload": {"name": "exec_command", "call_id": call, "arguments": str(given)}}:
+                with suppress(ValueError, LookupError, TypeError):
+                    called[call] = str(json.loads(given)["cmd"])
+            case {"payload": {"call_id": call, "output": str(output)}} if call in called:
+                yield called[call], output, bool(_FAILED.search(output))
+
+
+def _records_of(home: Path, thread: str) -> Iterator[object]:
+    for path in home.glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"):
+        yield from _records(path)
 
 
 def _records(path: Path) -> Iterator[object]:

@@ -1,6 +1,6 @@
 """Codex's `--json` output, as normalised events and a reply."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from gauntlet import (
     Usage,
 )
 from gauntlet_codex.errors import classify, classify_start
-from gauntlet_codex.session_file import error_code
+from gauntlet_codex.session_file import commands, error_code
 
 
 class Stream:
@@ -30,6 +30,7 @@ class Stream:
         self._reply = ""
         self._error = ""
         self._announced: set[str] = set()
+        self._commands: list[tuple[str, str, bool]] = []
 
     def feed(self, event: Mapping[str, Any]) -> None:
         emit = self._turn.emit
@@ -58,6 +59,12 @@ class Stream:
         message = self._error or f"codex exited {process.exit_code} with no result"
         raise classify(message, error_code(home, self._thread, message))
 
+    def commands(self, home: Path) -> Iterator[tuple[str, str, bool]]:
+        """Each command, its output and whether it failed. Neither source has them all."""
+        if self._thread:
+            yield from commands(home, self._thread)
+        yield from self._commands
+
     def _require_check_in(self) -> None:
         if self._turn.gate and self._turn.gate.check_in is None:
             raise Halt(
@@ -79,6 +86,8 @@ class Stream:
                 failed = item.get("status") != "completed"
                 ran = item.get("status") != "declined"
                 self._turn.emit(ToolResult(str(output or ""), failed=failed, ran=ran))
+                if item["type"] == "command_execution":
+                    self._commands.append((item["command"], str(output), failed))
 
 
 def _tool_use(item: Mapping[str, Any]) -> ToolUse | None:

@@ -169,10 +169,18 @@ class Turn:
     _silence: Deadline
     _log: OnLine
     _on_env: Callable[[Mapping[str, str]], None]
+    _warn: Callable[[str], None] = attrs.field(default=lambda _: None)
 
     @property
     def remaining_s(self) -> float:
         return max(self._deadline.remaining_s(), 0.001)
+
+    def warn(self, problem: str) -> None:
+        """Tell the person, now and at the next gate, what hindered the agent and the remedy.
+
+        `problem` follows the profile's name, as in "was denied the network; ...".
+        """
+        self._warn(problem)
 
     def spawn(
         self,

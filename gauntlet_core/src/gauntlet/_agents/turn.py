@@ -23,7 +23,7 @@ from gauntlet._agents.adapter import (
     Turn,
     Usage,
 )
-from gauntlet._text import digest
+from gauntlet._text import digest, one_line
 from gauntlet._workspace.deadline import Deadline
 from gauntlet._workspace.scratch import Copy
 
@@ -110,6 +110,7 @@ class PlayedTurn:
                 silence=Deadline(call.silence_s, venue.config.core.suspend_credit_cap_s),
                 log=lambda line: self._transcript.raw(redactor.text(line)),
                 on_env=redactor.learn,
+                warn=self._warn,
             )
             return redactor.text(adapter.run(turn))
 
@@ -151,6 +152,10 @@ class PlayedTurn:
         )
         self._venue.record(started)
         self._transcript.heading(f"{started.agent}, {started.at:%Y-%m-%d %H:%M:%S} UTC")
+
+    def _warn(self, problem: str) -> None:
+        message = one_line(self._venue.redactor.text(f"{self._call.profile} {problem}"), 600)
+        self._venue.record(events.Warned(message=message, step=self._call.step))
 
     def _open_gate(self) -> AbstractContextManager[ToolGate | None]:
         if self._judge is None or not self._call.adapter.uses_tools:

@@ -69,6 +69,7 @@ class StepState:
     usage: Usage = attrs.Factory(Usage)
     allowed: int = 0
     denied: int = 0
+    warnings: list[str] = attrs.Factory(list)
     memory: Memory = attrs.Factory(Memory)
 
     @property
@@ -248,6 +249,8 @@ class RunState:
         match event:
             case events.Warned():
                 self.warnings.append(event.message)
+                if event.step:
+                    self._steps[event.step].warnings.append(event.message)
             case events.Committed():
                 self.commits.append(event)
                 self.last_commit = event.sha

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Literal
 
 import attrs
@@ -43,15 +44,20 @@ class HumanGate(Step):
         shown = [name for name in self.show if ctx.artifacts.exists(name)]
         documents = list(filter(ctx.artifacts.is_document, shown))
         unmet, unchecked = self.objections(ctx), _unchecked_changes(ctx)
+        warnings = _warnings_since_last_gate(ctx)
         remarks = [*unchecked, *(f"Unmet: {problem}" for problem in unmet)]
+        remarks += (f"Warning: {warning}" for warning in warnings)
         reasons: list[str] = []
         # Once a person has been asked, the gate is theirs.
         if self.policy == "auto_when_clean" and not ctx.state.memory.approval:
             reasons = [*reasons_to_look(ctx, documents), *unmet]
+            if warnings:
+                reasons.append("there is a warning about the work")
             if not reasons:
                 return _passed_on_evidence(ctx)
             remarks += ["It was not passed automatically:", *(f"  {why}" for why in reasons)]
         cautions = {"unchecked": unchecked, "unmet": unmet, "not_automatic": reasons}
+        cautions["warnings"] = warnings
         if not ctx.state.memory.approval:
             write_text(ctx.folder / "cautions.json", json.dumps(cautions, indent=2))
         subject = " and ".join(documents) or ctx.state.label or "the work so far"
@@ -79,6 +85,14 @@ def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
     write_text(ctx.folder / f"shown-{rejections + 1}.sha256", fingerprint)
     rejected = ctx.folder / f"shown-{rejections}.sha256"
     return rejected.exists() and read_text(rejected) == fingerprint
+
+
+def _warnings_since_last_gate(ctx: StepContext) -> list[str]:
+    warnings: list[str] = []
+    for step in takewhile(lambda step: step.key != ctx.state.key, ctx.run.state.steps):
+        is_passed_gate = step.planned.type == ctx.state.planned.type and step.status == "done"
+        warnings = [] if is_passed_gate else [*warnings, *step.warnings]
+    return list(dict.fromkeys(warnings))
 
 
 def _unchecked_changes(ctx: StepContext) -> list[str]:
