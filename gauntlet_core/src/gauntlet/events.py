@@ -69,6 +69,7 @@ class DriveStarted(Event):
     pid: int
     process_started: float
     host: str
+    machine: str | None = None
     unattended: bool = False
 
 

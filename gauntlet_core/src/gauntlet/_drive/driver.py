@@ -287,6 +287,7 @@ class Driver:
                 pid=pid,
                 process_started=posix.started_at(pid),
                 host=posix.host(),
+                machine=posix.machine(),
                 unattended=unattended,
             )
         )

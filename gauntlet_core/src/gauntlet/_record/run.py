@@ -105,7 +105,7 @@ class Run:
         driver = self.state.driver
         if driver is None:
             return "none"
-        if driver.host != posix.host():
+        if not posix.is_here(driver.host, driver.machine):
             return "indeterminate"
         return "alive" if posix.is_alive(driver.pid, driver.process_started) else "orphaned"
 

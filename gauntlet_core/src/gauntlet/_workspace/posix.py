@@ -6,6 +6,7 @@ import os
 import selectors
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 TAGS = "GAUNTLET_PROCESS_TAGS"
 """Inherited by every descendant, so that one which left its process group is still found."""
 
+_IS_MACOS = sys.platform == "darwin"
 _GRACE_S = 2
 _POLL_S = 0.05
 _LARGEST_PIPE_BYTES = 1024 * 1024
@@ -28,6 +30,22 @@ _PLEASE_STOP = signal.SIGUSR1
 
 def host() -> str:
     return os.uname().nodename
+
+
+def machine() -> str | None:
+    """The hardware's id on macOS, where the host's name changes with the network."""
+    if not _IS_MACOS:
+        return None
+    import ctypes
+
+    found, timespec = ctypes.create_string_buffer(16), (ctypes.c_long * 2)(_GRACE_S, 0)
+    return None if ctypes.CDLL(None).gethostuuid(found, timespec) else found.raw.hex()
+
+
+def is_here(name: str, hardware: str | None) -> bool:
+    """Whether what `host()` and `machine()` once gave was this machine."""
+    own = hardware and machine()
+    return hardware == own if own else name == host()
 
 
 def started_at(pid: int) -> float:
@@ -56,7 +74,7 @@ def spawn(
 ) -> subprocess.Popen[bytes]:
     """Start a command, through the shell if it is a string, in a process group of its own."""
     return subprocess.Popen(
-        ["/bin/sh", "-c", command] if isinstance(command, str) else command,
+        _through_shell(command, env) if isinstance(command, str) else command,
         cwd=cwd,
         env=env,
         stdin=stdin,
@@ -64,6 +82,16 @@ def spawn(
         stderr=subprocess.PIPE,
         start_new_session=True,
     )
+
+
+def _through_shell(command: str, env: Mapping[str, str]) -> list[str]:
+    """macOS hides the environment of its own programs, such as `sh`, but not their arguments.
+
+    So there a parent shell shows the tags as its name, and `exit` keeps it from being replaced.
+    """
+    if not _IS_MACOS:
+        return ["/bin/sh", "-c", command]
+    return ["/bin/sh", "-c", '/bin/sh -c "$1"; exit', f"{TAGS}={env.get(TAGS, '')}", command]
 
 
 def read_pipes(process: subprocess.Popen[bytes]) -> Iterator[tuple[bool, bytes]]:
@@ -117,18 +145,22 @@ def kill_group(leader: int) -> None:
 
 
 def end_tagged(tag: str, leader: int | None = None) -> None:
-    """End each process that carries `tag` or descends from `leader`: politely, then by force."""
+    """End each process that carries `tag` or is `leader`, with its descendants."""
     import psutil
 
-    doomed = {
-        process
-        for process in psutil.process_iter(["environ"])
-        if tag in (process.info["environ"] or {}).get(TAGS, "").split()
-    }
-    if leader is not None:
-        doomed |= _family(leader)
+    listed = psutil.process_iter(["environ", "cmdline"] if _IS_MACOS else ["environ"])
+    found = [process.pid for process in listed if tag in _tags(**process.info)]
+    heads = {leader, *found} - {os.getpid()}
+    doomed = {process for pid in heads if pid for process in _family(pid)}
     doomed.discard(psutil.Process())
     _end_all(doomed, signal.SIGTERM, _GRACE_S)
+
+
+def _tags(environ: Mapping[str, str] | None, cmdline: list[str] | None = None) -> list[str]:
+    match cmdline:
+        case ["/bin/sh", "-c", _, name, _] if name.startswith(f"{TAGS}="):
+            return name.removeprefix(f"{TAGS}=").split()
+    return (environ or {}).get(TAGS, "").split()
 
 
 def end(pid: int, started: float, grace_s: float) -> None:
