@@ -16,6 +16,7 @@ from helpers import (
     PLAN,
     cycle,
     drive,
+    executable,
     on_branch,
     shell,
     status,
@@ -41,6 +42,18 @@ def test_a_repair_continues_the_conversation_and_usage_is_counted_once(scratch, 
     assert tokens == (300, 120, 30)
     assert (totals["cost_usd"] is None) == (cli is Codex)
     assert (scratch.root / DOCUMENTS / "plan.md").read_text() == PLAN
+
+
+def test_an_agents_commands_find_the_programs_on_the_users_path(scratch, builder, cli, tmp_path):
+    executable(tmp_path / "own-compiler", "#!/bin/sh\necho It has compiled.")
+    os.environ["PATH"] += f"{os.pathsep}{tmp_path}"
+    (Path.home() / ".profile").write_text("PATH=/usr/bin:/bin\n")
+    scratch.pipeline(task())
+    server = builder(cli, cli.shell("own-compiler"), Say("Done."))
+
+    drive(scratch, "run", "--no-judge", to="done")
+
+    assert "It has compiled." in server.requests[-1].text
 
 
 @pytest.mark.parametrize("forgotten", [False, True], ids=["kept", "expired"])

@@ -29,6 +29,8 @@ _MODELS_WITHOUT_MAX = re.compile(r"gpt-5(\.[1-5])?(-.*)?")
 _FIXED = {
     "approval_policy": "never",
     "agents.enabled": False,
+    # A login shell may reset PATH, and so lose the toolchain that the tests are run with.
+    "allow_login_shell": False,
     "web_search": "disabled",
     "check_for_update_on_startup": False,
 }
