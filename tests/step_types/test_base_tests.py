@@ -79,6 +79,13 @@ def test_a_green_base_is_tested_once_and_leaves_no_files(scratch):
     assert scratch.git("diff", "--name-only", "main", BRANCH) == ".gauntlet/runs/feature/prd.md"
 
 
+def test_tidying_up_keeps_what_the_set_up_made(scratch):
+    project(scratch, "touch litter", {}, shell("look", "test -L data && test -e made/file"))
+    scratch.configure(worktree={"setup": 'ln -s "$HOME" data; mkdir made; touch made/file'})
+
+    drive(scratch, "run", to="done")
+
+
 def test_files_that_a_killed_attempt_left_are_removed(scratch):
     project(scratch, f"touch litter; {PAUSE}", {})
     kill(start_until_paused(scratch))
