@@ -20,11 +20,15 @@ RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 RED = "def test_good(): pass\ndef test_old(): assert False\n"
 
 
-def project(scratch, command, files, *steps):
+def commit_files(scratch, files):
     for name, text in files.items():
         scratch.write(name, text)
     scratch.git("add", "--", "README.md", *files)
-    scratch.git("commit", "--quiet", "--allow-empty", "--message", "Add the project")
+    scratch.git("commit", "--quiet", "--allow-empty", "--message", "Add files")
+
+
+def project(scratch, command, files, *steps):
+    commit_files(scratch, files)
     scratch.configure(test_command=command)
     scratch.pipeline(BASE, *steps)
 
@@ -66,6 +70,28 @@ def test_after_going_on_only_a_new_failure_goes_back_to_the_builder(scratch):
     assert step(scratch, "tests").note.endswith("has no new failure, and 1 known failure")
     assert step(scratch, "tests").evidence.doubts == []
     assert "1 known failure" in (scratch.root / ".gauntlet/runs/feature/PR.md").read_text()
+
+
+@pytest.mark.parametrize(("on_main", "exit_code"), [("pass", 0), ("assert False", 1)])
+def test_a_known_failure_does_not_stop_a_landing(scratch, on_main, exit_code):
+    project(scratch, PYTEST, {"test_a.py": RED}, TESTS)
+    drive(scratch, "run", to="parked_waiting")
+    drive(scratch, "resume", to="done")
+    commit_files(scratch, {"test_b.py": f"def test_later(): {on_main}\n"})
+
+    assert scratch.cli("finish", "feature").exit_code == exit_code
+
+
+def test_a_fix_on_the_base_can_be_taken_in_while_the_run_waits(scratch):
+    project(scratch, PYTEST, {"test_a.py": RED}, TESTS)
+    drive(scratch, "run", to="parked_waiting")
+    commit_files(scratch, {"test_a.py": RED.replace("old", "unseen")})
+    assert "test_a::test_unseen" in drive(scratch, "sync", to="parked_waiting").stdout
+    commit_files(scratch, {"test_a.py": RED.replace("False", "True")})
+
+    drive(scratch, "sync", to="done")
+
+    assert step(scratch, "base").note.endswith("passed on the base")
 
 
 def test_a_green_base_is_tested_once_and_leaves_no_files(scratch):

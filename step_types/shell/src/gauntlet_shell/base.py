@@ -2,7 +2,18 @@
 
 import attrs
 
-from gauntlet import Done, Halt, Park, Revision, Step, StepContext, display_path, events, one_line
+from gauntlet import (
+    Done,
+    Halt,
+    Park,
+    Revision,
+    Step,
+    StepContext,
+    display_path,
+    events,
+    one_line,
+    structure,
+)
 from gauntlet_shell import ShellSettings
 from gauntlet_shell.known import KNOWN, Failures, counted, listed
 from gauntlet_test_results.diagnosis import has_no_tests, likely_cause
@@ -27,11 +38,11 @@ class BaseTests(Step):
         if has_no_tests(run, ctx.git.path):
             return Done("the project has no tests yet")
         failures = Failures.of(run, ctx.git.path)
-        *seen, _ = (
-            ctx.once(f"shown-{number}", lambda: failures, Failures)
-            for number in range(_times_parked(ctx) + 1)
-        )
+        *earlier, this_time = (f"shown-{number}" for number in range(_times_parked(ctx) + 1))
+        stored = ctx.state.memory.calls
+        seen = [structure(stored[key], Failures) for key in earlier if key in stored]
         if not _were_seen(failures, seen):
+            ctx.once(this_time, lambda: failures)
             problem = f"{shown} fails on {ctx.run.state.start.base_branch}, before any change"
             raise Park("waiting", problem, details=_explanation(ctx, run, failures))
         known = ctx.once(KNOWN, lambda: failures, Failures)
@@ -92,5 +103,6 @@ def _explanation(ctx: StepContext, run: SuiteRun, failures: Failures) -> list[st
     return [
         *lines,
         f"Full output: {display_path(ctx.folder / 'output.txt')}",
+        f"If you commit a fix to the base branch, `gauntlet sync {ctx.run.slug}` takes it in.",
         f"Resuming runs the tests again. {then}",
     ]
