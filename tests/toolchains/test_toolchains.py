@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 
+import attrs
 import pytest
 
 from gauntlet import YamlNode
@@ -34,15 +35,20 @@ STEPS = [
 
 @pytest.fixture
 def build(scratch, use_programs):
-    """Call it to commit a sample, run `init`, and have a run make the sample's change."""
+    """Call it to commit a sample, run `init`, and have a run make the sample's change.
 
-    def build_sample(sample):
+    With `relocked`, the builder also writes that lock file, as the toolchain makes it.
+    """
+
+    def build_sample(sample, relocked=None):
         use_programs(sample.programs)
         shutil.rmtree(scratch.root / ".gauntlet")
         for name, text in sample.files.items():
             scratch.write(name, text)
         run("sh", "-c", sample.lock, cwd=scratch.root)
         scratch.commit()
+        if relocked:
+            sample = with_lock_file(scratch, sample, relocked)
         assert scratch.cli("init").exit_code == 0
         scratch.configure(**YamlNode.load(scratch.root / ".gauntlet/config.yaml").value)
         script(scratch, {"tools": builders_calls(sample)})
@@ -56,6 +62,15 @@ def build(scratch, use_programs):
         assert scratch.run().state.steps[-1].note.startswith("1 clause met by tests that passed")
 
     return build_sample
+
+
+def with_lock_file(scratch, sample, name):
+    for path in sample.change.keys() & sample.files.keys():
+        scratch.write(path, sample.change[path])
+    run("sh", "-c", sample.lock, cwd=scratch.root)
+    locked = (scratch.root / name).read_text()
+    scratch.git("restore", ".")
+    return attrs.evolve(sample, change=sample.change | {name: locked})
 
 
 def builders_calls(sample):
@@ -86,3 +101,28 @@ def test_the_persons_active_environment_is_left_alone(build, tmp_path, name):
     build(SAMPLES[name])
 
     assert list(active.glob("lib/*/site-packages/*")) == []
+
+
+PYTHON_NEEDS = (
+    ("pyproject.toml", "dependencies = []", 'dependencies = ["six"]'),
+    ("tests/test_double.py", "import calc", "import calc, six"),
+)
+NODE_NEEDS = (
+    ("package.json", '"devDependencies": {', '"devDependencies": {"is-number": "7.0.0", '),
+    ("double.test.js", "import calc", 'import "is-number";\nimport calc'),
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "edits", "lock_file"),
+    [("uv", PYTHON_NEEDS, "uv.lock"), ("pnpm10-vitest", NODE_NEEDS, "pnpm-lock.yaml")],
+    ids=["uv", "pnpm"],
+)
+def test_a_dependency_that_the_builder_adds_is_installed(scratch, build, name, edits, lock_file):
+    sample = SAMPLES[name]
+    texts = sample.files | sample.change
+    change = sample.change | {file: texts[file].replace(old, new) for file, old, new in edits}
+
+    build(attrs.evolve(sample, change=change), relocked=lock_file)
+
+    assert changed_files(scratch) == {*change, lock_file}
