@@ -62,8 +62,8 @@ def test_an_edit_in_the_way_is_never_stashed(scratch, key, value):
 def test_ignored_files_that_the_run_made_are_kept_and_named(scratch):
     on_base(scratch, {".gitignore": ".env\nnotes/\n__pycache__/\nready\n"})
     scratch.write(".env", "A=1\n")
-    scratch.configure(worktree={"copy": [".env"], "setup": "touch ready"})
-    done(scratch, "mkdir notes __pycache__; touch notes/a __pycache__/a new; echo B=2 >> .env")
+    scratch.configure(worktree={"copy": [".env"], "setup": "mkdir notes; touch ready"})
+    done(scratch, "mkdir __pycache__; touch notes/a __pycache__/a new; echo B=2 >> .env")
 
     said = drive(scratch, "finish", to="done").stdout
 
@@ -167,8 +167,10 @@ def test_two_runs_that_finish_at_once_both_land(scratch, tmp_path):
     assert scratch.git("status", "--porcelain", "--untracked-files=no") == ""
 
 
-@pytest.mark.parametrize("verb", ["clean", "finish"])
-@pytest.mark.parametrize("since", [{}, {"new.txt": "changed again\n"}, {"other.txt": ""}])
+@pytest.mark.parametrize(
+    ("verb", "since"),
+    [("clean", {}), ("clean", {"new.txt": "changed again\n"}), ("finish", {"other.txt": ""})],
+)
 def test_a_branch_that_was_squashed_into_the_base_counts_as_merged(scratch, verb, since):
     done(scratch)
     (scratch.root / DOCUMENTS / "prd.md").unlink()
@@ -183,6 +185,62 @@ def test_a_branch_that_was_squashed_into_the_base_counts_as_merged(scratch, verb
     assert (scratch.git.head(), scratch.git.resolve(BRANCH)) == (before, None)
 
 
+def test_a_squash_that_was_reverted_is_not_merged(scratch):
+    done(scratch)
+    (scratch.root / DOCUMENTS / "prd.md").unlink()
+    scratch.git("merge", "--squash", BRANCH)
+    scratch.git("commit", "--message", "The pull request")
+    scratch.git("revert", "--no-edit", "HEAD")
+
+    assert_refused(scratch.cli("clean", "feature"), "is not merged")
+    drive(scratch, "finish", to="done")
+
+    assert (scratch.root / "new.txt").exists()
+
+
+def test_a_dropped_commit_that_was_merged_into_the_run_by_hand_stays_dropped(scratch):
+    done(scratch)
+    on_base(scratch, {"password.txt": "swordfish\n"})
+    scratch.git("-C", str(scratch.run().worktree), "merge", "--no-edit", "main")
+    scratch.git("reset", "--hard", "HEAD~1")
+
+    drive(scratch, "finish", to="done")
+
+    assert "password.txt" not in scratch.git("log", "--name-only", "main")
+    assert (scratch.root / "new.txt").exists()
+
+
+def test_a_document_that_is_edited_during_the_tests_is_not_overwritten(scratch):
+    prd = scratch.root / DOCUMENTS / "prd.md"
+    scratch.configure(test_command=f"grep Later {prd} || echo Later. >> {prd}")
+    done(scratch)
+    on_base(scratch, {"other.txt": ""})
+
+    assert_refused(scratch.cli("finish", "feature"), "a document was edited", "try again")
+    drive(scratch, "finish", to="done")
+
+    assert scratch.git("show", f"main:{DOCUMENTS}/prd.md").endswith("Later.")
+
+
+def test_a_refusal_leaves_a_staged_document_staged(scratch):
+    done(scratch)
+    scratch.git("add", f"{DOCUMENTS}/prd.md")
+    scratch.write("new.txt", "mine\n")
+
+    refused(scratch, "without overwriting your new.txt")
+
+
+def test_a_link_into_the_checkout_never_lands_whoever_committed_it(scratch):
+    done(scratch)
+    (scratch.run().worktree / "data").symlink_to(scratch.root / "data")
+    for command in (("add", "data"), ("commit", "--message", "Link")):
+        scratch.git("-C", str(scratch.run().worktree), *command)
+
+    assert scratch.cli("finish", "feature", cwd=scratch.run().worktree).exit_code == 0
+
+    assert "data" not in scratch.git("ls-tree", "main")
+
+
 def test_clean_accepts_a_branch_that_only_the_bases_upstream_has(scratch):
     done(scratch)
     scratch.git("branch", "published", BRANCH)
@@ -194,18 +252,25 @@ def test_clean_accepts_a_branch_that_only_the_bases_upstream_has(scratch):
 
 
 def test_the_start_names_files_that_the_prd_refers_to_and_agents_cannot_see(scratch):
-    on_base(scratch, {".gitignore": ".env\nsamples/\n", "api.md": "", "seen.md": ""})
-    for name in ("api.md", "design/new page.png", "design/flow.svg", "samples/a.csv", ".env"):
+    on_base(scratch, {".gitignore": ".env\nsamples/\n", "api.md": "", "seen.md": "", "docs/a": ""})
+    for name in (
+        "api.md",
+        "design/new page.png",
+        "design/flow.svg",
+        "docs/b",
+        "samples/a.csv",
+        ".env",
+    ):
         scratch.write(name, "Not committed.\n")
     scratch.configure(worktree={"copy": [".env"]})
     prd = """
         Follow [the page](design/new%20page.png), flow.svg and `api.md`, and read samples/a.csv.
-        See seen.md and .env, and make future.py. Never touch /etc/hosts or ../home.
+        See seen.md, docs/ and .env, and make future.py. Never touch /etc/hosts or ../home.
     """
     scratch.write(f"{DOCUMENTS}/prd.md", prd)
     scratch.pipeline(shell("a"))
 
     said = drive(scratch, "run", to="done").stdout
 
-    unseen = "api.md, design/flow.svg, design/new page.png, samples/a.csv"
+    unseen = "api.md, design/flow.svg, design/new page.png, docs/b, samples/a.csv"
     assert f"prd.md refers to {unseen}, which agents will not see" in said

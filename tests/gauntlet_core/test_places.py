@@ -145,6 +145,10 @@ def test_a_run_that_the_first_release_parked_goes_on(scratch, tmp_path, worktree
         (root / name).write_text("".join(lines))
     if worktree == "deleted":
         shutil.rmtree(root / ".gauntlet/worktrees")
+    else:
+        config = root / ".gauntlet/config.yaml"
+        had_its_set_up = {"worktree": {"setup": "false"}}
+        config.write_text(json.dumps(json.loads(config.read_text()) | had_its_set_up))
     before = (root / DOCUMENTS / "stored/journal.jsonl").read_text()
 
     approve_and_finish(scratch, root)

@@ -1,5 +1,7 @@
 """`worktree.setup` runs whenever it is due, and what it makes is no part of the work."""
 
+import shutil
+
 import pytest
 
 from helpers import (
@@ -89,13 +91,27 @@ def test_a_link_to_the_checkouts_folder_is_never_committed(scratch, by_agent):
     assert not (scratch.root / "data").is_symlink()
 
 
-def test_a_file_that_it_made_becomes_work_once_it_is_edited(scratch):
-    scratch.configure(worktree={"setup": "mkdir made; touch made/edited 'made/left [alone]'"})
-    scratch.pipeline(shell("work", "echo x > made/edited; touch made/new"), commit())
+def test_running_it_again_spares_what_a_step_has_edited(scratch):
+    on_base(scratch, {".gitignore": ".env\ndata/\n"})
+    for name in (".env", "data/old.csv"):
+        scratch.write(name, "old\n")
+    scratch.configure(worktree={"copy": [".env", "data"], "setup": "true"})
+    scratch.pipeline(
+        shell("work", "echo new >> .env; touch data/new.csv requirements.txt"),
+        shell("see", "grep new .env && cat data/old.csv data/new.csv"),
+    )
 
     drive(scratch, "run", to="done")
 
-    assert added(scratch) == ["made/edited", "made/new"]
+
+@pytest.mark.parametrize("made", ["made", "vendor"])
+def test_a_file_that_it_made_becomes_work_once_it_is_edited(scratch, made):
+    scratch.configure(worktree={"setup": f"mkdir {made}; cd {made}; touch edited 'left [alone]'"})
+    scratch.pipeline(shell("work", f"echo x > {made}/edited; touch {made}/new"), commit())
+
+    drive(scratch, "run", to="done")
+
+    assert added(scratch) == [f"{made}/edited", f"{made}/new"]
 
 
 def test_the_users_own_ignore_file_still_holds(scratch, tmp_path):
@@ -116,6 +132,7 @@ def test_the_users_own_ignore_file_still_holds(scratch, tmp_path):
         "git -C app remote add origin ../nowhere",
         "git add --all",
         "git add --all; git commit -m Scaffold",
+        "git -c protocol.file.allow=always submodule add ./app app",
         "git init app/inner; touch app/inner/file",
     ],
 )
@@ -131,3 +148,18 @@ def test_code_that_a_scaffolder_committed_to_a_repository_of_its_own_lands(scrat
 
     assert (scratch.root / "app/main.py").read_text() == "code\n"
     assert "160000" not in scratch.git("ls-files", "--stage")
+
+
+def test_scaffolded_code_outlives_the_worktree_of_a_step_that_failed(scratch):
+    scaffold = """
+        test -e app/main.py && exit
+        git init app; echo code > app/main.py; git -C app add --all
+        git -C app -c user.name=A -c user.email=a@example.com commit -m First; false
+    """
+    scratch.pipeline(shell("scaffold", scaffold), commit())
+    drive(scratch, "run", to="failed")
+    shutil.rmtree(scratch.run().worktree)
+
+    drive(scratch, "resume", to="done")
+
+    assert on_branch(scratch, "app/main.py") == "code"

@@ -73,6 +73,16 @@ def test_a_conflict_goes_to_the_builder_and_the_reviewer_sees_just_its_resolutio
     assert (scratch.root / "a.txt").read_text() == "both\n"
 
 
+def test_a_conflict_that_leaves_no_markers_is_reviewed_too(scratch):
+    build(scratch, resolve())
+    scratch.git("rm", "a.txt")
+    scratch.git("commit", "--message", "Remove a.txt")
+
+    drive(scratch, "sync", to="done")
+
+    assert "+ours" in step_file(scratch, "sync-review/r1-review/prompt.md")
+
+
 def test_markers_that_the_builder_leaves_are_never_committed(scratch):
     build(scratch, resolve())
     on_base(scratch, {"a.txt": "theirs\n"})
@@ -115,7 +125,7 @@ def test_a_run_at_a_gate_comes_back_to_it_and_later_diffs_leave_the_base_out(scr
 
     for name in ("b.txt", "d.txt"):
         on_base(scratch, {name: "no part of the run\n"})
-        drive(scratch, "sync", to="parked_gate")
+        assert name not in drive(scratch, "sync", to="parked_gate").stdout
     drive(scratch, "approve", to="done")
 
     order = list(steps(scratch))
@@ -146,6 +156,7 @@ def test_a_commit_that_was_dropped_from_the_base_leaves_the_run_too(scratch):
 
     drive(scratch, "sync", to="done")
     assert "password.txt" not in scratch.git("ls-tree", BRANCH)
+    assert steps(scratch)["sync-review"] == "skipped"
     drive(scratch, "finish", to="done")
 
     assert "password.txt" not in scratch.git("log", "--name-only", "main")

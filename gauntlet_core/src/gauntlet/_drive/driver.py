@@ -185,7 +185,7 @@ class Driver:
         with self._acting("clean") as recorder:
             worktree = self._worktree(recorder)
             tip = worktree.tip
-            if not force and tip and not worktree.base.has(tip, or_upstream=True):
+            if not force and tip and not worktree.base.has(tip):
                 raise GauntletError(
                     f"{worktree.branch} is not merged; `gauntlet clean {self.slug} --force` "
                     "removes it all the same, and keeps its commits under a backup ref"

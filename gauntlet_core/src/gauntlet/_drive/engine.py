@@ -103,8 +103,8 @@ class Engine:
         """Record why the drive cannot go on."""
         stop, folder = self._as_stop(error), self._session.run.folder
         try:
-            revision = self._session.worktree.git.revision()
-        except GauntletError:
+            revision = self._session.worktree.settle(None)
+        except (GauntletError, OSError):
             revision = None
         evidence = stop.evidence
         if evidence and evidence.is_relative_to(folder):

@@ -32,18 +32,26 @@ class Landing:
 
     def land(self) -> str:
         """Returns the base branch's commit that has the work."""
-        tip = self._final_commit()
+        tip, published = self._final_commit(), self._published()
         with self._base.reserved(self._tell):
             self._base.require_at_rest()
             before = self._base.commit
-            if self._base.has(tip):
+            if descends(self._git, before, tip):
                 return before
             tree = self._merged_tree(tip, before)
+            if tree == self._git.content(Revision(before)):
+                return before
             if self._session and tree != self._git.content(Revision(tip)):
                 self._test(self._session(), self._git.commit_tree(tree, before, tip))
             after = self._commit(tree, before, tip)
+            if self._published() != published:
+                raise GauntletError("a document was edited while the merge was made; try again")
             self._base.fast_forward(before, after, self._artifacts)
             return after
+
+    def _published(self) -> list[bytes]:
+        paths = map(self._artifacts.published_path, self._artifacts.documents)
+        return [path.read_bytes() for path in paths if path.is_file()]
 
     def _final_commit(self) -> str:
         """The branch's tip, with the person's last edits of the documents."""
@@ -55,27 +63,30 @@ class Landing:
             documents.adopt()
         except Halt as halt:
             raise GauntletError(halt.message) from None
-        revision = worktree.settle(None)
-        if revision.dirty:
+        if worktree.git.revision().dirty:
             place = display_path(worktree.git.path)
             raise GauntletError(
                 f"{place} has uncommitted changes; commit or remove them and try again"
             )
-        return revision.commit
+        if worktree.settle(None).dirty:
+            worktree.commit("gauntlet: Commit the work itself, and no link to it", ENGINE)
+        return worktree.git.head()
 
     def _merged_tree(self, tip: str, base: str) -> str:
         trial = self._worktree.merger.trial(
             tip,
             base,
-            earlier_bases=self._run.state.bases,
+            earlier_bases=self._worktree.bases_of(tip),
             work_wins=self._superseded(base),
             landing=True,
         )
         if trial.conflicts:
             names = one_line(", ".join(trial.conflicts), 120)
+            remedy = f"`gauntlet sync {self._run.slug}` has the builder resolve that"
+            if self._base.has(tip):
+                remedy = f"it seems to be merged already, so use `gauntlet clean {self._run.slug}`"
             raise GauntletError(
-                f"{self._worktree.branch} conflicts with {self._base.name} in {names}; "
-                f"`gauntlet sync {self._run.slug}` has the builder resolve that"
+                f"{self._worktree.branch} conflicts with {self._base.name} in {names}; {remedy}"
             )
         return trial.tree
 
@@ -110,7 +121,7 @@ class Landing:
         message = (
             f"Merge {self._worktree.branch} into {name} (gauntlet finish {run.slug}, run {run.id})"
         )
-        if any(descends(git, tip, old) and not descends(git, base, old) for old in run.state.bases):
+        if not all(descends(git, base, old) for old in self._worktree.bases_of(tip)):
             # The branch's history would bring back the commits that the person has dropped.
             parents = parents[:2]
             message += "\n\n" + "\n".join(f"- {commit.subject}" for commit in run.state.commits)

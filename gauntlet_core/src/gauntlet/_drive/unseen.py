@@ -41,7 +41,10 @@ def _named_in(document: Path, git: Git) -> set[Path]:
     places = (folder / word for word in words for folder in (root, document.parent))
     found = {Path(os.path.normpath(place)) for place in places if os.path.lexists(place)}
     untracked = git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-    found |= {root / name for name in untracked if Path(name).name in words}
+    folders = found - {root, *document.parents}
+    for path in (root / name for name in untracked if name):
+        if path.name in words or folders.intersection(path.parents):
+            found.add(path)
     return {
         path
         for path in found

@@ -39,10 +39,10 @@ class BaseBranch:
             return commit
         raise GauntletError(f"the base branch {self.name} is gone; recreate it, or merge by hand")
 
-    def has(self, tip: str, *, or_upstream: bool = False) -> bool:
-        """Whether a branch's work is in it: merged, squashed or rebased."""
-        names = (self._ref, f"{self.name}@{{upstream}}") if or_upstream else (self._ref,)
-        return any(_has(self._git, base, tip) for base in map(self._git.resolve, names) if base)
+    def has(self, tip: str) -> bool:
+        """Whether a branch's work is in it or in its upstream: merged, squashed or rebased."""
+        bases = map(self._git.resolve, (self._ref, f"{self.name}@{{upstream}}"))
+        return any(_has(self._git, base, tip) for base in bases if base)
 
     @contextmanager
     def reserved(self, tell: Callable[[str], None]) -> Iterator[None]:
@@ -87,6 +87,8 @@ class BaseBranch:
             return
         # The published documents would be in the merge's way; staged, git sees that they agree.
         published = artifacts.documents if holder.path.samefile(self._git.path) else []
+        paths = [artifacts.repo_path(name) for name in published]
+        staged = holder("ls-files", "--stage", "--", *paths).splitlines() if paths else []
         for name in published:
             if (copy := artifacts.published_path(name)).is_symlink():
                 copy.unlink()
@@ -97,8 +99,9 @@ class BaseBranch:
         try:
             holder(*merge, "--no-autostash", "--no-overwrite-ignore", after)
         except GitError as error:
-            for name in published:
-                holder("reset", "--quiet", "--", artifacts.repo_path(name))
+            holder("update-index", "--force-remove", "--", *paths)
+            for mode, blob, _, path in (entry.split(maxsplit=3) for entry in staged):
+                holder("update-index", "--add", "--cacheinfo", mode, blob, path)
             raise GauntletError(self._refusal(holder, error)) from None
 
     def _refusal(self, holder: Git, error: GitError) -> str:
@@ -125,18 +128,22 @@ class BaseBranch:
         for entry in self._git("worktree", "list", "--porcelain").split("\n\n"):
             lines = entry.splitlines()
             if f"branch {self._ref}" in lines:
-                return self._git.at(Path(lines[0].removeprefix("worktree ")))
+                path = Path(lines[0].removeprefix("worktree "))
+                if not path.is_dir():
+                    raise GauntletError(
+                        f"{self.name} is checked out in {path}, which is gone; restore it, or run "
+                        "`git worktree prune`"
+                    )
+                return self._git.at(path)
         return None
 
 
 def _has(git: Git, base: str, tip: str) -> bool:
     if descends(git, base, tip):
         return True
-    if not (fork := git.query("merge-base", base, tip)):
-        return False
-    # A commit with the same patch is found even if the base has changed those lines since.
-    squashed = git.commit_tree(f"{tip}^{{tree}}", fork)
-    if git("cherry", base, squashed).startswith("-"):
-        return True
-    # Git before 2.38 does not have this form, and so says no.
-    return git.query("merge-tree", "--write-tree", base, tip) == git.content(Revision(base))
+    if merged := git.query("merge-tree", "--write-tree", base, tip):
+        return merged == git.content(Revision(base))
+    # It conflicts, or git is older than 2.38. The base may have had the patch and changed since.
+    if fork := git.query("merge-base", base, tip):
+        return git("cherry", base, git.commit_tree(f"{tip}^{{tree}}", fork)).startswith("-")
+    return False

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from gauntlet._workspace.git import Git
 
-FOLDERS = ("node_modules", ".venv", "venv", "vendor", "target", ".gradle", ".tox")
+NEVER_SOURCE = ("node_modules", ".venv", "venv", "target", ".gradle", ".tox")
+FOLDERS = (*NEVER_SOURCE, "vendor")
 # These work from any path. A virtual environment names its own, and so is never lent.
 LENDABLE_FOLDERS = ("node_modules", "vendor")
 

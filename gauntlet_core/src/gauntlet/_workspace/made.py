@@ -10,13 +10,14 @@ import attrs
 
 from gauntlet._contracts import structure, unstructure
 from gauntlet._places import EXCLUDE_FILE
-from gauntlet._text import write_text
+from gauntlet._text import digest, write_text
 from gauntlet._workspace import dependencies
 from gauntlet._workspace.tree import Tree
 
 _FILE = "gauntlet-set-up.json"
 # All that 0.1.0 noted of a set-up that had succeeded: the ignored paths.
 _OLDER_FILE = "gauntlet-ready"
+UNKNOWN_RECIPE = "unknown"
 
 
 @attrs.define(kw_only=True)
@@ -58,7 +59,9 @@ class Made:
             return structure(json.loads(file.read_bytes()), cls)
         if (file := tree.own_file(_OLDER_FILE)).exists():
             names = (name.rstrip("/") for name in json.loads(file.read_bytes()))
-            return cls(ignored={name: stamp_of(tree.path / name) for name in names})
+            # Any of the others may have been edited since.
+            ignored = {name: "folder" for name in names if Path(name).name in dependencies.FOLDERS}
+            return cls(recipe=UNKNOWN_RECIPE, ignored=ignored)
         return cls()
 
     @property
@@ -79,13 +82,28 @@ class Made:
             excludes.unlink(missing_ok=True)
         write_text(tree.own_file(_FILE), json.dumps(unstructure(self)))
 
+    def claim_links(self, tree: Tree, names: Iterable[str]) -> None:
+        """A link into the user's checkout is no work, whoever made it: there it would loop."""
+        places = {name: (tree.path / name) for name in names if name not in self.unignored}
+        targets = {
+            name: Path(os.path.realpath(path)) for name, path in places.items() if path.is_symlink()
+        }
+        links = [
+            name
+            for name, target in targets.items()
+            if target.is_relative_to(tree.checkout.path) and not target.is_relative_to(tree.path)
+        ]
+        if links:
+            self.unignored |= dict.fromkeys(links, "link")
+            self.save(tree)
+
     def release_edited(self, tree: Tree) -> bool:
         """A file that set-up made and a step has edited is work. Returns whether there was one."""
         before = self.unignored
         self.unignored = {
             name: stamp
             for name, stamp in before.items()
-            if stamp_of(tree.path / name) in (stamp, "missing")
+            if stamp.startswith("folder") or stamp_of(tree.path / name) in (stamp, "missing")
         }
         if self.unignored != before:
             self.save(tree)
@@ -98,19 +116,25 @@ def pattern_for(name: str) -> str:
 
 
 def stamp_of(path: Path) -> str:
+    """Changes with any edit, except inside a folder that tools fill and can fill again."""
     if path.is_symlink():
         return "link"
-    if not path.is_file():
-        return "folder" if path.exists() else "missing"
-    status = path.stat()
-    return f"{status.st_size} bytes at {status.st_mtime_ns}"
+    if path.is_file():
+        status = path.stat()
+        return f"{status.st_size} bytes at {status.st_mtime_ns}"
+    if not path.is_dir():
+        return "missing"
+    if path.name in dependencies.FOLDERS:
+        return "folder"
+    inside = sorted((child.name, stamp_of(child)) for child in path.iterdir())
+    return f"folder {digest(repr([each for each in inside if each[0] != '.git']))}"
 
 
 def _untracked(root: Path, names: Iterable[str], ignored: set[str]) -> Iterator[tuple[str, bool]]:
     """Each path, and whether it is a plain folder, to which an agent may add work."""
     for name in (name for name in names if name and name not in ignored):
         path = root / name
-        whole = path.name in dependencies.FOLDERS or (path / ".git").exists()
+        whole = path.name in dependencies.NEVER_SOURCE or (path / ".git").exists()
         plain = path.is_dir() and not path.is_symlink() and not whole
         yield name, plain
         if plain:

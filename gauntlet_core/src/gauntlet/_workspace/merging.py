@@ -42,15 +42,14 @@ class Merger:
     ) -> Trial:
         """Merge `base` into `work`, or the other way for a `landing`.
 
-        `earlier_bases` are those that the run has had. In the paths `work_wins`, a conflict is
+        `earlier_bases` are those that the work is built on. In the paths `work_wins`, a conflict is
         settled in favour of the work.
         """
         key = (work, base, landing)
         if key not in self._trials:
-            built_on = next(b for b in reversed(earlier_bases) if descends(self._git, work, b))
-            if not descends(self._git, base, built_on):
+            if earlier_bases and not descends(self._git, base, earlier_bases[-1]):
                 # The base was rewritten. Seen as a child of the old one, what it dropped stays so.
-                base = self._git.commit_tree(f"{base}^{{tree}}", built_on)
+                base = self._git.commit_tree(f"{base}^{{tree}}", earlier_bases[-1])
             ours, theirs = (base, work) if landing else (work, base)
             self._trials[key] = self._merge(ours, theirs, work, work_wins)
         return self._trials[key]

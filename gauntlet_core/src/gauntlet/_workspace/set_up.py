@@ -13,7 +13,7 @@ from gauntlet._places import NESTED_WORKTREES
 from gauntlet._record.recorder import Recorder
 from gauntlet._text import digest, one_line
 from gauntlet._workspace import dependencies
-from gauntlet._workspace.made import Made
+from gauntlet._workspace.made import UNKNOWN_RECIPE, Made
 from gauntlet._workspace.process import ProcessResult
 from gauntlet._workspace.tree import Tree, delete
 
@@ -37,6 +37,9 @@ class SetUp:
         """
         with self._lock:
             made = Made.load(tree)
+            if made.recipe == UNKNOWN_RECIPE:
+                made.recipe, made.inputs = self._recipe, self._inputs(tree)
+                made.save(tree)
             if self._is_current(tree, made):
                 return False
             self._undo(tree, made)
@@ -84,11 +87,14 @@ class SetUp:
     def _undo(self, tree: Tree, made: Made) -> None:
         """A set-up is written for a fresh tree: `ln -s`, for one, does harm the second time."""
         made.release_edited(tree)
+        names = set(made.paths)
         if made.found is not None:
             made = Made.since(tree, made.found)
             # After a crash, a plain new file may as well be a person's.
-            made.unignored = {n: s for n, s in made.unignored.items() if s in ("link", "folder")}
-        for name in made.paths:
+            names = {*made.ignored, *(n for n, s in made.unignored.items() if " bytes " not in s)}
+        elif tree.path == self._run.worktree:
+            names = made.untouched(tree)
+        for name in names:
             if (tree.path / name).parent.resolve().is_relative_to(tree.path):
                 delete(tree.path / name)
         for name in reversed(made.folders):
@@ -112,11 +118,8 @@ class SetUp:
                         f"worktree.copy: {name} was left out, as it would be committed; "
                         "add it to .gitignore on the base branch"
                     )
-                elif source.is_dir():
-                    shutil.copytree(source, tree.path / name, symlinks=True, dirs_exist_ok=True)
                 else:
-                    (tree.path / name).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy2(source, tree.path / name)
+                    _copy_what_is_missing(source, tree.path / name)
 
     def _failure(self, tree: Tree, result: ProcessResult, output: Path) -> Fail | Halt:
         ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
@@ -148,3 +151,15 @@ class SetUp:
     def _warn(self, message: str) -> None:
         if message not in self._run.state.warnings:
             self._recorder.warn(message)
+
+
+def _copy_what_is_missing(source: Path, target: Path) -> None:
+    """What is there already is tracked, or has been edited by a step."""
+    if source.is_dir() and target.is_dir():
+        for child in source.iterdir():
+            _copy_what_is_missing(child, target / child.name)
+    elif source.is_dir() and not target.exists():
+        shutil.copytree(source, target, symlinks=True)
+    elif source.exists() and not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, target)

@@ -2,11 +2,8 @@
 
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from gauntlet import events
 from gauntlet._agents.redaction import OWN_SECRET
@@ -16,7 +13,7 @@ from gauntlet._places import common_git_folder
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.store import RunStore
 from gauntlet._text import display_path, one_line, write_text
-from gauntlet._workspace import dependencies, posix
+from gauntlet._workspace import posix
 from gauntlet._workspace.base_branch import BaseBranch
 from gauntlet._workspace.git import Git, GitError, Identity, Revision
 from gauntlet._workspace.keeping import keep_ignored
@@ -24,9 +21,9 @@ from gauntlet._workspace.made import Made
 from gauntlet._workspace.merging import Merger, Trial, descends
 from gauntlet._workspace.patience import Patience
 from gauntlet._workspace.scratch import ScratchTrees
+from gauntlet._workspace.tidying import absorb_repositories, untrack_what_is_not_work
 from gauntlet._workspace.tree import Tree
 
-_GITLINK = "160000"
 _NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_EDITOR": "true"}
 
 
@@ -109,17 +106,32 @@ class Worktree:
 
     def with_base(self, work: str, base: str) -> Trial:
         """What the commit `work` would be with the commit `base` merged into it."""
-        bases, documents = self._run.state.bases, self._run.document_paths
+        bases, documents = self.bases_of(work), self._run.document_paths
         return self.merger.trial(work, base, earlier_bases=bases, work_wins=documents)
+
+    def bases_of(self, work: str) -> list[str]:
+        """The commits of the base branch that `work` has taken in, even by hand, in order."""
+        git, first = self.checkout, self._run.state.start.base_commit
+        recorded = {commit.sha: commit.merged for commit in self._run.state.commits}
+        once_on_base = (git.query("rev-list", "-g", f"refs/heads/{self.base.name}") or "").split()
+        history = git("rev-list", "--reverse", "--first-parent", "--parents", f"{first}..{work}")
+        bases = [first]
+        for commit, *parents in map(str.split, history.splitlines()):
+            by_hand = [parent for parent in parents[1:] if parent in once_on_base]
+            bases += [merged] if (merged := recorded.get(commit)) else by_hand
+        return [base for base in bases if descends(git, work, base)]
 
     def comparable(self, earlier: str, later: str) -> str:
         """`earlier`, with the base merged in if only `later` has that, as it is no one's work."""
-        first, *merged = self._run.state.bases
-        if not merged or not descends(self.git, earlier, first):
+        state = self._run.state
+        if len(state.bases) == 1 or not descends(self.git, earlier, state.bases[0]):
             return earlier
         later = self.git.resolve(later) or "HEAD"
-        base = next((each for each in reversed(merged) if descends(self.git, later, each)), first)
-        return earlier if descends(self.git, earlier, base) else self.with_base(earlier, base).tree
+        for commit in reversed(state.commits):
+            if commit.merged and descends(self.git, later, commit.sha):
+                has_it = descends(self.git, earlier, commit.sha) or earlier == commit.merged
+                return earlier if has_it else self.with_base(earlier, commit.merged).tree
+        return earlier
 
     def start_merge(self, base: str) -> list[str]:
         """Stage the merge of a commit of the base; return the files that have conflicts."""
@@ -157,35 +169,17 @@ class Worktree:
         if all_committed and not released and since and now.commit == since.commit:
             return now
         changed = False
-        while self._untrack_what_is_not_work() | self._absorb_new_repositories():
+        while self._tidy():
             changed = True
         return self.git.revision() if changed else now
 
-    def _untrack_what_is_not_work(self) -> bool:
-        """An agent's own `git add` takes in what set-up made, and links to nested repositories."""
-        base = self._run.state.bases[-1]
-        listing = self.git("diff-index", "--cached", "-z", "--no-renames", "--diff-filter=AT", base)
-        added = {name: mode for mode, name in re.findall(r":\d+ (\d+)[^\0]*\0([^\0]+)", listing)}
-        made = Made.load(self.tree).unignored
-        names = made.keys() & {str(p) for name in added for p in (name, *Path(name).parents)}
-        if links := {name for name, mode in added.items() if mode == _GITLINK}:
-            nested = {name for name in links if (self.git.path / name / ".git").exists()}
-            names |= nested - set(dependencies.submodules(self.git))
-        if names:
-            literal = (f":(literal){name}" for name in names)
-            self.git("rm", "--quiet", "-r", "--cached", "--force", "--sparse", "--", *literal)
-        return bool(names)
-
-    def _absorb_new_repositories(self) -> bool:
-        """Scaffolders run `git init`, after which git would commit a link in place of the files."""
-        untracked = self.git("ls-files", "--others", "--exclude-standard", "-z").split("\0")
-        nested = [name for name in untracked if name.endswith("/")]
-        for name in nested:
-            kept = Path(tempfile.mkdtemp(prefix="nested-git-", dir=self._run.folder))
-            shutil.move(self.git.path / name / ".git", kept)
-            moved = f"its .git is now in {self._run.relative(kept)}"
+    def _tidy(self) -> bool:
+        untracked = untrack_what_is_not_work(self.tree, self._run.state.bases[-1])
+        absorbed = absorb_repositories(self.tree, self._run.folder)
+        for name, place in absorbed.items():
+            moved = f"its .git is now in {self._run.relative(place)}"
             self._recorder.warn(f"{name} had been made a repository of its own; {moved}")
-        return bool(nested)
+        return untracked or bool(absorbed)
 
     def check_submodules(self) -> None:
         """What is done inside one is in no diff and no commit, and goes when the worktree does."""

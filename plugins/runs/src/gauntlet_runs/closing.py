@@ -1,6 +1,8 @@
 """The verbs that take a run back, end it, or clear it away. None of them drives it."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 
 import click
 
@@ -48,4 +50,6 @@ def clean(project: Project, slug: str, force: bool) -> None:
 
 
 def _close(project: Project, slug: str, act: Callable[[Driver], Run]) -> None:
+    if Path.cwd().is_relative_to(project.run(slug).worktree):
+        os.chdir(project.root)
     click.echo(explain(act(Driver(project, slug, listener=print_event))))

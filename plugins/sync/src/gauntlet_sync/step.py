@@ -42,13 +42,17 @@ class MergeBase(Step):
     def execute(self, ctx: StepContext) -> Done:
         branch = ctx.run.state.start.base_branch
         if ctx.once("is-merged", lambda: self.commit == ctx.run.state.bases[-1]):
-            conflicts = []
+            conflicts, mended = [], _outcome("mended", ctx.artifacts)
             self._mend(ctx)
         else:
             conflicts = self._merge(ctx, branch)
+            # To leave a conflict as git did, such as one in a binary file, is a choice as well.
+            mended = bool(conflicts)
         own = [each for each in ctx.run.state.commits if each.step == ctx.state.key]
         before = next(each.base for each in own if each.merged)
-        outcome = {"has_code": bool(ctx.changes(self.commit)), "mended": bool(ctx.changes(before))}
+        has_code = bool(ctx.changes(self.commit))
+        mended = (mended and has_code) or bool(ctx.changes(before))
+        outcome = {"has_code": has_code, "mended": mended}
         ctx.artifacts.write(_OUTCOME, json.dumps(outcome))
         resolved = [f"Resolved a conflict in {name}" for name in conflicts]
         return Done(f"{branch} is merged, as of {self.commit[:10]}", resolved)

@@ -98,14 +98,24 @@ def _warnings_since_last_gate(ctx: StepContext) -> list[str]:
 def _unchecked_changes(ctx: StepContext) -> list[str]:
     """What someone has changed in the worktree while the run waited here."""
     *earlier, gate = ctx.run.state.leading_to(ctx.state)
-    ends = [end for step in earlier if step.attempts and (end := step.attempts[-1].end)]
+    ran = [step for step in earlier if step.attempts]
+    ends = [end for step in ran if (end := step.attempts[-1].end)]
     checked = ends[-1] if ends else gate.attempts[0].start
     # After an amendment, the gate is reached again from further on in the run.
     if gate.first_attempt_of_pass:
         checked = gate.attempts[gate.first_attempt_of_pass].start
-    changes = ctx.changes(checked.treeish)
+    since = max((step.attempts[-1].started for step in ran), default=gate.attempts[0].started)
+    lines: list[str] = []
+    # The steps of a stage that was added meanwhile, as by `sync`, have checked their own changes.
+    for step in takewhile(lambda step: step is not gate, ctx.run.state.steps):
+        if step.planned not in ctx.run.state.start.steps and step.attempts:
+            first, last = step.attempts[0], step.attempts[-1]
+            if last.end and first.started > since:
+                lines += ctx.changes(checked.treeish, first.start.treeish).stat.splitlines()
+                checked = last.end
+    lines += ctx.changes(checked.treeish).stat.splitlines()
     title = "Changed since the steps above ran, and so neither tested nor reviewed:"
-    return [title, *changes.stat.splitlines()] if changes else []
+    return [title, *lines] if lines else []
 
 
 def _briefing(ctx: StepContext, shown: list[str]) -> Iterator[str]:
