@@ -152,8 +152,8 @@ _CARGO = Sample(
         "Cargo.toml": '[package]\nname = "calc"\nversion = "1.0.0"\nedition = "2021"\n',
         "src/lib.rs": "#[test]\nfn old() {}\n",
     },
-    change={"src/lib.rs": _RUST},
-    cited=["src/lib.rs::tests::doubles", "src/lib.rs - double (line 1)"],
+    change={"src/lib.rs": "mod sums;\npub use sums::double;\n", "src/sums.rs": _RUST},
+    cited=["src/sums.rs::tests::doubles", "src/sums.rs - double", "src/sums.rs - sums::double"],
     lock="cargo generate-lockfile",
 )
 

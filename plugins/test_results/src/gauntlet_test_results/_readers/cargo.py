@@ -12,7 +12,7 @@ _TARGET = re.compile(r" +Running (?:unittests )?(?P<file>.+\.rs) \(.*/(?P<crate>
 _DOC_TARGET = re.compile(r" +Doc-tests (?P<crate>\S+)")
 _START = re.compile(r"running \d+ tests?")
 _MODE = re.compile(r" - (?:should panic|compile fail|compile)$")
-_DOCTEST = re.compile(r"(.+\.rs -.*) \(line \d+\)")
+_DOCTEST = re.compile(r"(?P<file>.+\.rs) -(?P<item>.*) \(line \d+\)")
 _NOT_BUILT = re.compile(r"error: could not compile `([^`]+)`")
 
 
@@ -58,7 +58,10 @@ class _Program:
 
     def _result(self, name: str, outcome: Outcome) -> Result:
         if doctest := _DOCTEST.fullmatch(name):
-            return Result(name, outcome, aliases=[doctest[1]])
+            # Cargo gives an item's whole path, though the file already says what its module is.
+            path = doctest["item"].strip().split("::")
+            items = ("::".join(path[start:]) for start in range(len(path)))
+            return Result(name, outcome, aliases=[f"{doctest['file']} - {item}" for item in items])
         *modules, function = name.split("::")
         # A module's file lies beside the target's: `dot::tests` of src/lib.rs is in src/dot.rs.
         folder = str(PurePosixPath(self.file).parent) if self.file and modules else ""
