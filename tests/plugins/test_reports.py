@@ -118,7 +118,7 @@ def test_a_reader_who_was_not_there_can_follow_every_decision(scratch):
     drive(scratch, "approve", "--notes=Good now", to="done")
 
     folder = scratch.run().folder
-    story, draft = (folder / "RUN.md").read_text(), scratch.run().published("PR.md").read_text()
+    story, draft = (folder / "RUN.md").read_text(), folder.with_name("PR.md").read_text()
 
     turns = ("**tests** failed and went back to **work**", r"rejected: Not \<b\>yet", "Good now")
     assert all(turn in draft for turn in turns)

@@ -16,13 +16,16 @@ def drafting(run: Run) -> Iterator[None]:
     """The draft is written before the run counts as done, so that no done run lacks one."""
     yield
     if run.state.stop is None:
-        write_text(draft_file(run), "\n".join(_draft(run)) + "\n")
+        text = "\n".join(_draft(run)) + "\n"
+        # From the link to a record, `../PR.md` leads to the first of these.
+        for file in dict.fromkeys((run.folder.with_name("PR.md"), draft_file(run))):
+            write_text(file, text)
 
 
 def draft_file(run: Run) -> Path:
     """With the run's documents, unless the run leaves nothing in the checkout, as a review does."""
     published = run.published("PR.md")
-    return published if published.parent.is_dir() else run.folder / published.name
+    return published if published.parent.is_dir() else run.folder.with_name(published.name)
 
 
 def _draft(run: Run) -> Iterator[str]:
