@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from ruamel.yaml import YAML
 
+from consoles import Console
 from gauntlet.testing import Say
 from helpers import drive, gate, task
 from real_agents import Claude, Codex
@@ -82,12 +83,13 @@ def test_the_remedy_works_as_it_is_written(scratch, builder, cli, registry):
     assert "Warning:" not in drive(scratch, "approve", to="parked_gate").stdout
 
 
-def test_a_gate_in_a_later_stage_shows_it(scratch, builder, registry):
+def test_a_gate_in_a_later_stage_shows_it_in_the_console_too(scratch, builder, registry):
     builder(Codex, installing(scratch, Codex, downloading(registry.url)))
     stages = [{"id": "build", "steps": [task()]}, {"id": "end", "steps": [gate()]}]
     scratch.pipeline(stages=stages)
 
     assert "Warning: builder had no network" in drive(scratch, "run", to="parked_gate").stdout
+    assert "Warning: builder had no network" in Console(scratch).page("/runs/feature/gate").words
 
 
 @pytest.mark.parametrize(

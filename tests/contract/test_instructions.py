@@ -213,6 +213,19 @@ def test_deny_rules_break_neither_the_tests_nor_a_checkpoint(scratch, builder):
     assert scratch.git("show", "--format=%s", "--name-only", BRANCH) == "P1 wip: a\n\nbuilt.txt"
 
 
+def test_an_exception_to_a_deny_rule_holds(scratch, builder):
+    write_all(scratch, {"a.key": "MARK_private", "public.key": "MARK_public"})
+    deny = ["Read(*.key)", "Read(!public.key)"]
+    scratch.write(".claude/settings.json", {"permissions": {"deny": deny}})
+    scratch.pipeline(task())
+    reads = (Call("Read", {"file_path": name}) for name in ("a.key", "public.key"))
+    server = builder(Claude, *reads, Say("Done."))
+
+    drive(scratch, "run", "--no-judge", to="done")
+
+    assert marks(server.requests[-1]) == ["MARK_public"]
+
+
 def test_a_path_in_the_users_deny_rule_starts_at_their_own_folder(scratch, builder):
     write_all(scratch, {"notes/a.txt": "MARK_projects"})
     scratch.write("../home/.claude/settings.json", {"permissions": {"deny": ["Read(/notes/**)"]}})
