@@ -40,6 +40,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --package gauntlet.testing
 	$(BIN)/lint-imports
 
 # With PEER set to gauntlet-spec's executable, it also prints ratios.

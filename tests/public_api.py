@@ -11,25 +11,23 @@ import gauntlet
 import gauntlet.scripted_model
 import gauntlet.testing
 from gauntlet._drive.readiness import Readiness
-from gauntlet._load.pipeline import Stage
-from gauntlet._record.state import Attempt, Feedback
+from gauntlet._project.pipeline import Stage
+from gauntlet._record.step_state import Attempt, Feedback
 from gauntlet._record.transitions import Action
 
 # Gauntlet's own modules need these of each other, and they are not promised.
 NOT_PROMISED = {
     "Assets": "freeze overriding",
     "Config": "check_path secrets",
-    "Git": "at commit_env commit_tree internal_path look mark patience signs snapshot",
+    "Git": "commit_env look mark snapshot timeouts",
     "Identity": "as_env",
     "Judge": "open_gate",
     "ModelServer": "answer daemon_threads",
-    "Pipeline": "requirements",
     "Plugins": "asset_folders before_agent_call drive_wrappers guidance import_offers observe "
     "offers_of preflights settings step_types variables without",
     "Project": "store",
     "Run": "journal process_tag",
     "RunState": "added apply incomplete_rollback session_usage worktree",
-    "StepState": "memory",
     "ToolGate": "count_run",
 }
 OPERATORS = ("__add__", "__call__", "__getitem__")
@@ -85,7 +83,7 @@ def summary(thing):
 
 
 def entry(name, thing):
-    if get_args(thing):
+    if get_args(thing) and name != "RunCommand":
         choices = [c if get_origin(thing) is Literal else c.__name__ for c in get_args(thing)]
         return f"- **`{name}`**: one of {', '.join(f'`{choice}`' for choice in choices)}."
     if inspect.isfunction(thing):

@@ -6,8 +6,7 @@ Newcombe, Statistics in Medicine 17 (1998): 857-872 for one proportion, and 873-
 from itertools import combinations
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from gauntlet_evals.results.statistics import Share, difference, fisher, trials_needed
 

@@ -1,8 +1,7 @@
 import re
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 from gauntlet import Project
 from helpers import bash, commit, drive, executable, gate, script, subjects, task, write

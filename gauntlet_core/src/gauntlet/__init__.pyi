@@ -1,139 +1,105 @@
-from . import events
-from ._agents.adapter import (
-    Access,
-    Adapter,
-    AgentError,
-    AgentEvent,
-    Effort,
-    Fault,
-    Message,
-    Metered,
-    SessionStarted,
-    ToolDenied,
-    ToolResult,
-    ToolUse,
-    Turn,
-    Usage,
+from . import events as events
+from ._agents.call import AgentCall as AgentCall
+from ._cli import pass_project as pass_project, root_command as root_command
+from ._contracts.adapter import (
+    Adapter as Adapter,
+    AgentError as AgentError,
+    Effort as Effort,
+    Fault as Fault,
+    Turn as Turn,
 )
-from ._agents.cli_adapter import CliAdapter, Rehearsal
-from ._agents.clock import parse_reset_time
-from ._agents.equipment import Equipment
-from ._agents.turn import AgentCall
-from ._checks import Check
-from ._cli import pass_project
-from ._contracts import json_schema, structure, unstructure
-from ._drive.changes import Changes, changes_between
-from ._drive.context import StepContext
-from ._drive.driver import Driver
-from ._drive.engine import Drive
-from ._drive.step import Done, Evidence, Precondition, Step
-from ._errors import Fail, GauntletError, Halt, Park
-from ._hookspecs import hookimpl, hookspec
-from ._judge.gate import Endpoint, ToolGate
-from ._judge.ladder import Judge
-from ._judge.rung import Decision, Rung, RungContext, Scope, ToolCall, Verdict
-from ._load.assets import Assets
-from ._load.check import StepCheck
-from ._load.config import Config
-from ._load.expressions import Variable
-from ._load.pipeline import Pipeline
-from ._load.yaml import YamlNode
-from ._places import state_folder
-from ._plugins import Plugins
-from ._project import Project
-from ._record.run import Run
-from ._record.state import RunState, StepState
-from ._text import (
-    digest,
-    display_path,
-    fenced,
-    one_line,
-    printable,
-    read_text,
-    suggest,
-    write_text,
+from ._contracts.agent_events import (
+    TRANSCRIPT_FILE as TRANSCRIPT_FILE,
+    AgentEvent as AgentEvent,
+    Message as Message,
+    Metered as Metered,
+    SessionStarted as SessionStarted,
+    ToolDenied as ToolDenied,
+    ToolResult as ToolResult,
+    ToolUse as ToolUse,
+    TranscriptEntry as TranscriptEntry,
+    read_transcript as read_transcript,
 )
-from ._workspace.artifacts import Artifacts
-from ._workspace.git import Git, Identity, Revision
-from ._workspace.posix import interrupt_on_signals
-from ._workspace.process import ProcessResult
-from ._workspace.scratch import Copy
-
-__all__ = [
-    "Access",
-    "Adapter",
-    "AgentCall",
-    "AgentError",
-    "AgentEvent",
-    "Artifacts",
-    "Assets",
-    "Changes",
-    "Check",
-    "CliAdapter",
-    "Config",
-    "Copy",
-    "Decision",
-    "Done",
-    "Drive",
-    "Driver",
-    "Effort",
-    "Endpoint",
-    "Equipment",
-    "Evidence",
-    "Fail",
-    "Fault",
-    "GauntletError",
-    "Git",
-    "Halt",
-    "Identity",
-    "Judge",
-    "Message",
-    "Metered",
-    "Park",
-    "Pipeline",
-    "Plugins",
-    "Precondition",
-    "ProcessResult",
-    "Project",
-    "Rehearsal",
-    "Revision",
-    "Run",
-    "RunState",
-    "Rung",
-    "RungContext",
-    "Scope",
-    "SessionStarted",
-    "Step",
-    "StepCheck",
-    "StepContext",
-    "StepState",
-    "ToolCall",
-    "ToolDenied",
-    "ToolGate",
-    "ToolResult",
-    "ToolUse",
-    "Turn",
-    "Usage",
-    "Variable",
-    "Verdict",
-    "YamlNode",
-    "changes_between",
-    "digest",
-    "display_path",
-    "events",
-    "fenced",
-    "hookimpl",
-    "hookspec",
-    "interrupt_on_signals",
-    "json_schema",
-    "one_line",
-    "parse_reset_time",
-    "pass_project",
-    "printable",
-    "read_text",
-    "state_folder",
-    "structure",
-    "suggest",
-    "unstructure",
-    "write_text",
-]
+from ._contracts.data import (
+    DataError as DataError,
+    structure as structure,
+    unstructure as unstructure,
+)
+from ._contracts.errors import (
+    Fail as Fail,
+    GauntletError as GauntletError,
+    Halt as Halt,
+    Park as Park,
+)
+from ._contracts.findings import Category as Category, Finding as Finding, Severity as Severity
+from ._contracts.gate import Endpoint as Endpoint, ToolGate as ToolGate
+from ._contracts.hookspecs import hookimpl as hookimpl, hookspec as hookspec
+from ._contracts.results import (
+    Check as Check,
+    Done as Done,
+    Evidence as Evidence,
+    Precondition as Precondition,
+    ProcessResult as ProcessResult,
+    Revision as Revision,
+)
+from ._contracts.schema import json_schema as json_schema
+from ._contracts.text import (
+    digest as digest,
+    display_path as display_path,
+    fenced as fenced,
+    is_inside as is_inside,
+    one_line as one_line,
+    printable as printable,
+    read_text as read_text,
+    suggest as suggest,
+    write_text as write_text,
+)
+from ._contracts.tool_calls import (
+    Access as Access,
+    Decision as Decision,
+    Scope as Scope,
+    ToolCall as ToolCall,
+    Verdict as Verdict,
+)
+from ._contracts.usage import Usage as Usage
+from ._drive.driver import Driver as Driver
+from ._drive.engine import Drive as Drive
+from ._drive.landing import Landing as Landing
+from ._drive.project import Project as Project
+from ._drive.step import Step as Step
+from ._drive.step_context import StepContext as StepContext
+from ._drive.tree_helper import RunCommand as RunCommand, TreeHelper as TreeHelper
+from ._judge.judge import Judge as Judge
+from ._judge.rung import Rung as Rung, RungContext as RungContext
+from ._project.assets import Assets as Assets
+from ._project.config import Config as Config, CoreSettings as CoreSettings
+from ._project.expressions import Variable as Variable
+from ._project.pipeline import Pipeline as Pipeline, PipelineFile as PipelineFile
+from ._project.plugins import Plugins as Plugins
+from ._project.step_check import Requirements as Requirements, StepCheck as StepCheck
+from ._project.yaml import YamlNode as YamlNode
+from ._record.artifacts import Artifacts as Artifacts
+from ._record.run import Run as Run
+from ._record.state import RunState as RunState
+from ._record.step_state import StepMemory as StepMemory, StepState as StepState
+from ._released import (
+    CliAdapter as CliAdapter,
+    Copy as Copy,
+    Equipment as Equipment,
+    Rehearsal as Rehearsal,
+    parse_reset_time as parse_reset_time,
+)
+from ._workspace.changes import Changes as Changes, changes_between as changes_between
+from ._workspace.executor import (
+    Command as Command,
+    Executor as Executor,
+    HostExecutor as HostExecutor,
+    Policy as Policy,
+)
+from ._workspace.git import ENGINE as ENGINE, Git as Git, GitError as GitError, Identity as Identity
+from ._workspace.merging import TrialMerge as TrialMerge
+from ._workspace.paths import state_folder as state_folder
+from ._workspace.posix import interrupt_on_signals as interrupt_on_signals
+from ._workspace.process import run_command as run_command
+from ._workspace.scratch import KeptPaths as KeptPaths, ScratchTree as ScratchTree
+from ._workspace.tree import Tree as Tree

@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import functools
 import gc
-import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,13 +13,13 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import click
 
-from gauntlet._errors import GauntletError, in_words
-from gauntlet._places import disabled_plugins, find_checkout
-from gauntlet._plugins import Plugins
-from gauntlet._text import one_line
+from gauntlet._contracts.errors import GauntletError, describe_error
+from gauntlet._contracts.text import one_line
+from gauntlet._project.plugins import Plugins, disabled_plugins
+from gauntlet._workspace.paths import find_checkout
 
 if TYPE_CHECKING:
-    from gauntlet._project import Project
+    from gauntlet._drive.project import Project
 
 P = ParamSpec("P")
 
@@ -32,7 +31,7 @@ def pass_project(command: Callable[Concatenate[Project, P], None]) -> Callable[P
 
     @functools.wraps(command)
     def with_project(*args: P.args, **kwargs: P.kwargs) -> None:
-        from gauntlet._project import Project
+        from gauntlet._drive.project import Project
 
         plugins = click.get_current_context().ensure_object(Plugins)
         command(Project.find(plugins=plugins), *args, **kwargs)
@@ -79,23 +78,23 @@ class _Root(click.Group):
         try:
             return super().main(*args, **kwargs)
         except (GauntletError, OSError) as error:
-            click.echo(f"error: {one_line(in_words(error), 1000)}", err=True)
+            click.echo(f"error: {one_line(describe_error(error), 1000)}", err=True)
             raise SystemExit(1) from None
 
 
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="gauntlet-harness", message="gauntlet %(version)s")
-def root() -> None:
+def root_command() -> None:
     """Hand a PRD to coding agents, and get back a reviewed, tested branch."""
 
 
-@root.command()
+@root_command.command()
 def version() -> None:
     """Print the version."""
     click.echo(f"gauntlet {metadata.version('gauntlet-harness')}")
 
 
-@root.command()
+@root_command.command()
 @click.pass_context
 def plugins(ctx: click.Context) -> None:
     """List the installed plugins and what each provides."""
@@ -115,26 +114,13 @@ def plugins(ctx: click.Context) -> None:
         raise GauntletError("; ".join(dict.fromkeys(installed.problems)))
 
 
-@root.command()
-@click.argument("name")
-@click.pass_context
-def schema(ctx: click.Context, name: str) -> None:
-    """Print a file's JSON Schema, for your editor.
-
-    NAME is `config`, `pipeline`, or a plugin's format. It holds the keys of all plugins.
-    """
-    from gauntlet._load.schemas import file_schema
-
-    click.echo(json.dumps(file_schema(name, _plugins_here(ctx)), indent=2))
-
-
-@root.command()
+@root_command.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(shell: str) -> None:
     """Print a script that completes commands in your shell."""
     from click.shell_completion import shell_complete
 
-    shell_complete(root, {}, "gauntlet", "_GAUNTLET_COMPLETE", f"{shell}_source")
+    shell_complete(root_command, {}, "gauntlet", "_GAUNTLET_COMPLETE", f"{shell}_source")
 
 
 def main() -> None:
@@ -143,4 +129,4 @@ def main() -> None:
     logging.basicConfig(format="warning: %(message)s")
     # Nor need Python search the heap for cycles on its way out.
     atexit.register(gc.freeze)
-    root(prog_name="gauntlet")
+    root_command(prog_name="gauntlet")

@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 import attrs
 
-from gauntlet._agents.adapter import AgentEvent, Usage
-from gauntlet._drive.step import Evidence
-from gauntlet._errors import StopStatus
-from gauntlet._workspace.git import Revision
+from gauntlet._contracts.agent_events import AgentEvent
+from gauntlet._contracts.errors import StopStatus
+from gauntlet._contracts.findings import Finding
+from gauntlet._contracts.results import Evidence, Revision
+from gauntlet._contracts.usage import Usage
 
 
 @attrs.frozen(kw_only=True)
@@ -142,6 +143,7 @@ class Stopped(Event):
     question: str | None = None
     documents: list[str] = attrs.Factory(list)
     revision: Revision | None = None
+    findings: list[Finding] = attrs.Factory(list)
 
 
 @attrs.frozen(kw_only=True)
@@ -153,6 +155,14 @@ class Routed(Event):
     message: str
     details: list[str]
     revision: Revision
+    findings: list[Finding] = attrs.Factory(list)
+
+
+@attrs.frozen(kw_only=True)
+class FindingsTaken(Event):
+    """A step took up the findings with which earlier steps had failed."""
+
+    step: str
 
 
 @attrs.frozen(kw_only=True)

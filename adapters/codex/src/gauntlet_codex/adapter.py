@@ -62,6 +62,12 @@ class Codex(Equipment, CliAdapter):
     sandbox: str | None = None
     reasoning_effort: Effort | None = None
 
+    def vouched_tools(self) -> Iterator[str]:
+        """Codex calls the server `a-b` by the name `a_b`."""
+        for name, server in self.mcp_servers.items():
+            for spelling in dict.fromkeys((name, name.replace("-", "_"))):
+                yield from (f"mcp__{spelling}__{tool}" for tool in server.allow or ())
+
     def bypasses(self) -> Iterator[tuple[str, str]]:
         if self.sandbox == "danger-full-access":
             yield "sandbox", self.sandbox

@@ -1,1 +1,1 @@
-"""The one path to an agent."""
+"""The one path by which an agent is called."""

@@ -3,9 +3,9 @@
 import threading
 from collections import defaultdict
 
-from gauntlet._agents.adapter import Usage
-from gauntlet._agents.turn import AgentCall
-from gauntlet._errors import Halt
+from gauntlet._agents.call import AgentCall
+from gauntlet._contracts.errors import Halt
+from gauntlet._contracts.usage import Usage
 
 
 class Budget:

@@ -1,42 +1,34 @@
-"""Seeing an agent call through: continuation, bounded retries and the repair of a bad reply."""
-
-from __future__ import annotations
+"""What a step asks of an agent, and the reading of its reply."""
 
 import json
 import re
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any
 
-from gauntlet._agents.adapter import AgentError, Usage
-from gauntlet._agents.budget import Budget
-from gauntlet._agents.transcript import Transcript
-from gauntlet._agents.turn import AgentCall, PlayedTurn
-from gauntlet._contracts import json_schema, structure
-from gauntlet._errors import GauntletError, Halt, Park, Stop
-from gauntlet._text import digest, fenced, one_line
+import attrs
 
-if TYPE_CHECKING:
-    from gauntlet._agents.venue import Venue
-    from gauntlet._drive.session import Session
-    from gauntlet._judge.ladder import Judge
-    from gauntlet._workspace.git import Revision
+from gauntlet._contracts.adapter import Adapter, Effort
+from gauntlet._contracts.data import structure
+from gauntlet._contracts.tool_calls import Access
+from gauntlet._workspace.scratch import ScratchTree
 
-T = TypeVar("T")
-Validator = Callable[[Any], object]
-
-_CONTINUE = (
-    "Your work on this task was cut short by something outside it. The working tree is as you "
-    "left it, but your last action may not have completed, so check that first. Then finish the "
-    "task and give your final reply in full, in the form that was asked for."
-)
-_CHANGED = "The task has changed in the meantime, and the version below replaces the earlier one."
-_REPAIR = (
-    "Your reply could not be used, for the reason below. Send the whole reply again with that "
-    "corrected. It replaces the earlier one, so leave nothing out and add no remarks about it."
-)
 _FENCED_JSON = re.compile(r"```(?:json)?\n(.*)\n```", re.DOTALL)
+
+
+@attrs.frozen(kw_only=True)
+class AgentCall:
+    """What a step asks of an agent profile. It may take several turns."""
+
+    step: str
+    key: str
+    profile: str
+    adapter: Adapter
+    prompt: str
+    access: Access
+    effort: Effort | None
+    timeout_s: float
+    silence_s: float | None = None
+    max_turns: int | None = None
+    inside: ScratchTree | None = None
 
 
 def parse_reply(reply: str, returns: type | None) -> Any:
@@ -48,161 +40,3 @@ def parse_reply(reply: str, returns: type | None) -> Any:
         return structure(json.loads(fence[1] if fence else reply), returns)
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"it is not one JSON object ({error})") from None
-
-
-def ask_once(
-    venue: Venue, judge: Judge, call: AgentCall, returns: type[T], on_end: Callable[[Usage], object]
-) -> T:
-    """A single turn that no step owns; raises `AgentError` or `ValueError`."""
-    transcript = Transcript(venue.folder / call.key)
-    transcript.save_prompt(venue.redactor.text(call.prompt))
-    turn = PlayedTurn(venue, judge, call, transcript, None)
-    try:
-        return cast("T", parse_reply(turn.play(call.prompt, json_schema(returns), None), returns))
-    finally:
-        on_end(turn.end())
-
-
-class Caller:
-    """Plays turns until the call has a reply, or stops the step."""
-
-    def __init__(
-        self,
-        session: Session,
-        call: AgentCall,
-        *,
-        folder: Path,
-        budget: Budget,
-        returns: type | None,
-        validate: Validator | None,
-        repairs: int,
-    ) -> None:
-        self._session = session
-        self._call = call
-        self._transcript = Transcript(folder)
-        self._budget = budget
-        self._returns = returns
-        self._schema = json_schema(returns) if returns else None
-        self._validate = validate
-        self._repairs_left = repairs
-        self._retries, self._retried = session.config.core.dependency_retry_attempts, 0
-        self._redact = session.recorder.redactor.text
-        # A conversation gets the follow-up alone; a new one needs the whole story.
-        begun = session.run.state.step(call.step).memory.sessions.get(call.key)
-        self._conversation = begun.session if begun else None
-        self._follow_up, self._whole_story = _CONTINUE, call.prompt
-        if begun and begun.prompt_hash != digest(call.prompt):
-            self._follow_up = f"{_CONTINUE} {_CHANGED}\n\n{call.prompt}"
-
-    def complete(self) -> str:
-        if not self._conversation:
-            self._transcript.save_prompt(self._redact(self._call.prompt))
-        before = self._session.worktree.git.revision() if self._call.access == "write" else None
-        while True:
-            reply = self._take_turn(before)
-            if reply is not None:
-                return reply
-
-    def _take_turn(self, before: Revision | None) -> str | None:
-        """The accepted reply, or None if another turn is due."""
-        if self._session.cancelled.is_set():
-            raise KeyboardInterrupt
-        budget_usd = self._budget.remaining_usd(self._call)
-        session = self._session
-        for warning in session.plugins.before_agent_call(session.run, self._call, session.config):
-            if warning not in session.run.state.warnings:
-                session.recorder.warn(warning)
-        turn = PlayedTurn(session, session.judge, self._call, self._transcript, self._conversation)
-        prompt = self._follow_up if self._conversation else self._whole_story
-        accepted, continuable, pause_s = None, True, 0.0
-        try:
-            reply = turn.play(prompt, self._schema, budget_usd)
-            if before:
-                session.worktree.settle(before)
-            self._check_tool_calls(turn, before)
-            if self._accepts(reply, turn):
-                accepted, continuable = reply, False
-        except AgentError as error:
-            continuable = error.fault != "session_lost"
-            pause_s = self._recover(error, turn)
-        except Halt as halt:
-            # The conversation itself went wrong, so a resume starts another.
-            continuable = False
-            halt.evidence = halt.evidence or self._transcript.path
-            raise
-        finally:
-            self._budget.charge(self._call, turn.end(reply=accepted, continuable=continuable))
-        session.cancelled.wait(pause_s)
-        return accepted
-
-    def _check_tool_calls(self, turn: PlayedTurn, before: Revision | None) -> None:
-        """A CLI reports success even when the judge stopped everything; that is no success."""
-        gate, profile = turn.gate, self._call.profile
-        if gate is None or self._call.access == "none":
-            return
-        if gate.blocked and not gate.allowed and not gate.denials:
-            raise Halt("judge_deny", f"no tool call of {profile} reached the judge")
-        outages = [denial for denial in gate.denials if denial.outage]
-        # Only a writer that got something done has shown that it could work without those calls.
-        if outages and before in (None, self._session.worktree.git.revision()):
-            raise Park("provider_unavailable", f"{profile} was blocked: {outages[-1].reason}")
-        if gate.denials and not gate.allowed:
-            problem = f"the judge denied every call of {profile}: {gate.denials[-1].reason}"
-            raise Halt("judge_deny", problem)
-
-    def _accepts(self, reply: str, turn: PlayedTurn) -> bool:
-        """Whether the reply stands; if not, the next turn asks for a repair."""
-        try:
-            value = parse_reply(reply, self._returns)
-        except ValueError as error:
-            if not self._repairs_left:
-                problem = f"{self._call.profile} gave no usable reply: {one_line(str(error))}"
-                raise Halt("adapter_error", problem) from None
-            return self._ask_for_repair(reply, error, turn)
-        try:
-            if self._validate and self._repairs_left:
-                self._validate(value)
-        except (ValueError, GauntletError) as error:
-            return self._ask_for_repair(reply, error, turn)
-        return True
-
-    def _ask_for_repair(self, reply: str, error: Exception, turn: PlayedTurn) -> bool:
-        self._repairs_left -= 1
-        self._transcript.section("The reply is sent back", self._redact(str(error)))
-        self._conversation = turn.conversation
-        self._follow_up = f"{_REPAIR}\n\n{fenced('What was wrong', str(error))}"
-        story = [self._call.prompt, fenced("Your earlier reply", reply), self._follow_up]
-        self._whole_story = "\n\n".join(story)
-        return False
-
-    def _recover(self, error: AgentError, turn: PlayedTurn) -> float:
-        """Prepare another turn and return how long to wait for it, or stop the step."""
-        self._transcript.section(f"No reply: {error.fault}", self._redact(str(error)))
-        if error.fault == "session_lost" and self._conversation:
-            self._conversation = None
-            return 0
-        core, now = self._session.config.core, datetime.now(UTC)
-        longest = timedelta(seconds=core.dependency_retry_max_delay_s)
-        backoff = timedelta(seconds=core.dependency_retry_base_s) * 2 ** min(self._retried, 20)
-        wait = error.retry_at - now if error.retry_at else min(backoff, longest)
-        if error.fault != "unavailable" or self._retried == self._retries or wait > longest:
-            raise self._stop_for(error) from error
-        self._retried += 1
-        if turn.under_way:
-            self._conversation, self._follow_up = turn.conversation, _CONTINUE
-        return max(wait.total_seconds(), 0)
-
-    def _stop_for(self, error: AgentError) -> Stop:
-        problem = f"{self._call.profile}: {one_line(self._redact(str(error)), 600)}"
-        evidence = self._transcript.path
-        match error.fault:
-            case "usage_limit":
-                return Park("usage_limit", problem, until=error.retry_at)
-            case "unavailable":
-                return Park("provider_unavailable", problem, until=error.retry_at)
-            case "timeout":
-                remedy = "resume to continue, or raise that limit"
-                return Halt("timeout", f"{problem}; {remedy}", evidence=evidence)
-            case "budget":
-                return Halt("budget", f"{problem}; resume to allow as much again")
-        return Halt("adapter_error", problem, evidence=evidence)

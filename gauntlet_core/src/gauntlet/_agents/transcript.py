@@ -4,10 +4,16 @@ import json
 from datetime import UTC, datetime
 from pathlib import Path
 
-import attrs
-
-from gauntlet._agents.adapter import AgentEvent, Message, ToolDenied, ToolResult, ToolUse
-from gauntlet._text import fenced, one_line, write_text
+from gauntlet._contracts.agent_events import (
+    TRANSCRIPT_FILE,
+    AgentEvent,
+    Message,
+    ToolDenied,
+    ToolResult,
+    ToolUse,
+    TranscriptEntry,
+)
+from gauntlet._contracts.text import fenced, one_line, write_text
 
 _SHOWN_CHARS = 4000
 
@@ -37,8 +43,7 @@ class Transcript:
         self._append("transcript.md", fenced(title, text) + "\n")
 
     def event(self, event: AgentEvent) -> None:
-        record = {"at": datetime.now(UTC).isoformat(), "kind": type(event).__name__}
-        self._append("events.jsonl", json.dumps(record | attrs.asdict(event)))
+        self._append(TRANSCRIPT_FILE, TranscriptEntry(datetime.now(UTC), event).as_line())
         match event:
             case Message(text):
                 self._append("transcript.md", f"## Says\n\n{text}\n")

@@ -1,62 +1,43 @@
-"""Playing one turn: the gate, the transcript, redaction and the count of what it cost."""
+"""Running one turn of an agent: its gate, its transcript and its cost."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import attrs
 
 from gauntlet import events
-from gauntlet._agents.adapter import (
-    Access,
-    Adapter,
-    AgentError,
+from gauntlet._agents.call import AgentCall
+from gauntlet._agents.environment import AgentEnvironment
+from gauntlet._agents.transcript import Transcript
+from gauntlet._contracts.adapter import AgentError, Turn
+from gauntlet._contracts.agent_events import (
     AgentEvent,
-    Effort,
     Message,
     Metered,
     SessionStarted,
     ToolResult,
     ToolUse,
-    Turn,
-    Usage,
 )
-from gauntlet._text import digest, one_line
+from gauntlet._contracts.gate import ToolGate
+from gauntlet._contracts.results import ProcessResult
+from gauntlet._contracts.text import digest, one_line
+from gauntlet._contracts.usage import Usage
+from gauntlet._judge.judge import Judge
 from gauntlet._workspace.deadline import Deadline
-from gauntlet._workspace.scratch import Copy
-
-if TYPE_CHECKING:
-    from gauntlet._agents.transcript import Transcript
-    from gauntlet._agents.venue import Venue
-    from gauntlet._judge.gate import ToolGate
-    from gauntlet._judge.ladder import Judge
+from gauntlet._workspace.executor import Command
+from gauntlet._workspace.paths import record_folders
+from gauntlet._workspace.process import OnLine
 
 
-@attrs.frozen(kw_only=True)
-class AgentCall:
-    """What a step asks of an agent profile. It may take several turns."""
-
-    step: str
-    key: str
-    profile: str
-    adapter: Adapter
-    prompt: str
-    access: Access
-    effort: Effort | None
-    timeout_s: float
-    silence_s: float | None = None
-    max_turns: int | None = None
-    inside: Copy | None = None
-
-
-class PlayedTurn:
-    """One turn of a call. `play` it, then `end` it whatever came of it."""
+class TurnRunner:
+    """One turn of a call. `run` it, and then `end` it whatever came of it."""
 
     def __init__(
         self,
-        venue: Venue,
+        environment: AgentEnvironment,
         judge: Judge | None,
         call: AgentCall,
         transcript: Transcript,
@@ -65,7 +46,7 @@ class PlayedTurn:
         self.conversation = conversation
         self.under_way = False
         self.gate: ToolGate | None = None
-        self._venue = venue
+        self._environment = environment
         self._judge = judge
         self._call = call
         self._transcript = transcript
@@ -73,20 +54,14 @@ class PlayedTurn:
         self._tool_calls = 0
         self._running_total: Usage | None = None
 
-    def play(self, prompt: str, schema: dict[str, Any] | None, budget_usd: float | None) -> str:
-        venue, call, adapter = self._venue, self._call, self._call.adapter
-        redactor = venue.redactor
+    def run(self, prompt: str, schema: dict[str, Any] | None, budget_usd: float | None) -> str:
+        """Return the agent's reply, or raise `AgentError`."""
+        environment, call = self._environment, self._call
         self._announce()
-        scratch = venue.folder / "agents" / adapter.adapter
+        scratch = environment.folder / "agents" / call.adapter.adapter
         scratch.mkdir(parents=True, exist_ok=True)
-        env = venue.agent_env(call, self._judge.endpoint if self._judge else None)
-        withheld = {name: env.pop(name) for name in self._keys_of_others(env)}
-        if call.inside:
-            passed = {name: env[name] for name in adapter.pass_env if name in env}
-            env = {**call.inside.isolated(env), **adapter.login(env), **passed}
-            # The user's start-up files may export secrets. With these two, no shell reads them.
-            env |= {"SHLVL": "1", "ZDOTDIR": str(call.inside.home)}
-            redactor.learn(env)
+        env, withheld = self._variables()
+        deadline = environment.processes.deadline(call.timeout_s)
         with self._open_gate() as self.gate:
             turn = Turn(
                 prompt=prompt,
@@ -97,32 +72,32 @@ class PlayedTurn:
                 budget_usd=budget_usd,
                 step=call.step,
                 key=call.key,
-                checkout=venue.checkout,
-                cwd=call.inside.tree if call.inside else venue.tree,
+                checkout=environment.checkout.path,
+                cwd=self._tree,
                 isolated=call.inside is not None,
                 state_folder=call.inside.home if call.inside else None,
+                read_only=tuple(record_folders(environment.checkout.path)),
                 scratch=scratch,
                 env=env,
                 withheld=withheld,
                 gate=self.gate,
                 emit=self._emit,
-                deadline=venue.deadline(call.timeout_s),
-                silence=Deadline(call.silence_s, venue.config.core.suspend_credit_cap_s),
-                log=lambda line: self._transcript.raw(redactor.text(line)),
-                on_env=redactor.learn,
+                remaining_s=deadline.remaining_s,
+                spawn=partial(self._spawn, deadline),
                 warn=self._warn,
             )
-            return redactor.text(adapter.run(turn))
+            return environment.redactor.text(call.adapter.run(turn))
 
     def end(self, *, reply: str | None = None, continuable: bool = False) -> Usage:
         """Journal the turn; with a `reply`, that same event completes the call."""
         usage, price = self._usage, self._call.adapter.price
         if self._running_total:
-            earlier = self._venue.conversation_usage(self.conversation or "")
-            usage += self._running_total.since(earlier)
+            recorder = self._environment.recorder
+            totals = recorder.run.state.session_usage if recorder else {}
+            usage += self._running_total.since(totals.get(self.conversation or "", Usage()))
         if price:
             usage = attrs.evolve(usage, cost_usd=price.of(usage))
-        self._venue.record(
+        self._environment.record(
             events.TurnEnded(
                 step=self._call.step,
                 key=self._call.key,
@@ -140,6 +115,62 @@ class PlayedTurn:
         )
         return usage
 
+    @property
+    def _tree(self) -> Path:
+        return self._call.inside.tree if self._call.inside else self._environment.tree
+
+    def _variables(self) -> tuple[dict[str, str], dict[str, str]]:
+        """The agent's variables, and those that are withheld from it."""
+        environment, call, adapter = self._environment, self._call, self._call.adapter
+        endpoint = self._judge.endpoint if self._judge else None
+        env = environment.variables(call.step, self._tree, endpoint)
+        if call.access != "none":
+            env |= environment.checkout.commit_env(environment.config.identity(call.profile))
+        withheld = {name: env.pop(name) for name in self._keys_of_others(env)}
+        if call.inside:
+            passed = {name: env[name] for name in adapter.pass_env if name in env}
+            env = {**call.inside.isolated(env), **adapter.login(env), **passed}
+            # The user's start-up files may export secrets. With these two, no shell reads them.
+            env |= {"SHLVL": "1", "ZDOTDIR": str(call.inside.home)}
+            environment.redactor.learn(env)
+        return env, withheld
+
+    def _spawn(
+        self,
+        deadline: Deadline,
+        command: str | Sequence[str],
+        *,
+        stdin: str,
+        env: Mapping[str, str],
+        on_stdout: OnLine | None,
+        logged: bool,
+    ) -> ProcessResult:
+        redactor, silence_s = self._environment.redactor, self._call.silence_s
+
+        def log(line: str) -> None:
+            self._transcript.raw(redactor.text(line))
+
+        def log_and_pass_on(line: str) -> None:
+            if logged:
+                log(line)
+            if on_stdout:
+                on_stdout(line)
+
+        redactor.learn(env)
+        result = self._environment.processes.run(
+            Command(args=command, cwd=self._tree, env=env),
+            deadline=deadline,
+            stdin=stdin,
+            silence_s=silence_s,
+            on_stdout=log_and_pass_on if on_stdout else None,
+            log=log,
+        )
+        if result.timed_out and deadline.has_passed():
+            raise AgentError("timeout", f"no reply within its timeout_s of {deadline.seconds:g}")
+        if result.timed_out:
+            raise AgentError("timeout", f"silent for its agent_silent_timeout_s of {silence_s:g}")
+        return result
+
     def _announce(self) -> None:
         call, adapter = self._call, self._call.adapter
         started = events.TurnStarted(
@@ -150,22 +181,30 @@ class PlayedTurn:
             model=adapter.model,
             scripted=adapter.scripted,
         )
-        self._venue.record(started)
+        self._environment.record(started)
         self._transcript.heading(f"{started.agent}, {started.at:%Y-%m-%d %H:%M:%S} UTC")
 
     def _warn(self, problem: str) -> None:
-        message = one_line(self._venue.redactor.text(f"{self._call.profile} {problem}"), 600)
-        self._venue.record(events.Warned(message=message, step=self._call.step))
+        message = one_line(self._environment.redactor.text(f"{self._call.profile} {problem}"), 600)
+        self._environment.record(events.Warned(message=message, step=self._call.step))
 
     def _open_gate(self) -> AbstractContextManager[ToolGate | None]:
         if self._judge is None or not self._call.adapter.uses_tools:
             return nullcontext()
-        return self._judge.open_gate(self._call, self._emit)
+        call = self._call
+        scope = attrs.evolve(
+            self._judge.scope(call.inside),
+            access=call.access,
+            vouched_tools=tuple(call.adapter.vouched_tools()),
+            step=call.step,
+            profile=call.profile,
+        )
+        return self._judge.open_gate(scope, call.adapter.harmless_tools, self._emit)
 
     def _keys_of_others(self, env: Mapping[str, str]) -> set[str]:
         """What another adapter uses is withheld even if this one could use it too."""
         own, theirs = self._call.adapter, set[str]()
-        for other in self._venue.config.profiles.values():
+        for other in self._environment.config.profiles.values():
             shared = own.credentials(env) if other.adapter == own.adapter else ()
             theirs |= set(other.credentials(env)).difference(shared)
         return theirs.intersection(env).difference(own.pass_env)
@@ -180,11 +219,11 @@ class PlayedTurn:
             case Metered(usage):
                 self._usage += usage
             case _:
-                event = type(event)(**self._venue.redactor.data(attrs.asdict(event)))
+                event = type(event)(**self._environment.redactor.data(attrs.asdict(event)))
         # Until the model acts there is nothing to continue, and it may never have had the prompt.
         if isinstance(event, Message | ToolUse) and self.conversation and not self.under_way:
             self.under_way = True
-            self._venue.record(
+            self._environment.record(
                 events.SessionOpened(
                     step=call.step,
                     key=call.key,
@@ -193,9 +232,10 @@ class PlayedTurn:
                 )
             )
         self._transcript.event(event)
-        self._venue.announce(
-            events.AgentActed(step=call.step, profile=call.profile, activity=event)
-        )
+        if recorder := self._environment.recorder:
+            recorder.announce(
+                events.AgentActed(step=call.step, profile=call.profile, activity=event)
+            )
         if isinstance(event, ToolResult) and event.ran and self.gate:
             self.gate.count_run(event.call_id)
         if isinstance(event, ToolUse) and event.tool not in call.adapter.harmless_tools:

@@ -1,1 +1,1 @@
-"""Moving a run forward: steps, the drive loop and the lifecycle verbs."""
+"""The loop that runs steps, and the verbs that act on a run."""

@@ -6,12 +6,14 @@ from typing import Literal
 import attrs
 
 from gauntlet import events
-from gauntlet._drive.session import Session
-from gauntlet._errors import GauntletError
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.results import Revision
+from gauntlet._contracts.text import digest, printable
+from gauntlet._drive.documents import DocumentSync
+from gauntlet._project.config import Config
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.transitions import rework_for
-from gauntlet._text import digest, printable
-from gauntlet._workspace.git import Git, Identity, Revision
+from gauntlet._workspace.git import Git, Identity
 
 Kind = Literal["approve", "reject", "respond", "accept_artifacts"]
 
@@ -49,40 +51,41 @@ def draft_decision(recorder: Recorder, kind: Kind, text: str) -> events.Decided:
     )
 
 
-def record_decision(session: Session, draft: events.Decided) -> None:
+def record_decision(
+    draft: events.Decided, recorder: Recorder, documents: DocumentSync, git: Git, config: Config
+) -> None:
     """By now the person's own edits are on the branch, and the decision covers them."""
-    artifacts, approved = session.artifacts, session.run.state.approved
+    artifacts, approved = documents.artifacts, recorder.run.state.approved
     names = list(draft.documents) if draft.kind == "approve" else artifacts.documents
     decision = attrs.evolve(draft, documents={n: digest(artifacts.read(n)) for n in names})
     if decision.kind == "approve":
-        session.documents.seal(names)
+        documents.seal(names)
     else:
-        _commit(session, decision)
+        _commit(decision, git, config)
     if decision.kind == "accept_artifacts":
         for name, now in decision.documents.items():
             if approved.get(name, now) != now:
-                session.recorder.warn(
+                recorder.warn(
                     f"{name} DIFFERS from the text that was approved, and is accepted with no "
                     f"review: it was {approved[name]}, and is {now}"
                 )
-    session.recorder.record(attrs.evolve(decision, revision=session.worktree.git.revision()))
+    recorder.record(attrs.evolve(decision, revision=git.revision()))
 
 
-def reopen_amended(session: Session) -> None:
+def reopen_amended(recorder: Recorder, documents: DocumentSync) -> None:
     """Send each approved document that a person has changed back through its review and gate."""
-    state = session.run.state
+    state = recorder.run.state
     for name, approved in list(state.approved.items()):
         approvals = [d for d in state.decisions if d.kind == "approve" and name in d.documents]
-        if approvals and session.documents.sealed_hash(name) != approved:
+        if approvals and documents.sealed_hash(name) != approved:
             *earlier, gate = state.leading_to(state.step(approvals[-1].step))
             own = [s for s in earlier if name in (*s.planned.reviews, *s.planned.rechecks)]
             redo = [step.key for step in (*own, gate)]
-            session.recorder.record(events.Amended(name=name, redo=redo))
+            recorder.record(events.Amended(name=name, redo=redo))
 
 
-def _commit(session: Session, decision: events.Decided) -> None:
+def _commit(decision: events.Decided, git: Git, config: Config) -> None:
     """An empty commit, which leaves a step's loose work alone."""
-    git = session.worktree.git
     hashes = "".join(f"\n{name}: {text_hash}" for name, text_hash in decision.documents.items())
     message = (
         f"gauntlet: response {decision.id} consumed\n\nAsked: {decision.asked}\n\n"
@@ -91,4 +94,4 @@ def _commit(session: Session, decision: events.Decided) -> None:
     known = git.user
     author = known if known and known.email == decision.user else None
     author = author or Identity(name=decision.user, email=decision.user)
-    git.mark(session.config.commit_message(message), author)
+    git.mark(config.commit_message(message), author)

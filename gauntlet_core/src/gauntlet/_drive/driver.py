@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -10,23 +10,26 @@ from typing import Any
 import attrs
 
 from gauntlet import events
-from gauntlet._agents.redaction import Redactor
+from gauntlet._contracts import hookspecs
+from gauntlet._contracts.errors import GauntletError, Halt
+from gauntlet._contracts.results import Revision
+from gauntlet._contracts.text import one_line, remove_drafts
 from gauntlet._drive.decisions import Kind, draft_decision, record_decision
-from gauntlet._drive.engine import Engine, objections_at
-from gauntlet._drive.landing import Landing
+from gauntlet._drive.documents import DocumentSync
+from gauntlet._drive.engine import Engine, step_named
+from gauntlet._drive.frozen import frozen_pipeline
+from gauntlet._drive.landing import Landing, final_commit
+from gauntlet._drive.project import Project
 from gauntlet._drive.rollback import complete_rollback, roll_back
-from gauntlet._drive.session import Session
+from gauntlet._drive.session import Session, open_session
 from gauntlet._drive.starting import create_run, plan_run, planned_steps
-from gauntlet._drive.unseen import unseen_references
-from gauntlet._errors import GauntletError, Halt
-from gauntlet._load.pipeline import Pipeline
-from gauntlet._project import Project
+from gauntlet._drive.step_context import StepContext
+from gauntlet._drive.worktree import Worktree
+from gauntlet._project.pipeline import Pipeline
 from gauntlet._record.recorder import Listener, Recorder
 from gauntlet._record.run import Run
-from gauntlet._text import one_line, remove_drafts
 from gauntlet._workspace import posix
-from gauntlet._workspace.git import Git, Revision
-from gauntlet._workspace.worktree import Worktree
+from gauntlet._workspace.git import Git
 
 _AS_THEY_STAND = "Go on with the work and the documents as they stand."
 _IN_WORDS = {
@@ -69,8 +72,7 @@ class Driver:
             earlier = self._make_way(start.branch)
             recorder = stack.enter_context(self._recording(create_run(project, pipeline, start)))
             recorder.announce(recorder.run.state.start)
-            unseen = unseen_references(recorder.run, project.config.core.worktree.copy)
-            for notice in (*readiness.notices, *earlier, *unseen):
+            for notice in (*readiness.notices, *earlier):
                 recorder.warn(notice)
             return self._drive(self._session(recorder))
 
@@ -122,13 +124,13 @@ class Driver:
                 refusals.append(f"the branch has changed since the gate was shown; {look}")
 
             def approve_if_fit() -> None:
-                objections = "; ".join(objections_at(session, decision.step))
+                objections = "; ".join(_objections(session, decision.step))
                 if objections and not skip_preflight:
                     refusals.append(f"{objections}; see to that, or pass --skip-preflight")
                 if not refusals:
                     if objections:
                         recorder.warn(f"{decision.user} skipped the preflight: {objections}")
-                    record_decision(session, decision)
+                    _record_decision(session, decision)
 
             self._drive(session, approve_if_fit)
             if refusals:
@@ -148,7 +150,9 @@ class Driver:
     def rollback(self, phase: str) -> Run:
         """Put the branch back to the last commit of a phase, and the later steps to pending."""
         with self._acting("rollback") as recorder:
-            roll_back(self._reopen(recorder), phase)
+            session = self._reopen(recorder)
+            roll_back(phase, recorder, session.worktree)
+            complete_rollback(recorder, session.worktree, session.documents)
             return recorder.run
 
     def abort(self) -> Run:
@@ -165,7 +169,9 @@ class Driver:
         """
         with self._acting("extend") as recorder:
             text = json.dumps(stage, indent=2, ensure_ascii=False)
-            steps = planned_steps(self._reopen(recorder).load_pipeline(text).stages[-1])
+            session = self._reopen(recorder)
+            extended = frozen_pipeline(session.run, session.config, session.assets, text)
+            steps = planned_steps(extended.stages[-1])
             waiting = next((s.key for s in recorder.run.state.steps if not s.finished), None)
             recorder.record(events.StageAdded(text=text, steps=steps, before=waiting))
             return self._drive(self._session(recorder))
@@ -176,26 +182,43 @@ class Driver:
         If the base has moved, the merge must first pass the tests, unless `test` is off.
         """
         with self._acting("finish") as recorder:
-            session = partial(attrs.evolve(self, judged=False)._session, recorder)
-            landing = Landing(recorder, self._worktree(recorder), session if test else None)
-            return self._close(recorder, landing.land())
+            config, worktree = self.project.config, self._worktree(recorder)
+            tip = final_commit(
+                worktree, DocumentSync(recorder, worktree, config.plugins.documents())
+            )
+            unjudged = (
+                partial(attrs.evolve(self, judged=False)._session, recorder) if test else None
+            )
+            landing = Landing(recorder, config, worktree, tip=tip, open_session=unjudged)
+            merge = config.plugins.first(hookspecs.gauntlet_land, landing=landing)
+            if merge is None:
+                raise GauntletError("no plugin lands a run; enable `landing`, or merge by hand")
+            return self._close(recorder, merge)
 
     def clean(self, *, force: bool = False) -> Run:
         """Remove the worktree and the branch; an unmerged one only by `force`, with a backup."""
         with self._acting("clean") as recorder:
-            worktree = self._worktree(recorder)
-            tip = worktree.tip
-            if not force and tip and not worktree.base.has(tip):
-                raise GauntletError(
-                    f"{worktree.branch} is not merged; `gauntlet clean {self.slug} --force` "
-                    "removes it all the same, and keeps its commits under a backup ref"
-                )
+            config, worktree = self.project.config, self._worktree(recorder)
+            if not force and (tip := worktree.tip):
+                landing = Landing(recorder, config, worktree, tip=tip)
+                if not config.plugins.first(hookspecs.gauntlet_is_landed, landing=landing):
+                    raise GauntletError(
+                        f"{worktree.branch} is not merged; `gauntlet clean {self.slug} --force` "
+                        "removes it all the same, and keeps its commits under a backup ref"
+                    )
             return self._close(recorder, None)
 
     @contextmanager
     def _recording(self, run: Run) -> Iterator[Recorder]:
-        redactor = Redactor(self.project.config, os.environ)
-        recorder = Recorder(run, self.project.config, redactor, self.listener)
+        config = self.project.config
+
+        def tell_plugins(run: Run, event: events.Event) -> None:
+            config.plugins.broadcast(hookspecs.gauntlet_event, run=run, event=event, config=config)
+
+        listeners: list[Listener] = (
+            [tell_plugins, self.listener] if self.listener else [tell_plugins]
+        )
+        recorder = Recorder(run, config.redactor(), listeners)
         try:
             self._worktree(recorder).relocate(self.project.store)
             yield recorder
@@ -250,7 +273,7 @@ class Driver:
         return notices
 
     def _close(self, recorder: Recorder, merge: str | None) -> Run:
-        backup = self._worktree(recorder).remove(self.project.store)
+        backup = self._worktree(recorder).remove()
         recorder.record(events.RunClosed(merge=merge, backup=backup))
         self.project.store.set_active(self.slug, None)
         return recorder.run
@@ -263,19 +286,19 @@ class Driver:
         project.require_sound_plugins()
         if profiles != project.fallback_profiles:
             project = Project(project.root, project.plugins, profiles)
-        return Session(recorder, project.config, project.plugins, judged=self.judged)
+        return open_session(recorder, project.config, judged=self.judged)
 
     def _reopen(self, recorder: Recorder) -> Session:
         """Meet whatever would refuse the verb while the run is still as it was."""
         session = self._session(recorder)
         session.worktree.open()
-        complete_rollback(session)
+        complete_rollback(recorder, session.worktree, session.documents)
         session.documents.check()
         return session
 
     def _decide(self, session: Session, kind: Kind, text: str) -> Run:
         decision = draft_decision(session.recorder, kind, text)
-        return self._drive(session, lambda: record_decision(session, decision))
+        return self._drive(session, lambda: _record_decision(session, decision))
 
     def _drive(
         self, session: Session, first: Callable[[], None] | None = None, *, unattended: bool = False
@@ -303,6 +326,18 @@ class Driver:
         stopped = session.run.state.stop
         recorder.record(events.DriveEnded() if stopped else events.RunEnded(outcome="done"))
         return session.run
+
+
+def _objections(session: Session, key: str) -> Sequence[str]:
+    state = session.run.state.step(key)
+    step = step_named(session.pipeline, state.id)
+    return step.objections(StepContext(session, step, state, None))
+
+
+def _record_decision(session: Session, decision: events.Decided) -> None:
+    record_decision(
+        decision, session.recorder, session.documents, session.worktree.git, session.config
+    )
 
 
 def _require(run: Run, label: str, gate: str | None) -> None:

@@ -2,26 +2,30 @@
 
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack, suppress
+from typing import Any, cast
 
 import attrs
 
 from gauntlet import events
-from gauntlet._drive.context import AwaitApproval, AwaitResponse, StepContext
+from gauntlet._contracts import hookspecs
+from gauntlet._contracts.data import structure, unstructure
+from gauntlet._contracts.errors import Fail, GauntletError, Halt, Park, Stop, describe_error
+from gauntlet._contracts.findings import Finding
+from gauntlet._contracts.results import Done, Revision
+from gauntlet._contracts.text import one_line, printable, write_text
 from gauntlet._drive.decisions import reopen_amended
 from gauntlet._drive.session import Session
-from gauntlet._drive.step import Done, Step
-from gauntlet._errors import Fail, GauntletError, Halt, Park, Stop, in_words
-from gauntlet._judge.ladder import Judge
-from gauntlet._load.config import Config
-from gauntlet._load.expressions import Condition, descend
-from gauntlet._load.pipeline import Stage
+from gauntlet._drive.step import Step
+from gauntlet._drive.step_context import AwaitApproval, AwaitResponse, StepContext
+from gauntlet._judge.judge import Judge
+from gauntlet._project.config import Config
+from gauntlet._project.expressions import Condition, descend
+from gauntlet._project.pipeline import Pipeline, Stage
 from gauntlet._record.run import Run
-from gauntlet._record.state import StepState, step_key
-from gauntlet._text import one_line, printable, write_text
-from gauntlet._workspace.git import ENGINE, Revision
-from gauntlet._workspace.patience import SigningError
+from gauntlet._record.step_state import StepState, step_key
+from gauntlet._workspace.git import ENGINE
+from gauntlet._workspace.git_wait import SigningError
 from gauntlet._workspace.posix import Terminated
 
 _Iteration = tuple[int | None, Any]
@@ -33,13 +37,14 @@ class Drive:
     """What a drive wrapper gets. `judge` is None if no agent uses tools or the judge is off.
 
     `time_left_s` tells how long the commands and agent CLIs now being waited for may still take:
-    infinite without a limit, and None if there are none.
+    infinite without a limit, and None if there are none. `warn` tells the person something once.
     """
 
     run: Run
     config: Config
     judge: Judge | None
     time_left_s: Callable[[], float | None]
+    warn: Callable[[str], None]
 
 
 class _Interrupted(Stop):
@@ -50,10 +55,13 @@ class _Killed(_Interrupted):
     reason = "signal_kill"
 
 
-def objections_at(session: Session, key: str) -> Sequence[str]:
-    state = session.run.state.step(key)
-    step = next(s for stage in session.pipeline.stages for s in stage.steps if s.id == state.id)
-    return step.objections(StepContext(session, step, state, None))
+def step_named(pipeline: Pipeline, step_id: str) -> Step:
+    return next(step for stage in pipeline.stages for step in _steps(stage) if step.id == step_id)
+
+
+def _steps(stage: Stage) -> Sequence[Step]:
+    # The layer that loads pipelines knows a step only by its keys.
+    return cast("Sequence[Step]", stage.steps)
 
 
 class Engine:
@@ -64,7 +72,7 @@ class Engine:
         self._record = session.recorder.record
         self._redact = session.recorder.redactor.text
         self._state = session.run.state
-        self._variables = session.plugins.variables()
+        self._variables = session.config.plugins.offers(hookspecs.gauntlet_variables)
         self._retrying = retrying
         self._running: StepState | None = None
         self._revision: Revision | None = None
@@ -74,30 +82,55 @@ class Engine:
 
         `first` is called once the person's edits are on the branch, before any step.
         """
+        try:
+            with ExitStack() as wrappers:
+                try:
+                    self._prepare(first)
+                    for wrapper in self._wrappers():
+                        wrappers.enter_context(wrapper)
+                    self._run_stages()
+                except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - all become stops
+                    # Inside the wrappers, so that they see the stop as they exit.
+                    self._stop(error)
+        except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - a wrapper's, on exit
+            self._running = None
+            if self._state.stop and self._state.stop.status != "parked":
+                self._session.recorder.warn(one_line(self._as_stop(error).message))
+            else:
+                self._stop(error)
+
+    def _prepare(self, first: Callable[[], None] | None) -> None:
         session = self._session
+        session.worktree.open()
+        # If the work has broken the set-up, the next step that runs a command tells the builder.
+        with suppress(Fail):
+            session.commands.prepare(session.worktree.tree)
+        session.documents.adopt()
+        if first:
+            first()
+        reopen_amended(session.recorder, session.documents)
+
+    def _wrappers(self) -> list[AbstractContextManager[object]]:
+        session, plugins = self._session, self._session.config.plugins
         drive = Drive(
             run=session.run,
             config=session.config,
             judge=session.judge,
-            time_left_s=session.time_left_s,
+            time_left_s=session.environment.processes.time_left_s,
+            warn=session.recorder.warn_once,
         )
-        with ExitStack() as wrappers:
-            try:
-                self._prepare_worktree()
-                session.documents.adopt()
-                if first:
-                    first()
-                reopen_amended(session)
-                for wrapper in session.plugins.drive_wrappers(drive):
-                    wrappers.enter_context(wrapper)
-                stages = session.pipeline.stages
-                own = len(stages) - len(self._state.added)
-                # A stage that was added runs at once, wherever the run stood.
-                for stage in (*stages[own:], *stages[:own]):
-                    self._run_stage(stage)
-                self._commit_leftovers()
-            except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - all become stops
-                self._stop(error)
+        return [
+            plugins.serving(session.judge),
+            *plugins.call(hookspecs.gauntlet_drive, drive=drive),
+        ]
+
+    def _run_stages(self) -> None:
+        stages = self._session.pipeline.stages
+        own = len(stages) - len(self._state.added)
+        # A stage that was added runs at once, wherever the run stood.
+        for stage in (*stages[own:], *stages[:own]):
+            self._run_stage(stage)
+        self._commit_leftovers()
 
     def _stop(self, error: BaseException) -> None:
         """Record why the drive cannot go on."""
@@ -115,7 +148,8 @@ class Engine:
                 status=stop.status,
                 reason=stop.reason,
                 message=one_line(self._redact(stop.message), 1000),
-                details=self._clean(stop.details),
+                details=self._details(stop),
+                findings=self._findings(stop),
                 evidence=str(evidence) if evidence else None,
                 until=getattr(stop, "until", None),
                 question=stop.key if isinstance(stop, AwaitResponse) else None,
@@ -134,19 +168,12 @@ class Engine:
         if isinstance(error, SigningError):
             return Park("waiting", str(error))
         if isinstance(error, GauntletError | OSError):
-            return Halt("precondition", in_words(error))
+            return Halt("precondition", describe_error(error))
         evidence = self._session.run.folder / "error.txt"
         write_text(evidence, self._redact("".join(traceback.format_exception(error))))
         return Halt(
             "adapter_error", f"a fault in Gauntlet or a plugin: {error!r}", evidence=evidence
         )
-
-    def _prepare_worktree(self) -> None:
-        session = self._session
-        session.worktree.open()
-        # If the work has broken the set-up, the next step that runs a command tells the builder.
-        with suppress(Fail):
-            session.set_up.ensure(session.worktree.tree)
 
     def _commit_leftovers(self) -> None:
         """A run that is done has all its work on the branch."""
@@ -163,13 +190,13 @@ class Engine:
             for state in states:
                 self._skip(state, stage.when)
             return
-        for iteration in self._iterations(stage.foreach, stage.steps):
+        for iteration in self._iterations(stage.foreach, _steps(stage)):
             while not self._run_pass(stage, iteration):
                 pass
 
     def _run_pass(self, stage: Stage, outer: _Iteration) -> bool:
         """Go through the stage once; False if a failure was routed back to an earlier step."""
-        for step in stage.steps:
+        for step in _steps(stage):
             for number, item in (
                 [outer] if stage.foreach else self._iterations(step.foreach, [step])
             ):
@@ -200,7 +227,8 @@ class Engine:
         self._session.documents.restore_approved()
         # A step that was stopped may have made commits before this attempt.
         self._revision = worktree.settle(state.attempts[0].start)
-        worktree.check_submodules()
+        for helper in worktree.helpers:
+            helper.check(worktree.tree)
         if isinstance(outcome, Fail):
             self._route(step, state, outcome, self._revision)
         else:
@@ -238,7 +266,8 @@ class Engine:
                 step=state.key,
                 redo=[earlier.key for earlier in passed[first:]],
                 message=one_line(self._redact(failure.message), 1000),
-                details=self._clean(failure.details),
+                details=self._details(failure),
+                findings=self._findings(failure),
                 revision=revision,
             )
         )
@@ -280,12 +309,22 @@ class Engine:
     def _lookup(self, path: str, item: Any) -> Any:
         session = self._session
         if path in self._variables:
-            return self._variables[path].read(session.artifacts)
+            return self._variables[path].read(session.documents.artifacts)
         root, _, rest = path.partition(".")
         if root == "artifacts":
-            return session.artifacts.exists(rest)
+            return session.documents.artifacts.exists(rest)
         roots = {"item": item, "vars": session.pipeline.vars, "config": session.config.values}
         return descend(roots[root], rest)
+
+    def _details(self, stop: Stop) -> list[str]:
+        findings = (
+            f"{each.location} ({each.severity}): {each.claim}" for each in self._findings(stop)
+        )
+        return self._clean([*stop.details, *map(one_line, findings)])
+
+    def _findings(self, stop: Stop) -> list[Finding]:
+        found = unstructure(stop.findings) if isinstance(stop, Fail) else []
+        return structure(self._session.recorder.redactor.data(found), list[Finding])
 
     def _clean(self, lines: Sequence[str]) -> list[str]:
         return [self._redact(printable(line)) for line in lines]

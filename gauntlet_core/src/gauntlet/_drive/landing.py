@@ -1,68 +1,104 @@
-"""Landing a run: the merge is built and tested aside, and the checkout only fast-forwards."""
+"""What a plugin is given in order to put a done run's work on its base branch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from pathlib import Path
 
 from gauntlet import events
-from gauntlet._drive.context import StepContext
+from gauntlet._contracts.errors import Fail, GauntletError, Halt
+from gauntlet._contracts.results import Revision
+from gauntlet._contracts.text import display_path, one_line
+from gauntlet._drive.commands import Commands
+from gauntlet._drive.documents import DocumentSync
+from gauntlet._drive.engine import step_named
 from gauntlet._drive.session import Session
-from gauntlet._errors import Fail, GauntletError, Halt, Stop
+from gauntlet._drive.step_context import StepContext
+from gauntlet._drive.worktree import Worktree
+from gauntlet._project.config import Config
+from gauntlet._record.artifacts import Artifacts
 from gauntlet._record.recorder import Recorder
-from gauntlet._text import digest, display_path, one_line
-from gauntlet._workspace.artifacts import Artifacts
-from gauntlet._workspace.documents import DocumentSync
-from gauntlet._workspace.git import ENGINE, Revision
-from gauntlet._workspace.merging import descends
-from gauntlet._workspace.scratch import Copy
-from gauntlet._workspace.worktree import Worktree
+from gauntlet._workspace.executor import Command
+from gauntlet._workspace.git import ENGINE
+from gauntlet._workspace.merging import TrialMerge
 
 
 class Landing:
-    """`session` makes the session in which to test the merge; with None it goes untested."""
+    """Passed to the hooks `gauntlet_land` and `gauntlet_is_landed`, while the run is locked.
+
+    `git` runs in the user's checkout. `tip` is the last commit of the run's branch. `may_test` is
+    False if the person has asked for no tests.
+    """
 
     def __init__(
-        self, recorder: Recorder, worktree: Worktree, session: Callable[[], Session] | None
+        self,
+        recorder: Recorder,
+        config: Config,
+        worktree: Worktree,
+        *,
+        tip: str,
+        open_session: Callable[[], Session] | None = None,
     ) -> None:
+        self.run = recorder.run
+        self.config = config
+        self.git = worktree.checkout
+        self.artifacts = Artifacts(recorder.run, recorder.redactor, config.plugins.documents())
+        self.tip = tip
+        self.may_test = open_session is not None
         self._recorder = recorder
-        self._run = recorder.run
-        self._worktree = worktree
-        self._git = worktree.checkout
-        self._base = worktree.base
-        self._artifacts = Artifacts(recorder)
-        self._session = session
+        self._merges = worktree.merges
+        self._open_session = open_session
 
-    def land(self) -> str:
-        """Returns the base branch's commit that has the work."""
-        tip, published = self._final_commit(), self._published()
-        with self._base.reserved(self._tell):
-            self._base.require_at_rest()
-            before = self._base.commit
-            if descends(self._git, before, tip):
-                return before
-            tree = self._merged_tree(tip, before)
-            if tree == self._git.content(Revision(before)):
-                return before
-            if self._session and tree != self._git.content(Revision(tip)):
-                self._test(self._session(), self._git.commit_tree(tree, before, tip))
-            after = self._commit(tree, before, tip)
-            if self._published() != published:
-                raise GauntletError("a document was edited while the merge was made; try again")
-            self._base.fast_forward(before, after, self._artifacts)
-            return after
+    @property
+    def bases(self) -> list[str]:
+        """The commits of the base branch that the work has taken in, in order."""
+        return self._merges.bases_of(self.tip)
 
-    def _published(self) -> list[bytes]:
-        paths = map(self._artifacts.published_path, self._artifacts.documents)
-        return [path.read_bytes() for path in paths if path.is_file()]
+    def trial_merge(self, base: str, *, work_wins: Collection[str] = ()) -> TrialMerge:
+        """Merge the work into the commit `base`, in the scratch tree, and return the result.
 
-    def _final_commit(self) -> str:
-        """The branch's tip, with the person's last edits of the documents."""
-        worktree = self._worktree
-        worktree.open()
-        documents = DocumentSync(self._recorder, self._artifacts, worktree)
-        documents.check()
-        try:
-            documents.adopt()
-        except Halt as halt:
-            raise GauntletError(halt.message) from None
+        In the paths `work_wins`, a conflict is settled in favour of the work. What has been dropped
+        from the base since the run took it in stays dropped.
+        """
+        return self._merges.landing(self.tip, base, work_wins)
+
+    def test(self, commit: str, *, fallback: str | None = None) -> str | None:
+        """Run the run's last test step on `commit`, in the scratch tree, and return its note.
+
+        If the run has no such step, this runs the shell command `fallback`, or returns None. Raises
+        `Fail` if the tests fail, and `Halt` if they cannot run.
+        """
+        if self._open_session is None:
+            return None
+        session = self._open_session()
+        with session.commands.scratch_tree(Revision(commit)) as scratch:
+            for state in reversed([step for step in self.run.state.steps if step.status == "done"]):
+                step = step_named(session.pipeline, state.id)
+                if done := step.retest(StepContext(session, step, state, None), scratch):
+                    return done.note
+            return fallback and self._run_fallback(fallback, session.commands, scratch.tree)
+
+    def warn(self, message: str) -> None:
+        """Tell the person something that stays in the run's `warnings`."""
+        self._recorder.warn(message)
+
+    def tell(self, message: str) -> None:
+        """Tell the person something that is not stored, such as what is being waited for."""
+        self._recorder.announce(events.Warned(message=message))
+
+    def _run_fallback(self, args: str, commands: Commands, tree: Path) -> str:
+        output, shown = self.run.folder / "landing.txt", f"`{one_line(args, 80)}`"
+        command = Command(args=args, cwd=tree, env=commands.variables("landing", tree))
+        result = commands.run(command, timeout_s=None, output=output)
+        if result.exit_code != 0:
+            raise Fail(f"{shown} exited {result.exit_code}", evidence=output)
+        return f"{shown} passed"
+
+
+def final_commit(worktree: Worktree, documents: DocumentSync) -> str:
+    """Commit the person's last edits of the documents, and return the branch's tip."""
+    worktree.open()
+    documents.check()
+    try:
+        documents.adopt()
         if worktree.git.revision().dirty:
             place = display_path(worktree.git.path)
             raise GauntletError(
@@ -70,90 +106,6 @@ class Landing:
             )
         if worktree.settle(None).dirty:
             worktree.commit("gauntlet: Commit the work itself, and no link to it", ENGINE)
-        return worktree.git.head()
-
-    def _merged_tree(self, tip: str, base: str) -> str:
-        trial = self._worktree.merger.trial(
-            tip,
-            base,
-            earlier_bases=self._worktree.bases_of(tip),
-            work_wins=self._superseded(base),
-            landing=True,
-        )
-        if trial.conflicts:
-            names = one_line(", ".join(trial.conflicts), 120)
-            remedy = f"`gauntlet sync {self._run.slug}` has the builder resolve that"
-            if self._base.has(tip):
-                remedy = f"it seems to be merged already, so use `gauntlet clean {self._run.slug}`"
-            raise GauntletError(
-                f"{self._worktree.branch} conflicts with {self._base.name} in {names}; {remedy}"
-            )
-        return trial.tree
-
-    def _superseded(self, base: str) -> set[str]:
-        """The documents of which the base branch holds only a text that the run has had."""
-        paths = {name: self._artifacts.repo_path(name) for name in self._run.state.documents}
-        return {
-            paths[name]
-            for name, history in self._run.state.documents.items()
-            if (text := self._git.query("show", f"{base}:{paths[name]}")) is not None
-            # Git's output comes without its last newline.
-            and {digest(text), digest(text + "\n")} & {synced.hash for synced in history}
-        }
-
-    def _test(self, session: Session, merge: str) -> None:
-        self._tell(f"{self._base.name} has moved, so the merge is being tested")
-        try:
-            with session.copy(Revision(merge)) as copy:
-                verdict = _retest(session, copy) or _run_test_command(session, copy)
-        except Stop as stop:
-            output = f" (see {display_path(stop.evidence)})" if stop.evidence else ""
-            mend = f"`gauntlet sync {self._run.slug}` has the builder mend that, and "
-            raise GauntletError(
-                f"{self._base.name} is left as it was, since on the merge {stop.message}{output}; "
-                f"{mend if isinstance(stop, Fail) else ''}--no-test lands it all the same"
-            ) from None
-        self._recorder.warn(f"on the merge with {self._base.name}, {verdict}")
-
-    def _commit(self, tree: str, base: str, tip: str) -> str:
-        run, git, name = self._run, self._git, self._base.name
-        parents = ["-p", base, "-p", tip]
-        message = (
-            f"Merge {self._worktree.branch} into {name} (gauntlet finish {run.slug}, run {run.id})"
-        )
-        if not all(descends(git, base, old) for old in self._worktree.bases_of(tip)):
-            # The branch's history would bring back the commits that the person has dropped.
-            parents = parents[:2]
-            message += "\n\n" + "\n".join(f"- {commit.subject}" for commit in run.state.commits)
-            self._tell(f"{name} has been rewritten, so the work lands as one commit")
-        message = self._worktree.config.commit_message(message)
-        signing = "--gpg-sign" if git.signs else "--no-gpg-sign"
-        env = git.commit_env(git.user or ENGINE)
-        return git("commit-tree", signing, "-m", message, *parents, tree, env=env)
-
-    def _tell(self, message: str) -> None:
-        self._recorder.announce(events.Warned(message=message))
-
-
-def _retest(session: Session, copy: Copy) -> str | None:
-    """The verdict of the last step that ran tests."""
-    steps = {step.id: step for stage in session.pipeline.stages for step in stage.steps}
-    for state in reversed(session.run.state.steps):
-        step = steps[state.id]
-        if state.status == "done" and (
-            done := step.retest(StepContext(session, step, state, None), copy)
-        ):
-            return done.note
-    return None
-
-
-def _run_test_command(session: Session, copy: Copy) -> str:
-    """For a pipeline that has no step for the tests."""
-    if not session.config.sets("test_command"):
-        return "no test ran, as the config has no test_command"
-    command, output = session.config.values["test_command"], session.run.folder / "landing.txt"
-    env = session.step_env("landing", copy.tree)
-    result = session.spawn(command, cwd=copy.tree, env=env, timeout_s=None, output=output)
-    if result.exit_code != 0:
-        raise Fail(f"`{one_line(command, 80)}` exited {result.exit_code}", evidence=output)
-    return f"`{one_line(command, 80)}` passed"
+    except Halt as halt:
+        raise GauntletError(halt.message) from None
+    return worktree.git.head()

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import attrs
 
-from gauntlet._errors import GauntletError
+from gauntlet._contracts.errors import GauntletError
 from gauntlet._judge.rung import Rung
-from gauntlet._load.check import AgentUse
-from gauntlet._load.config import Config
-from gauntlet._load.pipeline import Pipeline
+from gauntlet._project.config import Config
+from gauntlet._project.pipeline import Pipeline
+from gauntlet._project.step_check import AgentUse
 
 
 @attrs.frozen

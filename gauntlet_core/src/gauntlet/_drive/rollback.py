@@ -5,14 +5,17 @@ from datetime import UTC, datetime
 import attrs
 
 from gauntlet import events
-from gauntlet._drive.session import Session
-from gauntlet._errors import GauntletError
-from gauntlet._text import suggest
-from gauntlet._workspace.git import Revision
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.results import Revision
+from gauntlet._contracts.text import suggest
+from gauntlet._drive.documents import DocumentSync
+from gauntlet._drive.worktree import Worktree
+from gauntlet._record.recorder import Recorder
 
 
-def roll_back(session: Session, phase: str) -> None:
-    state = session.run.state
+def roll_back(phase: str, recorder: Recorder, worktree: Worktree) -> None:
+    """Record the rollback, which `complete_rollback` then carries out."""
+    state = recorder.run.state
     last = {commit.phase: commit for commit in state.commits}
     if phase not in last:
         raise GauntletError(f"the run has no commit of {phase}; {suggest(phase, last)}")
@@ -29,27 +32,26 @@ def roll_back(session: Session, phase: str) -> None:
     later += [step.key for step in steps[: own[-1]] if step.planned.stage in merges]
     if not later:
         raise GauntletError(f"the run has not gone past {phase}, so there is nothing to roll back")
-    session.recorder.record(
+    recorder.record(
         events.RolledBack(
-            phase=phase, commit=last[phase].sha, redo=later, snapshot=session.worktree.snapshot()
+            phase=phase, commit=last[phase].sha, redo=later, snapshot=worktree.snapshot()
         )
     )
-    complete_rollback(session)
 
 
-def complete_rollback(session: Session) -> None:
+def complete_rollback(recorder: Recorder, worktree: Worktree, documents: DocumentSync) -> None:
     """Bring the tree in line with the journal. After a crash, the next verb does."""
-    run = session.run
+    run = recorder.run
     rollback, stop = run.state.incomplete_rollback, run.state.stop
     if rollback is None or stop is None:
         return
-    session.worktree.git.restore(Revision(rollback.commit))
-    session.documents.restore_approved()
-    session.worktree.remember_uncommitted()
+    worktree.git.restore(Revision(rollback.commit))
+    documents.restore_approved()
+    worktree.remember_uncommitted()
     for key in rollback.redo:
         if run.step_folder(key).exists():
             kept = run.folder / "rolled-back" / str(run.journal.length) / key
             kept.parent.mkdir(parents=True, exist_ok=True)
             run.step_folder(key).rename(kept)
-    revision = session.worktree.git.revision()
-    session.recorder.record(attrs.evolve(stop, at=datetime.now(UTC), revision=revision))
+    revision = worktree.git.revision()
+    recorder.record(attrs.evolve(stop, at=datetime.now(UTC), revision=revision))

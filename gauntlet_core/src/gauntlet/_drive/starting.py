@@ -7,15 +7,14 @@ from pathlib import Path, PurePosixPath
 import attrs
 
 from gauntlet import events
-from gauntlet._drive.session import ASSETS_FOLDER, PIPELINE_FILE
-from gauntlet._errors import GauntletError
-from gauntlet._load.pipeline import Pipeline, Stage
-from gauntlet._project import Project
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.text import digest, display_path, read_text, write_text
+from gauntlet._drive.frozen import ASSETS_FOLDER, PIPELINE_FILE
+from gauntlet._drive.project import Project
+from gauntlet._project.pipeline import Pipeline, Stage
 from gauntlet._record.journal import FORMAT, Journal
 from gauntlet._record.run import JOURNAL_FILE, Run
 from gauntlet._record.store import check_name
-from gauntlet._text import digest, display_path, read_text, write_text
-from gauntlet._workspace.artifacts import GOVERNED
 from gauntlet._workspace.git import Git
 
 
@@ -48,7 +47,7 @@ def plan_run(
     needs = pipeline.requirements
     supplied = [
         name
-        for name in GOVERNED
+        for name in needs.documents
         if name in needs.supplied or (name not in needs.provided and (folder / name).is_file())
     ]
     for name in supplied:

@@ -1,1 +1,1 @@
-"""The judge: its rungs, the ladder that asks them, and the gate of each turn."""
+"""The judge, which allows or denies each tool call."""

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import attrs
 
-from gauntlet._agents.adapter import Usage
-from gauntlet._agents.redaction import Redactor
-from gauntlet._contracts import unstructure
-from gauntlet._judge.rung import Decision, ToolCall
+from gauntlet._contracts.data import unstructure
+from gauntlet._contracts.tool_calls import Decision, ToolCall
+from gauntlet._contracts.usage import Usage
+from gauntlet._record.redaction import Redactor
 
 
 @attrs.frozen(kw_only=True)

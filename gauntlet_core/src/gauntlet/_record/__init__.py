@@ -1,1 +1,1 @@
-"""What a run remembers: the journal, the state folded from it, and what may happen next."""
+"""What a run stores: its journal, the state built from it, and its files."""

@@ -11,8 +11,8 @@ import cattrs
 from cattrs.preconf.json import make_converter
 
 from gauntlet import events
-from gauntlet._errors import GauntletError
-from gauntlet._text import display_path
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.text import display_path
 
 FORMAT = 1
 

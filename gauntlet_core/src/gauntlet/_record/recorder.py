@@ -1,12 +1,11 @@
 """The one writer of a run: store an event, fold it in, tell the observers."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from gauntlet import events
-from gauntlet._agents.redaction import Redactor
-from gauntlet._errors import GauntletError
-from gauntlet._load.config import Config
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._record.redaction import Redactor
 from gauntlet._record.run import Run
 
 Listener = Callable[[Run, events.Event], None]
@@ -15,13 +14,10 @@ Listener = Callable[[Run, events.Event], None]
 class Recorder:
     """Made only by the holder of the drive lock; safe to share between threads."""
 
-    def __init__(
-        self, run: Run, config: Config, redactor: Redactor, listener: Listener | None
-    ) -> None:
+    def __init__(self, run: Run, redactor: Redactor, listeners: Sequence[Listener]) -> None:
         self.run = run
         self.redactor = redactor
-        self._config = config
-        self._listener = listener
+        self._listeners = listeners
         self._lock = threading.RLock()
         self._closed = False
 
@@ -40,9 +36,12 @@ class Recorder:
 
     def announce(self, event: events.Event) -> None:
         with self._lock:
-            self._config.plugins.observe(self.run, event, self._config)
-            if self._listener:
-                self._listener(self.run, event)
+            for listener in self._listeners:
+                listener(self.run, event)
 
     def warn(self, message: str) -> None:
         self.record(events.Warned(message=self.redactor.text(message)))
+
+    def warn_once(self, message: str) -> None:
+        if message not in self.run.state.warnings:
+            self.warn(message)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from gauntlet import events
+from gauntlet._contracts.text import digest
 from gauntlet._record import transitions
 from gauntlet._record.journal import Journal
 from gauntlet._record.state import RunState
-from gauntlet._text import digest
 from gauntlet._workspace import posix
 
 JOURNAL_FILE = "journal.jsonl"

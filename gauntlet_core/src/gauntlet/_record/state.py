@@ -1,102 +1,14 @@
 """A run's state: a pure fold of its events, each applied in constant time."""
 
-from datetime import datetime
+from functools import singledispatchmethod
 from itertools import chain, groupby
-from typing import Any, Literal
-
-import attrs
+from typing import Literal
 
 from gauntlet import events
-from gauntlet._agents.adapter import Usage
-from gauntlet._drive.step import Evidence
-from gauntlet._errors import StopStatus
-from gauntlet._workspace.git import Revision
-
-StepStatus = Literal["pending", "running", "done", "skipped"] | StopStatus
-
-
-@attrs.frozen
-class Feedback:
-    """Why a step is being done again. `source` is the step that failed, or the person.
-
-    A response adds to the `earlier` feedback that the step had yet to act on.
-    """
-
-    kind: Literal["failure", "rejection", "response"]
-    source: str
-    text: str
-    earlier: "Feedback | None" = None
-
-
-@attrs.define
-class Attempt:
-    """One go at a step, with the worktree at its `start` and at its `end`."""
-
-    started: datetime
-    start: Revision
-    ended: datetime | None = None
-    end: Revision | None = None
-
-
-@attrs.define
-class Memory:
-    """What a step finds again on resume, by key. It is dropped when the step starts afresh."""
-
-    calls: dict[str, Any] = attrs.Factory(dict)
-    replies: dict[str, str] = attrs.Factory(dict)
-    sessions: dict[str, events.SessionOpened] = attrs.Factory(dict)
-    commits: dict[str, str] = attrs.Factory(dict)
-    answers: dict[str, events.Decided] = attrs.Factory(dict)
-    approval: events.Decided | None = None
-
-
-@attrs.define
-class StepState:
-    """One step in one iteration. `label` names the iteration: its item's `id`, or its number."""
-
-    planned: events.PlannedStep
-    iteration: int | None = None
-    label: str | None = None
-    status: StepStatus = "pending"
-    reason: str | None = None
-    note: str = ""
-    details: list[str] = attrs.Factory(list)
-    attempts: list[Attempt] = attrs.Factory(list)
-    evidence: Evidence | None = None
-    first_attempt_of_pass: int = 0
-    routes: int = 0
-    feedback: Feedback | None = None
-    usage: Usage = attrs.Factory(Usage)
-    allowed: int = 0
-    denied: int = 0
-    warnings: list[str] = attrs.Factory(list)
-    memory: Memory = attrs.Factory(Memory)
-
-    @property
-    def id(self) -> str:
-        return self.planned.id
-
-    @property
-    def key(self) -> str:
-        return step_key(self.id, self.iteration)
-
-    @property
-    def title(self) -> str:
-        """The step as people see it, such as `implement[0]`."""
-        return self.id if self.iteration is None else f"{self.id}[{self.iteration}]"
-
-    @property
-    def finished(self) -> bool:
-        return self.status in ("done", "skipped")
-
-    @property
-    def duration_s(self) -> float:
-        """The time spent in attempts that have ended."""
-        return sum((a.ended - a.started).total_seconds() for a in self.attempts if a.ended)
-
-
-def step_key(step_id: str, iteration: int | None) -> str:
-    return step_id if iteration is None else f"{step_id}.{iteration}"
+from gauntlet._contracts.findings import Finding
+from gauntlet._contracts.results import Revision
+from gauntlet._contracts.usage import Usage
+from gauntlet._record.step_state import Attempt, Feedback, StepMemory, StepState, step_key
 
 
 class RunState:
@@ -126,6 +38,8 @@ class RunState:
         self.session_usage: dict[str, Usage] = {}
         self.scripted: set[str] = set()
         self.loops: dict[str, events.LoopEntered] = {}
+        # By the key of the step that failed with them, until a review takes them up.
+        self.findings: dict[str, list[Finding]] = {}
         self.added: list[events.StageAdded] = []
         self._steps = {planned.id: StepState(planned) for planned in start.steps}
 
@@ -188,186 +102,216 @@ class RunState:
         return next(attempts).start.commit
 
     def apply(self, event: events.Event) -> None:
-        self._apply_to_lifecycle(event)
-        self._apply_to_streak(event)
-        self._apply_to_documents(event)
-        self._apply_to_history(event)
-        self._apply_to_steps(event)
-        self._apply_to_memory(event)
+        self._handle(event)
         self.updated = event.at
 
-    def _apply_to_lifecycle(self, event: events.Event) -> None:
-        match event:
-            case events.DriveStarted():
-                self.driver, self.stop = event, None
-            case events.DriveEnded():
-                self.driver = None
-            case events.Stopped():
-                self.stop, self.incomplete_rollback = event, None
-                self.last_commit = event.revision.commit if event.revision else self.last_commit
-            case events.RunEnded():
-                self.ended, self.stop, self.driver = event, None, None
-            case events.RunClosed():
-                self.closed = event
-            case events.WorktreeMoved():
-                self.worktree = event.path
-            case events.StageAdded():
-                self._add_stage(event)
-            case events.RolledBack():
-                self._roll_back(event)
+    @singledispatchmethod
+    def _handle(self, event: events.Event) -> None:
+        """Each kind of event that changes the state has one handler below."""
 
-    def _apply_to_streak(self, event: events.Event) -> None:
-        match event:
-            case events.DriveStarted(unattended=True):
-                self.futile_resumes += 1
-            case events.Stopped():
-                gist = (event.step, event.status, event.reason, event.revision)
-                if gist != self._last_stop:
-                    self.futile_resumes, self.last_progress, self._last_stop = 0, event.at, gist
-            case events.DriveStarted() | events.TurnEnded(reply=str()) | events.StepFinished():
-                self.futile_resumes, self.last_progress = 0, event.at
+    @_handle.register
+    def _drive_started(self, event: events.DriveStarted) -> None:
+        self.driver, self.stop = event, None
+        self._interrupt_running_step()
+        if event.unattended:
+            self.futile_resumes += 1
+        else:
+            self._note_progress(event)
 
-    def _apply_to_documents(self, event: events.Event) -> None:
-        match event:
-            case events.DocumentAdded():
-                self.documents.setdefault(event.name, [])
-            case events.DocumentSynced():
-                self.documents.setdefault(event.name, []).append(event)
-                if event.name in self.start.approved:
-                    self.approved[event.name] = event.hash
-            case events.Decided(kind="approve"):
-                self.approved |= event.documents
-            case events.Decided(kind="accept_artifacts"):
-                self.approved |= {n: h for n, h in event.documents.items() if n in self.approved}
-            case events.Amended():
-                del self.approved[event.name]
-                self._redo(event.redo, None)
-                for step in map(self.step, event.redo):
-                    step.first_attempt_of_pass = len(step.attempts)
+    @_handle.register
+    def _drive_ended(self, _: events.DriveEnded) -> None:
+        self.driver = None
 
-    def _apply_to_history(self, event: events.Event) -> None:
-        match event:
-            case events.Warned():
-                self.warnings.append(event.message)
-                if event.step:
-                    self._steps[event.step].warnings.append(event.message)
-            case events.Committed():
-                self.commits.append(event)
-                self.last_commit = event.sha
-            case events.Decided():
-                self.decisions.append(event)
-            case events.TurnStarted(scripted=True):
-                self.scripted.add(event.profile)
-            case events.TurnEnded():
-                self.usage[event.profile] = self.usage.get(event.profile, Usage()) + event.usage
-                if event.session and event.session_usage:
-                    self.session_usage[event.session] = event.session_usage
+    @_handle.register
+    def _worktree_moved(self, event: events.WorktreeMoved) -> None:
+        self.worktree = event.path
 
-    def _apply_to_steps(self, event: events.Event) -> None:
-        match event:
-            case events.LoopEntered():
-                self._unroll(event)
-            case events.DriveStarted() | events.RunEnded():
-                if self.current and self.current.status == "running":
-                    # Its driver died, at some time after the last event.
-                    self._end(self.current, "interrupted", self.updated, None)
-            case events.StepStarted():
-                step = self.current = self._steps[event.step]
-                step.status, step.reason, step.note, step.details = "running", None, "", []
-                step.attempts.append(Attempt(event.at, event.revision))
-            case events.StepFinished():
-                step = self._steps[event.step]
-                self._end(step, event.status, event.at, event.revision)
-                step.note, step.details, step.feedback = event.note, event.details, None
-                step.evidence = event.evidence
-            case events.Stopped(step=str(key)):
-                step = self._steps[key]
-                self._end(step, event.status, event.at, event.revision)
-                step.reason, step.note, step.details = event.reason, event.message, event.details
-            case events.Routed():
-                step = self._steps[event.step]
-                self._end(step, "failed", event.at, event.revision)
-                step.routes += 1
-                text = "\n".join([event.message, *event.details])
-                self._redo(event.redo, Feedback("failure", step.id, text))
-            case events.Decided(redo=[_, *_]):
-                kind: Literal["rejection", "response"]
-                kind = "rejection" if event.kind == "reject" else "response"
-                earlier = self._steps[event.redo[0]].feedback
-                self._redo(event.redo, Feedback(kind, event.user, event.text, earlier))
-            case events.TurnEnded():
-                step = self._steps[event.step]
-                step.usage += event.usage
-                step.allowed += event.allowed
-                step.denied += event.denied
-
-    def _apply_to_memory(self, event: events.Event) -> None:
-        match event:
-            case events.CallRecorded():
-                self._steps[event.step].memory.calls[event.key] = event.value
-            case events.Committed():
-                self._steps[event.step].memory.commits[event.key] = event.sha
-            case events.SessionOpened():
-                self._steps[event.step].memory.sessions[event.key] = event
-            case events.TurnEnded():
-                memory = self._steps[event.step].memory
-                if event.reply is not None:
-                    memory.replies[event.key] = event.reply
-                if not event.continuable:
-                    memory.sessions.pop(event.key, None)
-            case events.Decided(kind="approve"):
-                self._steps[event.step].memory.approval = event
-            case events.Decided(question=str(question)):
-                self._steps[event.step].memory.answers[question] = event
-            case events.DocumentSynced(source="hand_edit") if self.current:
-                for step in self.leading_to(self.current):
-                    if step.status == "done" and event.name in step.planned.rechecks:
-                        step.status, step.memory = "pending", Memory()
-            case events.Stopped(step=str(key), status="failed") | events.Rewound(step=key):
-                self._steps[key].memory = Memory()
-
-    def _roll_back(self, rollback: events.RolledBack) -> None:
-        """What the steps have spent stays spent."""
-        for step in map(self.step, rollback.redo):
-            self._steps[step.key] = StepState(
-                step.planned, step.iteration, step.label, usage=step.usage
-            )
-        forgotten = set(rollback.redo)
-        self.commits = [commit for commit in self.commits if commit.step not in forgotten]
-        self.current = next(step for step in reversed(self.steps) if step.attempts)
-        self.ended, self.driver, self.incomplete_rollback = None, None, rollback
-        kept = f"what came after it is kept as {rollback.snapshot}"
-        message = f"rolled back to the end of {rollback.phase}; {kept}"
-        self.stop = events.Stopped(
-            at=rollback.at, step=None, status="parked", reason="waiting", message=message
-        )
-
-    def _add_stage(self, stage: events.StageAdded) -> None:
-        self.added.append(stage)
-        self._steps |= {planned.id: StepState(planned) for planned in stage.steps}
+    @_handle.register
+    def _stage_added(self, event: events.StageAdded) -> None:
+        self.added.append(event)
+        self._steps |= {planned.id: StepState(planned) for planned in event.steps}
         self.ended, self.stop = None, None
-        if stage.before:
-            self._redo([stage.before], self._steps[stage.before].feedback)
+        if event.before:
+            self._redo([event.before], self._steps[event.before].feedback)
 
-    def _unroll(self, loop: events.LoopEntered) -> None:
-        for step_id in loop.ids:
-            self.loops[step_id] = loop
-            for iteration, label in enumerate(loop.labels):
+    @_handle.register
+    def _loop_entered(self, event: events.LoopEntered) -> None:
+        for step_id in event.ids:
+            self.loops[step_id] = event
+            for iteration, label in enumerate(event.labels):
                 fresh = StepState(self._steps[step_id].planned, iteration)
                 self._steps.setdefault(fresh.key, fresh).label = label
 
-    def _end(
-        self, step: StepState, status: StepStatus, at: datetime, revision: Revision | None
-    ) -> None:
-        if step.status == "running":
-            step.attempts[-1].ended, step.attempts[-1].end = at, revision
-        step.status = status
+    @_handle.register
+    def _step_started(self, event: events.StepStarted) -> None:
+        self.current = self._steps[event.step]
+        self.current.reset("running")
+        self.current.attempts.append(Attempt(event.at, event.revision))
+
+    @_handle.register
+    def _step_finished(self, event: events.StepFinished) -> None:
+        step = self._steps[event.step]
+        step.end(event.status, event.at, event.revision)
+        step.note, step.details, step.evidence = event.note, event.details, event.evidence
+        step.feedback = None
+        self._note_revision(event.revision)
+        self._note_progress(event)
+
+    @_handle.register
+    def _stopped(self, event: events.Stopped) -> None:
+        self.stop, self.incomplete_rollback = event, None
+        self._note_revision(event.revision)
+        summary = (event.step, event.status, event.reason, event.revision)
+        if summary != self._last_stop:
+            self._last_stop = summary
+            self._note_progress(event)
+        if event.step:
+            step = self._steps[event.step]
+            step.end(event.status, event.at, event.revision)
+            step.reason, step.note, step.details = event.reason, event.message, event.details
+            if event.status == "failed":
+                step.memory = StepMemory()
+            if event.findings:
+                self.findings[event.step] = event.findings
+
+    @_handle.register
+    def _routed(self, event: events.Routed) -> None:
+        step = self._steps[event.step]
+        step.end("failed", event.at, event.revision)
+        step.routes += 1
+        self._note_revision(event.revision)
+        self._redo(
+            event.redo, Feedback("failure", step.id, "\n".join([event.message, *event.details]))
+        )
+        if event.findings:
+            self.findings[event.step] = event.findings
+
+    @_handle.register
+    def _findings_taken(self, _: events.FindingsTaken) -> None:
+        self.findings = {}
+
+    @_handle.register
+    def _rewound(self, event: events.Rewound) -> None:
+        self._steps[event.step].memory = StepMemory()
+
+    @_handle.register
+    def _rolled_back(self, event: events.RolledBack) -> None:
+        for step in map(self.step, event.redo):
+            # What the steps have spent stays spent.
+            fresh = StepState(step.planned, step.iteration, step.label, usage=step.usage)
+            self._steps[step.key] = fresh
+            self.findings.pop(step.key, None)
+        forgotten = set(event.redo)
+        self.commits = [commit for commit in self.commits if commit.step not in forgotten]
+        self.current = next(step for step in reversed(self.steps) if step.attempts)
+        self.ended, self.driver, self.incomplete_rollback = None, None, event
+        kept = f"what came after it is kept as {event.snapshot}"
+        message = f"rolled back to the end of {event.phase}; {kept}"
+        self.stop = events.Stopped(
+            at=event.at, step=None, status="parked", reason="waiting", message=message
+        )
+
+    @_handle.register
+    def _decided(self, event: events.Decided) -> None:
+        self.decisions.append(event)
+        if event.redo:
+            kind: Literal["rejection", "response"]
+            kind = "rejection" if event.kind == "reject" else "response"
+            earlier = self._steps[event.redo[0]].feedback
+            self._redo(event.redo, Feedback(kind, event.user, event.text, earlier))
+        memory = self._steps[event.step].memory
+        if event.kind == "approve":
+            self.approved |= event.documents
+            memory.approval = event
+        elif event.question:
+            memory.answers[event.question] = event
+        if event.kind == "accept_artifacts":
+            self.approved |= {n: h for n, h in event.documents.items() if n in self.approved}
+
+    @_handle.register
+    def _call_recorded(self, event: events.CallRecorded) -> None:
+        self._steps[event.step].memory.calls[event.key] = event.value
+
+    @_handle.register
+    def _turn_started(self, event: events.TurnStarted) -> None:
+        if event.scripted:
+            self.scripted.add(event.profile)
+
+    @_handle.register
+    def _session_opened(self, event: events.SessionOpened) -> None:
+        self._steps[event.step].memory.sessions[event.key] = event
+
+    @_handle.register
+    def _turn_ended(self, event: events.TurnEnded) -> None:
+        self.usage[event.profile] = self.usage.get(event.profile, Usage()) + event.usage
+        if event.session and event.session_usage:
+            self.session_usage[event.session] = event.session_usage
+        step = self._steps[event.step]
+        step.usage += event.usage
+        step.allowed += event.allowed
+        step.denied += event.denied
+        if event.reply is not None:
+            step.memory.replies[event.key] = event.reply
+            self._note_progress(event)
+        if not event.continuable:
+            step.memory.sessions.pop(event.key, None)
+
+    @_handle.register
+    def _committed(self, event: events.Committed) -> None:
+        self.commits.append(event)
+        self.last_commit = event.sha
+        self._steps[event.step].memory.commits[event.key] = event.sha
+
+    @_handle.register
+    def _document_added(self, event: events.DocumentAdded) -> None:
+        self.documents.setdefault(event.name, [])
+
+    @_handle.register
+    def _document_synced(self, event: events.DocumentSynced) -> None:
+        self.documents.setdefault(event.name, []).append(event)
+        if event.name in self.start.approved:
+            self.approved[event.name] = event.hash
+        if event.source == "hand_edit" and self.current:
+            for step in self.leading_to(self.current):
+                if step.status == "done" and event.name in step.planned.rechecks:
+                    step.status, step.memory = "pending", StepMemory()
+
+    @_handle.register
+    def _amended(self, event: events.Amended) -> None:
+        del self.approved[event.name]
+        self._redo(event.redo, None)
+        for step in map(self.step, event.redo):
+            step.first_attempt_of_pass = len(step.attempts)
+
+    @_handle.register
+    def _warned(self, event: events.Warned) -> None:
+        self.warnings.append(event.message)
+        if event.step:
+            self._steps[event.step].warnings.append(event.message)
+
+    @_handle.register
+    def _run_ended(self, event: events.RunEnded) -> None:
+        self.ended, self.stop, self.driver = event, None, None
+        self._interrupt_running_step()
+
+    @_handle.register
+    def _run_closed(self, event: events.RunClosed) -> None:
+        self.closed = event
+
+    def _note_progress(self, event: events.Event) -> None:
+        self.futile_resumes, self.last_progress = 0, event.at
+
+    def _note_revision(self, revision: Revision | None) -> None:
         if revision:
             self.last_commit = revision.commit
 
+    def _interrupt_running_step(self) -> None:
+        """A step that is still running lost its driver, at some time after the last event."""
+        if self.current and self.current.status == "running":
+            self.current.end("interrupted", self.updated, None)
+
     def _redo(self, keys: list[str], feedback: Feedback | None) -> None:
-        for key in keys:
-            step = self._steps[key]
-            step.status, step.reason, step.note, step.details = "pending", None, "", []
-            step.memory = Memory()
+        for step in map(self.step, keys):
+            step.reset("pending")
+            step.memory = StepMemory()
         self._steps[keys[0]].feedback = feedback

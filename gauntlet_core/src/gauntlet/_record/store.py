@@ -13,16 +13,16 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from gauntlet._errors import GauntletError
-from gauntlet._places import common_git_folder, data_folder, own_git_folder, state_folder
-from gauntlet._record.run import JOURNAL_FILE, process_tag
-from gauntlet._text import digest, display_path, read_text, write_text
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.text import digest, display_path, read_text, suggest, write_text
+from gauntlet._record.run import JOURNAL_FILE, Run, process_tag
 from gauntlet._workspace import posix
 from gauntlet._workspace.git import Git
+from gauntlet._workspace.paths import common_git_folder, data_folder, own_git_folder, state_folder
 
 _ACTIVE_RUN_FILE = "active-run.txt"
 _LOCK_FILE = ".driving.lock"
-_NOT_FOR_GIT = (".gitignore", _LOCK_FILE, _ACTIVE_RUN_FILE, "PR.md")
+_NOT_FOR_GIT = (".gitignore", _LOCK_FILE, _ACTIVE_RUN_FILE)
 _NAME = re.compile(r"(?!.*\.\.)(?!.*\.lock$)\w([\w.-]{0,62}[\w-])?")
 
 
@@ -37,12 +37,15 @@ def check_name(name: str, what: str) -> str:
 
 
 def private_folder(root: Path) -> Path:
-    """A slug that has a folder here, in the user's state folder, leaves nothing in the tree."""
+    # Released versions have stored runs under this name.
     return state_folder() / "reviews" / digest(str(root))[-12:]
 
 
 class RunStore:
-    """The runs of the checkout `root`, whose documents are under `run_root`."""
+    """The runs of the checkout `root`, whose documents are under `run_root`.
+
+    A slug that has a folder in `private_folder` instead leaves nothing in the checkout.
+    """
 
     def __init__(self, root: Path, run_root: str) -> None:
         self._root = root
@@ -50,7 +53,7 @@ class RunStore:
         self._private_documents = private_folder(root)
         # Branches belong to all of a repository's checkouts, and so do the runs that make them.
         self._records = common_git_folder(root) / "gauntlet" / "runs"
-        self._private_records = own_git_folder(root) / "gauntlet" / "reviews"
+        self._private_records = own_git_folder(root) / "gauntlet" / "private"
 
     def slug_folder(self, slug: str) -> Path:
         """Where a slug's documents are, and a link to each of its records."""
@@ -77,6 +80,21 @@ class RunStore:
             folders.values(),
             key=lambda run: (run.name != active, -(run / JOURNAL_FILE).stat().st_mtime_ns),
         )
+
+    def find_run(self, slug: str) -> Run | None:
+        folders = self.run_folders(slug)
+        return Run(self._root, folders[0]) if folders else None
+
+    def open_run(self, slug: str) -> Run:
+        if run := self.find_run(slug):
+            # The person may have meant to delete the folder of a run that is over.
+            if not run.state.closed or self.slug_folder(slug).exists():
+                self.restore_links(slug)
+            return run
+        slugs = self.slugs()
+        if slugs and not self.slug_folder(slug).exists():
+            raise GauntletError(f"{slug!r} has no run; {suggest(slug, slugs)}")
+        raise GauntletError(f"{slug!r} has no run; start one with `gauntlet run {slug}`")
 
     def set_active(self, slug: str, run_id: str | None) -> None:
         for place in (self.records(slug), self.slug_folder(slug)):
@@ -109,10 +127,6 @@ class RunStore:
         # A virtual environment's scripts cannot have a space in their first line.
         name = re.sub(r"[^\w.-]", "-", self._root.name)[:40]
         return top / f"{name}-{digest(str(self._root))[-8:]}"
-
-    def kept(self, slug: str, run_id: str) -> Path:
-        """For a closed run's ignored files. They may hold secrets, which no record does."""
-        return state_folder() / "kept" / self.trees.name / slug / run_id
 
     def unused_worktree(self, slug: str, run_id: str) -> Path:
         """A repository that once had this one's path may have left a tree of the same name."""

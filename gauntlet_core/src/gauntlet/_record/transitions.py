@@ -5,7 +5,8 @@ from typing import Literal
 
 import attrs
 
-from gauntlet._record.state import RunState, StepState
+from gauntlet._record.state import RunState
+from gauntlet._record.step_state import StepState
 
 ActionKind = Literal["observe", "decide", "control", "recover"]
 

@@ -1,1 +1,1 @@
-"""Where a run works: git, its worktree, its documents and child processes."""
+"""Git, working trees and processes. Nothing here knows about runs."""

@@ -13,10 +13,11 @@ from typing import cast
 
 import attrs
 
-from gauntlet._errors import GauntletError
-from gauntlet._places import EXCLUDE_FILE, own_git_folder
-from gauntlet._text import one_line, printable
-from gauntlet._workspace.patience import Patience, SigningError
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.results import Revision
+from gauntlet._contracts.text import one_line, printable
+from gauntlet._workspace.git_wait import GitTimeouts, SigningError
+from gauntlet._workspace.paths import EXCLUDE_FILE, common_git_folder, own_git_folder
 
 # Housekeeping is left to the user's own git, where no step waits for it and no stop kills it.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "maintenance.auto=false")
@@ -47,29 +48,12 @@ class Identity:
 ENGINE = Identity(name="Gauntlet Engine", email="engine@gauntlet.local")
 
 
-@attrs.frozen
-class Revision:
-    """The exact content of a working tree: its commit and, if it is dirty, a git `tree` of it."""
-
-    commit: str
-    tree: str | None = None
-
-    @property
-    def dirty(self) -> bool:
-        return self.tree is not None
-
-    @property
-    def treeish(self) -> str:
-        """A name by which git can compare this content with other."""
-        return self.tree or self.commit
-
-
 class Git:
     """One working tree of a repository. `env` is added for each command."""
 
     def __init__(self, path: Path, env: Mapping[str, str] | None = None) -> None:
         self.path = path
-        self.patience = Patience()
+        self.timeouts = GitTimeouts()
         self._env = env or {}
         self._trees: dict[str, str] = {}
         self._look_s = 0.0
@@ -85,7 +69,7 @@ class Git:
     def at(self, path: Path) -> "Git":
         """Another working tree, whose commands run as this one's do."""
         other = Git(path, self._env)
-        other.patience = self.patience
+        other.timeouts = self.timeouts
         return other
 
     def query(self, *args: str) -> str | None:
@@ -104,9 +88,19 @@ class Git:
         ref = self.query("symbolic-ref", "--quiet", "HEAD")
         return ref and ref.removeprefix("refs/heads/")
 
-    def internal_path(self, name: str) -> Path:
-        """Where git keeps this working tree's own file `name`."""
-        return self.path / self("rev-parse", "--git-path", name)
+    def contains(self, commit: str, ancestor: str) -> bool:
+        """Whether `ancestor` is `commit`, or is in its history."""
+        return self.query("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    @property
+    def own_folder(self) -> Path:
+        """Where git keeps this working tree's index and HEAD."""
+        return own_git_folder(self.path)
+
+    @property
+    def common_folder(self) -> Path:
+        """Where git keeps what all the working trees of the repository share."""
+        return common_git_folder(self.path)
 
     def revision(self) -> Revision:
         """What the working tree holds now, with untracked files and without ignored ones."""
@@ -148,7 +142,7 @@ class Git:
         return Identity(name=name, email=email) if name and email else None
 
     @cached_property
-    def signs(self) -> bool:
+    def _signs(self) -> bool:
         return self.query("config", "--bool", "commit.gpgSign") == "true"
 
     def commit_env(self, author: Identity) -> dict[str, str]:
@@ -183,11 +177,18 @@ class Git:
         index = self.commit_tree(self.query("write-tree") or f"{head}^{{tree}}", head)
         self("update-ref", ref, self.commit_tree(self._write_working_tree(), head, index))
 
-    def commit_tree(self, tree: str, *parents: str) -> str:
-        """A commit that is on no branch, and that no hook or signer sees."""
+    def commit_tree(
+        self, tree: str, *parents: str, message: str = "Snapshot", author: Identity | None = None
+    ) -> str:
+        """Make a commit that is on no branch and that no hook sees, and return it.
+
+        With an `author`, it is signed if the user's commits are. Otherwise it is Gauntlet's.
+        """
         links = [word for parent in parents for word in ("-p", parent)]
-        env = ENGINE.as_env("AUTHOR") | ENGINE.as_env("COMMITTER")
-        return self("commit-tree", "--no-gpg-sign", "-m", "Snapshot", *links, tree, env=env)
+        signing = "--gpg-sign" if author and self._signs else "--no-gpg-sign"
+        own = ENGINE.as_env("AUTHOR") | ENGINE.as_env("COMMITTER")
+        env = self.commit_env(author) if author else own
+        return self("commit-tree", signing, "-m", message, *links, tree, env=env)
 
     def restore(self, revision: Revision) -> None:
         """Make the working tree hold exactly `revision`. Take a snapshot first."""
@@ -198,10 +199,6 @@ class Git:
             self("read-tree", "--reset", "-u", revision.tree)
             self("reset", "--quiet")
 
-    @cached_property
-    def _index(self) -> Path:
-        return self.internal_path("index")
-
     def _commit(self, message: str, author: Identity, options: Sequence[str]) -> None:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
             file.write(printable(message))
@@ -211,7 +208,7 @@ class Git:
 
     def _write_working_tree(self) -> str:
         with tempfile.TemporaryDirectory() as folder:
-            env = {"GIT_INDEX_FILE": shutil.copy2(self._index, f"{folder}/index")}
+            env = {"GIT_INDEX_FILE": shutil.copy2(self.own_folder / "index", f"{folder}/index")}
             self._add_what_git_can(env)
             return self("write-tree", env=env)
 
@@ -231,7 +228,7 @@ class Git:
 
         # Without a ceiling, a worktree that lost its `.git` would be taken for the user's checkout.
         ceiling = {"GIT_CEILING_DIRECTORIES": os.fspath(self.path.parent)}
-        excludes = own_git_folder(self.path) / EXCLUDE_FILE
+        excludes = self.own_folder / EXCLUDE_FILE
         own = ("-c", f"core.excludesFile={excludes}") if excludes.exists() else ()
         started = git.Git(self.path).execute(
             ["git", *_SETTINGS, *own, *args],
@@ -240,9 +237,9 @@ class Git:
         )
         process = cast("subprocess.Popen[bytes]", started.proc)
         with process:
-            streams = self.patience.wait(process, _command(args))
+            streams = self.timeouts.wait(process, _command(args))
         output, errors = (os.fsdecode(stream).removesuffix("\n") for stream in streams)
-        if process.returncode != 0 and _SIGNING_FAILED.search(errors) and self.signs:
+        if process.returncode != 0 and _SIGNING_FAILED.search(errors) and self._signs:
             raise SigningError(f"failed ({one_line(errors, 200)})")
         return process.returncode, output, errors
 

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 
 import attrs
 
-from gauntlet._workspace.git import ENGINE, Git, GitError, Revision
+from gauntlet._contracts.results import Revision
+from gauntlet._workspace.git import ENGINE, Git, GitError
 from gauntlet._workspace.scratch import ScratchTrees
 from gauntlet._workspace.tree import NO_HOOKS
 
@@ -14,22 +15,18 @@ _OPTIONS = ("--quiet", "--no-ff", "--no-commit", "--no-autostash", "--no-verify-
 
 
 @attrs.frozen
-class Trial:
+class TrialMerge:
     """The git `tree` that a merge gives. In it, the files in `conflicts` have git's markers."""
 
     tree: str
     conflicts: list[str]
 
 
-def descends(git: Git, commit: str, ancestor: str) -> bool:
-    return git.query("merge-base", "--is-ancestor", ancestor, commit) is not None
-
-
 class Merger:
     def __init__(self, checkout: Git, scratch: ScratchTrees) -> None:
         self._git = checkout
         self._scratch = scratch
-        self._trials: dict[tuple[object, ...], Trial] = {}
+        self._trials: dict[tuple[object, ...], TrialMerge] = {}
 
     def trial(
         self,
@@ -39,7 +36,7 @@ class Merger:
         earlier_bases: Sequence[str],
         work_wins: Collection[str],
         landing: bool = False,
-    ) -> Trial:
+    ) -> TrialMerge:
         """Merge `base` into `work`, or the other way for a `landing`.
 
         `earlier_bases` are those that the work is built on. In the paths `work_wins`, a conflict is
@@ -47,17 +44,17 @@ class Merger:
         """
         key = (work, base, landing)
         if key not in self._trials:
-            if earlier_bases and not descends(self._git, base, earlier_bases[-1]):
+            if earlier_bases and not self._git.contains(base, earlier_bases[-1]):
                 # The base was rewritten. Seen as a child of the old one, what it dropped stays so.
                 base = self._git.commit_tree(f"{base}^{{tree}}", earlier_bases[-1])
             ours, theirs = (base, work) if landing else (work, base)
             self._trials[key] = self._merge(ours, theirs, work, work_wins)
         return self._trials[key]
 
-    def _merge(self, ours: str, theirs: str, work: str, work_wins: Collection[str]) -> Trial:
+    def _merge(self, ours: str, theirs: str, work: str, work_wins: Collection[str]) -> TrialMerge:
         for later, earlier in ((ours, theirs), (theirs, ours)):
-            if descends(self._git, later, earlier):
-                return Trial(self._git.content(Revision(later)), [])
+            if self._git.contains(later, earlier):
+                return TrialMerge(self._git.content(Revision(later)), [])
         with self._scratch.take(Revision(ours)) as tree:
             git, conflicts = tree.git, []
             try:
@@ -69,4 +66,6 @@ class Merger:
                 if settled := [name for name in conflicts if name in work_wins]:
                     git(*NO_HOOKS, "checkout", work, "--", *settled)
                 git("add", "--sparse", "--update")
-            return Trial(git("write-tree"), [name for name in conflicts if name not in work_wins])
+            return TrialMerge(
+                git("write-tree"), [name for name in conflicts if name not in work_wins]
+            )

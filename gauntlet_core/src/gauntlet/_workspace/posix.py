@@ -8,10 +8,9 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import psutil
@@ -69,22 +68,7 @@ def tagged(env: Mapping[str, str], tag: str) -> dict[str, str]:
     return {**env, TAGS: f"{env.get(TAGS, '')} {tag}".strip()}
 
 
-def spawn(
-    command: str | Sequence[str], cwd: Path, env: Mapping[str, str], stdin: IO[bytes]
-) -> subprocess.Popen[bytes]:
-    """Start a command, through the shell if it is a string, in a process group of its own."""
-    return subprocess.Popen(
-        _through_shell(command, env) if isinstance(command, str) else command,
-        cwd=cwd,
-        env=env,
-        stdin=stdin,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    )
-
-
-def _through_shell(command: str, env: Mapping[str, str]) -> list[str]:
+def shell_arguments(command: str, env: Mapping[str, str]) -> list[str]:
     """macOS hides the environment of its own programs, such as `sh`, but not their arguments.
 
     So there a parent shell shows the tags as its name, and `exit` keeps it from being replaced.

@@ -1,36 +1,25 @@
-"""Supervised child processes: output streamed by line, and a time-out that ends the whole tree."""
+"""Running a command to its end, with its output read by line and with time limits."""
 
 import subprocess
 import tempfile
-import uuid
+import threading
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from weakref import WeakSet
 
 import attrs
 
-from gauntlet._errors import GauntletError
+from gauntlet._contracts.results import ProcessResult
 from gauntlet._workspace import posix
 from gauntlet._workspace.deadline import Deadline
+from gauntlet._workspace.executor import Command, Executor, HostExecutor
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 TAIL_LINES = 200
 _TAIL_LINE_CHARS = 1000
 
 OnLine = Callable[[str], None]
-
-
-@attrs.frozen
-class ProcessResult:
-    """`exit_code` is None after a time-out. `tail` is the last 200 lines that went to the log."""
-
-    exit_code: int | None
-    tail: tuple[str, ...]
-
-    @property
-    def timed_out(self) -> bool:
-        return self.exit_code is None
 
 
 class _Lines:
@@ -58,66 +47,83 @@ class _Lines:
         self._on_line(line.removesuffix("\r"))
 
 
-def run_process(
-    command: str | Sequence[str],
-    *,
-    cwd: Path,
-    env: Mapping[str, str],
-    stdin: str = "",
-    deadline: Deadline,
-    silence: Deadline | None = None,
-    on_stdout: OnLine | None = None,
-    log: OnLine = lambda _: None,
-) -> ProcessResult:
-    """Run a command to its end, and with it whatever it left running.
+class ProcessRunner:
+    """Runs commands with an executor, and knows how long those under way may still take.
 
-    A string goes through the shell. Stderr goes to `log`, and so does stdout unless `on_stdout`
-    takes it. Any output restarts the deadline `silence`.
+    A time limit gives back at most `suspend_credit_s` of the time for which the machine slept.
     """
-    tail: deque[str] = deque(maxlen=TAIL_LINES)
 
-    def keep(line: str) -> None:
-        tail.append(line if len(line) <= _TAIL_LINE_CHARS else _shortened(line))
-        log(line)
+    def __init__(self, executor: Executor, suspend_credit_s: float = 0) -> None:
+        self._executor = executor
+        self._suspend_credit_s = suspend_credit_s
+        self._deadlines: WeakSet[Deadline] = WeakSet()
+        self._lock = threading.Lock()
 
-    if isinstance(command, str) and on_stdout is None:
-        # Only one pipe keeps the order in which the two streams were written.
-        command = f"exec 2>&1; {command}"
-    streams = _Lines(on_stdout or keep), _Lines(keep)
-    tag = uuid.uuid4().hex
-    process = _start(command, cwd, posix.tagged(env, tag), stdin)
-    silence = silence or Deadline(None)
-    silence.restart()
-    exit_code = None
-    with process:
-        try:
-            exit_code = _pump(process, streams, deadline, silence)
-        finally:
-            posix.end_tagged(tag, process.pid if exit_code is None else None)
-            posix.kill_group(process.pid)
-        if exit_code is None:
-            _pump(process, streams, Deadline(1), Deadline(None))
-    for stream in streams:
-        stream.close()
-    return ProcessResult(exit_code, tuple(tail))
+    def deadline(self, seconds: float | None) -> Deadline:
+        deadline = Deadline(seconds, self._suspend_credit_s)
+        with self._lock:
+            self._deadlines.add(deadline)
+        return deadline
+
+    def time_left_s(self) -> float | None:
+        """The least time that any deadline has left, or None if nothing is being waited for."""
+        with self._lock:
+            left = [deadline.peek() for deadline in self._deadlines]
+        return min((seconds for seconds in left if seconds is not None), default=None)
+
+    def run(
+        self,
+        command: Command,
+        *,
+        deadline: Deadline,
+        stdin: str = "",
+        silence_s: float | None = None,
+        on_stdout: OnLine | None = None,
+        log: OnLine = lambda _: None,
+    ) -> ProcessResult:
+        """Run a command until it exits, `deadline` passes, or it is silent for `silence_s`.
+
+        Its errors go to `log`, and so does its output unless `on_stdout` takes that.
+        """
+        tail: deque[str] = deque(maxlen=TAIL_LINES)
+
+        def keep(line: str) -> None:
+            tail.append(line if len(line) <= _TAIL_LINE_CHARS else _shortened(line))
+            log(line)
+
+        if isinstance(command.args, str) and on_stdout is None:
+            # Only one pipe keeps the order in which the two streams were written.
+            command = attrs.evolve(command, args=f"exec 2>&1; {command.args}")
+        streams = _Lines(on_stdout or keep), _Lines(keep)
+        # A file, unlike a pipe, cannot block on a child that does not read.
+        with tempfile.TemporaryFile() as file:
+            file.write(stdin.encode(errors="replace"))
+            file.seek(0)
+            with self._executor.start(attrs.evolve(command, stdin=file)) as process:
+                silence = Deadline(silence_s, self._suspend_credit_s)
+                exit_code = _pump(process, streams, deadline, silence)
+                if exit_code is None:
+                    # What a command prints as it is ended often shows where it hung.
+                    posix.end_family(process.pid)
+                    _pump(process, streams, Deadline(1), Deadline(None))
+        for stream in streams:
+            stream.close()
+        return ProcessResult(exit_code, tuple(tail))
+
+
+def run_command(
+    command: Command, *, timeout_s: float | None = None, executor: Executor | None = None
+) -> ProcessResult:
+    """Run a command outside any run, by default on the host, and return how it ended.
+
+    It is ended after `timeout_s`. Raises `GauntletError` if it cannot start.
+    """
+    return ProcessRunner(executor or HostExecutor()).run(command, deadline=Deadline(timeout_s))
 
 
 def _shortened(line: str) -> str:
     """Cut between words, as half of a secret would no longer be recognised as one."""
     return line[:_TAIL_LINE_CHARS].rpartition(" ")[0] + " …"
-
-
-def _start(
-    command: str | Sequence[str], cwd: Path, env: Mapping[str, str], stdin: str
-) -> subprocess.Popen[bytes]:
-    # A file, unlike a pipe, cannot block on a child that does not read.
-    with tempfile.TemporaryFile() as file:
-        file.write(stdin.encode(errors="replace"))
-        file.seek(0)
-        try:
-            return posix.spawn(command, cwd, env, file)
-        except OSError as error:
-            raise GauntletError(f"cannot start {error.filename}: {error.strerror}") from None
 
 
 def _pump(

@@ -1,58 +1,78 @@
-"""The scratch tree, in which anything may be tried: git resets it between uses.
+"""The scratch tree, in which anything may be tried, as git resets it between uses.
 
-It keeps its path and what its set-up made, so the cost of a use follows the size of the change.
+It keeps its path and what was installed in it, so a use costs only as much as the change is large.
 """
 
+import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import attrs
 
-from gauntlet._workspace import dependencies
-from gauntlet._workspace.git import GitError, Revision
-from gauntlet._workspace.made import Made, pattern_for
-from gauntlet._workspace.tree import NO_HOOKS, Tree, delete
+from gauntlet._contracts.results import Revision
+from gauntlet._workspace.git import Git, GitError
+from gauntlet._workspace.tree import NO_HOOKS, Tree, ignore_pattern
 
-SUFFIX = ".scratch"
+_SUFFIX = ".scratch"
 
 
 @attrs.frozen
-class Copy:
-    """`tree` is a scratch tree. `home` is an empty folder for files of this one use.
+class ScratchTree:
+    """A scratch tree that is ready for use, at the path `tree`.
 
-    `left_out` are the paths that git ignores in the worktree, and that it lacks.
+    `home` is an empty folder outside it, for files of this one use.
     """
 
     tree: Path
     home: Path
-    left_out: list[str]
-    _original: Path
+    _worktree: Git
     _is_secret: Callable[[str, str], bool]
 
+    @property
+    def left_out(self) -> list[str]:
+        """The paths that git ignores in the worktree, and that this tree does not have."""
+        return [name for name in self._worktree.ignored() if not (self.tree / name).exists()]
+
     def isolated(self, env: Mapping[str, str]) -> dict[str, str]:
-        """`env` without its secrets, and pointing at this tree in place of the worktree."""
-        kept = {name: value for name, value in env.items() if not self._is_secret(name, value)}
-        for name in kept.keys() & {"PWD", "GAUNTLET_REPO_ROOT", "PYTHONPATH"}:
-            kept[name] = kept[name].replace(str(self._original), str(self.tree))
-        return kept
+        """Return `env` without its secrets, and with this tree in place of the worktree."""
+        worktree = re.compile(rf"{re.escape(str(self._worktree.path))}(?![^/:])")
+        return {
+            name: worktree.sub(lambda _: str(self.tree), value)
+            for name, value in env.items()
+            if not self._is_secret(name, value)
+        }
+
+
+@attrs.frozen
+class KeptPaths:
+    """What a reset leaves in a scratch tree.
+
+    `paths` are kept with all that is in them, and so is any ignored file or folder that has one of
+    the `names`. The `folders` are emptied, but not removed.
+    """
+
+    paths: Sequence[str] = ()
+    names: Sequence[str] = ()
+    folders: Sequence[str] = ()
 
 
 class ScratchTrees:
-    """A run has one, and another for each use that overlaps with others."""
+    """A run has one scratch tree, and another for each use that overlaps with others."""
 
-    def __init__(self, worktree: Tree) -> None:
+    def __init__(self, worktree: Tree, kept: Callable[[Tree], Sequence[KeptPaths]]) -> None:
         self._worktree = worktree
+        self._kept = kept
         self._in_use: set[Path] = set()
         self._lock = threading.Lock()
 
     @contextmanager
     def take(self, revision: Revision) -> Iterator[Tree]:
-        """One that holds `revision`, and of other files only what its set-up made."""
+        """Reserve a scratch tree, and reset it to `revision`."""
         with self._lock:
-            suffixes = (f"{SUFFIX}-{number}" if number > 1 else SUFFIX for number in count(1))
+            suffixes = (f"{_SUFFIX}-{number}" if number > 1 else _SUFFIX for number in count(1))
             trees = map(self._worktree.beside, suffixes)
             tree = next(tree for tree in trees if tree.path not in self._in_use)
             self._in_use.add(tree.path)
@@ -66,43 +86,26 @@ class ScratchTrees:
         target = revision.commit
         if revision.tree:
             target = self._worktree.git.commit_tree(revision.tree, revision.commit)
-        if not (tree.present and _restored(tree, target)):
+        if not (tree.present and self._check_out(tree, target)):
             tree.create("--detach", target, hooks=False)
             tree.claim()
         if revision.tree:
             tree.git(*NO_HOOKS, "reset", "--quiet", "--soft", revision.commit)
 
-    def furnish(self, tree: Tree, is_secret: Callable[[str, str], bool]) -> Copy:
-        """Lend it the packages that were installed in the worktree by other means than set-up."""
-        own, left_out = Made.load(tree).paths, []
-        for name in self._worktree.git.ignored():
-            source, target = self._worktree.path / name, tree.path / name
-            lendable = source.name in dependencies.LENDABLE_FOLDERS and source.is_dir()
-            if lendable and name.rstrip("/") not in own and target.parent.is_dir():
-                delete(target)
-                dependencies.lend(source, target)
-            elif not target.exists():
-                left_out.append(name)
-        home = tree.path.with_name(f"{tree.path.name}.home")
-        delete(home)
-        home.mkdir()
-        return Copy(tree.path, home, left_out, self._worktree.path, is_secret)
-
-
-def _restored(tree: Tree, commit: str) -> bool:
-    """False if what was tried there has broken it."""
-    made = Made.load(tree)
-    kept = [*dependencies.FOLDERS, *map(pattern_for, made.paths)]
-    try:
-        tree.claim()
-        tree.unlock()
-        checkout = ("checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach")
-        tree.git(*NO_HOOKS, *checkout, commit)
-        tree.git("clean", "--quiet", "-ffd")
-        # Any other ignored file could make a test pass that fails for whoever checks it out.
-        tree.git("clean", "--quiet", "-ffdx", *(f"--exclude={pattern}" for pattern in kept))
-        for name in made.folders:
-            (tree.path / name).mkdir(parents=True, exist_ok=True)
-    except (GitError, OSError):
-        return False
-    return True
+    def _check_out(self, tree: Tree, commit: str) -> bool:
+        """Return False if an earlier use has broken the tree."""
+        kept = self._kept(tree)
+        patterns = [p for each in kept for p in (*each.names, *map(ignore_pattern, each.paths))]
+        try:
+            tree.claim()
+            tree.unlock()
+            checkout = ("checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach")
+            tree.git(*NO_HOOKS, *checkout, commit)
+            tree.git("clean", "--quiet", "-ffd")
+            # Any other ignored file could make a test pass that fails for whoever checks it out.
+            tree.git("clean", "--quiet", "-ffdx", *(f"--exclude={each}" for each in patterns))
+            for name in (name for each in kept for name in each.folders):
+                (tree.path / name).mkdir(parents=True, exist_ok=True)
+        except (GitError, OSError):
+            return False
+        return True

@@ -1,18 +1,22 @@
 """A working tree that Gauntlet has added to the user's repository, and may remove."""
 
 import os
+import re
 import shutil
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
-from gauntlet._places import OWNER_FILE, common_git_folder, own_git_folder
-from gauntlet._text import read_text, write_text
+from gauntlet._contracts.text import read_text, write_text
 from gauntlet._workspace.git import Git
+from gauntlet._workspace.paths import EXCLUDE_FILE, OWNER_FILE, common_git_folder, own_git_folder
 
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
 class Tree:
+    """A run's worktree or scratch tree, at `path`. `git` runs there, `checkout` in the user's."""
+
     def __init__(self, checkout: Git, path: Path) -> None:
         self.path = path
         self.git = checkout.at(path)
@@ -43,6 +47,24 @@ class Tree:
     def own_file(self, name: str) -> Path:
         """A file beside the tree's index and HEAD, which goes when the tree does."""
         return self._registry / own_git_folder(self.path).name / name
+
+    def exclude(self, names: Iterable[str]) -> None:
+        """Have Gauntlet's git ignore exactly these paths in this tree, beside what git ignores."""
+        file = self.own_file(EXCLUDE_FILE)
+        if not (patterns := [ignore_pattern(name) for name in names]):
+            file.unlink(missing_ok=True)
+            return
+        # The file takes the place of the user's own, and so begins with that.
+        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        chosen = self.checkout.query("config", "--type=path", "core.excludesFile")
+        users_file = Path(chosen) if chosen else settings / "git" / "ignore"
+        users_own = users_file.read_bytes() if users_file.is_file() else b""
+        file.write_bytes(users_own + os.fsencode("\n".join(["", *patterns, ""])))
+
+    def delete(self, name: str) -> None:
+        """Remove a file, link or folder from the tree, but never by way of a link out of it."""
+        if (self.path / name).parent.resolve().is_relative_to(self.path):
+            delete(self.path / name)
 
     def create(self, *target: str, hooks: bool) -> None:
         """Check out a branch, or `--detach` and a commit. It is `present` once it is claimed."""
@@ -92,6 +114,11 @@ class Tree:
         files = self._registry.glob("*/gitdir")
         links = {file.parent: Path(read_text(file).strip()) for file in files}
         return {entry: link.parent for entry, link in links.items() if len(link.parts) > 2}
+
+
+def ignore_pattern(name: str) -> str:
+    """The line by which git ignores this one path."""
+    return "/" + re.sub(r"([][*?\\ ])", r"\\\1", name).replace("\n", "?")
 
 
 def delete(path: Path) -> None:

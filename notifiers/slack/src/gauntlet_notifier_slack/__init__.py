@@ -3,6 +3,6 @@
 import gauntlet
 
 
-@gauntlet.hookimpl(optionalhook=True)
+@gauntlet.hookimpl
 def gauntlet_notifiers() -> dict[str, str]:
     return {"slack": "gauntlet_notifier_slack.channel:send"}

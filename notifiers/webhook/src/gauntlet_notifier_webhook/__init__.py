@@ -3,6 +3,6 @@
 import gauntlet
 
 
-@gauntlet.hookimpl(optionalhook=True)
+@gauntlet.hookimpl
 def gauntlet_notifiers() -> dict[str, str]:
     return {"webhook": "gauntlet_notifier_webhook.channel:send"}

@@ -55,23 +55,6 @@ class NotifySettings:
     quota_denials_before_escalation: int = attrs.field(default=6, validator=attrs.validators.ge(1))
 
 
-class _Hooks:
-    @staticmethod
-    @gauntlet.hookspec
-    def gauntlet_notifiers() -> Mapping[str, Notifier | str]:
-        """Return notifiers, by name.
-
-        Each takes the notification, the config and a function `post(url, json)`, and is called in
-        a thread of its own. It returns whether it had anywhere to send it, or raises.
-        """
-        raise NotImplementedError
-
-
-@gauntlet.hookimpl
-def gauntlet_hookspecs() -> object:
-    return _Hooks
-
-
 @gauntlet.hookimpl
 def gauntlet_settings() -> type:
     return NotifySettings

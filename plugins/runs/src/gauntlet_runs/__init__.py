@@ -37,6 +37,11 @@ def gauntlet_hookspecs() -> object:
 
 
 @gauntlet.hookimpl
+def gauntlet_documents() -> list[str]:
+    return ["prd.md", "plan.md"]
+
+
+@gauntlet.hookimpl
 def gauntlet_commands() -> dict[str, tuple[str, str]]:
     return {
         "run": ("gauntlet_runs.driving:run", "Start a run from a PRD."),
@@ -49,6 +54,7 @@ def gauntlet_commands() -> dict[str, tuple[str, str]]:
         "clean": ("gauntlet_runs.closing:clean", "Remove an ended run's worktree and branch."),
         "status": ("gauntlet_runs.status:status", "Show where a run stands, and what to do next."),
         "logs": ("gauntlet_runs.logs:logs", "Show what a step's agents or command said."),
+        "schema": ("gauntlet_runs.schema:schema", "Print a file's JSON Schema, for your editor."),
         "validate": ("gauntlet_runs.validate:validate", "Check the config and the pipelines."),
     }
 

@@ -16,6 +16,7 @@ _CONVENTIONAL_PROMPTS = {
 @attrs.frozen(kw_only=True)
 class CommitSettings:
     checkpoint_commits: Literal["keep", "squash"] = "keep"
+    commit_style: Literal["plain", "conventional"] = "plain"
 
 
 @gauntlet.hookimpl
@@ -34,8 +35,17 @@ def gauntlet_assets() -> Path:
 
 
 @gauntlet.hookimpl
+def gauntlet_commit_message(message: str, config: "gauntlet.Config") -> str | None:
+    if config.get(CommitSettings).commit_style == "plain":
+        return None
+    from gauntlet_commit.conventional import conventional
+
+    return conventional(message)
+
+
+@gauntlet.hookimpl
 def gauntlet_guidance(ctx: "gauntlet.StepContext") -> str | None:
     prompt = _CONVENTIONAL_PROMPTS.get(ctx.state.planned.type)
-    if prompt is None or ctx.config.core.commit_style != "conventional":
+    if prompt is None or ctx.config.get(CommitSettings).commit_style != "conventional":
         return None
     return ctx.assets.read(prompt).strip()

@@ -4,8 +4,7 @@ from gauntlet_evals.results.comparison import Comparison, Contrast
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.summary import NEITHER, Cost, Tally
-from gauntlet_runs.wording import NOTHING as NOTHING
-from gauntlet_runs.wording import duration
+from gauntlet_runs.wording import NOTHING as NOTHING, duration
 
 SCRIPTED = "Scripted agents, with no model behind them, took part."
 

@@ -1,0 +1,1 @@
+"""The lowest layer: errors, hook specs, and the types that plugins exchange."""

@@ -1,0 +1,187 @@
+"""Every hook that a plugin can implement.
+
+The hooks that return a mapping accept, in place of each object, a `"module:attribute"` string.
+It is imported on first use, which keeps a plugin's entry module light.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from contextlib import AbstractContextManager
+    from pathlib import Path
+
+    import click
+
+    from gauntlet import (
+        Adapter,
+        AgentCall,
+        Check,
+        Config,
+        Drive,
+        Executor,
+        Judge,
+        Landing,
+        Precondition,
+        Project,
+        Run,
+        Rung,
+        Step,
+        StepContext,
+        TreeHelper,
+        Variable,
+    )
+    from gauntlet.events import Event
+
+    Post = Callable[[str, Mapping[str, Any]], None]
+    Notifier = Callable[[Mapping[str, Any], Config, Post], bool]
+
+hookspec = pluggy.HookspecMarker("gauntlet")
+hookimpl = pluggy.HookimplMarker("gauntlet")
+
+
+@hookspec
+def gauntlet_hookspecs() -> object:
+    """Return a module or class of further hook specs, for other plugins to implement."""
+
+
+@hookspec
+def gauntlet_commands() -> Mapping[str, click.Command | str | tuple[str, str]]:
+    """Return subcommands of `gauntlet`, by name.
+
+    One given as `("module:attribute", "A short summary.")` is not even imported for `--help`.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_settings() -> type:
+    """Return an attrs class whose fields are top-level keys of the config."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_assets() -> Path:
+    """Return a folder of built-in assets, such as `prompts/NAME.md` and `pipelines/NAME.yaml`."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_step_types() -> Mapping[str, type[Step] | str]:
+    """Return step types, by the name that a pipeline gives as `type`."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_variables() -> Mapping[str, Variable | str]:
+    """Return values for `when` and `foreach`, by their dotted name, such as `plan.phases`."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_preflights() -> Mapping[str, Callable[[StepContext], Sequence[Precondition]] | str]:
+    """Return lists of preconditions, by the name that a step gives. They may change nothing."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_guidance(ctx: StepContext) -> str | None:
+    """Return a section for the prompts of a step that asks for its `guidance()`."""
+
+
+@hookspec
+def gauntlet_adapters() -> Mapping[str, type[Adapter] | str]:
+    """Return adapters, by the name that an agent profile gives as `adapter`."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_judge_rungs() -> Mapping[str, type[Rung] | str]:
+    """Return rungs of the judge, by name. One that fails to load stops the run."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_notifiers() -> Mapping[str, Notifier | str]:
+    """Return notifiers, by name. The `notify` plugin calls them when a run stops or ends.
+
+    Each takes the notification, the config and a function `post(url, json)`, and is called in
+    a thread of its own. It returns whether it had anywhere to send it, or raises.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_executors() -> Mapping[str, Callable[[Config], Executor] | str]:
+    """Return functions that make an `Executor`, by the name that the config's `executor` gives."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_tree_helpers() -> Mapping[str, type[TreeHelper] | str]:
+    """Return classes that set up and tidy a run's working trees, under any name."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_documents() -> Sequence[str]:
+    """Return the names of artifacts that a person may write, and that live on the run's branch."""
+    raise NotImplementedError
+
+
+@hookspec(firstresult=True)
+def gauntlet_commit_message(message: str, config: Config) -> str | None:
+    """Return another form of a commit's `message`, or None to leave it. The first answer wins."""
+
+
+@hookspec(firstresult=True)
+def gauntlet_land(landing: Landing) -> str | None:
+    """Put a done run's work on its base branch, and return the commit that has it.
+
+    `Driver.finish` calls this, and then removes the run's branch. Raise `GauntletError` to refuse.
+    The first answer wins.
+    """
+
+
+@hookspec(firstresult=True)
+def gauntlet_is_landed(landing: Landing) -> bool | None:
+    """Return whether a run's work is on its base already, so that `Driver.clean` loses none."""
+
+
+@hookspec(firstresult=True)
+def gauntlet_serve_judge(judge: Judge) -> AbstractContextManager[object] | None:
+    """Return a context manager inside which the judge has an `endpoint` for CLIs' hooks."""
+
+
+@hookspec
+def gauntlet_checks() -> Mapping[str, Callable[[Project], Iterable[Check]] | str]:
+    """Return functions for `gauntlet doctor`, by the name that `--skip` takes."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_file_formats() -> Mapping[str, type | str]:
+    """Return the attrs classes of files that people write, by a name for `gauntlet schema`."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_drive(drive: Drive) -> AbstractContextManager[object] | None:
+    """Return a context manager to hold open while steps run. An exception halts the run."""
+
+
+@hookspec
+def gauntlet_before_agent_call(run: Run, call: AgentCall, config: Config) -> str | None:
+    """Called before each turn of a step's agent, a retry or a repair too.
+
+    Raise `Park` or `Halt` to veto the call, or return a warning for the person.
+    """
+
+
+@hookspec
+def gauntlet_event(run: Run, event: Event, config: Config) -> None:
+    """Observe an event once it is stored. An exception is logged and the run goes on."""

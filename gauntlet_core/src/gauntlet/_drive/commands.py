@@ -1,0 +1,80 @@
+"""Running a step's commands in the run's trees."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import attrs
+
+from gauntlet._agents.environment import AgentEnvironment
+from gauntlet._contracts.results import ProcessResult, Revision
+from gauntlet._drive.worktree import Worktree
+from gauntlet._judge.judge import Judge
+from gauntlet._record.run import Run
+from gauntlet._workspace import posix
+from gauntlet._workspace.executor import Command, Policy
+from gauntlet._workspace.scratch import ScratchTree
+from gauntlet._workspace.tree import Tree, delete
+
+
+class Commands:
+    """`cancelled` is set once the commands and agents of other threads have been told to stop."""
+
+    def __init__(
+        self, run: Run, environment: AgentEnvironment, worktree: Worktree, judge: Judge | None
+    ) -> None:
+        self.cancelled = threading.Event()
+        self._run = run
+        self._environment = environment
+        self._worktree = worktree
+        self._judge = judge
+
+    def variables(self, step: str, tree: Path) -> dict[str, str]:
+        return self._environment.variables(
+            step, tree, self._judge.endpoint if self._judge else None
+        )
+
+    def run(self, command: Command, *, timeout_s: float | None, output: Path) -> ProcessResult:
+        """Run a command, and add its redacted output to the file `output`."""
+        redact, processes = self._environment.redactor.text, self._environment.processes
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with output.open("a", buffering=1, encoding="utf-8", errors="replace") as file:
+
+            def log(line: str) -> None:
+                file.write(redact(line) + "\n")
+
+            log(f"$ {command.args if isinstance(command.args, str) else ' '.join(command.args)}")
+            result = processes.run(command, deadline=processes.deadline(timeout_s), log=log)
+        return attrs.evolve(result, tail=tuple(map(redact, result.tail)))
+
+    def prepare(self, tree: Tree) -> bool:
+        """Have the helpers make a tree ready. Return whether its tracked files may have changed."""
+
+        def run_command(args: str, output: Path, timeout_s: float) -> ProcessResult:
+            env, policy = (
+                self.variables("setup", tree.path),
+                Policy(writable=(tree.path,), network=True),
+            )
+            command = Command(args=args, cwd=tree.path, env=env, policy=policy)
+            return self.run(command, timeout_s=timeout_s, output=output)
+
+        answers = [helper.prepare(tree, run_command) for helper in self._worktree.helpers]
+        return any(answers)
+
+    @contextmanager
+    def scratch_tree(self, revision: Revision) -> Iterator[ScratchTree]:
+        """Reserve a scratch tree that holds `revision`, and is set up for it."""
+        worktree = self._worktree
+        with worktree.scratch.take(revision) as tree:
+            if self.prepare(tree):
+                # What a set-up changes in tracked files, the revision has already.
+                worktree.scratch.reset(tree, revision)
+            home = tree.beside(".home").path
+            delete(home)
+            home.mkdir()
+            yield ScratchTree(tree.path, home, worktree.git, self._environment.redactor.is_secret)
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+        posix.end_tagged(self._run.process_tag)

@@ -1,1 +1,0 @@
-"""Reading what people write: config, pipelines and assets."""

@@ -1,0 +1,1 @@
+"""What a repository sets up: plugins, config, assets and pipelines."""

@@ -1,0 +1,215 @@
+"""`.gauntlet/config.yaml`: the kernel's keys, each plugin's keys, and the agent profiles."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Literal, TypeVar, cast
+
+import attrs
+from attrs.validators import deep_iterable, ge, gt, le
+
+from gauntlet._contracts import hookspecs
+from gauntlet._contracts.adapter import Adapter
+from gauntlet._contracts.data import DataError, unstructure
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.text import display_path, is_inside, suggest
+from gauntlet._project.plugins import Plugins
+from gauntlet._project.yaml import YamlNode
+from gauntlet._record.redaction import RedactionSettings, Redactor
+from gauntlet._workspace.git import Identity
+from gauntlet._workspace.paths import CONFIG_FILE
+
+T = TypeVar("T")
+
+_WITHOUT_A_FILE = "{base_branch: current, run_root: .gauntlet/runs, asset_root: .gauntlet}"
+
+
+def _inside_the_repository(_: object, field: "attrs.Attribute[Any]", path: str) -> None:
+    if not is_inside(path) or Path(path).parts[:1] == (".git",):
+        problem = f"{path!r} must be a relative path inside the repository, with no '..'"
+        raise DataError(problem, (field.name,))
+
+
+@attrs.frozen(kw_only=True)
+class WorktreeSettings:
+    mode: Literal["dedicated", "same_tree"] = "dedicated"
+    copy: list[str] = attrs.field(factory=list, validator=deep_iterable(_inside_the_repository))
+    hooks: bool = True
+    python_path: list[str] | None = None
+    setup: str | None = None
+    setup_inputs: list[str] | None = None
+    setup_timeout_s: float = attrs.field(default=1800, validator=gt(0))
+    git_timeout_s: float = attrs.field(default=1800, validator=gt(0))
+    signing_timeout_s: float = attrs.field(default=60, validator=gt(0))
+
+
+@attrs.frozen(kw_only=True)
+class JudgeSettings:
+    timeout_s: float = attrs.field(default=30, validator=gt(0))
+    required: list[str] = attrs.Factory(list)
+
+
+@attrs.frozen(kw_only=True)
+class CoreSettings:
+    """The kernel's own keys of the config, which `Config.core` holds."""
+
+    ignored_keys: ClassVar[Mapping[str, str]] = {
+        "stream_step_output": "output is always streamed",
+    }
+
+    base_branch: str = "main"
+    branch_prefix: str = "gauntlet/"
+    run_root: str = attrs.field(default="runs", validator=_inside_the_repository)
+    asset_root: str = attrs.field(default=".", validator=_inside_the_repository)
+    executor: str = "host"
+    disabled_plugins: list[str] = attrs.Factory(list)
+    worktree: WorktreeSettings = WorktreeSettings()
+    agents: dict[str, dict[str, Any]] = attrs.Factory(dict)
+    identities: dict[str, Identity] = attrs.Factory(dict)
+    redaction: RedactionSettings = attrs.Factory(RedactionSettings)
+    judge: JudgeSettings = JudgeSettings()
+    suspend_credit_cap_s: float = attrs.field(default=43200, validator=ge(0))
+    dependency_retry_attempts: int = attrs.field(default=3, validator=ge(0))
+    dependency_retry_base_s: float = attrs.field(default=2, validator=[ge(0), le(86400)])
+    dependency_retry_max_delay_s: float = attrs.field(default=30, validator=[ge(0), le(86400)])
+
+
+class Config:
+    """A project's checked configuration. `notices` lists what loaded but has no effect."""
+
+    def __init__(self, root: Path, plugins: Plugins, fallback_profiles: Mapping[str, Any]) -> None:
+        self.path = root / CONFIG_FILE
+        self.notices: list[str] = []
+        self.plugins = plugins
+        if self.path.exists():
+            node = YamlNode.load(self.path)
+        elif misnamed := next(self.path.parent.glob("[cC]onfig.y*ml"), None):
+            raise GauntletError(f"{display_path(misnamed)} is not read; rename it to config.yaml")
+        else:
+            node = YamlNode.parse(_WITHOUT_A_FILE, display_path(self.path))
+        self._node = node if node.value is not None else attrs.evolve(node, value={})
+        if fallback_profiles:
+            given = self._node.read(dict[str, Any])
+            own = self._node["agents"].read(dict[str, Any]) if given.get("agents") else {}
+            self._node = attrs.evolve(node, value=given | {"agents": {**fallback_profiles, **own}})
+        self._settings = self._read_settings([CoreSettings, *plugins.settings()])
+        self.core = self.get(CoreSettings)
+        for name in sorted(plugins.disabled.difference(plugins.names)):
+            notice = f"no plugin {name!r} is installed; {suggest(name, plugins.names)}"
+            self.notices.append(self._node["disabled_plugins"].describe(notice))
+        if self.core.worktree.mode != "dedicated":
+            notice = "has no effect: every run has a worktree of its own"
+            self.notices.append(self._node["worktree"]["mode"].describe(notice))
+
+    def get(self, settings: type[T]) -> T:
+        """The keys that a plugin declared through `gauntlet_settings`."""
+        return cast("T", self._settings[settings])
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """Every key as plain data, with its default where the file has none."""
+        return {
+            key: value
+            for settings in self._settings.values()
+            for key, value in unstructure(settings).items()
+        }
+
+    def sets(self, key: str) -> bool:
+        """Whether the file gives a top-level key a value."""
+        return self._node[key].value is not None
+
+    def redactor(self) -> Redactor:
+        """It also hides the value of each key whose field has `metadata={"secret": True}`."""
+        return Redactor(self.core.redaction, list(_secrets_in(self._settings)))
+
+    @cached_property
+    def profiles(self) -> dict[str, Adapter]:
+        """The agent profiles whose adapter is installed, by name."""
+        adapters, profiles = self.plugins.adapters(), {}
+        for name, options in self.core.agents.items():
+            node = self._node["agents"][name]
+            if not isinstance(options.get("adapter"), str):
+                raise node.error(f"needs the key 'adapter'; {suggest('', adapters)}")
+            if options["adapter"] in adapters:
+                profiles[name] = node.read(adapters[options["adapter"]], self.notices.append)
+            else:
+                self.notices.append(self._uninstalled(name))
+        return profiles
+
+    def check_path(self, path: str) -> None:
+        """Raise if a dotted path names no key. Below a mapping such as `agents`, any will do."""
+        sections: list[Any] = list(self._settings.values())
+        for key in path.split("."):
+            known = {f.name: getattr(s, f.name) for s in sections for f in attrs.fields(type(s))}
+            if key not in known:
+                raise GauntletError(f"no config key {key!r}; {suggest(key, known)}")
+            if isinstance(known[key], dict):
+                return
+            sections = [known[key]] if attrs.has(type(known[key])) else []
+
+    def profile(self, name: str) -> Adapter:
+        if name in self.profiles:
+            return self.profiles[name]
+        if name in self.core.agents:
+            raise GauntletError(self._uninstalled(name))
+        remedy = suggest(name, self.core.agents) if self.path.exists() else "run `gauntlet init`"
+        raise GauntletError(f"{display_path(self.path)} has no agent profile {name!r}; {remedy}")
+
+    def describe_profile(self, name: str, problem: object) -> str:
+        return self._node["agents"][name].describe(str(problem))
+
+    def identity(self, profile: str) -> Identity:
+        """Who a profile's commits are by."""
+        default = Identity(name=f"Gauntlet {profile}", email=f"{profile}@gauntlet.local")
+        identity = self.core.identities.get(profile, default)
+        if profile in self.profiles and self.profiles[profile].scripted:
+            return attrs.evolve(identity, name=f"{identity.name} (scripted)")
+        return identity
+
+    def commit_message(self, message: str) -> str:
+        """Return a message of the form `LABEL: Summary` in the style that the project wants."""
+        hook = hookspecs.gauntlet_commit_message
+        return self.plugins.first(hook, message=message, config=self) or message
+
+    def _uninstalled(self, profile: str) -> str:
+        node = self._node["agents"][profile]["adapter"]
+        remedy = suggest(node.value, self.plugins.adapters())
+        return node.describe(f"no installed plugin has the adapter {node.value!r}; {remedy}")
+
+    def _read_settings(self, classes: list[type]) -> dict[type, object]:
+        given = self._node.read(dict[str, Any])
+        fields = {cls: attrs.fields_dict(cls).keys() for cls in classes}
+        used: dict[str, type] = {}
+        for cls, own_keys in fields.items():
+            for key in own_keys:
+                if (first := used.setdefault(key, cls)) is not cls:
+                    raise GauntletError(
+                        f"{first.__module__} and {cls.__module__} both define the config key "
+                        f"{key!r}; uninstall one, or list it in the config's disabled_plugins"
+                    )
+        # A key that one plugin ignores may be another plugin's own.
+        keys = {
+            cls: [*fields[cls], *(getattr(cls, "ignored_keys", {}).keys() - used.keys())]
+            for cls in classes
+        }
+        known = {key for own in keys.values() for key in own}
+        for key in given:
+            if key in known:
+                continue
+            # It may belong to a plugin that was not loaded.
+            if not self.plugins.disabled and not self.plugins.problems:
+                raise self._node[key].error(f"unknown key; {suggest(key, used)}")
+            self.notices.append(self._node[key].describe("has no effect: no enabled plugin has it"))
+        return {cls: self._node.only(keys[cls]).read(cls, self.notices.append) for cls in classes}
+
+
+def _secrets_in(value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _secrets_in(item)
+    elif attrs.has(type(value)):
+        for field in attrs.fields(type(value)):
+            held = getattr(value, field.name)
+            if field.metadata.get("secret") and held and isinstance(held, str):
+                yield held, field.name
+            yield from _secrets_in(held)

@@ -1,0 +1,263 @@
+"""Finding plugins, and typed access to what they provide."""
+
+from __future__ import annotations
+
+import logging
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache, cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
+
+import pluggy
+
+from gauntlet._contracts import hookspecs
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.text import read_text
+from gauntlet._project.plugin_checks import SWITCH_IT_OFF, broken, check_plugin
+from gauntlet._workspace.paths import CONFIG_FILE
+
+# Every command loads this module, so it imports no more than it must.
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    import click
+
+    from gauntlet._contracts.adapter import Adapter
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_log = logging.getLogger("gauntlet")
+
+_OWN_VERBS = {verb: f"gauntlet._cli:{verb}" for verb in ("completion", "plugins", "version")}
+
+
+class Registry(Mapping[str, T], Generic[T]):
+    """What all plugins offer through one hook, by name; each is imported on first use."""
+
+    def __init__(self, offers: Iterable[tuple[str, Mapping[str, T | str]]], hook: str) -> None:
+        self._offers: dict[str, T | str] = {}
+        self.providers: dict[str, str] = {}
+        for plugin, offered in offers:
+            for name, offer in offered.items():
+                if name in self.providers:
+                    raise GauntletError(
+                        f"the plugins {self.providers[name]!r} and {plugin!r} both offer {name!r} "
+                        f"through {hook}; uninstall one, or {SWITCH_IT_OFF}"
+                    )
+                self._offers[name], self.providers[name] = offer, plugin
+
+    def __getitem__(self, name: str) -> T:
+        offer = self._offers[name]
+        if not isinstance(offer, str):
+            return offer
+        try:
+            return cast("T", pkgutil.resolve_name(offer))
+        except Exception as error:
+            raise GauntletError(broken(self.providers[name], error)) from error
+
+    def offered_by(self, plugin: str) -> list[str]:
+        return [name for name, provider in self.providers.items() if provider == plugin]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._offers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._offers)
+
+    def __len__(self) -> int:
+        return len(self._offers)
+
+
+class CommandRegistry(Registry["click.Command"]):
+    """The verbs. One may come with a summary, by which it is listed without being imported."""
+
+    def __init__(self, offers: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
+        self.summaries: dict[str, str] = {}
+        targets: list[tuple[str, dict[str, Any]]] = [(plugin, dict(own)) for plugin, own in offers]
+        for _, own in targets:
+            for verb, offer in own.items():
+                if isinstance(offer, tuple):
+                    own[verb], self.summaries[verb] = offer
+        super().__init__([("gauntlet", _OWN_VERBS), *targets], "gauntlet_commands")
+
+    def __getitem__(self, name: str) -> click.Command:
+        command = super().__getitem__(name)
+        command.short_help = self.summaries.get(name, command.short_help)
+        return command
+
+
+class Plugins:
+    """The installed plugins and any `extra` ones, by name, less those that are `disabled`.
+
+    They are imported on first use. One that cannot be loaded is listed in `problems`. It may have
+    been a guard, so no run is driven until it is mended; commands that only look still work.
+    """
+
+    def __init__(
+        self, extra: Mapping[str, object] | None = None, disabled: Iterable[str] = ()
+    ) -> None:
+        self._extra = dict(extra or {})
+        self._problems: list[str] = []
+        self.disabled = frozenset(disabled)
+
+    def without(self, names: Iterable[str]) -> Plugins:
+        """The same plugins, of which exactly these are disabled."""
+        names = frozenset(names)
+        return self if names == self.disabled else Plugins(self._extra, names)
+
+    @property
+    def problems(self) -> list[str]:
+        _ = self._manager
+        return self._problems
+
+    @property
+    def names(self) -> list[str]:
+        """Disabled and broken plugins too."""
+        return [name for name, _ in (*_installed(), *self._extra.items())]
+
+    def offers_of(self, plugin: str) -> dict[str, list[str]]:
+        """The hooks that a plugin implements, each with the names that it offers through it."""
+        return {
+            hook: list(_named_offers(caller, impl))
+            for hook, caller in vars(self._manager.hook).items()
+            for impl in caller.get_hookimpls()
+            if impl.plugin_name == plugin
+        }
+
+    def import_offers(self) -> None:
+        """Import all that is offered as a string, and add what fails to `problems`."""
+        for hook, caller in vars(self._manager.hook).items():
+            if any(_named_offers(caller, impl) for impl in caller.get_hookimpls()):
+                offers = self.commands() if hook == "gauntlet_commands" else self.registry(hook)
+                for name in offers:
+                    try:
+                        offers[name]
+                    except GauntletError as error:
+                        self._problems.append(str(error))
+
+    def require_loaded(self) -> None:
+        """Raise `GauntletError` if a plugin has failed to load."""
+        if self.problems:
+            raise GauntletError(self.problems[0])
+
+    def offers(self, spec: Callable[[], Mapping[str, T | str]]) -> Registry[T]:
+        """Like `registry`, with the type that the hook's `spec` gives."""
+        return self.registry(spec.__name__)
+
+    def call(self, spec: Callable[P, T | None], *args: P.args, **kwargs: P.kwargs) -> list[T]:
+        """Call every implementation of a hook, with keyword arguments, and return their answers."""
+        return list(getattr(self._manager.hook, spec.__name__)(*args, **kwargs))
+
+    def first(self, spec: Callable[P, T | None], *args: P.args, **kwargs: P.kwargs) -> T | None:
+        """Call a hook of which the first answer wins, and return that answer."""
+        return cast("T | None", getattr(self._manager.hook, spec.__name__)(*args, **kwargs))
+
+    def broadcast(self, spec: Callable[P, None], *_: P.args, **kwargs: P.kwargs) -> None:
+        """Call each implementation on its own, and only log one that raises."""
+        for impl in self._implementations(spec.__name__):
+            try:
+                impl.function(*(kwargs[name] for name in impl.argnames))
+            except Exception as error:  # noqa: BLE001 - an observer never stops a run
+                _log.warning("the plugin %r failed on an event: %r", impl.plugin_name, error)
+
+    def registry(self, hook: str) -> Registry[Any]:
+        """Gather a hook that takes no arguments and returns a mapping, a plugin's own hook too."""
+        return Registry(self._gather(hook), hook)
+
+    def _gather(self, hook: str) -> list[tuple[str, Mapping[str, Any]]]:
+        return [(impl.plugin_name, _offers(impl, hook)) for impl in self._implementations(hook)]
+
+    def _implementations(self, hook: str) -> list[pluggy.HookImpl]:
+        caller = getattr(self._manager.hook, hook, None)
+        impls = caller.get_hookimpls() if caller else []
+        return sorted(impls, key=lambda impl: impl.trylast - impl.tryfirst)
+
+    @cached_property
+    def _manager(self) -> pluggy.PluginManager:
+        manager, loaded = pluggy.PluginManager("gauntlet"), []
+        manager.add_hookspecs(hookspecs)
+        for name, plugin in (*_installed(), *self._extra.items()):
+            if name not in self.disabled:
+                with self._blaming(name):
+                    module = pkgutil.resolve_name(plugin) if isinstance(plugin, str) else plugin
+                    # All specs come first, so that a plugin's fault is found when it is registered.
+                    if hasattr(module, "gauntlet_hookspecs"):
+                        manager.add_hookspecs(module.gauntlet_hookspecs())
+                    loaded.append((name, module))
+        for name, module in loaded:
+            with self._blaming(name):
+                check_plugin(manager, name, module)
+                manager.register(module, name)
+        return manager
+
+    @contextmanager
+    def _blaming(self, plugin: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - reported through `problems`
+            self._problems.append(broken(plugin, error))
+
+    def commands(self) -> CommandRegistry:
+        return CommandRegistry(self._gather("gauntlet_commands"))
+
+    def adapters(self) -> Registry[type[Adapter]]:
+        return self.offers(hookspecs.gauntlet_adapters)
+
+    def rungs(self) -> Registry[Any]:
+        return self.offers(hookspecs.gauntlet_judge_rungs)
+
+    def settings(self) -> list[type]:
+        """The attrs classes whose fields are the plugins' keys of the config."""
+        return list(reversed(self.call(hookspecs.gauntlet_settings)))
+
+    def documents(self) -> list[str]:
+        """The names of the documents that plugins declare."""
+        declared = self.call(hookspecs.gauntlet_documents)
+        return list(dict.fromkeys(name for names in declared for name in names))
+
+    def asset_folders(self) -> list[Path]:
+        return list(map(Path, self.call(hookspecs.gauntlet_assets)))
+
+    def serving(self, judge: Any) -> AbstractContextManager[object]:
+        """Return a context manager inside which `judge`, unless it is None, has an endpoint."""
+        return (judge and self.first(hookspecs.gauntlet_serve_judge, judge=judge)) or nullcontext()
+
+
+@cache
+def _installed() -> list[tuple[str, str]]:
+    # The full wheel and a plugin's own distribution may both name the same entry point.
+    return sorted({(point.name, point.value) for point in entry_points(group="gauntlet")})
+
+
+def _named_offers(caller: pluggy.HookCaller, impl: pluggy.HookImpl) -> Mapping[str, Any]:
+    """What a hook offers by name. That is a mapping, from a hook that takes no arguments."""
+    if caller.spec is None or caller.spec.argnames:
+        return {}
+    try:
+        offered = impl.function()
+    except Exception as error:
+        raise GauntletError(broken(impl.plugin_name, error)) from error
+    return offered if isinstance(offered, Mapping) else {}
+
+
+def disabled_plugins(checkout: Path) -> list[str]:
+    """Read before any plugin is loaded. `Config` reports any mistake in the file later."""
+    with suppress(GauntletError):
+        if "disabled_plugins" in read_text(checkout / CONFIG_FILE):
+            from gauntlet._project.yaml import YamlNode
+
+            return YamlNode.load(checkout / CONFIG_FILE)["disabled_plugins"].read(list[str])
+    return []
+
+
+def _offers(impl: pluggy.HookImpl, hook: str) -> Mapping[str, Any]:
+    try:
+        offers = impl.function()
+        if not isinstance(offers, Mapping):
+            raise GauntletError(f"{hook} must return a mapping of names")
+    except Exception as error:
+        raise GauntletError(broken(impl.plugin_name, error)) from error
+    return offers

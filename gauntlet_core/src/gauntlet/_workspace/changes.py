@@ -1,0 +1,65 @@
+"""The one way in which a diff enters a prompt: whole, or by reference, and never cut."""
+
+import tempfile
+from pathlib import Path
+
+import attrs
+
+from gauntlet._contracts.text import fenced
+from gauntlet._workspace.git import Git
+
+MAX_INLINE_BYTES = 256 * 1024
+_MAX_LISTED_FILES = 200
+# Whatever the user's git settings ask of a diff.
+_PLAIN = (
+    *("--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short"),
+    *("--src-prefix=a/", "--dst-prefix=b/"),
+)
+
+
+@attrs.frozen
+class Changes:
+    """What differs between two git objects. `diff` is None if it is too large."""
+
+    base: str
+    head: str
+    stat: str
+    diff: str | None
+
+    def __bool__(self) -> bool:
+        return bool(self.stat)
+
+    def section(self, title: str) -> str:
+        """The changes for a prompt: the diff itself, or the files and how to read their diff."""
+        if self.diff is not None:
+            return fenced(title, self.diff)
+        return (
+            f"{fenced(title, self.stat)}\n\nThe diff is too large to include. If you can run "
+            f"commands, read it a few files at a time: `git diff {self.base} {self.head} -- PATH`."
+        )
+
+
+def changes_between(
+    git: Git,
+    base: str,
+    head: str,
+    *,
+    without: tuple[str, ...] = (),
+    max_bytes: int = MAX_INLINE_BYTES,
+) -> Changes:
+    """What differs from `base` to `head`, but for the files and folders `without`."""
+    if base == head:
+        return Changes(base, head, "", "")
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "diff")
+        # Away from the tree and its index, no .gitattributes can pass code off as binary.
+        elsewhere = Git(Path(folder), {"GIT_DIR": f"{git.path}/.git", "GIT_INDEX_FILE": "none"})
+        diff = ("diff", *_PLAIN, base, head)
+        paths = ("--", *(f":(exclude,literal){path}" for path in without))
+        stat = elsewhere(*diff, "--stat=100", f"--stat-count={_MAX_LISTED_FILES}", *paths)
+        if not stat:
+            return Changes(base, head, "", "")
+        elsewhere(*diff, f"--output={file}", *paths)
+        fits = file.stat().st_size <= max_bytes
+        text = file.read_bytes().decode(errors="replace") if fits else None
+    return Changes(base, head, stat, text)

@@ -1,0 +1,72 @@
+"""Waiting for git, which may itself be waiting for a person who is not there."""
+
+import logging
+import subprocess
+from collections.abc import Callable
+
+import attrs
+
+from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.text import one_line
+from gauntlet._workspace import posix
+from gauntlet._workspace.deadline import Deadline
+
+_LOOK_EVERY_S = 0.5
+_TELL_AFTER_S = 20
+# By which git tells gpg or gpgsm, and ssh-keygen, to sign.
+_SIGNING_WORDS = ({"-bsau"}, {"-Y", "sign"})
+
+
+class SigningError(GauntletError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"signing a commit {cause}; unlock your signing key in gpg-agent or ssh-agent, or "
+            "turn commit.gpgsign off, and try again"
+        )
+
+
+@attrs.frozen(kw_only=True)
+class GitTimeouts:
+    """How long a git command and its signer may take, and whom to `tell` of a long wait."""
+
+    limit_s: float = 1800
+    signing_s: float = 60
+    tell: Callable[[str], None] = logging.getLogger("gauntlet").warning
+
+    def wait(self, process: "subprocess.Popen[bytes]", command: str) -> tuple[bytes, bytes]:
+        """Its output and its errors. If it takes too long, it is ended with all that it started."""
+        streams = bytearray(), bytearray()
+        limit, look = Deadline(self.limit_s, self.limit_s), Deadline(_LOOK_EVERY_S)
+        quiet, signing = Deadline(min(_TELL_AFTER_S, self.limit_s / 2)), Deadline(self.signing_s)
+        try:
+            for is_stderr, chunk in posix.read_pipes(process):
+                streams[is_stderr].extend(chunk)
+                if not look.has_passed():
+                    continue
+                look.restart()
+                children = posix.commands_of_children(process.pid)
+                signs = any(words <= set(child) for child in children for words in _SIGNING_WORDS)
+                awaited = "the signer, which may want a passphrase" if signs else _named(children)
+                if not signs:
+                    signing.restart()
+                if signing.has_passed():
+                    raise SigningError(f"was still waiting after {self.signing_s:g} s")
+                if limit.has_passed():
+                    raise GauntletError(
+                        f"git {command} was ended after {self.limit_s:g} s, waiting for {awaited}; "
+                        "see that it asks no question, or raise worktree.git_timeout_s"
+                    )
+                if quiet.has_passed():
+                    quiet = Deadline(None)
+                    self.tell(f"git {command} is waiting for {awaited}")
+        except BaseException:
+            posix.end_family(process.pid)
+            raise
+        finally:
+            process.wait()
+        return bytes(streams[0]), bytes(streams[1])
+
+
+def _named(children: list[list[str]]) -> str:
+    """Later words could hold a password."""
+    return f"`{one_line(' '.join(children[0][:2]), 200)}`" if children else "the disk"

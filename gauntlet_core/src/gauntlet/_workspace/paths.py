@@ -1,0 +1,59 @@
+"""Where things are: the user's checkout, its config, and what belongs to no repository."""
+
+import os
+from pathlib import Path
+
+from gauntlet._contracts.errors import GauntletError
+
+CONFIG_FILE = ".gauntlet/config.yaml"
+# Where 0.1.0 made worktrees. One that is still there is used until its run is closed.
+NESTED_WORKTREES = ".gauntlet/worktrees"
+# In git's own folder for a tree that Gauntlet made. It holds the path of the user's checkout.
+OWNER_FILE = "gauntlet-made"
+# Beside it: what git is to ignore in that tree alone, for which git has no file of its own.
+EXCLUDE_FILE = "gauntlet-exclude"
+
+
+def find_checkout(start: Path | None = None) -> Path:
+    """The top of the checkout around `start` or the current folder, even from a run's worktree."""
+    here = (start or Path.cwd()).resolve()
+    folders = [here, *here.parents]
+    owners = [folder.parents[1] for folder in folders if folder.match(NESTED_WORKTREES)]
+    for folder in (*owners, *folders):
+        if (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists():
+            return _path_in(own_git_folder(folder) / OWNER_FILE) or folder
+    raise GauntletError("this is not a git repository; change into one, or run `git init`")
+
+
+def own_git_folder(tree: Path) -> Path:
+    """Where git keeps a working tree's index and HEAD. `status` has no time to start git."""
+    return _path_in(tree / ".git", "gitdir: ") or (tree / ".git").resolve()
+
+
+def common_git_folder(tree: Path) -> Path:
+    """Where git keeps what all the working trees of a repository share."""
+    own = own_git_folder(tree)
+    return _path_in(own / "commondir") or own
+
+
+def record_folders(checkout: Path) -> list[Path]:
+    """Where the records of the repository's runs and of this checkout's private runs are kept."""
+    git_folders = dict.fromkeys((common_git_folder(checkout), own_git_folder(checkout)))
+    return [folder / "gauntlet" for folder in git_folders]
+
+
+def _path_in(file: Path, prefix: str = "") -> Path | None:
+    text = os.fsdecode(file.read_bytes()).strip() if file.is_file() else ""
+    return (file.parent / text.removeprefix(prefix)).resolve() if text else None
+
+
+def state_folder() -> Path:
+    """Where Gauntlet keeps what belongs to the user and to no repository."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    return state.resolve() / "gauntlet"
+
+
+def data_folder() -> Path:
+    """Where Gauntlet keeps what is large and can be made again."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    return data.resolve() / "gauntlet"

@@ -1,0 +1,153 @@
+"""The user's base branch, which only ever moves forward, and only when that can harm nothing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gauntlet import (
+    Artifacts,
+    GauntletError,
+    Git,
+    GitError,
+    Revision,
+    display_path,
+    one_line,
+    read_text,
+)
+
+# Files in git's folder for a working tree. These name a branch while HEAD is detached from it.
+_WORK_ON_A_BRANCH = {
+    "rebase-merge/head-name": "rebase",
+    "rebase-merge/update-refs": "rebase",
+    "rebase-apply/head-name": "rebase",
+    "BISECT_START": "bisect",
+}
+_WORK_IN_A_TREE = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+    "rebase-apply": "`git am`",
+}
+
+
+class BaseBranch:
+    def __init__(self, checkout: Git, name: str) -> None:
+        self.name = name
+        self._git = checkout
+        self._ref = f"refs/heads/{name}"
+
+    @property
+    def commit(self) -> str:
+        if commit := self._git.resolve(self._ref):
+            return commit
+        raise GauntletError(f"the base branch {self.name} is gone; recreate it, or merge by hand")
+
+    def has(self, tip: str) -> bool:
+        """Whether a branch's work is in it or in its upstream: merged, squashed or rebased."""
+        bases = map(self._git.resolve, (self._ref, f"{self.name}@{{upstream}}"))
+        return any(_has(self._git, base, tip) for base in bases if base)
+
+    @contextmanager
+    def reserved(self, tell: Callable[[str], None]) -> Iterator[None]:
+        """Let no other run land meanwhile."""
+        import filelock
+
+        lock = filelock.FileLock(self._git.common_folder / "gauntlet" / "landing.lock")
+        try:
+            held = lock.acquire(timeout=1)
+        except filelock.Timeout:
+            tell("another run is landing; this one will follow it")
+            held = lock.acquire()
+        with held:
+            yield
+
+    def require_at_rest(self) -> None:
+        """To abort such work is to put the branch back, which would undo a landing."""
+        common, holder = self._git.common_folder, self._holder()
+        busy = [
+            work
+            for folder in (common, *common.glob("worktrees/*"))
+            for name, work in _WORK_ON_A_BRANCH.items()
+            if (folder / name).is_file()
+            and {self._ref, self.name} & set(read_text(folder / name).splitlines())
+        ]
+        if holder:
+            own = holder.own_folder
+            busy += (work for name, work in _WORK_IN_A_TREE.items() if (own / name).exists())
+        if busy:
+            raise GauntletError(
+                f"a {busy[0]} of {self.name} is under way; complete or abort it, and try again"
+            )
+
+    def fast_forward(self, before: str, after: str, artifacts: Artifacts) -> None:
+        self.require_at_rest()
+        if self.commit != before:
+            raise GauntletError(f"{self.name} moved while the merge was being made; try again")
+        holder = self._holder()
+        if holder is None:
+            self._git("update-ref", self._ref, after, before)
+            self._withdraw_published(artifacts)
+            return
+        # The published documents would be in the merge's way; staged, git sees that they agree.
+        published = artifacts.documents if holder.path.samefile(self._git.path) else []
+        paths = [artifacts.repo_path(name) for name in published]
+        staged = holder("ls-files", "--stage", "--", *paths).splitlines() if paths else []
+        for name in published:
+            if (copy := artifacts.published_path(name)).is_symlink():
+                copy.unlink()
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(artifacts.path(name).read_bytes())
+            holder("add", "--sparse", "--force", "--", artifacts.repo_path(name))
+        merge = ("-c", f"branch.{self.name}.mergeOptions=", "merge", "--quiet", "--ff-only")
+        try:
+            holder(*merge, "--no-autostash", "--no-overwrite-ignore", after)
+        except GitError as error:
+            holder("update-index", "--force-remove", "--", *paths)
+            for mode, blob, _, path in (entry.split(maxsplit=3) for entry in staged):
+                holder("update-index", "--add", "--cacheinfo", mode, blob, path)
+            raise GauntletError(self._refusal(holder, error)) from None
+
+    def _refusal(self, holder: Git, error: GitError) -> str:
+        problem = f"cannot update {self.name}"
+        if not holder.path.samefile(self._git.path):
+            problem += f" in {display_path(holder.path)}"
+        if names := [line[1:] for line in error.output.splitlines() if line.startswith("\t")]:
+            return (
+                f"{problem} without overwriting your {one_line(', '.join(names), 200)}; "
+                "commit, stash or move what you have there, and try again"
+            )
+        return f"{problem} ({one_line(error.output, 200)}); see to that and try again"
+
+    def _withdraw_published(self, artifacts: Artifacts) -> None:
+        """Untracked copies of what the base now holds would stop git from switching to it."""
+        for name in artifacts.documents:
+            copy = artifacts.published_path(name)
+            tracked = self._git("ls-files", "--", artifacts.repo_path(name))
+            if not tracked and copy.is_file() and read_text(copy) == artifacts.read(name):
+                copy.unlink()
+
+    def _holder(self) -> Git | None:
+        """The working tree in which it is checked out."""
+        for entry in self._git("worktree", "list", "--porcelain").split("\n\n"):
+            lines = entry.splitlines()
+            if f"branch {self._ref}" in lines:
+                path = Path(lines[0].removeprefix("worktree "))
+                if not path.is_dir():
+                    raise GauntletError(
+                        f"{self.name} is checked out in {path}, which is gone; restore it, or run "
+                        "`git worktree prune`"
+                    )
+                return self._git.at(path)
+        return None
+
+
+def _has(git: Git, base: str, tip: str) -> bool:
+    if git.contains(base, tip):
+        return True
+    if merged := git.query("merge-tree", "--write-tree", base, tip):
+        return merged == git.content(Revision(base))
+    # It conflicts, or git is older than 2.38. The base may have had the patch and changed since.
+    if fork := git.query("merge-base", base, tip):
+        return git("cherry", base, git.commit_tree(f"{tip}^{{tree}}", fork)).startswith("-")
+    return False

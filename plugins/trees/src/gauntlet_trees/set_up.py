@@ -1,0 +1,182 @@
+"""Making a tree fit to run code in: `worktree.copy`, and `worktree.setup` whenever it is due."""
+
+import hashlib
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from gauntlet import (
+    Config,
+    Fail,
+    Halt,
+    KeptPaths,
+    ProcessResult,
+    Run,
+    RunCommand,
+    Tree,
+    TreeHelper,
+    digest,
+    one_line,
+)
+from gauntlet_trees import dependencies
+from gauntlet_trees.index import added_since, untrack, untracked
+from gauntlet_trees.set_up_record import UNKNOWN_RECIPE, SetUpRecord
+
+# Where 0.1.0 made worktrees.
+_NESTED_WORKTREES = ".gauntlet/worktrees"
+
+
+class SetUp(TreeHelper):
+    def __init__(self, run: Run, config: Config, warn: Callable[[str], None]) -> None:
+        super().__init__(run, config, warn)
+        self._settings = settings = config.core.worktree
+        self._recipe = digest(repr((settings.setup, settings.copy)))
+        self._lock = threading.Lock()
+
+    def kept(self, tree: Tree) -> KeptPaths:
+        made = SetUpRecord.load(tree)
+        return KeptPaths(made.paths, dependencies.FOLDERS, made.folders)
+
+    def tidy(self, tree: Tree, *, changed: bool) -> bool:
+        made = SetUpRecord.load(tree)
+        if made.release_edited(tree):
+            return True
+        return changed and _untrack(tree, made, self.run.state.bases[-1])
+
+    def prepare(self, tree: Tree, run_command: RunCommand) -> bool:
+        with self._lock:
+            made = SetUpRecord.load(tree)
+            if made.recipe == UNKNOWN_RECIPE:
+                made.recipe, made.inputs = self._recipe, self._inputs(tree)
+                made.save(tree)
+            if self._is_current(tree, made):
+                return False
+            self._undo(tree, made)
+            before = SetUpRecord.since(tree)
+            found = [*before.paths, *before.folders]
+            SetUpRecord(found=found).save(tree)
+            self._copy_in(tree)
+            command = self._settings.setup
+            output = self.run.folder / "setup" / "output.txt"
+            result = (
+                run_command(command, output, self._settings.setup_timeout_s) if command else None
+            )
+            made = SetUpRecord.since(tree, found)
+            made.save(tree)
+            if result and result.exit_code != 0:
+                raise self._failure(tree, result, output)
+            made.recipe, made.inputs = self._recipe, self._inputs(tree)
+            made.save(tree)
+            self._warn_of_gaps(tree)
+            return bool(command)
+
+    def _is_current(self, tree: Tree, made: SetUpRecord) -> bool:
+        needed = (name for name in made.paths if Path(name).name in dependencies.FOLDERS)
+        return (
+            made.recipe == self._recipe
+            and all((tree.path / name).exists() for name in needed)
+            and made.inputs == self._inputs(tree)
+        )
+
+    def _pathspecs(self, tree: Tree) -> list[str]:
+        command, configured = self._settings.setup, self._settings.setup_inputs
+        return dependencies.input_pathspecs(command, configured, tree.path) if command else []
+
+    def _inputs(self, tree: Tree) -> dict[str, str]:
+        if not (pathspecs := self._pathspecs(tree)):
+            return {}
+        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        inputs = {
+            name: hashlib.sha256((tree.path / name).read_bytes()).hexdigest()
+            for name in tree.git(*listing, "--", *pathspecs).split("\0")
+            if (tree.path / name).is_file()
+        }
+        if (tree.path / ".gitmodules").exists():
+            inputs[".gitmodules"] = tree.git.query("submodule", "status", "--cached") or ""
+        return inputs
+
+    def _undo(self, tree: Tree, made: SetUpRecord) -> None:
+        """A set-up is written for a fresh tree: `ln -s`, for one, does harm the second time."""
+        made.release_edited(tree)
+        names = set(made.paths)
+        if made.found is not None:
+            made = SetUpRecord.since(tree, made.found)
+            # After a crash, a plain new file may as well be a person's.
+            names = {*made.ignored, *(n for n, s in made.unignored.items() if " bytes " not in s)}
+        elif tree.path == self.run.worktree:
+            names = made.untouched(tree)
+        for name in names:
+            tree.delete(name)
+        for name in reversed(made.folders):
+            with suppress(OSError):
+                (tree.path / name).rmdir()
+        SetUpRecord().save(tree)
+
+    def _copy_in(self, tree: Tree) -> None:
+        """ScratchTree files that git ignores, such as `.env`, from the user's checkout."""
+        root = self.run.root
+        for pattern in self._settings.copy:
+            sources = [p for p in root.glob(pattern) if root / _NESTED_WORKTREES not in p.parents]
+            if not sources:
+                self.warn(f"worktree.copy: nothing matches {pattern!r}")
+            for source in sources:
+                name = source.relative_to(root).as_posix() + ("/" if source.is_dir() else "")
+                if tree.path != self.run.worktree and source.name in dependencies.LENDABLE_FOLDERS:
+                    continue
+                if tree.git.query("check-ignore", "--", name) is None:
+                    self.warn(
+                        f"worktree.copy: {name} was left out, as it would be committed; "
+                        "add it to .gitignore on the base branch"
+                    )
+                else:
+                    _copy_what_is_missing(source, tree.path / name)
+
+    def _failure(self, tree: Tree, result: ProcessResult, output: Path) -> Fail | Halt:
+        ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
+        base, pathspecs = self.run.state.bases[-1], self._pathspecs(tree)
+        compare = ("diff", "--name-only", base, tree.git.revision().treeish, "--", *pathspecs)
+        changed = tree.git(*compare).splitlines() if pathspecs and self._has_begun else []
+        if changed and not result.timed_out:
+            problem = (
+                f"worktree.setup {ending} after changes to {one_line(', '.join(changed), 200)}"
+            )
+            return Fail(problem, reason="precondition", details=result.tail, evidence=output)
+        place = "" if tree.path == self.run.worktree else " in the scratch tree"
+        problem = f"worktree.setup {ending}{place}; mend the command and resume"
+        return Halt("precondition", problem, details=result.tail, evidence=output)
+
+    @property
+    def _has_begun(self) -> bool:
+        return any(step.attempts for step in self.run.state.steps)
+
+    def _warn_of_gaps(self, tree: Tree) -> None:
+        """Name what the checkout has and a new tree, even after its set-up, does not."""
+        hooks = self._settings.hooks and tree.git.query("config", "core.hooksPath")
+        if hooks and (self.run.root / hooks).is_dir() and not (tree.path / hooks).is_dir():
+            self.warn(f"the git hooks in {hooks} will not run; add it to worktree.copy")
+        if (tree.path / ".gitmodules").exists() and not self._settings.setup:
+            remedy = "set worktree.setup to `git submodule update --init`"
+            self.warn(f"submodules are empty in the run's worktree; {remedy}")
+
+
+def _untrack(tree: Tree, made: SetUpRecord, base: str) -> bool:
+    """An agent's own `git add` takes in what set-up made. Return whether anything has changed."""
+    added, known = added_since(tree, base), len(made.unignored)
+    made.claim_links(tree, [*added, *untracked(tree)])
+    names = made.unignored.keys() & {str(p) for name in added for p in (name, *Path(name).parents)}
+    untrack(tree, names)
+    return bool(names) or len(made.unignored) > known
+
+
+def _copy_what_is_missing(source: Path, target: Path) -> None:
+    """What is there already is tracked, or has been edited by a step."""
+    if source.is_dir() and target.is_dir():
+        for child in source.iterdir():
+            _copy_what_is_missing(child, target / child.name)
+    elif source.is_dir() and not target.exists():
+        shutil.copytree(source, target, symlinks=True)
+    elif source.exists() and not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, target)

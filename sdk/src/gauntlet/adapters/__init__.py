@@ -1,0 +1,7 @@
+"""Parts for an adapter of an agent's command-line program."""
+
+from gauntlet.adapters._cli_adapter import CliAdapter, MockModelProfile
+from gauntlet.adapters._reset_time import parse_reset_time
+from gauntlet.adapters._skills_and_servers import McpServer, SkillsAndServers
+
+__all__ = ["CliAdapter", "McpServer", "MockModelProfile", "SkillsAndServers", "parse_reset_time"]
