@@ -35,20 +35,15 @@ STEPS = [
 
 @pytest.fixture
 def build(scratch, use_programs):
-    """Call it to commit a sample, run `init`, and have a run make the sample's change.
+    """Call it to commit a sample, run `init`, and have a run make the sample's change."""
 
-    With `relocked`, the builder also writes that lock file, as the toolchain makes it.
-    """
-
-    def build_sample(sample, relocked=None):
+    def build_sample(sample):
         use_programs(sample.programs)
         shutil.rmtree(scratch.root / ".gauntlet")
         for name, text in sample.files.items():
             scratch.write(name, text)
         run("sh", "-c", sample.lock, cwd=scratch.root)
         scratch.commit()
-        if relocked:
-            sample = with_lock_file(scratch, sample, relocked)
         assert scratch.cli("init").exit_code == 0
         scratch.configure(**YamlNode.load(scratch.root / ".gauntlet/config.yaml").value)
         script(scratch, {"tools": builders_calls(sample)})
@@ -62,15 +57,6 @@ def build(scratch, use_programs):
         assert scratch.run().state.steps[-1].note.startswith("1 clause met by tests that passed")
 
     return build_sample
-
-
-def with_lock_file(scratch, sample, name):
-    for path in sample.change.keys() & sample.files.keys():
-        scratch.write(path, sample.change[path])
-    run("sh", "-c", sample.lock, cwd=scratch.root)
-    locked = (scratch.root / name).read_text()
-    scratch.git("restore", ".")
-    return attrs.evolve(sample, change=sample.change | {name: locked})
 
 
 def builders_calls(sample):
@@ -115,14 +101,18 @@ NODE_NEEDS = (
 
 @pytest.mark.parametrize(
     ("name", "edits", "lock_file"),
-    [("uv", PYTHON_NEEDS, "uv.lock"), ("pnpm10-vitest", NODE_NEEDS, "pnpm-lock.yaml")],
-    ids=["uv", "pnpm"],
+    [
+        ("uv", PYTHON_NEEDS, "uv.lock"),
+        ("pnpm10-vitest", NODE_NEEDS, "pnpm-lock.yaml"),
+        ("npm-vitest", NODE_NEEDS, "package-lock.json"),
+    ],
+    ids=["uv", "pnpm", "npm"],
 )
 def test_a_dependency_that_the_builder_adds_is_installed(scratch, build, name, edits, lock_file):
     sample = SAMPLES[name]
     texts = sample.files | sample.change
     change = sample.change | {file: texts[file].replace(old, new) for file, old, new in edits}
 
-    build(attrs.evolve(sample, change=change), relocked=lock_file)
+    build(attrs.evolve(sample, change=change))
 
     assert changed_files(scratch) == {*change, lock_file}

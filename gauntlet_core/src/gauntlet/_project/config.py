@@ -37,6 +37,7 @@ class WorktreeSettings:
     hooks: bool = True
     python_path: list[str] | None = None
     setup: str | None = None
+    lock: str | None = None
     setup_inputs: list[str] | None = None
     setup_timeout_s: float = attrs.field(default=1800, validator=gt(0))
     git_timeout_s: float = attrs.field(default=1800, validator=gt(0))

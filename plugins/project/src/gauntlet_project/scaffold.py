@@ -27,7 +27,10 @@ def config_text(record: Record, *, conventional: bool) -> str:
         keys.append(f"junit_report: {_scalar(tests.junit_report)}")
     worktree = "# worktree:\n#   setup: make install\n#   copy: [.env]"
     if tests and tests.setup:
-        worktree = f"worktree:\n  setup: {_scalar(tests.setup, depth=2)}\n  # copy: [.env]"
+        lines = ["worktree:", f"  setup: {_scalar(tests.setup, depth=2)}"]
+        if tests.lock:
+            lines.append(f"  lock: {_scalar(tests.lock, depth=2)}")
+        worktree = "\n".join([*lines, "  # copy: [.env]"])
     return Template(read_text(_TEMPLATES / "config.yaml")).substitute(
         commits=_CONVENTIONAL if conventional else "",
         tests="\n".join(keys),

@@ -12,7 +12,6 @@ from gauntlet import (
     Fail,
     Halt,
     KeptPaths,
-    ProcessResult,
     Run,
     RunCommand,
     Tree,
@@ -58,19 +57,15 @@ class SetUp(TreeHelper):
             found = [*before.paths, *before.folders]
             SetUpRecord(found=found).save(tree)
             self._copy_in(tree)
-            command = self._settings.setup
-            output = self.run.folder / "setup" / "output.txt"
-            result = (
-                run_command(command, output, self._settings.setup_timeout_s) if command else None
-            )
-            made = SetUpRecord.since(tree, found)
-            made.save(tree)
-            if result and result.exit_code != 0:
-                raise self._failure(tree, result, output)
+            try:
+                self._run_commands(tree, run_command)
+            finally:
+                made = SetUpRecord.since(tree, found)
+                made.save(tree)
             made.recipe, made.inputs = self._recipe, self._inputs(tree)
             made.save(tree)
             self._warn_of_gaps(tree)
-            return bool(command)
+            return bool(self._settings.setup)
 
     def _is_current(self, tree: Tree, made: SetUpRecord) -> bool:
         needed = (name for name in made.paths if Path(name).name in dependencies.FOLDERS)
@@ -133,23 +128,33 @@ class SetUp(TreeHelper):
                 else:
                     _copy_what_is_missing(source, tree.path / name)
 
-    def _failure(self, tree: Tree, result: ProcessResult, output: Path) -> Fail | Halt:
-        ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
-        base, pathspecs = self.run.state.bases[-1], self._pathspecs(tree)
-        compare = ("diff", "--name-only", base, tree.git.revision().treeish, "--", *pathspecs)
-        changed = tree.git(*compare).splitlines() if pathspecs and self._has_begun else []
-        if changed and not result.timed_out:
-            problem = (
-                f"worktree.setup {ending} after changes to {one_line(', '.join(changed), 200)}"
-            )
-            return Fail(problem, reason="precondition", details=result.tail, evidence=output)
-        place = "" if tree.path == self.run.worktree else " in the scratch tree"
-        problem = f"worktree.setup {ending}{place}; mend the command and resume"
-        return Halt("precondition", problem, details=result.tail, evidence=output)
+    def _run_commands(self, tree: Tree, run_command: RunCommand) -> None:
+        settings, in_worktree = self._settings, tree.path == self.run.worktree
+        output = self.run.folder / "setup" / "output.txt"
+        # Agents have no network, and so cannot update the lock file for a manifest that they edit.
+        must_lock = settings.lock and in_worktree and self._changed_inputs(tree)
+        commands = {"lock": settings.lock if must_lock else None, "setup": settings.setup}
+        for key, command in commands.items():
+            result = run_command(command, output, settings.setup_timeout_s) if command else None
+            if result is None or result.exit_code == 0:
+                continue
+            ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
+            if not result.timed_out and (
+                names := one_line(", ".join(self._changed_inputs(tree)), 200)
+            ):
+                problem = f"worktree.{key} {ending} after changes to {names}"
+                raise Fail(problem, reason="precondition", details=result.tail, evidence=output)
+            place = "" if in_worktree else " in the scratch tree"
+            problem = f"worktree.{key} {ending}{place}; fix the command and resume"
+            raise Halt("precondition", problem, details=result.tail, evidence=output)
 
-    @property
-    def _has_begun(self) -> bool:
-        return any(step.attempts for step in self.run.state.steps)
+    def _changed_inputs(self, tree: Tree) -> list[str]:
+        """Those that the run's steps have changed."""
+        state, pathspecs = self.run.state, self._pathspecs(tree)
+        if not pathspecs or not any(step.attempts for step in state.steps):
+            return []
+        now = tree.git.revision().treeish
+        return tree.git("diff", "--name-only", state.bases[-1], now, "--", *pathspecs).splitlines()
 
     def _warn_of_gaps(self, tree: Tree) -> None:
         """Name what the checkout has and a new tree, even after its set-up, does not."""

@@ -95,6 +95,7 @@ def _make(folder: Folder) -> Tests | None:
 def _combined(projects: list[tuple[Folder, Tests]]) -> Tests:
     commands = [(folder, tests.command) for folder, tests in projects if tests.command]
     setups = [(folder, tests.setup) for folder, tests in projects if tests.setup]
+    locks = [(folder, tests.lock) for folder, tests in projects if tests.lock]
     if len(commands) == 1:
         command = _inside(*commands[0], alone=True)
     else:
@@ -104,9 +105,14 @@ def _combined(projects: list[tuple[Folder, Tests]]) -> Tests:
     return Tests(
         command,
         junit_report=next((t.junit_report for _, t in projects if t.junit_report), None),
-        setup=" &&\n".join(_inside(*pair, alone=len(setups) == 1) for pair in setups) or None,
+        setup=_in_turn(setups),
+        lock=_in_turn(locks),
         lack=next((tests.lack for _, tests in projects if tests.lack), None),
     )
+
+
+def _in_turn(commands: list[tuple[Folder, str]]) -> str | None:
+    return " &&\n".join(_inside(*pair, alone=len(commands) == 1) for pair in commands) or None
 
 
 def _inside(folder: Folder, command: str, *, alone: bool = False) -> str:

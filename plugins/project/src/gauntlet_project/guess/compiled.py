@@ -10,7 +10,11 @@ def go(folder: Folder) -> Tests | None:
         return None
     # Agents have no network, so the modules are fetched for them.
     downloads = folder.has("go.sum") and not folder.has("vendor/modules.txt")
-    return Tests("go test -json ./...", setup="go mod download" if downloads else None)
+    return Tests(
+        "go test -json ./...",
+        setup="go mod download" if downloads else None,
+        lock="go mod tidy" if downloads else None,
+    )
 
 
 def cargo(folder: Folder) -> Tests | None:
@@ -20,7 +24,11 @@ def cargo(folder: Folder) -> Tests | None:
     # Without the flag, a workspace whose top is also a package tests only that package.
     scope = "" if workspace is None or "default-members" in workspace else " --workspace"
     setup = "cargo fetch --locked" if folder.has("Cargo.lock") else "cargo fetch"
-    return Tests(f"cargo test{scope} --no-fail-fast", setup=setup)
+    return Tests(
+        f"cargo test{scope} --no-fail-fast",
+        setup=setup,
+        lock="cargo fetch" if folder.has("Cargo.lock") else None,
+    )
 
 
 def jvm(folder: Folder) -> Tests | None:

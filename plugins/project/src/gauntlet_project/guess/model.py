@@ -15,7 +15,7 @@ class Tests:
     """How a project's tests are run.
 
     `setup` makes an environment inside the tree that it runs in. It is safe to run again, and
-    never rewrites a lock file.
+    never rewrites a lock file. `lock` updates the lock file after a manifest has changed.
     `lack` says how to get a report, where the command as it is leaves none.
     """
 
@@ -23,6 +23,7 @@ class Tests:
     junit_report: str | None = None
     setup: str | None = None
     lack: str | None = None
+    lock: str | None = None
 
 
 @attrs.frozen

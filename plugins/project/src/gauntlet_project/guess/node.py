@@ -16,6 +16,11 @@ _INSTALL = {
     "pnpm": "pnpm install --frozen-lockfile",
     "yarn": "yarn install --frozen-lockfile",
 }
+_LOCK = {
+    "npm": "npm install --package-lock-only",
+    "pnpm": "pnpm install --lockfile-only --no-frozen-lockfile",
+    "yarn": "yarn install",
+}
 _INSTALL_UNLOCKED = {
     "npm": "npm install --no-package-lock",
     "pnpm": "pnpm install --no-lockfile",
@@ -61,6 +66,10 @@ class _Package:
             return None
         return (_INSTALL if self.folder.has(*_LOCK_FILES) else _INSTALL_UNLOCKED)[self.manager]
 
+    @property
+    def lock(self) -> str | None:
+        return _LOCK[self.manager] if self.setup and self.folder.has(*_LOCK_FILES) else None
+
 
 def node(folder: Folder) -> Tests | None:
     if not folder.has("package.json"):
@@ -69,12 +78,14 @@ def node(folder: Folder) -> Tests | None:
     script = package.script("test")
     if _member_patterns(folder) and (not script or _EACH_MEMBER.search(script)):
         # Each member's tests are run by themselves, so that each leaves its own report.
-        return Tests("", setup=package.setup)
+        return Tests("", setup=package.setup, lock=package.lock)
     if not script:
         return None
     if command := _with_report(package, "test"):
-        return Tests(command, setup=package.setup)
-    return Tests(f"{package.manager} test", setup=package.setup, lack=ADD_A_REPORTER)
+        return Tests(command, setup=package.setup, lock=package.lock)
+    return Tests(
+        f"{package.manager} test", setup=package.setup, lock=package.lock, lack=ADD_A_REPORTER
+    )
 
 
 def node_without_script(folder: Folder) -> Tests | None:
@@ -85,7 +96,7 @@ def node_without_script(folder: Folder) -> Tests | None:
     needs = package.manifest.get("devDependencies", {})
     runner = next((f"node_modules/.bin/{name}" for name in ("vitest", "jest") if name in needs), "")
     command = _runner_with_report(runner or "node --test", folder.report)
-    return Tests(command, setup=package.setup) if command else None
+    return Tests(command, setup=package.setup, lock=package.lock) if command else None
 
 
 def _is_workspace_member(folder: Folder) -> bool:

@@ -65,7 +65,7 @@ def python(folder: Folder) -> Tests | None:
     if folder.has("uv.lock") or ("uv" in tools and not folder.has("poetry.lock")):
         return _uv(folder, manifest)
     if folder.has("poetry.lock") or "poetry" in tools:
-        return _poetry(manifest)
+        return _poetry(folder, manifest)
     return _pip(folder, manifest)
 
 
@@ -83,17 +83,19 @@ def _uv(folder: Folder, manifest: _Manifest) -> Tests:
     setup = f"{_UV_IN_TREE} {shlex.join(['uv', 'sync', *flags])}"
     if not declared and '"pytest"' not in folder.read("uv.lock"):
         setup += " && uv pip install --python .venv pytest"
-    return Tests(_IN_VENV, setup=setup)
+    return Tests(_IN_VENV, setup=setup, lock="uv lock" if folder.has("uv.lock") else None)
 
 
-def _poetry(manifest: _Manifest) -> Tests:
+def _poetry(folder: Folder, manifest: _Manifest) -> Tests:
     install = ["poetry", "install"]
     group, extra = _with_pytest(manifest.groups), _with_pytest(manifest.extras)
     if group and manifest.table("tool", "poetry", "group", group).get("optional"):
         install += ["--with", group]
     elif extra and not group:
         install += ["--extras", extra]
-    return Tests(_IN_VENV, setup=f"{_POETRY_IN_TREE}\n{shlex.join(install)}")
+    # Poetry 1 would otherwise update every package, and Poetry 2 refuses the flag.
+    lock = "poetry lock --no-update || poetry lock" if folder.has("poetry.lock") else None
+    return Tests(_IN_VENV, setup=f"{_POETRY_IN_TREE}\n{shlex.join(install)}", lock=lock)
 
 
 def _pip(folder: Folder, manifest: _Manifest) -> Tests:
