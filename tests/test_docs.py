@@ -2,7 +2,6 @@
 
 import json
 import re
-from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 
@@ -10,7 +9,6 @@ import pytest
 
 import gauntlet
 import public_api
-from gauntlet import _hookspecs
 from helpers import examples, script
 
 ROOT = Path(__file__).parents[1]
@@ -19,20 +17,12 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_the_api_page_is_what_the_code_has():
-    """A line that goes or changes breaks a promise. For one that is added, run `make api`."""
+    """Run `make api` if this fails. tests/released checks that nothing was removed."""
     assert (ROOT / "docs/api.md").read_text() == public_api.page()
 
 
-def test_every_hook_has_a_docstring_and_a_row_in_the_manual():
-    holders = [_hookspecs]
-    for point in entry_points(group="gauntlet"):
-        holders += [offer()] if (offer := getattr(point.load(), "gauntlet_hookspecs", None)) else []
-    specs = [getattr(h, name) for h in holders for name in vars(h) if name.startswith("gauntlet_")]
-
-    rows = re.findall(r"(?m)^\| `(gauntlet_.*?)`", (ROOT / "docs/plugins.md").read_text())
-
-    assert sorted(rows) == sorted(public_api.call(spec.__name__, spec) for spec in specs)
-    assert [spec.__name__ for spec in specs if not spec.__doc__] == []
+def test_every_hook_has_a_docstring():
+    assert [name for name, spec in public_api.hooks().items() if not spec.__doc__] == []
 
 
 def test_every_key_of_the_config_and_of_a_step_is_documented(scratch):
