@@ -1,4 +1,4 @@
-"""The root command. Its own verbs tell of what is installed, and all others come from plugins."""
+"""The root command. Its own subcommands show what is installed, and plugins add the rest."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _SUMMARY_CHARS = 64
 
 
 def pass_project(command: Callable[Concatenate[Project, P], None]) -> Callable[P, None]:
-    """Decorate a command's function to receive the project around the current folder."""
+    """Decorate a click command so that its first argument is the `Project` around the user."""
 
     @functools.wraps(command)
     def with_project(*args: P.args, **kwargs: P.kwargs) -> None:

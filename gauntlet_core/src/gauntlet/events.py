@@ -1,4 +1,4 @@
-"""The events of a run. Its journal is a list of them, and its state is their sum.
+"""The events of a run. Its journal is a list of them, and its state is built from them.
 
 `step` is always a step's key: its id, followed by `.N` in iteration N of a loop.
 """
@@ -65,7 +65,7 @@ class RunStarted(Event):
 
 @attrs.frozen(kw_only=True)
 class DriveStarted(Event):
-    """A process took charge. Its start time tells it from a later one with the same pid."""
+    """A process began to drive the run. `process_started` tells it from others with its pid."""
 
     pid: int
     process_started: float
@@ -76,7 +76,7 @@ class DriveStarted(Event):
 
 @attrs.frozen(kw_only=True)
 class DriveEnded(Event):
-    """The driver let go, after publishing the run's documents."""
+    """The driver stopped, after it had copied the run's documents to the checkout."""
 
 
 @attrs.frozen(kw_only=True)
@@ -90,7 +90,7 @@ class WorktreeMoved(Event):
 class StageAdded(Event):
     """The run got a further stage, whose YAML is `text`, and is no longer stopped or done.
 
-    It runs `before` the step at which the run had stopped, which starts afresh, or else last.
+    It runs `before` the step at which the run had stopped, which restarts, or else last.
     """
 
     text: str
@@ -167,7 +167,7 @@ class FindingsTaken(Event):
 
 @attrs.frozen(kw_only=True)
 class Rewound(Event):
-    """A step starts afresh, and its uncommitted work was saved to the git ref `snapshot`."""
+    """A step starts from scratch. Its uncommitted work was saved to the git ref `snapshot`."""
 
     step: str
     snapshot: str
@@ -191,7 +191,7 @@ class Decided(Event):
     """A person answered the stop whose message was `asked`.
 
     `revision` and `documents` (hashes by name) are what they decided on. The steps in `redo`
-    start afresh, the first of them with `text` as its feedback.
+    restart, the first of them with `text` as its feedback.
     """
 
     id: str
@@ -299,7 +299,7 @@ class DocumentAdded(Event):
 class DocumentSynced(Event):
     """The branch and the user's checkout hold the same text of a document.
 
-    `source` says whose text it is: the person's at the start, the run's, or a hand edit.
+    `source` says whose text it is: the user's at the start, the run's, or a hand edit.
     """
 
     name: str
@@ -317,7 +317,7 @@ class Amended(Event):
 
 @attrs.frozen(kw_only=True)
 class Warned(Event):
-    """Something that the person should know, and that stops nothing.
+    """Something that the user should know, and that stops nothing.
 
     With a `step`, it is about that step's work, and the next gate shows it.
     """
@@ -328,7 +328,7 @@ class Warned(Event):
 
 @attrs.frozen(kw_only=True)
 class RunEnded(Event):
-    """The run is over for good."""
+    """The run has ended."""
 
     outcome: Literal["done", "aborted", "rejected"]
 

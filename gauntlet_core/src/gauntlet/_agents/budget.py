@@ -1,4 +1,4 @@
-"""Dollar limits on a step. Each attempt has the whole allowance, so a resume is a way on."""
+"""Limits on a step's spending. Each attempt has the whole budget, so `resume` can go on."""
 
 import threading
 from collections import defaultdict

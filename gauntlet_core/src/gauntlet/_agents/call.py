@@ -16,7 +16,10 @@ _FENCED_JSON = re.compile(r"```(?:json)?\n(.*)\n```", re.DOTALL)
 
 @attrs.frozen(kw_only=True)
 class AgentCall:
-    """What a step asks of an agent profile. It may take several turns."""
+    """What a step asks of an agent profile. With retries and repairs, it may take several turns.
+
+    `key` names the call within its `step`. `inside` is the scratch tree that it runs in, if any.
+    """
 
     step: str
     key: str

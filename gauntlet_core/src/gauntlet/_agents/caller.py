@@ -1,4 +1,4 @@
-"""Seeing an agent call through: continuation, bounded retries and the repair of a bad reply."""
+"""Completing an agent call: continuing it, retrying it, and asking again after a bad reply."""
 
 import threading
 from collections.abc import Callable
@@ -35,7 +35,7 @@ _REPAIR = (
 
 
 class AgentCaller:
-    """Plays turns until the call has a reply, or stops the step."""
+    """Runs turns until the call has a usable reply, or stops the step."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class AgentCaller:
         # A conversation gets the follow-up alone; a new one needs the whole story.
         begun = recorder.run.state.step(call.step).memory.sessions.get(call.key)
         self._conversation = begun.session if begun else None
-        self._follow_up, self._whole_story = _CONTINUE, call.prompt
+        self._follow_up, self._full_prompt = _CONTINUE, call.prompt
         if begun and begun.prompt_hash != digest(call.prompt):
             self._follow_up = f"{_CONTINUE} {_CHANGED}\n\n{call.prompt}"
 
@@ -95,7 +95,7 @@ class AgentCaller:
         turn = TurnRunner(
             self._environment, self._judge, call, self._transcript, self._conversation
         )
-        prompt = self._follow_up if self._conversation else self._whole_story
+        prompt = self._follow_up if self._conversation else self._full_prompt
         accepted, continuable, pause_s = None, True, 0.0
         try:
             reply = turn.run(prompt, self._schema, budget_usd)
@@ -151,8 +151,8 @@ class AgentCaller:
         self._transcript.section("The reply is sent back", self._redact(str(error)))
         self._conversation = turn.conversation
         self._follow_up = f"{_REPAIR}\n\n{fenced('What was wrong', str(error))}"
-        story = [self._call.prompt, fenced("Your earlier reply", reply), self._follow_up]
-        self._whole_story = "\n\n".join(story)
+        sections = [self._call.prompt, fenced("Your earlier reply", reply), self._follow_up]
+        self._full_prompt = "\n\n".join(sections)
         return False
 
     def _recover(self, error: AgentError, turn: TurnRunner) -> float:
@@ -168,7 +168,7 @@ class AgentCaller:
         if error.fault != "unavailable" or self._retried == self._retries or wait > longest:
             raise self._stop_for(error) from error
         self._retried += 1
-        if turn.under_way:
+        if turn.has_started:
             self._conversation, self._follow_up = turn.conversation, _CONTINUE
         return max(wait.total_seconds(), 0)
 

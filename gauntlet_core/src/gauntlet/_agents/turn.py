@@ -44,7 +44,7 @@ class TurnRunner:
         conversation: str | None,
     ) -> None:
         self.conversation = conversation
-        self.under_way = False
+        self.has_started = False
         self.gate: ToolGate | None = None
         self._environment = environment
         self._judge = judge
@@ -221,8 +221,8 @@ class TurnRunner:
             case _:
                 event = type(event)(**self._environment.redactor.data(attrs.asdict(event)))
         # Until the model acts there is nothing to continue, and it may never have had the prompt.
-        if isinstance(event, Message | ToolUse) and self.conversation and not self.under_way:
-            self.under_way = True
+        if isinstance(event, Message | ToolUse) and self.conversation and not self.has_started:
+            self.has_started = True
             self._environment.record(
                 events.SessionOpened(
                     step=call.step,

@@ -1,4 +1,4 @@
-"""What an adapter is: it turns one request into normalised events, and a reply or a typed error."""
+"""The base class of adapters, and the request that one is given."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -19,11 +19,12 @@ Fault = Literal["unavailable", "usage_limit", "session_lost", "timeout", "budget
 
 
 class AgentError(Exception):
-    """A turn that gave no reply. `fault` decides what the kernel does next.
+    """Raised by `Adapter.run` when a turn gives no reply.
 
-    `unavailable` is retried and then parks; `usage_limit` parks; `session_lost` starts a new
-    conversation; `timeout`, `budget` and `refused` (a bad login, model or request) halt.
-    `retry_at` is when the provider expects to serve again.
+    `fault` decides what happens next. `unavailable` is retried, and then the run parks.
+    `usage_limit` parks it. `session_lost` starts a new conversation. `timeout`, `budget` and
+    `refused` (a bad login, model or request) halt it. `retry_at` is when the provider expects to
+    serve again.
     """
 
     def __init__(self, fault: Fault, message: str, *, retry_at: datetime | None = None) -> None:
@@ -34,15 +35,19 @@ class AgentError(Exception):
 
 @attrs.frozen(kw_only=True)
 class Turn:
-    """One request to an agent.
+    """One request to an agent, which `Adapter.run` answers.
 
-    With a `schema`, the reply must be JSON that fits it. With a `session`, the turn continues that
-    conversation. Every tool call must pass `gate`, which is None only if the adapter uses no
-    tools or the user turned the judge off. `scratch` is a folder that lasts as long as the run.
-    `withheld` holds what `env` lacks: the keys of other roles. Take from it only what the profile
-    cannot log in without. An `isolated` turn has a scratch tree as `cwd`, and of secrets only
-    the profile's own login. It keeps the user's HOME, and has an empty `state_folder` for the
-    program's own files. A sandbox must keep the `read_only` folders closed to writes.
+    The agent gets `prompt` and works in `cwd`, with the variables `env` and the rights `access`.
+    With a `schema`, the reply must be JSON that matches it. With a `session`, the turn continues
+    that conversation. Report what the agent does through `emit`. Put every tool call to `gate`,
+    which is None only if the adapter uses no tools or the judge is off.
+
+    `checkout` is the user's own working tree. `scratch` is a folder that lasts as long as the run.
+    `withheld` has the API keys of other profiles, which `env` lacks; take from it only what this
+    profile needs to log in. A sandbox must not let the agent write to the `read_only` folders.
+
+    An `isolated` turn runs in a scratch tree, with no secrets but the profile's own login. It has
+    an empty `state_folder` for the program's own files.
     """
 
     prompt: str
@@ -69,10 +74,11 @@ class Turn:
 
     @property
     def remaining_s(self) -> float:
+        """The seconds that are left until the turn times out."""
         return max(self._remaining_s(), 0.001)
 
     def warn(self, problem: str) -> None:
-        """Tell the person, now and at the next gate, what hindered the agent and the remedy.
+        """Tell the user, now and at the next gate, what hindered the agent and the remedy.
 
         `problem` follows the profile's name, as in "was denied the network; ...".
         """
@@ -87,9 +93,11 @@ class Turn:
         on_stdout: Callable[[str], None] | None = None,
         logged: bool = True,
     ) -> ProcessResult:
-        """Run a child in the worktree within the turn's time, keeping all that it prints.
+        """Run a command in `cwd` within the turn's time limits, and return how it ended.
 
-        Unless `logged`, what goes to `on_stdout` is not kept.
+        It reads `stdin`, and has the variables `env`, by default the turn's. `on_stdout` is called
+        with each line of its output. All that it prints is logged, except those lines if `logged`
+        is false. Raises `AgentError` if it times out, and `GauntletError` if it cannot start.
         """
         env = self.env if env is None else env
         return self._spawn(command, stdin=stdin, env=env, on_stdout=on_stdout, logged=logged)
@@ -97,11 +105,11 @@ class Turn:
 
 @attrs.frozen(kw_only=True)
 class Adapter:
-    """Base of all adapters. An instance is an agent profile, and its fields are the profile's keys.
+    """Base class of adapters. An instance is an agent profile, and its fields are the config keys.
 
-    Class attributes say what the adapter can do. `uses_tools`: it can read and edit the worktree.
-    `harmless_tools` pass the judge unasked. `scripted`: no model is behind it. `ignored_keys` load
-    with a notice that gives the reason.
+    Class attributes describe the adapter. `uses_tools` means that it can read and edit files.
+    `harmless_tools` are allowed without asking the judge. `scripted` means that it uses no model.
+    `ignored_keys` maps each key that is accepted but has no effect to the reason why.
     """
 
     uses_tools: ClassVar[bool] = False
@@ -121,32 +129,35 @@ class Adapter:
     pass_env: list[str] = attrs.Factory(list)
 
     def check(self, access: Access, effort: Effort | None) -> Sequence[str]:  # noqa: ARG002
-        """Raise `GauntletError` if the profile cannot be used so; return any notices."""
+        """Return notices about using the profile with this `access` and `effort`.
+
+        Raises `GauntletError` if it cannot be used that way.
+        """
         return ()
 
     def credentials(self, env: Mapping[str, str]) -> Iterable[str]:  # noqa: ARG002
-        """The variables that the profile logs in with, which other roles are not given."""
+        """Return the names of its login variables in `env`. Other profiles do not get them."""
         return ()
 
     def login(self, env: Mapping[str, str]) -> Mapping[str, str]:
-        """The variables with which the profile can log in when it has no other secrets."""
+        """Return the variables, taken from `env`, that log it in when it has no other secrets."""
         return {name: env[name] for name in self.credentials(env) if name in env}
 
     def files(self, checkout: Path) -> Iterable[Path]:  # noqa: ARG002
-        """The files and folders of the checkout that the profile needs wherever it runs."""
+        """Return the paths in `checkout` that the profile needs wherever it runs."""
         return ()
 
     def vouched_tools(self) -> Iterable[str]:
-        """Globs for tools that the judge's rules do not know, and the user has vouched for."""
+        """Return globs for further tools that the user allows, such as those of an MCP server."""
         return ()
 
     def preflight(self, checkout: Path) -> None:
         """Raise `GauntletError` if this machine lacks something, such as a program or a key."""
 
     def diagnose(self, checkout: Path) -> Iterable[Check]:  # noqa: ARG002
-        """What `doctor` is to say beyond `preflight`, such as of a login. No model is called."""
+        """Return further checks for `gauntlet doctor`, such as of the login. Call no model."""
         return ()
 
     def run(self, turn: Turn) -> str:
-        """Play one turn and return the agent's final message, or raise `AgentError`."""
+        """Return globs for further tools that the user allows, such as an MCP server's."""
         raise NotImplementedError

@@ -13,21 +13,21 @@ from gauntlet._contracts.usage import Usage
 
 @attrs.frozen
 class SessionStarted:
-    """The id by which the conversation can be continued."""
+    """The agent's conversation has started. `id` is what a later turn continues it by."""
 
     id: str
 
 
 @attrs.frozen
 class Message:
-    """Something that the model said."""
+    """The model said `text`."""
 
     text: str
 
 
 @attrs.frozen
 class ToolUse:
-    """A call that the model made."""
+    """The model called `tool` with the arguments `input`."""
 
     tool: str
     input: dict[str, Any]
@@ -35,7 +35,11 @@ class ToolUse:
 
 @attrs.frozen
 class ToolResult:
-    """A result that `ran` stops the step unless the gate allowed a call, of `call_id` if given."""
+    """A tool call returned `output`.
+
+    `failed` marks an error. `ran` is false if the call was blocked. If a call ran that the judge
+    did not allow, the step halts; give the `call_id` so that this check is exact.
+    """
 
     output: str
     failed: bool = False
@@ -45,7 +49,7 @@ class ToolResult:
 
 @attrs.frozen
 class ToolDenied:
-    """The judge refused a call. The kernel emits this; an adapter need not."""
+    """The judge denied a tool call. The kernel emits this, so an adapter need not."""
 
     tool: str
     input: dict[str, Any]
@@ -54,7 +58,7 @@ class ToolDenied:
 
 @attrs.frozen
 class Metered:
-    """Usage of this turn or, if `cumulative`, of the whole conversation so far."""
+    """Reports the `usage` of this turn or, if `cumulative`, of the whole conversation so far."""
 
     usage: Usage
     cumulative: bool = False

@@ -22,8 +22,8 @@ _Hook = Callable[[Any, Any], Any]
 _NAMES_ITS_FIELD = re.compile(r"'(?P<field>\w+)' (?P<problem>.*)")
 _LOOKS_UNQUOTED = re.compile(r"(?i)-?\d+(\.\d+)?|true|false")
 # YAML 1.1 read these as true and false, and people still write them.
-_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
-_IN_WORDS = {
+_BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+_DESCRIPTIONS = {
     str: "text",
     int: "a whole number",
     float: "a number",
@@ -34,7 +34,7 @@ _IN_WORDS = {
 
 
 class DataError(ValueError):
-    """Data does not fit its class; `path` leads to the first value that is wrong."""
+    """Raised when data does not match its class. `path` has the keys down to the wrong value."""
 
     def __init__(self, problem: str, path: KeyPath = ()) -> None:
         super().__init__(f"{dotted(path)}: {problem}" if path else problem)
@@ -43,10 +43,11 @@ class DataError(ValueError):
 
 
 def structure(data: object, cls: type[T]) -> T:
-    """Build `cls` from plain data. Only yes, no, on and off are coerced; unknown keys are errors.
+    """Build an instance of `cls` from plain `data`, such as parsed JSON, and return it.
 
-    Raises `ValueError`. A field's validator that starts its message with the field's name in
-    quotes has the error placed at that key.
+    Raises `DataError`, a `ValueError`, for an unknown key or a value of the wrong type. Nothing is
+    converted, except that yes, no, on and off count as booleans. If a field's validator starts its
+    message with the field's name in quotes, the error points at that key.
     """
     try:
         return _converter.structure(data, cls)
@@ -55,7 +56,7 @@ def structure(data: object, cls: type[T]) -> T:
 
 
 def unstructure(value: object) -> Any:
-    """Plain data, ready for JSON, from attrs instances and containers of them."""
+    """Return `value`, which may hold attrs instances, as plain data that is ready for JSON."""
     return _converter.unstructure(value)
 
 
@@ -79,11 +80,11 @@ def _first_problem(error: BaseException, path: KeyPath) -> DataError:
     return DataError(problem, path)
 
 
-def _made_from(*origins: object) -> Callable[[Any], bool]:
+def _has_origin(*origins: object) -> Callable[[Any], bool]:
     return lambda annotation: get_origin(annotation) in origins
 
 
-_is_union = _made_from(Union, UnionType)
+_is_union = _has_origin(Union, UnionType)
 
 
 def _shape(annotation: Any) -> Any:
@@ -92,14 +93,14 @@ def _shape(annotation: Any) -> Any:
     return dict if attrs.has(annotation) else str if origin is Literal else origin or annotation
 
 
-def _fits(value: object, shape: Any) -> bool:
+def _has_type(value: object, shape: Any) -> bool:
     if shape is float:
         return type(value) is int or (type(value) is float and math.isfinite(value))
     return type(value) is shape
 
 
-def _misfit(value: object, *shapes: Any) -> DataError:
-    wanted = " or ".join(_IN_WORDS.get(s) or s.__name__ for s in shapes if s is not NoneType)
+def _type_error(value: object, *shapes: Any) -> DataError:
+    wanted = " or ".join(_DESCRIPTIONS.get(s) or s.__name__ for s in shapes if s is not NoneType)
     found = "nothing" if value is None else one_line(repr(value), 40)
     # A URL may be a secret, and an error may be logged.
     found = "text with a URL" if "://" in found else found
@@ -111,17 +112,17 @@ def _misfit(value: object, *shapes: Any) -> DataError:
 
 
 def _structure_scalar(value: Any, cls: Any) -> Any:
-    if not _fits(value, cls):
-        raise _misfit(value, cls)
+    if not _has_type(value, cls):
+        raise _type_error(value, cls)
     return cls(value)
 
 
-def _structure_switch(value: Any, cls: Any) -> Any:
-    return _structure_scalar(_as_switch(value), cls)
+def _structure_boolean(value: Any, cls: Any) -> Any:
+    return _structure_scalar(_as_boolean(value), cls)
 
 
-def _as_switch(value: object) -> object:
-    return _SWITCHES.get(value.lower(), value) if isinstance(value, str) else value
+def _as_boolean(value: object) -> object:
+    return _BOOLEAN_WORDS.get(value.lower(), value) if isinstance(value, str) else value
 
 
 def _structure_choice(value: Any, annotation: Any) -> Any:
@@ -135,10 +136,10 @@ def _union_hook(annotation: Any) -> _Hook:
     members = {_shape(member): member for member in get_args(annotation)}
 
     def hook(value: Any, _: Any) -> Any:
-        value = _as_switch(value) if bool in members and str not in members else value
+        value = _as_boolean(value) if bool in members and str not in members else value
         shape = float if type(value) is int and int not in members else type(value)
         if shape not in members:
-            raise _misfit(value, *members)
+            raise _type_error(value, *members)
         return None if value is None else _converter.structure(value, members[shape])
 
     return hook
@@ -151,7 +152,7 @@ def _container_hook(annotation: Any) -> _Hook:
 
     def hook(value: Any, _: Any) -> Any:
         if type(value) is not shape:
-            raise _misfit(value, shape)
+            raise _type_error(value, shape)
         return structure_items(value, annotation)
 
     return hook
@@ -165,7 +166,7 @@ def _class_hook(cls: Any) -> _Hook:
 
     def hook(given: Any, _: Any) -> Any:
         if type(given) is not dict:
-            raise _misfit(given, dict)
+            raise _type_error(given, dict)
         for key in given:
             if key not in fields:
                 raise DataError(f"unknown key; {suggest(key, fields)}", (key,))
@@ -182,8 +183,8 @@ def _class_hook(cls: Any) -> _Hook:
 _converter = cattrs.Converter()
 for _scalar in (str, int, float):
     _converter.register_structure_hook(_scalar, _structure_scalar)
-_converter.register_structure_hook(bool, _structure_switch)
-_converter.register_structure_hook_func(_made_from(Literal), _structure_choice)
+_converter.register_structure_hook(bool, _structure_boolean)
+_converter.register_structure_hook_func(_has_origin(Literal), _structure_choice)
 _converter.register_structure_hook_factory(_is_union, _union_hook)
-_converter.register_structure_hook_factory(_made_from(list, dict), _container_hook)
+_converter.register_structure_hook_factory(_has_origin(list, dict), _container_hook)
 _converter.register_structure_hook_factory(attrs.has, _class_hook)

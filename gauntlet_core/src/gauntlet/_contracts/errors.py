@@ -1,4 +1,4 @@
-"""The ways in which a command refuses and a step stops."""
+"""The errors of commands, and the ways in which a step stops."""
 
 import errno
 from collections.abc import Iterable
@@ -18,11 +18,11 @@ StopStatus = Literal["parked", "halted", "failed", "interrupted"]
 
 
 class GauntletError(Exception):
-    """A problem that a person can mend. The message is one line and names the remedy."""
+    """An error that the user can fix. Its message is one line, and says how."""
 
 
 def describe_error(error: Exception) -> str:
-    """A system error without its number, and any other as it is."""
+    """Return an error's message. A system error loses its number."""
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
     place = f"{error.filename}: " if error.filename else ""
@@ -30,9 +30,10 @@ def describe_error(error: Exception) -> str:
 
 
 class Stop(Exception):
-    """Base of `Park`, `Halt` and `Fail`. Every stop can be resumed.
+    """Base class of `Park`, `Halt` and `Fail`. A run can be resumed after any of them.
 
-    `details` are further lines for the person; `evidence` is a file worth opening.
+    `message` is one line for the user, `details` are further lines, and `evidence` is a file that
+    explains more.
     """
 
     status: ClassVar[StopStatus]
@@ -48,10 +49,10 @@ class Stop(Exception):
 
 
 class Park(Stop):
-    """The step waits until it is resumed. Its durable calls are kept.
+    """Raise this to make the run wait until it is resumed. The step keeps its durable calls.
 
-    The reason `waiting` is for anything that has no reason of its own. To wait for a decision, use
-    the step context's `ask` or `approval`.
+    Use the reason `waiting` if no other applies. `until` is when the wait should be over. To wait
+    for a person's decision, use `StepContext.ask` or `StepContext.approval` instead.
     """
 
     status = "parked"
@@ -70,9 +71,9 @@ class Park(Stop):
 
 
 class Halt(Stop):
-    """The step could not run, which is neither a pass nor a failure. Its durable calls are kept.
+    """Raise this when a step could not run, which is neither a pass nor a failure.
 
-    The reason is `timeout`, `budget`, `judge_deny`, `adapter_error` or else `precondition`.
+    The step keeps its durable calls. Use the reason `precondition` if no other applies.
     """
 
     status = "halted"
@@ -90,10 +91,11 @@ class Halt(Stop):
 
 
 class Fail(Stop):
-    """The step ran and the answer is no. `on_fail` applies, and a retry starts the step afresh.
+    """Raise this when a step ran and the work is not good enough.
 
-    The message, `details` and `findings` reach the step that the failure is routed to. The next
-    review cycle that runs also takes the `findings` up, as if a reviewer had raised them.
+    The step's `on_fail` applies, and a retry starts it from scratch. The message, `details` and
+    `findings` reach the step that the failure is routed to. The next review cycle that runs also
+    takes the `findings` up, as if a reviewer had raised them.
     """
 
     status = "failed"

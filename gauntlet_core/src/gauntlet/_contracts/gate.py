@@ -1,4 +1,4 @@
-"""One turn's door to the judge, and the proof that every call that ran went through it."""
+"""How one turn's tool calls reach the judge, and the check that none ran without its allow."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ from gauntlet._contracts.tool_calls import Decision, Scope, ToolCall
 
 @attrs.frozen(kw_only=True)
 class Endpoint:
-    """Where child processes reach the judge; `client` is the argv of a command hook.
+    """The `url` and `token` with which child processes reach the judge.
 
-    As it is, the client serves a person's session. For a turn, add a URL and the seconds to wait.
+    `client` is the command for a CLI's hook. Alone, it serves a person's session. For a turn, add
+    the URL and the seconds to wait as arguments.
     """
 
     url: str
@@ -28,11 +29,11 @@ class Endpoint:
 
 
 class ToolGate:
-    """It knows the agent's scope and keeps count.
+    """Puts one turn's tool calls to the judge, and counts those `allowed` and the `denials`.
 
-    `check_in` is the first request of a CLI's hooks, and None until they have made one. An adapter
-    sets `blocked` if its CLI says that a hook held back a call, with a verdict or without.
-    `timeout_s` is the longest that a decision takes; a hook's own time-out must be longer.
+    `check_in` is the first request from the CLI's hooks, or None before that. An adapter sets
+    `blocked` if its CLI reports that a hook stopped a call. `timeout_s` is the longest that a
+    decision takes, so a hook's own time-out must be longer.
     """
 
     def __init__(
@@ -57,12 +58,12 @@ class ToolGate:
         self._harmless_tools = harmless_tools
         self._emit = emit
         self._lock = threading.Lock()
-        self._released: set[str | None] = set()
-        self._yet_to_run = 0
+        self._allowed_ids: set[str | None] = set()
+        self._pending_calls = 0
 
     @property
     def endpoint(self) -> Endpoint:
-        """Where a CLI's hooks post the tool calls of this turn."""
+        """Where a CLI's hooks post this turn's calls. Raises `GauntletError` if there is none."""
         endpoint = self._endpoint
         if endpoint is None:
             raise GauntletError("no plugin serves the judge; install gauntlet-judge-service")
@@ -76,6 +77,10 @@ class ToolGate:
         cwd: Path | None = None,
         call_id: str | None = None,
     ) -> Decision:
+        """Ask the judge about a call of `tool` in the folder `cwd`, and return its decision.
+
+        Give the CLI's `call_id` if it has one, so that the call's result can be matched to it.
+        """
         scope, harmless = self._scope, tool in self._harmless_tools
         call = ToolCall(tool=tool, input=tool_input, cwd=cwd or scope.root, scope=scope, id=call_id)
         if harmless:
@@ -84,9 +89,10 @@ class ToolGate:
             decision = self._decide(call)
         with self._lock:
             if decision.allow:
-                self.allowed += not harmless
-                self._released.add(call_id)
-                self._yet_to_run += 1
+                if not harmless:
+                    self.allowed += 1
+                self._allowed_ids.add(call_id)
+                self._pending_calls += 1
             else:
                 self.denials.append(decision)
         if not decision.allow:
@@ -94,20 +100,20 @@ class ToolGate:
         return decision
 
     def require_allowed(self, call_id: str) -> None:
-        """Halt the step unless the judge allowed the call of this id, which has run."""
-        if call_id not in self._released:
-            raise self._unjudged(f"the tool call {call_id}")
+        """Raise `Halt` unless the judge allowed the call with this id, which has already run."""
+        if call_id not in self._allowed_ids:
+            raise self._unjudged_error(f"the tool call {call_id}")
 
     def count_run(self, call_id: str | None) -> None:
-        """The kernel calls this for each tool result: no more calls may run than were allowed."""
+        """Raise `Halt` if more calls have run than the judge allowed."""
         if call_id is not None:
             self.require_allowed(call_id)
         with self._lock:
-            self._yet_to_run -= 1
-            if self._yet_to_run < 0:
-                raise self._unjudged("a tool call")
+            self._pending_calls -= 1
+            if self._pending_calls < 0:
+                raise self._unjudged_error("a tool call")
 
-    def _unjudged(self, call: str) -> Halt:
+    def _unjudged_error(self, call: str) -> Halt:
         return Halt(
             "judge_deny",
             f"{call} of {self._scope.profile} ran without the judge's allow, so the agent was "

@@ -1,7 +1,7 @@
 """Every hook that a plugin can implement.
 
-The hooks that return a mapping accept, in place of each object, a `"module:attribute"` string.
-It is imported on first use, which keeps a plugin's entry module light.
+In a mapping that a hook returns, any object may be given as a `"module:attribute"` string. That is
+imported on first use, which keeps a plugin's entry module quick to load.
 """
 
 from __future__ import annotations
@@ -84,13 +84,16 @@ def gauntlet_variables() -> Mapping[str, Variable | str]:
 
 @hookspec
 def gauntlet_preflights() -> Mapping[str, Callable[[StepContext], Sequence[Precondition]] | str]:
-    """Return lists of preconditions, by the name that a step gives. They may change nothing."""
+    """Return functions that list preconditions, by the name that a step gives.
+
+    The functions must change nothing.
+    """
     raise NotImplementedError
 
 
 @hookspec
 def gauntlet_guidance(ctx: StepContext) -> str | None:
-    """Return a section for the prompts of a step that asks for its `guidance()`."""
+    """Return a section to add to the prompts of the step `ctx`, or None."""
 
 
 @hookspec
@@ -154,7 +157,7 @@ def gauntlet_is_landed(landing: Landing) -> bool | None:
 
 @hookspec(firstresult=True)
 def gauntlet_serve_judge(judge: Judge) -> AbstractContextManager[object] | None:
-    """Return a context manager inside which the judge has an `endpoint` for CLIs' hooks."""
+    """Return a context manager that serves `judge` and sets its `endpoint`. The first one wins."""
 
 
 @hookspec
@@ -171,17 +174,20 @@ def gauntlet_file_formats() -> Mapping[str, type | str]:
 
 @hookspec
 def gauntlet_drive(drive: Drive) -> AbstractContextManager[object] | None:
-    """Return a context manager to hold open while steps run. An exception halts the run."""
+    """Return a context manager to keep open while steps run, or None.
+
+    This is called each time a verb drives a run. An exception, on entry or on exit, halts the run.
+    """
 
 
 @hookspec
 def gauntlet_before_agent_call(run: Run, call: AgentCall, config: Config) -> str | None:
-    """Called before each turn of a step's agent, a retry or a repair too.
+    """Return a warning for the user, or None, before each turn of `call`. Retries count too.
 
-    Raise `Park` or `Halt` to veto the call, or return a warning for the person.
+    Raise `Park` or `Halt` to prevent the turn.
     """
 
 
 @hookspec
 def gauntlet_event(run: Run, event: Event, config: Config) -> None:
-    """Observe an event once it is stored. An exception is logged and the run goes on."""
+    """Observe an `event` after it has been stored. An exception is logged, and the run goes on."""

@@ -8,9 +8,10 @@ import attrs
 
 @attrs.frozen
 class Evidence:
-    """What a step has shown about the worktree as it left it, for a gate to rely on.
+    """What a step has checked about the worktree as it left it. An automatic gate relies on it.
 
-    `kind` is such as `tests`, `acceptance` or `review`. `doubts` are reasons for a person to look.
+    `kind` is a word such as `tests`, `acceptance` or `review`. `doubts` are reasons why a person
+    should still look.
     """
 
     kind: str
@@ -19,7 +20,10 @@ class Evidence:
 
 @attrs.frozen
 class Done:
-    """A step's result: one line, and further lines for the gate and the PR draft."""
+    """The result of a step that succeeded.
+
+    `note` is one line. `details` are further lines, which the gate and the pull request show.
+    """
 
     note: str
     details: Sequence[str] = ()
@@ -28,7 +32,7 @@ class Done:
 
 @attrs.frozen
 class Precondition:
-    """Something that must hold before work goes on. `problem` is None if it does."""
+    """Something that must be true before work goes on. `problem` is None if it is."""
 
     description: str
     problem: str | None
@@ -36,36 +40,41 @@ class Precondition:
 
 @attrs.frozen
 class Revision:
-    """The exact content of a working tree: its commit and, if it is dirty, a git `tree` of it."""
+    """The exact content of a working tree: its `commit`, and a git `tree` if it has changes."""
 
     commit: str
     tree: str | None = None
 
     @property
     def dirty(self) -> bool:
+        """Whether there are uncommitted changes."""
         return self.tree is not None
 
     @property
     def treeish(self) -> str:
-        """A name by which git can compare this content with other."""
+        """The name to give git for this content, as in `git diff`."""
         return self.tree or self.commit
 
 
 @attrs.frozen
 class ProcessResult:
-    """`exit_code` is None after a time-out. `tail` is the last 200 lines that went to the log."""
+    """How a command ended: its `exit_code`, or None after a time-out, and its last 200 lines."""
 
     exit_code: int | None
     tail: tuple[str, ...]
 
     @property
     def timed_out(self) -> bool:
+        """Whether it was ended for taking too long."""
         return self.exit_code is None
 
 
 @attrs.frozen
 class Check:
-    """One thing that was looked at. A `blocker` would stop a run, and a `warning` would not."""
+    """One line of `gauntlet doctor`: what was checked, what was found, and how to fix it.
+
+    A `blocker` would stop a run, and a `warning` would not.
+    """
 
     status: Literal["ok", "warning", "blocker"]
     subject: str
@@ -74,6 +83,6 @@ class Check:
 
     @classmethod
     def blocked_by(cls, subject: str, problem: object) -> Self:
-        """From a message in Gauntlet's usual form: the problem, a semicolon, and its remedy."""
+        """Return a blocker from an error message of the form `the problem; the remedy`."""
         finding, _, remedy = str(problem).rpartition("; ")
-        return cls("blocker", subject, finding or remedy, remedy if finding else "mend that")
+        return cls("blocker", subject, finding or remedy, remedy if finding else "fix that")

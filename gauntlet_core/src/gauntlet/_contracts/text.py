@@ -1,4 +1,4 @@
-"""Text on its way in from a file, and out to a file, a terminal or a prompt."""
+"""Reading and writing text files, and making text safe for a terminal or a prompt."""
 
 import difflib
 import hashlib
@@ -18,7 +18,10 @@ _UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL_CHARACTER}")
 
 
 def read_text(path: Path) -> str:
-    """Read a UTF-8 file of at most 2 MiB, without its byte order mark and with `\\n` line ends."""
+    """Return the text of a UTF-8 file, with no byte order mark and with Unix line ends.
+
+    Raises `GauntletError` if it cannot be read, is not UTF-8, or is larger than 2 MiB.
+    """
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise GauntletError(f"{display_path(path)}: larger than 2 MiB; shorten or split it")
@@ -31,7 +34,7 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Replace a file in one step, so that no reader and no crash sees half of it."""
+    """Write `text` to `path` atomically, and create any folders that are missing."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.tmp")
     try:
@@ -42,41 +45,41 @@ def write_text(path: Path, text: str) -> None:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that `write_text` left there, in a process that was killed."""
+    """Remove the temporary files that `write_text` left under `folder` when it was killed."""
     for draft in folder.rglob(".*.[0-9]*-[0-9]*.tmp"):
         draft.unlink(missing_ok=True)
 
 
 def display_path(path: Path) -> str:
-    """The path as a person would type it from the current folder."""
+    """Return the shorter of a path's relative and absolute forms, for a message."""
     return min(os.path.relpath(path), str(path.absolute()), key=len)
 
 
 def digest(text: str) -> str:
-    """The form in which a run records a hash: `sha256:` and hex digits."""
+    """Return the hash of `text` as a run records it: `sha256:` and hex digits."""
     return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def printable(text: str) -> str:
-    """Drop whatever a terminal would obey instead of show. Newlines and tabs stay."""
+    """Return `text` without escape sequences and control characters, except newlines and tabs."""
     return _UNPRINTABLE.sub("", text)
 
 
 def one_line(text: str, limit: int = 300) -> str:
-    """Printable text on a single line of at most `limit` characters."""
+    """Return `text` as one printable line, cut to at most `limit` characters."""
     line = " ".join(printable(text).split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
 def fenced(title: str, text: str) -> str:
-    """A Markdown section that holds `text` in a fence which nothing inside it can close."""
+    """Return a Markdown section with `text` in a code fence that the text cannot close."""
     longest = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
     return f"## {one_line(title)}\n\n{fence}\n{text.rstrip()}\n{fence}"
 
 
 def suggest(name: object, known: Iterable[str]) -> str:
-    """The remedy for an unknown name: the closest known one, or else all of them."""
+    """Return advice for an unknown `name`: the closest of the `known` ones, or else all of them."""
     choices = sorted(known)
     if close := difflib.get_close_matches(str(name).lower(), choices, n=1):
         return f"did you mean {close[0]!r}?"
@@ -84,6 +87,6 @@ def suggest(name: object, known: Iterable[str]) -> str:
 
 
 def is_inside(relative: str) -> bool:
-    """Whether a path stays inside the folder that it is joined to."""
+    """Return whether a `relative` path stays inside the folder that it is joined to."""
     path = PurePosixPath(relative)
     return bool(relative) and not path.is_absolute() and ".." not in path.parts

@@ -11,12 +11,12 @@ Access = Literal["none", "read", "write"]
 
 @attrs.frozen(kw_only=True)
 class Scope:
-    """What an agent may touch.
+    """What an agent may read and change.
 
-    With `write` access it may change `root` and the `writable` paths, and not the `protected`
-    ones; where they nest, the innermost decides. `readable` paths are outside `root` and meant for
-    the agent to read. `vouched_tools` are globs for further tools that its profile may use. `step`
-    is None for a person's own session.
+    With `write` access it may change `root` and the `writable` paths, but not the `protected` ones.
+    Where paths nest, the innermost decides. It may also read the `readable` paths outside `root`.
+    `vouched_tools` are globs for further tools that its profile allows. `step` is None in a
+    person's own session.
     """
 
     root: Path
@@ -32,7 +32,7 @@ class Scope:
 
 @attrs.frozen(kw_only=True)
 class ToolCall:
-    """A call that an agent wants to make, with the CLI's own tool name, input and `id` for it."""
+    """A tool call to judge. `tool`, `input` and `id` are as the agent's CLI has them."""
 
     tool: str
     input: Mapping[str, Any]
@@ -43,7 +43,11 @@ class ToolCall:
 
 @attrs.frozen(kw_only=True)
 class Verdict:
-    """A rung's answer. The agent reads a denial's `reason`, so say what to do instead."""
+    """A rung's answer on a tool call.
+
+    The agent reads the `reason` of a denial, so say what it should do instead. `rule` and
+    `category` go to the audit log.
+    """
 
     allow: bool
     reason: str
@@ -53,7 +57,11 @@ class Verdict:
 
 @attrs.frozen(kw_only=True)
 class Decision(Verdict):
-    """The judge's answer. `outage` marks a denial for want of a working rung."""
+    """The judge's final answer on a tool call.
+
+    `source` says whether a rule, a model or neither decided. `outage` marks a call that was denied
+    only because a rung was not working.
+    """
 
     source: Literal["fast-path", "llm", "fail-closed"]
     outage: bool = False

@@ -8,7 +8,11 @@ from attrs.validators import ge, optional
 
 @attrs.frozen(kw_only=True)
 class Usage:
-    """Input includes cached input, output includes reasoning. An unknown cost is None, never 0."""
+    """The tokens that an agent has used, and their cost. Add two with `+`.
+
+    `input_tokens` includes the cached ones, and `output_tokens` includes reasoning. `cost_usd` is
+    None, and never 0, when the cost is unknown.
+    """
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -25,7 +29,7 @@ class Usage:
         )
 
     def since(self, earlier: Usage) -> Usage:
-        """The growth of a running total; all of it, if the count has started over."""
+        """Return how much this running total has grown since `earlier`, or all if it was reset."""
         if self.input_tokens < earlier.input_tokens:
             return self
         return Usage(

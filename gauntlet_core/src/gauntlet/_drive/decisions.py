@@ -1,4 +1,4 @@
-"""A person's answer to a stop: checked, journalled, and kept in the branch's history."""
+"""The user's answer to a stop. It is validated, stored in the journal, and committed."""
 
 import os
 from typing import Literal
@@ -19,7 +19,7 @@ Kind = Literal["approve", "reject", "respond", "accept_artifacts"]
 
 
 def draft_decision(recorder: Recorder, kind: Kind, text: str) -> events.Decided:
-    """The answer to the current stop, made while the run is still as the person saw it."""
+    """The answer to the current stop, made while the run is still as the user saw it."""
     state = recorder.run.state
     stop = state.stop
     if stop is None or stop.step is None:
@@ -54,12 +54,12 @@ def draft_decision(recorder: Recorder, kind: Kind, text: str) -> events.Decided:
 def record_decision(
     draft: events.Decided, recorder: Recorder, documents: DocumentSync, git: Git, config: Config
 ) -> None:
-    """By now the person's own edits are on the branch, and the decision covers them."""
+    """By now the user's own edits are on the branch, and the decision covers them."""
     artifacts, approved = documents.artifacts, recorder.run.state.approved
     names = list(draft.documents) if draft.kind == "approve" else artifacts.documents
     decision = attrs.evolve(draft, documents={n: digest(artifacts.read(n)) for n in names})
     if decision.kind == "approve":
-        documents.seal(names)
+        documents.keep_approved(names)
     else:
         _commit(decision, git, config)
     if decision.kind == "accept_artifacts":
@@ -77,7 +77,7 @@ def reopen_amended(recorder: Recorder, documents: DocumentSync) -> None:
     state = recorder.run.state
     for name, approved in list(state.approved.items()):
         approvals = [d for d in state.decisions if d.kind == "approve" and name in d.documents]
-        if approvals and documents.sealed_hash(name) != approved:
+        if approvals and documents.approved_hash(name) != approved:
             *earlier, gate = state.leading_to(state.step(approvals[-1].step))
             own = [s for s in earlier if name in (*s.planned.reviews, *s.planned.rechecks)]
             redo = [step.key for step in (*own, gate)]

@@ -1,4 +1,4 @@
-"""One owner per document: the branch while the run drives, the person while it is stopped."""
+"""Keeping documents in step: the branch owns one while the run drives, and else the user."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
@@ -22,23 +22,25 @@ class DocumentSync:
         self._worktree = worktree
 
     def check(self) -> None:
-        """Refuse to go on where it is not clear which text of a document the person means."""
+        """Refuse to go on where it is not clear which text of a document the user means."""
         for name in self.artifacts.documents:
-            if (edit := self._hand_edit(name)) is not None and (doubt := self._doubt(name, edit)):
-                raise GauntletError(doubt)
+            if (edit := self._hand_edit(name)) is not None and (
+                conflict := self._conflict(name, edit)
+            ):
+                raise GauntletError(conflict)
 
     def adopt(self) -> None:
-        """Commit what the person supplied at the start, and what they have edited since."""
+        """Commit what the user supplied at the start, and what they have edited since."""
         for name in self._run.state.start.supplied:
             if name not in self._run.state.documents:
                 text = read_text(self.artifacts.published_path(name))
                 self._commit(name, text, "supplied", f"Author {name}")
-            if name in self._run.state.start.approved and not self._sealed(name).exists():
-                self.seal([name])
+            if name in self._run.state.start.approved and not self._approved_copy(name).exists():
+                self.keep_approved([name])
         for name in self.artifacts.documents:
             if (edit := self._hand_edit(name)) is not None:
                 self._commit(name, edit, "hand_edit", f"Edit {name} by hand")
-                self.seal(self._run.state.approved.keys() & {name})
+                self.keep_approved(self._run.state.approved.keys() & {name})
                 self._recorder.warn(f"your edit of {name} is now on the run's branch")
 
     def add(self, name: str, text: str, message: str, author: Identity) -> None:
@@ -53,19 +55,19 @@ class DocumentSync:
             if MARK in text:
                 self._recorder.warn(f"something like a secret was redacted in {name}; check it")
 
-    def seal(self, names: Iterable[str]) -> None:
+    def keep_approved(self, names: Iterable[str]) -> None:
         """Keep the text that a person has approved."""
         for name in names:
-            write_text(self._sealed(name), self.artifacts.read(name))
+            write_text(self._approved_copy(name), self.artifacts.read(name))
 
-    def sealed_hash(self, name: str) -> str:
-        """Of the approved text, with the person's own edits since."""
-        return digest(read_text(self._sealed(name)))
+    def approved_hash(self, name: str) -> str:
+        """Of the approved text, with the user's own edits since."""
+        return digest(read_text(self._approved_copy(name)))
 
     def restore_approved(self) -> None:
         """The judge cannot see into a script or a formatter, so undo what one has changed."""
         for name in self._run.state.approved:
-            approved, path = read_text(self._sealed(name)), self.artifacts.path(name)
+            approved, path = read_text(self._approved_copy(name)), self.artifacts.path(name)
             if not path.is_file() or read_text(path) != approved:
                 if path.is_file():
                     write_text(self._run.folder / "replaced" / name, read_text(path))
@@ -74,14 +76,14 @@ class DocumentSync:
                 self._recorder.warn(f"the approved {name} had been changed, and was put back")
 
     def publish(self) -> None:
-        """Show the person the branch's documents, but never over an edit of theirs."""
+        """Show the user the branch's documents, but never over an edit of theirs."""
         self.restore_approved()
         for name in self.artifacts.documents:
-            ours, theirs = self.artifacts.read(name), self._theirs(name)
+            ours, theirs = self.artifacts.read(name), self._published_text(name)
             history = self._history(name)
             if (edit := self._hand_edit(name)) is not None:
-                if doubt := self._doubt(name, edit):
-                    self._recorder.warn(doubt)
+                if conflict := self._conflict(name, edit):
+                    self._recorder.warn(conflict)
                 continue
             if theirs != ours:
                 if theirs is not None and not history:
@@ -97,24 +99,24 @@ class DocumentSync:
         write_text(kept, theirs)
         self._recorder.warn(f"the {name} from before this run is kept as {display_path(kept)}")
 
-    def _sealed(self, name: str) -> Path:
+    def _approved_copy(self, name: str) -> Path:
         return self._run.folder / "approved" / name
 
     def _history(self, name: str) -> list[str]:
         return [synced.hash for synced in self._run.state.documents.get(name, [])]
 
-    def _theirs(self, name: str) -> str | None:
+    def _published_text(self, name: str) -> str | None:
         path = self.artifacts.published_path(name)
         return read_text(path) if path.is_file() else None
 
     def _hand_edit(self, name: str) -> str | None:
-        """The person's text, if they have changed it since it was last in step with the branch."""
-        theirs, history = self._theirs(name), self._history(name)
+        """The user's text, if they have changed it since it was last in step with the branch."""
+        theirs, history = self._published_text(name), self._history(name)
         if theirs is None or not history or digest(theirs) == history[-1]:
             return None
         return None if theirs == self.artifacts.read(name) else theirs
 
-    def _doubt(self, name: str, edit: str) -> str | None:
+    def _conflict(self, name: str, edit: str) -> str | None:
         """Why an edit cannot be taken as it is, with the remedy."""
         place, history = display_path(self.artifacts.published_path(name)), self._history(name)
         if digest(self.artifacts.read(name)) != history[-1]:
@@ -143,7 +145,7 @@ class DocumentSync:
         try:
             self.add(name, text, message, self._worktree.checkout.user or ENGINE)
         except Exception:
-            # Left in the tree, the person's text would later be committed as an agent's.
+            # Left in the tree, the user's text would later be committed as an agent's.
             git.restore(before)
             raise
         self._recorder.record(events.DocumentSynced(name=name, hash=digest(text), source=source))

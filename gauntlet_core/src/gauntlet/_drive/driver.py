@@ -1,4 +1,4 @@
-"""The verbs that change a run. Each holds the slug's lock and obeys the transition table."""
+"""The verbs that change a run. Each holds the slug's lock, and obeys the table of transitions."""
 
 import json
 import os
@@ -31,8 +31,8 @@ from gauntlet._record.run import Run
 from gauntlet._workspace import posix
 from gauntlet._workspace.git import Git
 
-_AS_THEY_STAND = "Go on with the work and the documents as they stand."
-_IN_WORDS = {
+_ACCEPTED_AS_IS = "Go on with the work and the documents as they stand."
+_DESCRIPTIONS = {
     "respond": "respond to",
     "accept_artifacts": "accept the artifacts of",
     "reset_interrupted": "reset",
@@ -44,11 +44,12 @@ _IN_WORDS = {
 
 @attrs.frozen
 class Driver:
-    """Acts on the current run of one slug.
+    """Acts on the current run of one `slug`. Each method returns the run as it then is.
 
-    The driving verbs return when the run has stopped or ended. `listener` hears every event.
-    With `judged=False` agents' tool calls go unchecked, which is for tests only. With `seen`, a
-    verb is refused unless that is still the run's fingerprint.
+    Those that drive it return when it stops or ends. Any method raises `GauntletError` if the run's
+    state does not allow it, or if another process is driving it. `listener` is called with every
+    event. With `seen`, a method is refused unless that is still the run's fingerprint.
+    `judged=False` lets tool calls go unchecked, and is for tests only.
     """
 
     project: Project
@@ -60,7 +61,11 @@ class Driver:
     def start(
         self, pipeline: Pipeline, *, run_id: str | None = None, base: tuple[str, str] | None = None
     ) -> Run:
-        """`base` is a branch's name and the commit to start from, in place of the config's."""
+        """Start a run of `pipeline`, and drive it.
+
+        `run_id` is by default the time. `base` is a branch's name and the commit to start from, in
+        place of the config's.
+        """
         project = self.project
         readiness = project.assess(pipeline, judged=self.judged)
         if readiness.obstacles:
@@ -69,7 +74,7 @@ class Driver:
             project, self.slug, pipeline, run_id=run_id, base=base, rungs=readiness.rungs
         )
         with self.project.store.lock(self.slug), ExitStack() as stack:
-            earlier = self._make_way(start.branch)
+            earlier = self._free_branch(start.branch)
             recorder = stack.enter_context(self._recording(create_run(project, pipeline, start)))
             recorder.announce(recorder.run.state.start)
             for notice in (*readiness.notices, *earlier):
@@ -77,53 +82,57 @@ class Driver:
             return self._drive(self._session(recorder))
 
     def resume(self, *, reset_interrupted: bool = False) -> Run:
-        """Go on from the last stop; with `reset_interrupted`, without the step's loose work."""
-        with self._acting("reset_interrupted" if reset_interrupted else "resume") as recorder:
+        """Drive on from the last stop. `reset_interrupted` first sets uncommitted work aside."""
+        with self._locked_run("reset_interrupted" if reset_interrupted else "resume") as recorder:
             session = self._reopen(recorder)
             return self._drive(session, (lambda: _reset(session)) if reset_interrupted else None)
 
     def resume_unattended(self, looked_at: Run, note: str) -> Run:
-        """Resume with no person at hand, and so only if the run is still as it was."""
-        with self._acting("resume") as recorder:
+        """Resume automatically with a `note`, if the run has not changed since `looked_at`."""
+        with self._locked_run("resume") as recorder:
             _require_unchanged(recorder.run, looked_at)
             return self._drive(self._reopen(recorder), lambda: recorder.warn(note), unattended=True)
 
     def give_up(self, looked_at: Run, message: str) -> Run:
-        """Leave a run whose driver has died to a person, if it is still as it was."""
-        with self._acting("resume") as recorder:
+        """Mark a run whose driver died as interrupted, if it has not changed since `looked_at`."""
+        with self._locked_run("resume") as recorder:
             _require_unchanged(recorder.run, looked_at)
             return _mark_interrupted(recorder, "signal_kill", message)
 
     def recover(self, reason: str) -> Run:
-        """End the run's live driver at once, and mark its step as interrupted."""
+        """End the run's driver at once, and mark its step as interrupted for this `reason`."""
         self._end_driver(grace_s=1)
-        with self._acting("resume") as recorder:
+        with self._locked_run("resume") as recorder:
             return _mark_interrupted(
                 recorder, "operator_recover", f"its driver was ended: {reason}"
             )
 
     def respond(self, text: str) -> Run:
-        """Answer the step's question, or restart a stopped step with instructions."""
-        with self._acting("respond") as recorder:
+        """Answer the step's question with `text`, or restart the step with it, and drive on."""
+        with self._locked_run("respond") as recorder:
             return self._decide(self._reopen(recorder), "respond", text)
 
     def accept_artifacts(self) -> Run:
-        """Answer the step's question by accepting everything as it stands."""
-        with self._acting("accept_artifacts") as recorder:
-            return self._decide(self._reopen(recorder), "accept_artifacts", _AS_THEY_STAND)
+        """Answer the step's question by accepting the work as it is, and drive on."""
+        with self._locked_run("accept_artifacts") as recorder:
+            return self._decide(self._reopen(recorder), "accept_artifacts", _ACCEPTED_AS_IS)
 
     def approve(
         self, *, notes: str = "", gate: str | None = None, skip_preflight: bool = False
     ) -> Run:
-        """Pass the gate, or else show it again and say why not."""
-        with self._acting("approve", gate) as recorder:
+        """Pass the gate, with `notes` for the record, and drive on.
+
+        With `gate`, refuse if the run waits at another one. Also refuse if the branch has changed
+        since the gate was shown, or if a precondition is not met and `skip_preflight` is not set.
+        """
+        with self._locked_run("approve", gate) as recorder:
             session, decision = self._reopen(recorder), draft_decision(recorder, "approve", notes)
             refusals = []
             if decision.revision != session.worktree.git.revision():
                 look = f"look at `gauntlet status {self.slug}` and approve again"
                 refusals.append(f"the branch has changed since the gate was shown; {look}")
 
-            def approve_if_fit() -> None:
+            def approve_if_allowed() -> None:
                 objections = "; ".join(_objections(session, decision.step))
                 if objections and not skip_preflight:
                     refusals.append(f"{objections}; see to that, or pass --skip-preflight")
@@ -132,14 +141,18 @@ class Driver:
                         recorder.warn(f"{decision.user} skipped the preflight: {objections}")
                     _record_decision(session, decision)
 
-            self._drive(session, approve_if_fit)
+            self._drive(session, approve_if_allowed)
             if refusals:
                 raise GauntletError(f"not approved: {refusals[0]}")
             return recorder.run
 
     def reject(self, notes: str, *, gate: str | None = None, terminal: bool = False) -> Run:
-        """Send the work back with notes or, if `terminal`, end the run as failed."""
-        with self._acting("reject_terminal" if terminal else "reject", gate) as recorder:
+        """Send the work at the gate back with `notes`, and drive on.
+
+        With `gate`, refuse if the run waits at another one. `terminal` ends the run as failed
+        instead.
+        """
+        with self._locked_run("reject_terminal" if terminal else "reject", gate) as recorder:
             if not terminal:
                 return self._decide(self._reopen(recorder), "reject", notes)
             decision = draft_decision(recorder, "reject", notes)
@@ -148,26 +161,26 @@ class Driver:
             return recorder.run
 
     def rollback(self, phase: str) -> Run:
-        """Put the branch back to the last commit of a phase, and the later steps to pending."""
-        with self._acting("rollback") as recorder:
+        """Put the branch back to the last commit of `phase`, and set the later steps to pending."""
+        with self._locked_run("rollback") as recorder:
             session = self._reopen(recorder)
             roll_back(phase, recorder, session.worktree)
             complete_rollback(recorder, session.worktree, session.documents)
             return recorder.run
 
     def abort(self) -> Run:
-        """End the run for good. A process that is driving it is stopped first."""
+        """End the run permanently. A process that is driving it is stopped first."""
         self._end_driver(grace_s=15)
-        with self._acting("abort") as recorder:
+        with self._locked_run("abort") as recorder:
             recorder.record(events.RunEnded(outcome="aborted"))
             return recorder.run
 
     def extend(self, stage: Mapping[str, Any]) -> Run:
-        """Give a stopped or done run a further stage, written as in a pipeline, and drive on.
+        """Add a `stage`, written as in a pipeline, to a stopped or done run, and drive on.
 
-        The stage runs first. Then the step at which the run had stopped starts afresh.
+        The stage runs first. Then the step at which the run had stopped starts from scratch.
         """
-        with self._acting("extend") as recorder:
+        with self._locked_run("extend") as recorder:
             text = json.dumps(stage, indent=2, ensure_ascii=False)
             session = self._reopen(recorder)
             extended = frozen_pipeline(session.run, session.config, session.assets, text)
@@ -181,7 +194,7 @@ class Driver:
 
         If the base has moved, the merge must first pass the tests, unless `test` is off.
         """
-        with self._acting("finish") as recorder:
+        with self._locked_run("finish") as recorder:
             config, worktree = self.project.config, self._worktree(recorder)
             tip = final_commit(
                 worktree, DocumentSync(recorder, worktree, config.plugins.documents())
@@ -196,8 +209,8 @@ class Driver:
             return self._close(recorder, merge)
 
     def clean(self, *, force: bool = False) -> Run:
-        """Remove the worktree and the branch; an unmerged one only by `force`, with a backup."""
-        with self._acting("clean") as recorder:
+        """Remove the worktree and branch. An unmerged branch needs `force`, and is backed up."""
+        with self._locked_run("clean") as recorder:
             config, worktree = self.project.config, self._worktree(recorder)
             if not force and (tip := worktree.tip):
                 landing = Landing(recorder, config, worktree, tip=tip)
@@ -226,7 +239,7 @@ class Driver:
             recorder.close()
 
     def _end_driver(self, grace_s: float) -> None:
-        run = self._outside_run()
+        run = self._run_unless_inside_it()
         if (
             run.driver_state == "alive"
             and (driver := run.state.driver)
@@ -234,16 +247,16 @@ class Driver:
         ):
             posix.end(driver.pid, driver.process_started, grace_s)
 
-    def _outside_run(self) -> Run:
+    def _run_unless_inside_it(self) -> Run:
         run = self.project.run(self.slug)
         if os.environ.get("GAUNTLET_RUN_ID") == run.id and "GAUNTLET_STEP_ID" in os.environ:
             raise GauntletError("a run cannot be controlled from one of its own steps")
         return run
 
     @contextmanager
-    def _acting(self, label: str, gate: str | None = None) -> Iterator[Recorder]:
+    def _locked_run(self, label: str, gate: str | None = None) -> Iterator[Recorder]:
         """Hold the lock on a run whose state allows the action `label`."""
-        self._outside_run()
+        self._run_unless_inside_it()
         with self.project.store.lock(self.slug):
             run = self.project.run(self.slug)
             _require(run, label, gate)
@@ -256,7 +269,7 @@ class Driver:
                     remove_drafts(run.worktree / run.state.start.folder)
                 yield recorder
 
-    def _make_way(self, branch: str) -> list[str]:
+    def _free_branch(self, branch: str) -> list[str]:
         """Free the branch of an earlier run that was given up; say where its commits went."""
         notices = []
         if earlier := self.project.find_run(self.slug):
@@ -342,7 +355,7 @@ def _record_decision(session: Session, decision: events.Decided) -> None:
 
 def _require(run: Run, label: str, gate: str | None) -> None:
     if not run.allows(label):
-        raise GauntletError(f"cannot {_IN_WORDS.get(label, label)} {run.slug!r}: {_where(run)}")
+        raise GauntletError(f"cannot {_DESCRIPTIONS.get(label, label)} {run.slug!r}: {_where(run)}")
     step = run.state.current
     if gate is not None and step and gate not in (step.id, step.key, step.title):
         raise GauntletError(f"the run waits at {step.title}, not at {gate!r}; correct --gate")
@@ -387,5 +400,5 @@ def _reset(session: Session) -> None:
     git.restore(start if nothing_new else Revision(head))
     session.recorder.record(events.Rewound(step=step.key, snapshot=snapshot))
     session.recorder.warn(
-        f"{step.title} starts afresh; `git stash apply --index {snapshot}` brings its work back"
+        f"{step.title} restarts; `git stash apply --index {snapshot}` brings its work back"
     )

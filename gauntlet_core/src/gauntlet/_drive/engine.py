@@ -1,4 +1,4 @@
-"""The drive loop: run each unfinished step in order, until one stops or none is left."""
+"""The main loop: it runs each unfinished step in order, until one stops or none is left."""
 
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -34,10 +34,10 @@ _NO_LOOP: _Iteration = (None, None)
 
 @attrs.frozen(kw_only=True)
 class Drive:
-    """What a drive wrapper gets. `judge` is None if no agent uses tools or the judge is off.
+    """Passed to the hook `gauntlet_drive`. `judge` is None if none is needed or it is off.
 
-    `time_left_s` tells how long the commands and agent CLIs now being waited for may still take:
-    infinite without a limit, and None if there are none. `warn` tells the person something once.
+    `time_left_s()` returns how long the running commands and agents may still take: infinity if
+    they have no limit, and None if there are none. `warn(message)` tells the user something once.
     """
 
     run: Run
@@ -80,7 +80,7 @@ class Engine:
     def drive(self, first: Callable[[], None] | None) -> None:
         """Run to the end or to the next stop, which is recorded and not raised.
 
-        `first` is called once the person's edits are on the branch, before any step.
+        `first` is called once the user's edits are on the branch, before any step.
         """
         try:
             with ExitStack() as wrappers:
@@ -186,7 +186,7 @@ class Engine:
         states = [state for state in self._state.steps if state.planned.stage == stage.id]
         if all(state.finished for state in states):
             return
-        if not any(state.attempts for state in states) and not self._holds(stage.when, None):
+        if not any(state.attempts for state in states) and not self._is_true(stage.when, None):
             for state in states:
                 self._skip(state, stage.when)
             return
@@ -206,7 +206,7 @@ class Engine:
         return True
 
     def _run_step(self, step: Step, state: StepState, item: Any) -> bool:
-        if state.status == "pending" and not self._holds(step.when, item):
+        if state.status == "pending" and not self._is_true(step.when, item):
             self._skip(state, step.when)
             return True
         worktree = self._session.worktree
@@ -300,7 +300,7 @@ class Engine:
         self._record(events.LoopEntered(ids=[step.id for step in steps], labels=labels))
         return list(enumerate(items))
 
-    def _holds(self, condition: str | None, item: Any) -> bool:
+    def _is_true(self, condition: str | None, item: Any) -> bool:
         if condition is None:
             return True
         parsed = Condition.parse(condition)

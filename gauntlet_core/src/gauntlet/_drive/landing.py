@@ -25,7 +25,7 @@ class Landing:
     """Passed to the hooks `gauntlet_land` and `gauntlet_is_landed`, while the run is locked.
 
     `git` runs in the user's checkout. `tip` is the last commit of the run's branch. `may_test` is
-    False if the person has asked for no tests.
+    False if the user has asked for no tests.
     """
 
     def __init__(
@@ -77,11 +77,11 @@ class Landing:
             return fallback and self._run_fallback(fallback, session.commands, scratch.tree)
 
     def warn(self, message: str) -> None:
-        """Tell the person something that stays in the run's `warnings`."""
+        """Tell the user something that stays in the run's `warnings`."""
         self._recorder.warn(message)
 
     def tell(self, message: str) -> None:
-        """Tell the person something that is not stored, such as what is being waited for."""
+        """Tell the user something that is not stored, such as what is being waited for."""
         self._recorder.announce(events.Warned(message=message))
 
     def _run_fallback(self, args: str, commands: Commands, tree: Path) -> str:
@@ -94,7 +94,7 @@ class Landing:
 
 
 def final_commit(worktree: Worktree, documents: DocumentSync) -> str:
-    """Commit the person's last edits of the documents, and return the branch's tip."""
+    """Commit the user's last edits of the documents, and return the branch's tip."""
     worktree.open()
     documents.check()
     try:

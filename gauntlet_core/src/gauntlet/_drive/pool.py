@@ -1,4 +1,4 @@
-"""Running a step's calls side by side, with the outcome that they would have had in turn."""
+"""Running a step's calls concurrently, with the result that they would have had in order."""
 
 import threading
 from collections.abc import Callable, Sequence

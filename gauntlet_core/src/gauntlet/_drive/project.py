@@ -1,4 +1,4 @@
-"""A repository that uses Gauntlet: its config, assets, pipelines and runs."""
+"""A repository that uses Gauntlet, as plugins see it. It joins the parts of the lower layers."""
 
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ T = TypeVar("T")
 class Project:
     """A repository that uses Gauntlet. `root` is the top of the user's checkout.
 
-    `fallback_profiles` are agent profiles, as a config writes them, for the names that it lacks.
+    `plugins` are by default the installed ones. `fallback_profiles` are agent profiles, written as
+    in a config, to use where the config has none of that name.
     """
 
     def __init__(
@@ -52,28 +53,34 @@ class Project:
 
     @classmethod
     def find(cls, start: Path | None = None, plugins: Plugins | None = None) -> Self:
-        """The project around `start`, by default the current folder, even from a run's worktree."""
+        """Return the project around `start`, by default the current folder.
+
+        This also works from a run's worktree. Raises `GauntletError` outside a git repository.
+        """
         return cls(find_checkout(start), plugins)
 
     @cached_property
     def config(self) -> Config:
+        """The project's config. Raises `GauntletError` if the file is invalid."""
         return Config(self.root, self.plugins, self.fallback_profiles)
 
     @cached_property
     def assets(self) -> Assets:
+        """The project's prompts, pipelines and policy."""
         return Assets(self.root / self.config.core.asset_root, self.plugins.asset_folders())
 
     def with_assets(self, stand_ins: Mapping[str, Path]) -> Self:
-        """This project as it would be with these files in place of the assets of those names."""
+        """Return this project with other files in place of some assets, by the assets' names."""
         project = type(self)(self.root, self.plugins, self.fallback_profiles)
         project.assets = self.assets.overriding(stand_ins)
         return project
 
     def require_sound_plugins(self) -> None:
+        """Raise `GauntletError` if a plugin has failed to load."""
         self.plugins.require_loaded()
 
     def pipeline(self, source: str | Path) -> Pipeline:
-        """Load and check a pipeline: the asset of that name, or the file at that path."""
+        """Return the pipeline with this name or path. Raises `GauntletError` if it is invalid."""
         from gauntlet._project.pipeline import PipelineLoader
 
         self.require_sound_plugins()
@@ -83,7 +90,10 @@ class Project:
         return PipelineLoader(source, self.config, self.assets).load()
 
     def assess(self, pipeline: Pipeline, *, judged: bool = True) -> Readiness:
-        """Check the profiles and the judge that a pipeline needs, without calling a model."""
+        """Return whether `pipeline` can run on this machine. No model is called.
+
+        The judge is checked too, if `judged`. Raises `GauntletError` for a mistake in a profile.
+        """
         from gauntlet._drive.readiness import assess, needs_judge
 
         if not judged or not needs_judge(pipeline, self.config):
@@ -92,17 +102,17 @@ class Project:
             return assess(pipeline, self.config, self.root, judge.rungs)
 
     def python_path(self) -> list[str]:
-        """The folders of a working tree that its commands are to import Python modules from."""
+        """Return the folders of a working tree that go first on its commands' PYTHONPATH."""
         # Released as a method here, though a plugin now does the work.
         folders = pkgutil.resolve_name("gauntlet_trees.editable:python_path")
         return list(folders(self.root, self.config.core.worktree.python_path))
 
     def redacted(self, text: str) -> str:
-        """The text without secrets, as a run would store it."""
+        """Return `text` without secrets, as a run would store it."""
         return self.config.redactor().text(text)
 
     def scope(self, tree: Path | None = None) -> Scope:
-        """What an agent may touch in a working tree of this project, by default the checkout."""
+        """Return what an agent may touch in a working `tree`, by default the checkout."""
         from gauntlet._judge.scope import scope_of
 
         return scope_of(tree or self.root, self.config)
@@ -117,10 +127,12 @@ class Project:
         run_id: str | None = None,
         writable: Iterable[Path] = (),
     ) -> Iterator[Judge]:
-        """A judge of the checkout, outside any run. `plugins.serving` gives it an endpoint.
+        """Return a context manager that gives a judge for the checkout, outside any run.
 
-        `assets` are files that stand in for those names. A rung that consults a model is used only
-        if `models` has its profile. `writable` paths are so even among Gauntlet's own files.
+        `assets` are files to use in place of the assets of those names. A rung that asks a model is
+        used only if `models` has its profile. Decisions are logged to the file `audit`, under
+        `run_id`. The `writable` paths are allowed even among Gauntlet's own files.
+        `Plugins.serving` gives the judge an endpoint.
         """
         from gauntlet._agents.single_turn import create_judge
         from gauntlet._judge.audit import Audit
@@ -138,7 +150,11 @@ class Project:
             )
 
     def ask(self, profile: str, prompt: str, returns: type[T], *, log: Path) -> tuple[T, Usage]:
-        """One turn with no tools and no retry, outside any run. Its transcript goes to `log`."""
+        """Put `prompt` to a `profile` outside any run, and return its reply and what it used.
+
+        It is one turn with no tools, whose transcript goes to the folder `log`. Raises
+        `GauntletError` unless the reply matches the attrs class `returns`.
+        """
         from gauntlet._agents.single_turn import ask_once, question
 
         call = question(profile, self.config.profile(profile), prompt, step="", key=log.name)
@@ -164,7 +180,7 @@ class Project:
 
     @property
     def state_folder(self) -> Path:
-        """A slug that has a folder here, in the user's state folder, leaves nothing in the tree."""
+        """A folder outside the checkout. A slug that is in it leaves nothing in the checkout."""
         return private_folder(self.root)
 
     @cached_property
@@ -172,20 +188,21 @@ class Project:
         return RunStore(self.root, self.config.core.run_root)
 
     def slug_folder(self, slug: str) -> Path:
-        """Where a slug's documents are, and links to its runs; it may not exist yet."""
+        """Return the folder with a slug's documents and the links to its runs. It may not exist."""
         return self.store.slug_folder(slug)
 
     def slugs(self) -> list[str]:
-        """The slugs that have a run."""
+        """Return the slugs that have a run."""
         return self.store.slugs()
 
     def run_folders(self, slug: str) -> list[Path]:
-        """The folders of a slug's runs: its active one, and then the last written to first."""
+        """Return the folders of a slug's runs: the active one first, and then the newest."""
         return self.store.run_folders(slug)
 
     def find_run(self, slug: str) -> Run | None:
-        """The first of the slug's `run_folders`, if it has any."""
+        """Return the slug's current run, or None if it has none."""
         return self.store.find_run(slug)
 
     def run(self, slug: str) -> Run:
+        """Return the slug's current run. Raises `GauntletError` if it has none."""
         return self.store.open_run(slug)

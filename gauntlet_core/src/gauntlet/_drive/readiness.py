@@ -14,7 +14,7 @@ from gauntlet._project.step_check import AgentUse
 
 @attrs.frozen
 class Readiness:
-    """`notices` do not stop a run. `obstacles` are things to set up before one."""
+    """Whether a pipeline can run. `obstacles` must be fixed first, and `notices` need not be."""
 
     notices: list[str]
     obstacles: list[str]

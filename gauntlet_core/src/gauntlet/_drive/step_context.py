@@ -1,4 +1,4 @@
-"""What a running step works with. The methods that take a `key` are durable."""
+"""What a running step works with."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -54,11 +54,12 @@ class AwaitApproval(Stop):
 
 
 class StepContext:
-    """Passed to `Step.execute`.
+    """Passed to `Step.execute`. `git` runs in the worktree, and `item` is the loop's, if any.
 
-    A durable call stores its result under `key`, unique within the step. When the step runs again
-    after a park, a halt or a crash, it returns that result and does nothing. A `Fail`, a route
-    back or a rejection starts the step afresh.
+    The methods that take a `key` are durable: they store their result under that key, which must be
+    unique within the step. When the step runs again after a park, a halt or a crash, they return
+    that result and do nothing. After a `Fail`, a route back or a rejection, the step starts from
+    scratch.
     """
 
     def __init__(self, session: Session, step: StepKeys, state: StepState, item: Any) -> None:
@@ -82,18 +83,18 @@ class StepContext:
 
     @property
     def feedback(self) -> Feedback | None:
-        """Why the step is being done again, if it is."""
+        """Why the step is being done again, or None."""
         return self.state.feedback
 
     @property
     def base_commit(self) -> str:
-        """The commit at which this pass through the stage began: in a phase, the phase's base."""
+        """The commit at which this stage, or this iteration of it, began."""
         return self.run.state.base_commit(self.state)
 
     def once(self, key: str, call: Callable[[], T], returns: type[T] | None = None) -> T:
-        """Call `call`, durably. Its result comes back as JSON data, or as the class `returns`.
+        """Call `call` once, durably, and return its result as JSON data or as the class `returns`.
 
-        A crash between the call and its record repeats it, so it should be safe to repeat.
+        A crash just after the call makes it happen again, so it should be safe to repeat.
         """
         if key not in self.state.memory.calls:
             value = json.loads(json.dumps(self._recorder.redactor.data(unstructure(call()))))
@@ -143,13 +144,15 @@ class StepContext:
         log_as: str | None = None,
         inside: ScratchTree | None = None,
     ) -> Any:
-        """Ask an agent, durably: for its final message, or an instance of the class `returns`.
+        """Send `prompt` to the agent `profile`, durably, and return its reply.
 
-        A reply that does not fit `returns`, or for which `validate` raises `ValueError` or
-        `GauntletError`, goes back up to `repairs` times. After that, one that does not fit halts
-        the step, and any other is returned unvalidated for the step to deal with. The transcript
-        goes to the subfolder `log_as`, by default `key`. `inside` a copy, the agent has no secrets
-        but its own login.
+        The reply is text, or an instance of the attrs class `returns`. If it does not match that
+        class, or `validate` raises `ValueError` or `GauntletError` for it, the agent is asked
+        again, up to `repairs` times. After that, a reply that does not match raises `Halt`, and any
+        other is returned without validation. An outage or a usage limit raises `Park`.
+
+        `access` is what the agent may do to files. The transcript goes to the subfolder `log_as`,
+        by default `key`. `inside` a scratch tree, the agent has no secrets but its own login.
         """
         if key in self.state.memory.replies:
             return parse_reply(self.state.memory.replies[key], returns)
@@ -191,14 +194,15 @@ class StepContext:
         return parse_reply(reply, returns)
 
     def concurrently(self, jobs: Sequence[Callable[[], T]], limit: int) -> list[T]:
-        """Run up to `limit` jobs at a time. Their results, and the first error, are in order.
+        """Run `jobs`, up to `limit` at a time, and return their results in order.
 
-        Durable calls are safe to make from them, under keys of their own.
+        If any raise, the first one's error is raised. Jobs may make durable calls, with keys of
+        their own.
         """
         return run_all(jobs, limit, self._session.commands.cancel)
 
     def ask(self, key: str, question: str, details: Iterable[str] = ()) -> events.Decided:
-        """Park until a person responds, and from then on return their decision."""
+        """Park the run with a `question` until the user responds, and return their decision."""
         if key in self.state.memory.answers:
             return self.state.memory.answers[key]
         raise AwaitResponse(key, question, details)
@@ -206,7 +210,11 @@ class StepContext:
     def approval(
         self, message: str, details: Iterable[str] = (), documents: Iterable[str] = ()
     ) -> events.Decided:
-        """Park until a person approves the worktree as it is now, and with it the `documents`."""
+        """Park the run until the user approves, and then return their decision.
+
+        The approval covers the worktree as it is now, and the `documents`, which agents can then no
+        longer edit.
+        """
         approval = self.state.memory.approval
         if approval and approval.revision == self.git.revision():
             return approval
@@ -230,10 +238,12 @@ class StepContext:
         empty: bool = False,
         merged: str | None = None,
     ) -> str:
-        """Commit the worktree as the profile `author`, durably, and record `base..HEAD`.
+        """Commit all changes, durably, and return the new HEAD.
 
-        With no profile, the commit is Gauntlet's. A clean tree gets one only if `empty` is set.
-        `merged` is its second parent, and the run's base from then on. Returns the new HEAD.
+        `author` is a profile, or None for Gauntlet itself. The run records the range `base..HEAD`
+        as work of `phase`. With no changes, a commit is made only if `empty` is set. `merged` is a
+        commit of the base branch: it becomes the second parent, and the run's new base. Raises
+        `Halt` if git refuses.
         """
         if key in self.state.memory.commits:
             return self.state.memory.commits[key]
@@ -259,19 +269,20 @@ class StepContext:
         return sha
 
     def commit_document(self, name: str, text: str, message: str, *, author: str) -> None:
-        """Put an artifact on the branch in a commit of its own, which makes it a document."""
+        """Commit `text` as the artifact `name`, by the profile `author`. It is then a document."""
         self._session.documents.add(name, text, message, self.config.identity(author))
 
     def rewind(self, revision: Revision) -> str:
-        """Put the worktree back to `revision`; returns the git ref that keeps what was undone."""
+        """Put the worktree back to `revision`, and return the git ref that keeps the rest."""
         ref = self._session.worktree.snapshot()
         self.git.restore(revision)
         return ref
 
     def changes(self, base: str, head: str | None = None, *, documents: bool = False) -> Changes:
-        """What changed from `base` to `head`, by default to the worktree with its new files.
+        """Return the changes from `base` to `head`, by default to the worktree as it is now.
 
-        What came in between from the base branch is left out.
+        What was merged in from the base branch is left out. So are the run's documents, unless
+        `documents` is set.
         """
         if head is None:
             head = self.git.revision().treeish
@@ -281,9 +292,10 @@ class StepContext:
         return changes_between(self.git, base, head, without=without)
 
     def copy(self, name: str) -> AbstractContextManager[ScratchTree]:  # noqa: ARG002
-        """The scratch tree, reset to what the worktree holds now. `name` says what it is for.
+        """Return a context manager that gives the scratch tree, with the worktree's files in it.
 
-        Raises `Fail` if the work has broken `worktree.setup`.
+        `name` only tells a reader what it is for. Raises `Fail` if the work has broken
+        `worktree.setup`.
         """
         return self._session.commands.scratch_tree(self.git.revision())
 
@@ -297,10 +309,11 @@ class StepContext:
         timeout_s: float | None = None,
         policy: Policy | None = None,
     ) -> ProcessResult:
-        """Run a command, by default within the step's `timeout_s`, logging to `output.txt`.
+        """Run one of the pipeline's own commands, which is not judged, and return how it ended.
 
-        It runs in the worktree, `inside` a copy, or in another working `tree` of the project. A
-        string goes through the shell. The command is the pipeline's own and is not judged. In the
+        A string goes through the shell. The command runs in the worktree, `inside` a scratch tree,
+        or in another working `tree` of the project. `env` adds variables, and `policy` is for the
+        executor. `timeout_s` is by default the step's. The output is logged to `output.txt`. In the
         worktree, `worktree.setup` runs first if it is due, and may raise `Fail`.
         """
         tree = inside.tree if inside else tree or self.git.path
@@ -317,7 +330,11 @@ class StepContext:
     def try_command(
         self, command: str, *, author: str, inside: ScratchTree, timeout_s: float, log_as: str
     ) -> ProcessResult | Verdict:
-        """Run a command that the profile `author` wrote, with no secrets, or return its denial."""
+        """Run a shell command that the profile `author` wrote, if the judge allows it.
+
+        Returns how it ended, or else the judge's denial. It runs `inside` a scratch tree, with no
+        secrets, and logs to the subfolder `log_as`. Raises `Park` if the judge is not working.
+        """
         session, judge = self._session, self._session.judge
         if not session.needs_judge:
             raise Halt("precondition", "the step's check() does not declare the judge")
@@ -351,7 +368,7 @@ class StepContext:
         return taken
 
     def preconditions(self, name: str) -> list[str]:
-        """Check a plugin's list of preconditions, keep the checklist, and return the problems."""
+        """Check the preconditions that a plugin offers as `name`, and return the problems."""
         checked = self.plugins.offers(hookspecs.gauntlet_preflights)[name](self)
         lines = [f"- [{' ' if item.problem else 'x'}] {item.description}\n" for item in checked]
         if lines:
@@ -359,7 +376,7 @@ class StepContext:
         return [item.problem for item in checked if item.problem]
 
     def guidance(self) -> list[str]:
-        """Prompt sections from plugins, people's decisions in this run, and the step's feedback."""
+        """Return sections for a prompt: from plugins, the user's decisions, and `feedback`."""
         sections = self.plugins.call(hookspecs.gauntlet_guidance, ctx=self)
         sections += [
             fenced(
@@ -377,5 +394,5 @@ class StepContext:
         return sections + own
 
     def warn(self, message: str) -> None:
-        """Tell the person something; it stays in the run's `warnings`."""
+        """Tell the user something. It stays in the run's `warnings`."""
         self._recorder.warn(message)

@@ -16,7 +16,7 @@ class TreeHelper:
     """Does what git alone does not for a run's trees, such as installing dependencies.
 
     One is made for each verb that acts on a run. It has the `run`, the `config`, and `warn`, which
-    tells the person something once. Every method does nothing by default. Each is given the
+    tells the user something once. Every method does nothing by default. Each is given the
     worktree, or a scratch tree if it says so.
     """
 

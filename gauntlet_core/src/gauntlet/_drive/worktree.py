@@ -66,7 +66,7 @@ class Worktree:
         if run.state.closed or (tree.present and not taken):
             return
         if taken or tree.path.parent != store.trees / run.slug:
-            for old in (tree, *tree.companions()):
+            for old in (tree, *tree.siblings()):
                 if taken or old is tree or old.foreign:
                     old.unregister()
                 else:
@@ -141,7 +141,7 @@ class Worktree:
                 self._recorder.warn(f"uncommitted work is saved as {self.snapshot()}")
             for helper in self.helpers:
                 helper.close(self.tree)
-        for tree in (*self.tree.companions(), self.tree):
+        for tree in (*self.tree.siblings(), self.tree):
             tree.remove()
         with suppress(OSError):
             self.git.path.parent.rmdir()

@@ -1,4 +1,4 @@
-"""The judge: a ladder of rungs that allows a tool call only on an explicit yes."""
+"""The judge, which allows a tool call only if a rung allows it and none denies it."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class AskModel(Protocol):
 
 
 class Judge:
-    """Decides tool calls and writes each decision to an audit log.
+    """Decides tool calls by asking its `rungs`, and writes each decision to an audit log.
 
     The plugin that serves the judge over HTTP sets `endpoint`.
     """
@@ -89,16 +89,20 @@ class Judge:
         return Scope(root=inside.tree, protected=protected, writable=(inside.home,))
 
     def decide(self, call: ToolCall, timeout_s: float | None = None) -> Decision:
-        """Climb the ladder, within the judge's own time or a shorter `timeout_s`."""
+        """Return the decision on `call`, and log it.
+
+        If the rungs take longer than the judge's time limit, or a shorter `timeout_s`, the call is
+        denied.
+        """
         started, decision_id = time.perf_counter(), uuid.uuid4().hex
         timeout_s = min(timeout_s or self.timeout_s, self.timeout_s)
         answers: queue.SimpleQueue[tuple[Decision, str | None, Usage | None]] = queue.SimpleQueue()
 
-        def climb() -> None:
+        def ask_rungs() -> None:
             self._spent.usage = None
-            answers.put((*self._climb(call, decision_id), self._spent.usage))
+            answers.put((*self._ask_rungs(call, decision_id), self._spent.usage))
 
-        workers.start(climb)
+        workers.start(ask_rungs)
         try:
             decision, cached_from, usage = answers.get(timeout=timeout_s)
         except queue.Empty:
@@ -117,18 +121,18 @@ class Judge:
         return decision
 
     def by_rules(self, call: ToolCall) -> Decision | None:
-        """What the rungs without a model say, or None if they pass it on. Nothing is logged."""
+        """Return what the rungs that use no model decide, or None. Nothing is logged."""
         if call.scope.access == "none":
             return _fail_closed("this task is to be answered without tools")
         return self._ask_all(call, by_model=False)
 
     def explain(self, call: ToolCall) -> list[str]:
-        """How the rungs without a model read the call."""
+        """Return lines on how the rungs that use no model read `call`."""
         rules = (rung for rung in self.rungs.values() if rung.profile is None)
         return [one_line(line, 500) for rung in rules for line in rung.explain(call)]
 
     def gate(self, gate_id: str) -> ToolGate | None:
-        """The gate of a turn that is under way."""
+        """Return the gate with this id, or None if its turn is over."""
         return self._gates.get(gate_id)
 
     @contextmanager
@@ -149,7 +153,7 @@ class Judge:
         finally:
             del self._gates[gate.id]
 
-    def _climb(self, call: ToolCall, decision_id: str) -> tuple[Decision, str | None]:
+    def _ask_rungs(self, call: ToolCall, decision_id: str) -> tuple[Decision, str | None]:
         """The decision and, if it is a remembered one, the id of the first."""
         if decision := self.by_rules(call):
             return decision, None
@@ -210,7 +214,7 @@ def _load_rungs(
             raise
         except Exception as error:
             problem = f"the judge rung {name!r} failed to load ({one_line(repr(error))})"
-            raise GauntletError(f"{problem}; mend or uninstall its plugin") from error
+            raise GauntletError(f"{problem}; fix or uninstall its plugin") from error
     if not rungs:
         raise GauntletError(
             "no plugin provides a judge rung, so no tool could be used; install one"

@@ -21,9 +21,10 @@ class Ask(Protocol):
 
 @attrs.frozen(kw_only=True)
 class RungContext:
-    """What a rung is made from. During a run, `assets` are those frozen at its start.
+    """What a rung is given when it is created.
 
-    `explain` gives the lines on a call of all the rungs that have no model.
+    During a run, `assets` are the copies from its start. `ask(call, profile, prompt, returns)` puts
+    a question to a model. `explain(call)` returns how the rungs that use no model read a call.
     """
 
     config: Config
@@ -33,10 +34,11 @@ class RungContext:
 
 
 class Rung:
-    """Base of all rungs. `judge` may be called from several threads at once.
+    """Base class of the judge's rungs. Each rung may allow a tool call, deny it, or pass.
 
-    A rung that consults a model names its agent `profile`. It is asked only about what no other
-    rung decides, only if the config has that profile, and not again about a call that it allowed.
+    A rung that asks a model names its agent `profile`. It is used only if the config has that
+    profile, only for calls that no other rung decides, and not again for a call that it has
+    allowed.
     """
 
     profile: ClassVar[str | None] = None
@@ -45,9 +47,12 @@ class Rung:
         self.context = context
 
     def judge(self, call: ToolCall) -> Verdict | None:
-        """Allow, deny, or return None for no opinion. An exception denies the call."""
+        """Return a verdict on `call`, or None for no opinion. An exception denies the call.
+
+        This may be called from several threads at once.
+        """
         raise NotImplementedError
 
     def explain(self, call: ToolCall) -> Iterable[str]:  # noqa: ARG002
-        """How the rung reads the call, for `gauntlet judge check` and for a model rung."""
+        """Return lines on how the rung reads `call`, for `gauntlet judge check` and for a model."""
         return ()

@@ -8,22 +8,26 @@ from gauntlet._contracts.text import digest, display_path, is_inside, read_text,
 
 
 class Assets:
-    """Files by relative name, from the `own` folder if it has one and else from a plugin."""
+    """Prompts, pipelines and policy files, by relative name, such as `prompts/triage.md`.
+
+    A file in the project's `own` folder overrides a plugin's file of the same name.
+    """
 
     def __init__(self, own: Path, built_in: Sequence[Path]) -> None:
         self._own = own
         self._built_in = built_in
-        self._stand_ins: Mapping[str, Path] = {}
+        self._replacements: Mapping[str, Path] = {}
 
-    def overriding(self, stand_ins: Mapping[str, Path]) -> "Assets":
+    def overriding(self, replacements: Mapping[str, Path]) -> "Assets":
         """These assets, with other files in place of some."""
         assets = Assets(self._own, self._built_in)
-        assets._stand_ins = {**self._stand_ins, **stand_ins}
+        assets._replacements = {**self._replacements, **replacements}
         return assets
 
     def path(self, name: str) -> Path:
-        if name in self._stand_ins:
-            return self._stand_ins[name]
+        """Return the file that holds the asset. Raises `GauntletError` if there is none."""
+        if name in self._replacements:
+            return self._replacements[name]
         if not is_inside(name):
             raise GauntletError(f"{name!r} leaves the asset folder; name a file inside it")
         for folder in (self._own, *self._built_in):
@@ -35,10 +39,11 @@ class Assets:
         )
 
     def read(self, name: str) -> str:
+        """Return the asset's text. Raises `GauntletError` if there is none."""
         return read_text(self.path(name))
 
     def names(self, subfolder: str) -> list[str]:
-        """The assets directly inside `subfolder`."""
+        """Return the names of the assets that are directly inside `subfolder`."""
         found = {
             path.relative_to(folder).as_posix()
             for folder in (self._own, *self._built_in)
@@ -48,7 +53,7 @@ class Assets:
         return sorted(found)
 
     def built_in(self) -> dict[str, Path]:
-        """The plugins' files by name, whether or not the project overrides them."""
+        """Return the plugins' files by name, whether or not the project overrides them."""
         return {
             path.relative_to(folder).as_posix(): path
             for folder in reversed(self._built_in)
@@ -57,13 +62,15 @@ class Assets:
         }
 
     def own_path(self, name: str) -> Path:
-        """Where the project's own file of that name is, or would be."""
+        """Return the path of the project's own file for the asset, which may not exist."""
         return self._own / name
 
     def overrides(self, used: Iterable[str]) -> list[str]:
-        """Of the assets that a run would freeze, those that are the project's own files."""
+        """Return the assets that the project overrides, of those that a run with `used` needs."""
         needed = self._needed(used)
-        return [name for name in needed if name in self._stand_ins or (self._own / name).is_file()]
+        return [
+            name for name in needed if name in self._replacements or (self._own / name).is_file()
+        ]
 
     def freeze(self, used: Iterable[str], destination: Path) -> dict[str, str]:
         """ScratchTree the assets that a run needs, and return their hashes."""
@@ -73,6 +80,6 @@ class Assets:
         return {name: digest(text) for name, text in texts.items()}
 
     def _needed(self, used: Iterable[str]) -> list[str]:
-        """The `used` assets, and those that plugins read unasked."""
-        unasked = {name for name in self.built_in() if not name.startswith("pipelines/")}
-        return sorted(unasked.union(used))
+        """The `used` assets, and those that plugins read without declaring them."""
+        undeclared = {name for name in self.built_in() if not name.startswith("pipelines/")}
+        return sorted(undeclared.union(used))

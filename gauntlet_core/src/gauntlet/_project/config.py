@@ -24,7 +24,7 @@ T = TypeVar("T")
 _WITHOUT_A_FILE = "{base_branch: current, run_root: .gauntlet/runs, asset_root: .gauntlet}"
 
 
-def _inside_the_repository(_: object, field: "attrs.Attribute[Any]", path: str) -> None:
+def _validate_relative_path(_: object, field: "attrs.Attribute[Any]", path: str) -> None:
     if not is_inside(path) or Path(path).parts[:1] == (".git",):
         problem = f"{path!r} must be a relative path inside the repository, with no '..'"
         raise DataError(problem, (field.name,))
@@ -33,7 +33,7 @@ def _inside_the_repository(_: object, field: "attrs.Attribute[Any]", path: str) 
 @attrs.frozen(kw_only=True)
 class WorktreeSettings:
     mode: Literal["dedicated", "same_tree"] = "dedicated"
-    copy: list[str] = attrs.field(factory=list, validator=deep_iterable(_inside_the_repository))
+    copy: list[str] = attrs.field(factory=list, validator=deep_iterable(_validate_relative_path))
     hooks: bool = True
     python_path: list[str] | None = None
     setup: str | None = None
@@ -60,8 +60,8 @@ class CoreSettings:
 
     base_branch: str = "main"
     branch_prefix: str = "gauntlet/"
-    run_root: str = attrs.field(default="runs", validator=_inside_the_repository)
-    asset_root: str = attrs.field(default=".", validator=_inside_the_repository)
+    run_root: str = attrs.field(default="runs", validator=_validate_relative_path)
+    asset_root: str = attrs.field(default=".", validator=_validate_relative_path)
     executor: str = "host"
     disabled_plugins: list[str] = attrs.Factory(list)
     worktree: WorktreeSettings = WorktreeSettings()
@@ -76,7 +76,10 @@ class CoreSettings:
 
 
 class Config:
-    """A project's checked configuration. `notices` lists what loaded but has no effect."""
+    """A project's validated configuration, from the file `path`.
+
+    `core` has the kernel's keys. `notices` lists the keys that were accepted but have no effect.
+    """
 
     def __init__(self, root: Path, plugins: Plugins, fallback_profiles: Mapping[str, Any]) -> None:
         self.path = root / CONFIG_FILE
@@ -103,7 +106,7 @@ class Config:
             self.notices.append(self._node["worktree"]["mode"].describe(notice))
 
     def get(self, settings: type[T]) -> T:
-        """The keys that a plugin declared through `gauntlet_settings`."""
+        """Return the values of a `settings` class that a plugin gave to `gauntlet_settings`."""
         return cast("T", self._settings[settings])
 
     @cached_property
@@ -116,7 +119,7 @@ class Config:
         }
 
     def sets(self, key: str) -> bool:
-        """Whether the file gives a top-level key a value."""
+        """Return whether the file itself gives a value for a top-level `key`."""
         return self._node[key].value is not None
 
     def redactor(self) -> Redactor:
@@ -149,6 +152,7 @@ class Config:
             sections = [known[key]] if attrs.has(type(known[key])) else []
 
     def profile(self, name: str) -> Adapter:
+        """Return the agent profile with this `name`. Raises `GauntletError` if there is none."""
         if name in self.profiles:
             return self.profiles[name]
         if name in self.core.agents:
@@ -157,10 +161,11 @@ class Config:
         raise GauntletError(f"{display_path(self.path)} has no agent profile {name!r}; {remedy}")
 
     def describe_profile(self, name: str, problem: object) -> str:
+        """Return `problem` after the file and line of the profile with this `name`."""
         return self._node["agents"][name].describe(str(problem))
 
     def identity(self, profile: str) -> Identity:
-        """Who a profile's commits are by."""
+        """Return the author of a profile's commits."""
         default = Identity(name=f"Gauntlet {profile}", email=f"{profile}@gauntlet.local")
         identity = self.core.identities.get(profile, default)
         if profile in self.profiles and self.profiles[profile].scripted:

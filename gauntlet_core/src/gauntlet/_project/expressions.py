@@ -21,7 +21,7 @@ _CONDITION = re.compile(
 
 @attrs.frozen(kw_only=True)
 class Variable:
-    """A value that a plugin computes from the artifact called `source`."""
+    """A value for `when` and `foreach`, which `read` computes from the artifact named `source`."""
 
     source: str
     read: Callable[[Artifacts], Any]

@@ -16,13 +16,13 @@ from gauntlet._project.assets import Assets
 from gauntlet._project.config import Config
 from gauntlet._project.expressions import PATH, Condition
 from gauntlet._project.step_check import Requirements, StepCheck
-from gauntlet._project.step_keys import StepKeys, an_identifier
+from gauntlet._project.step_keys import StepKeys, validate_identifier
 from gauntlet._project.yaml import YamlNode
 
 
 @attrs.frozen(kw_only=True)
 class _StageFile:
-    id: str = attrs.field(validator=an_identifier)
+    id: str = attrs.field(validator=validate_identifier)
     when: str | None = None
     foreach: str | None = None
     steps: list[dict[str, Any]] = attrs.field(validator=min_len(1))
@@ -51,7 +51,7 @@ class Stage:
 
 @attrs.frozen
 class Pipeline:
-    """A checked pipeline. `notices` lists what loaded but has no effect."""
+    """A validated pipeline. `text` is its file, and `requirements` is what its steps declared."""
 
     name: str
     version: int
@@ -63,6 +63,7 @@ class Pipeline:
 
     @property
     def notices(self) -> list[str]:
+        """The keys that were accepted but have no effect."""
         return self.requirements.notices
 
 

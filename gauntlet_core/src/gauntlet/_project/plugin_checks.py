@@ -1,4 +1,4 @@
-"""The mistakes that a plugin can make in how it is put together, and the words for them."""
+"""Checks for mistakes in a plugin, and the messages for them."""
 
 from difflib import get_close_matches
 
@@ -8,7 +8,7 @@ import pluggy
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import one_line
 
-SWITCH_IT_OFF = "list it in the config's disabled_plugins"
+DISABLE_ADVICE = "list it in the config's disabled_plugins"
 # One or two slips of the finger, where another plugin's hook would differ by a whole word.
 _MISSPELT = 0.93
 
@@ -16,13 +16,13 @@ _MISSPELT = 0.93
 def broken(plugin: str, error: BaseException) -> str:
     has_plain_message = isinstance(error, GauntletError | pluggy.PluginValidationError)
     cause = one_line(str(error) if has_plain_message else repr(error))
-    return f"the plugin {plugin!r} failed to load ({cause}); mend it, or {SWITCH_IT_OFF}"
+    return f"the plugin {plugin!r} failed to load ({cause}); fix it, or {DISABLE_ADVICE}"
 
 
 def check_plugin(manager: pluggy.PluginManager, name: str, module: object) -> None:
-    """Raise if it must not be registered."""
-    if rival := manager.get_plugin(name):
-        raise GauntletError(f"{_named(rival)} and {_named(module)} both have that name")
+    """Raise `GauntletError` if the plugin must not be registered."""
+    if other := manager.get_plugin(name):
+        raise GauntletError(f"{_named(other)} and {_named(module)} both have that name")
     _check_hook_names(manager, module)
     if hasattr(module, "gauntlet_settings"):
         _check_settings(module.gauntlet_settings())
@@ -39,8 +39,8 @@ def _check_hook_names(manager: pluggy.PluginManager, plugin: object) -> None:
         elif options.get("wrapper") or options.get("hookwrapper"):
             raise GauntletError(f"{name} is a wrapper, which Gauntlet's hooks do not take")
         elif (hook := options.get("specname") or name) not in known:
-            likeness = _MISSPELT if options["optionalhook"] else 0
-            if close := get_close_matches(hook, known, 1, likeness):
+            similarity = _MISSPELT if options["optionalhook"] else 0
+            if close := get_close_matches(hook, known, 1, similarity):
                 raise GauntletError(f"there is no hook {hook}, and the nearest is {close[0]}")
 
 

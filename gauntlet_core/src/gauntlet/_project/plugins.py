@@ -1,4 +1,4 @@
-"""Finding plugins, and typed access to what they provide."""
+"""Loading plugins, and calling their hooks."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ import pluggy
 from gauntlet._contracts import hookspecs
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import read_text
-from gauntlet._project.plugin_checks import SWITCH_IT_OFF, broken, check_plugin
+from gauntlet._project.plugin_checks import DISABLE_ADVICE, broken, check_plugin
 from gauntlet._workspace.paths import CONFIG_FILE
 
 # Every command loads this module, so it imports no more than it must.
@@ -45,7 +45,7 @@ class Registry(Mapping[str, T], Generic[T]):
                 if name in self.providers:
                     raise GauntletError(
                         f"the plugins {self.providers[name]!r} and {plugin!r} both offer {name!r} "
-                        f"through {hook}; uninstall one, or {SWITCH_IT_OFF}"
+                        f"through {hook}; uninstall one, or {DISABLE_ADVICE}"
                     )
                 self._offers[name], self.providers[name] = offer, plugin
 
@@ -90,10 +90,10 @@ class CommandRegistry(Registry["click.Command"]):
 
 
 class Plugins:
-    """The installed plugins and any `extra` ones, by name, less those that are `disabled`.
+    """The installed plugins and any `extra` ones, by name, except those that are `disabled`.
 
     They are imported on first use. One that cannot be loaded is listed in `problems`. It may have
-    been a guard, so no run is driven until it is mended; commands that only look still work.
+    been a safety check, so no run is driven until it is fixed; commands that only read still work.
     """
 
     def __init__(
@@ -104,18 +104,19 @@ class Plugins:
         self.disabled = frozenset(disabled)
 
     def without(self, names: Iterable[str]) -> Plugins:
-        """The same plugins, of which exactly these are disabled."""
+        """Return the same plugins, with exactly these `names` disabled."""
         names = frozenset(names)
         return self if names == self.disabled else Plugins(self._extra, names)
 
     @property
     def problems(self) -> list[str]:
+        """A message for each plugin that failed to load."""
         _ = self._manager
         return self._problems
 
     @property
     def names(self) -> list[str]:
-        """Disabled and broken plugins too."""
+        """The names of all plugins, including disabled and broken ones."""
         return [name for name, _ in (*_installed(), *self._extra.items())]
 
     def offers_of(self, plugin: str) -> dict[str, list[str]]:
@@ -164,7 +165,10 @@ class Plugins:
                 _log.warning("the plugin %r failed on an event: %r", impl.plugin_name, error)
 
     def registry(self, hook: str) -> Registry[Any]:
-        """Gather a hook that takes no arguments and returns a mapping, a plugin's own hook too."""
+        """Return what all plugins offer, by name, through a `hook` that returns a mapping.
+
+        Raises `GauntletError` if two plugins offer the same name, or if one cannot be imported.
+        """
         return Registry(self._gather(hook), hook)
 
     def _gather(self, hook: str) -> list[tuple[str, Mapping[str, Any]]]:
@@ -173,7 +177,7 @@ class Plugins:
     def _implementations(self, hook: str) -> list[pluggy.HookImpl]:
         caller = getattr(self._manager.hook, hook, None)
         impls = caller.get_hookimpls() if caller else []
-        return sorted(impls, key=lambda impl: impl.trylast - impl.tryfirst)
+        return sorted(impls, key=lambda impl: (not impl.tryfirst, impl.trylast))
 
     @cached_property
     def _manager(self) -> pluggy.PluginManager:
@@ -181,32 +185,35 @@ class Plugins:
         manager.add_hookspecs(hookspecs)
         for name, plugin in (*_installed(), *self._extra.items()):
             if name not in self.disabled:
-                with self._blaming(name):
+                with self._recording_problems(name):
                     module = pkgutil.resolve_name(plugin) if isinstance(plugin, str) else plugin
                     # All specs come first, so that a plugin's fault is found when it is registered.
                     if hasattr(module, "gauntlet_hookspecs"):
                         manager.add_hookspecs(module.gauntlet_hookspecs())
                     loaded.append((name, module))
         for name, module in loaded:
-            with self._blaming(name):
+            with self._recording_problems(name):
                 check_plugin(manager, name, module)
                 manager.register(module, name)
         return manager
 
     @contextmanager
-    def _blaming(self, plugin: str) -> Iterator[None]:
+    def _recording_problems(self, plugin: str) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:  # noqa: BLE001 - reported through `problems`
             self._problems.append(broken(plugin, error))
 
     def commands(self) -> CommandRegistry:
+        """Return the subcommands of `gauntlet`, by name."""
         return CommandRegistry(self._gather("gauntlet_commands"))
 
     def adapters(self) -> Registry[type[Adapter]]:
+        """Return the adapter classes, by name."""
         return self.offers(hookspecs.gauntlet_adapters)
 
     def rungs(self) -> Registry[Any]:
+        """Return the classes of the judge's rungs, by name."""
         return self.offers(hookspecs.gauntlet_judge_rungs)
 
     def settings(self) -> list[type]:

@@ -1,4 +1,4 @@
-"""What a step declares when its pipeline is loaded, so that mistakes cost nothing."""
+"""What a step declares when its pipeline is loaded, so that mistakes are found before a run."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from gauntlet._project.yaml import YamlNode
 _ARTIFACT_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 
 
-class _Placed(GauntletError):
+class _LocatedError(GauntletError):
     """Its message names the file and the line already."""
 
 
@@ -35,7 +35,12 @@ class AgentUse:
 
 @attrs.define
 class Requirements:
-    """All that a pipeline's steps declared, gathered in their order."""
+    """All that a pipeline's steps have declared.
+
+    `agents` are the calls to profiles, and `assets` the files that they read. Steps write the
+    `provided` artifacts, and the user must write the `supplied` ones. `obstacles` must be fixed
+    before a run.
+    """
 
     documents: list[str]
     agents: list[AgentUse] = attrs.Factory(list)
@@ -58,10 +63,10 @@ class Requirements:
 
 @attrs.frozen(kw_only=True)
 class StepCheck:
-    """Passed to `Step.check`. Each method raises an error that points into the pipeline file.
+    """Passed to `Step.check`. Its methods raise a `GauntletError` that names the file and line.
 
-    `loop` is the `foreach` path under which the step runs, if any. `later()` gives the keys of the
-    steps that follow, as they are written, each with the `foreach` that it runs under.
+    `loop` is the `foreach` path under which the step runs, or None. `later()` returns the keys of
+    the steps that follow, as they are written, each with the `foreach` that it runs under.
     """
 
     config: Config
@@ -74,7 +79,7 @@ class StepCheck:
     _requirements: Requirements
 
     def agent(self, profile: str, access: Access) -> Adapter:
-        """Declare a call to an agent profile, and return the profile."""
+        """Declare a call to the agent `profile` with this `access`, and return the profile."""
         with self._about(profile):
             adapter = self.config.profile(profile)
             if access == "write" and not adapter.uses_tools:
@@ -114,27 +119,30 @@ class StepCheck:
         self._requirements.provided.add(artifact)
 
     def error(self, key: str, problem: str) -> GauntletError:
-        """An error to raise about one of the step's keys."""
+        """Return an error about one of the step's keys, for you to raise."""
         return self._node[key].error(problem)
 
     def notice(self, key: str, remark: str) -> None:
-        """Tell the person something about a key that is no reason to refuse it."""
+        """Tell the user something about a `key`, without refusing the pipeline."""
         self._requirements.notices.append(self._node[key].describe(remark))
 
     def obstacle(self, problem: str) -> None:
-        """Name something that leaves the pipeline valid, but must be set up before it runs."""
+        """Report a `problem` that leaves the pipeline valid, but must be fixed before it runs."""
         self._requirements.obstacles.append(problem)
 
     @contextmanager
     def blaming(self, key: str | None) -> Iterator[None]:
-        """Point any `GauntletError` at one of the step's keys, or with None at the whole step."""
+        """Return a context manager that adds the line of `key` to any `GauntletError`.
+
+        With None, it adds the line of the step.
+        """
         try:
             yield
-        except _Placed:
+        except _LocatedError:
             raise
         except GauntletError as error:
             node = self._node[key] if key else self._node
-            raise _Placed(node.describe(str(error))) from None
+            raise _LocatedError(node.describe(str(error))) from None
 
     def _about(self, value: str) -> AbstractContextManager[None]:
         """Blame the key that holds `value`."""

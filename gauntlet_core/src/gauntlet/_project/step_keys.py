@@ -12,7 +12,7 @@ from gauntlet._contracts.data import DataError
 from gauntlet._project.step_check import StepCheck
 
 
-def an_identifier(_: object, field: "attrs.Attribute[str]", value: str) -> None:
+def validate_identifier(_: object, field: "attrs.Attribute[str]", value: str) -> None:
     if not re.fullmatch(r"\w[\w-]{0,63}", value):
         problem = f"{value!r} must be up to 64 letters, digits, '-' and '_'"
         raise DataError(problem, (field.name,))
@@ -32,7 +32,7 @@ class StepKeys:
     takes_rejection: ClassVar[bool] = False
     ignored_keys: ClassVar[Mapping[str, str]] = {}
 
-    id: str = attrs.field(validator=an_identifier)
+    id: str = attrs.field(validator=validate_identifier)
     type: str
     when: str | None = None
     foreach: str | None = None
@@ -45,13 +45,16 @@ class StepKeys:
 
     @property
     def rechecks(self) -> Sequence[str]:
-        """Documents for which the step runs again if a person edits one later in its stage."""
+        """Documents for which the step runs again if the user edits one later in its stage."""
         return ()
 
     @property
     def reviews(self) -> Sequence[str]:
-        """Documents for which the step runs again if a person amends one after its approval."""
+        """Documents for which the step runs again if the user amends one after its approval."""
         return ()
 
     def check(self, check: StepCheck) -> None:
-        """Declare the agents, assets and artifacts that the step uses, and refuse bad options."""
+        """Declare the agents, assets and artifacts that the step uses, and validate its keys.
+
+        This is called when the pipeline is loaded. Raise `check.error(...)` for a bad key.
+        """

@@ -1,4 +1,4 @@
-"""YAML within limits, whose errors name the file and the line."""
+"""Reading YAML, with limits on its size, and with errors that name the file and the line."""
 
 import re
 import warnings
@@ -35,7 +35,7 @@ _REMEDIES = {
 
 @attrs.frozen
 class YamlNode:
-    """A value in a YAML document that remembers where it was written."""
+    """A `value` in a YAML document, which knows the file and the line that it came from."""
 
     value: Any
     _origin: str
@@ -45,11 +45,15 @@ class YamlNode:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Return the document in a file. Raises `GauntletError` if it is invalid or too large."""
         return cls.parse(read_text(path), display_path(path))
 
     @classmethod
     def parse(cls, text: str, origin: str, *, first_line: int = 1) -> Self:
-        """Parse `text`, which starts at `first_line` of the file called `origin`."""
+        """Return the document in `text`, which starts at `first_line` of the file named `origin`.
+
+        Raises `GauntletError` if it is invalid or too large.
+        """
         try:
             value = _load(text)
         except MaxDepthExceededError:
@@ -61,7 +65,7 @@ class YamlNode:
             raise GauntletError(f"{origin}:{line}: not valid YAML ({problem}); {remedy}") from None
         except (YAMLError, ValueError, TypeError) as error:
             raise GauntletError(f"{origin}: not valid YAML ({one_line(str(error))})") from None
-        if _outgrows_limits(value):
+        if _exceeds_limits(value):
             raise GauntletError(
                 f"{origin}: holds over {MAX_VALUES:,} values or {MAX_DEPTH} levels once its "
                 "aliases are expanded; use fewer"
@@ -69,7 +73,7 @@ class YamlNode:
         return cls(deepcopy(value), origin, text, first_line)
 
     def __getitem__(self, key: str | int) -> Self:
-        """The child at `key`; its value is None where there is none."""
+        """Return the child at `key`. Its value is None if there is no such key."""
         try:
             child = self.value[key]
         except (LookupError, TypeError):
@@ -77,11 +81,14 @@ class YamlNode:
         return attrs.evolve(self, value=child, path=(*self._path, key))
 
     def only(self, keys: Iterable[str]) -> Self:
-        """This mapping with no other keys than `keys`."""
+        """Return this mapping with only these `keys`."""
         return attrs.evolve(self, value={key: self.value[key] for key in keys if key in self.value})
 
     def read(self, cls: type[T], notice: Callable[[str], None] = lambda _: None) -> T:
-        """Build `cls`. Keys in its `ignored_keys` are dropped and reported to `notice`."""
+        """Return the value as an instance of `cls`. Raises `GauntletError` if it does not match.
+
+        Keys in the class's `ignored_keys` are dropped, and `notice` is called for each.
+        """
         value = self.value
         if isinstance(value, dict):
             ignored: Mapping[str, str] = getattr(cls, "ignored_keys", {})
@@ -91,20 +98,21 @@ class YamlNode:
         try:
             return structure(value, cls)
         except DataError as error:
-            culprit = attrs.evolve(self, path=self._path + error.path)
-            raise culprit.error(error.problem) from None
+            node = attrs.evolve(self, path=self._path + error.path)
+            raise node.error(error.problem) from None
 
     def describe(self, problem: str) -> str:
-        """`problem`, after the file, line and key of this value."""
+        """Return `problem` after the file, line and key of this value."""
         place = f"{self._origin}:{self._line()}"
         return f"{place}: {dotted(self._path)}: {problem}" if self._path else f"{place}: {problem}"
 
     def error(self, problem: str) -> GauntletError:
+        """Return an error about this value, for you to raise."""
         return GauntletError(self.describe(problem))
 
     @contextmanager
     def blaming(self) -> Iterator[None]:
-        """Point any `GauntletError` at this value."""
+        """Return a context manager that adds this value's file and line to any `GauntletError`."""
         try:
             yield
         except GauntletError as error:
@@ -148,7 +156,7 @@ def _parser() -> YAML:
     return parser
 
 
-def _outgrows_limits(document: object) -> bool:
+def _exceeds_limits(document: object) -> bool:
     """Aliases can make a short document huge or endless; stop counting at the limit."""
     pending, count = [(document, 0)], 0
     while pending:

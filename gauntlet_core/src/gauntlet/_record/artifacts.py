@@ -1,8 +1,4 @@
-"""The named files that steps hand to each other.
-
-A *document* is an artifact that lives on the run's branch and is published to
-the user's checkout. Any other artifact lives in the run's folder, out of the agents' reach.
-"""
+"""The named files that steps pass to each other."""
 
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -14,7 +10,12 @@ from gauntlet._record.run import Run
 
 
 class Artifacts:
-    """A run's documents and other artifacts, by name."""
+    """The files that a run's steps pass to each other, by name.
+
+    A document is an artifact that is committed on the run's branch and copied to the user's
+    checkout. Any other artifact is in the run's record. A name that leaves the folder raises
+    `GauntletError`.
+    """
 
     def __init__(self, run: Run, redactor: Redactor, documents: Sequence[str]) -> None:
         self._run = run
@@ -38,32 +39,35 @@ class Artifacts:
         return [name for name in known if self.exists(name)]
 
     def is_document(self, name: str) -> bool:
+        """Return whether the artifact is a document."""
         return name in self._declared or name in self._run.state.documents
 
     def path(self, name: str) -> Path:
-        """Where the run keeps an artifact."""
+        """Return the path at which the run keeps the artifact."""
         if self.is_document(name):
             return self._run.worktree / self.repo_path(name)
         return self.folder / _checked(name)
 
     def published_path(self, name: str) -> Path:
-        """Where a person reads and edits an artifact."""
+        """Return the path at which the user reads and edits the artifact."""
         return self._run.published(_checked(name)) if self.is_document(name) else self.path(name)
 
     def repo_path(self, name: str) -> str:
-        """A document's path from the top of the repository."""
+        """Return a document's path from the top of the repository."""
         return str(PurePosixPath(self._run.state.start.folder, _checked(name)))
 
     def exists(self, name: str) -> bool:
+        """Return whether the artifact has been written."""
         return self.path(name).is_file()
 
     def read(self, name: str) -> str:
+        """Return the artifact's text. Raises `GauntletError` if it has not been written."""
         if not self.exists(name):
             raise GauntletError(f"the run has no {name}; the step that writes it has not run")
         return read_text(self.path(name))
 
     def write(self, name: str, text: str) -> None:
-        """Store an artifact, with secrets redacted. A document is left uncommitted."""
+        """Store `text` as the artifact, with secrets redacted. A document is not committed."""
         write_text(self.path(name), self._redactor.text(text))
 
 

@@ -1,4 +1,4 @@
-"""The one writer of a run: store an event, fold it in, tell the observers."""
+"""The only writer of a run. It stores each event, applies it, and tells the listeners."""
 
 import threading
 from collections.abc import Callable, Sequence

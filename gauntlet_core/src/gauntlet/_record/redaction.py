@@ -44,7 +44,7 @@ _TOKEN_SHAPES = (
 )
 
 
-def _a_pattern(_: object, field: "attrs.Attribute[str]", pattern: str) -> None:
+def _validate_pattern(_: object, field: "attrs.Attribute[str]", pattern: str) -> None:
     try:
         re.compile(pattern)
     except re.error as error:
@@ -54,7 +54,7 @@ def _a_pattern(_: object, field: "attrs.Attribute[str]", pattern: str) -> None:
 @attrs.frozen(kw_only=True)
 class SecretPattern:
     name: str
-    regex: str = attrs.field(validator=_a_pattern)
+    regex: str = attrs.field(validator=_validate_pattern)
 
 
 @attrs.frozen(kw_only=True)

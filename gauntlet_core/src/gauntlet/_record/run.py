@@ -1,4 +1,4 @@
-"""A run as anyone may read it, without a lock."""
+"""Reading a run, which needs no lock."""
 
 import time
 from collections.abc import Iterator
@@ -23,7 +23,10 @@ def process_tag(folder: Path) -> str:
 
 
 class Run:
-    """The run stored in `folder`, of the project whose checkout is `root`."""
+    """The run that is stored in `folder`, in the project whose checkout is `root`.
+
+    `state` is all that its journal says. Raises `GauntletError` if the journal is damaged.
+    """
 
     def __init__(self, root: Path, folder: Path) -> None:
         self.root = root
@@ -36,12 +39,12 @@ class Run:
         self.refresh()
 
     def refresh(self) -> None:
-        """Take in what a driver has recorded since the run was opened."""
+        """Update `state` with the events that have been stored since the run was last read."""
         for event in self.journal.read_new():
             self.state.apply(event)
 
     def history(self) -> Iterator[events.Event]:
-        """All of the run's events, from the first."""
+        """Yield all of the run's events, from the first."""
         return Journal(self.folder / JOURNAL_FILE).read_new()
 
     @property
@@ -51,21 +54,24 @@ class Run:
 
     @property
     def quiet_s(self) -> float:
-        """How long it is since the journal or the current step's logs last grew."""
+        """The seconds since the journal or the current step's logs were last written to."""
         logs = self.step_folder(self.state.current.key).rglob("[!.]*") if self.state.current else ()
         written = (log.stat().st_mtime for log in logs)
         return round(time.time() - max([self.state.updated.timestamp(), *written]), 3)
 
     @property
     def slug(self) -> str:
+        """The name of the piece of work."""
         return self.state.start.slug
 
     @property
     def id(self) -> str:
+        """The name of this run, among those of its slug."""
         return self.state.start.run_id
 
     @property
     def worktree(self) -> Path:
+        """The path of the run's worktree, which may not exist at the moment."""
         return self.root / self.state.worktree
 
     @property
@@ -74,34 +80,35 @@ class Run:
         return process_tag(self.folder)
 
     def published(self, document: str) -> Path:
-        """Where a person reads and edits a document."""
+        """Return the path in the checkout at which the user reads and edits a document."""
         return self.root / self.state.start.folder / document
 
     @property
     def document_paths(self) -> tuple[str, ...]:
-        """Where the run's documents are on its branch."""
+        """The paths of the run's documents, from the top of the repository."""
         return tuple(f"{self.state.start.folder}/{name}" for name in self.state.documents)
 
     def fingerprint(self) -> str:
-        """Names what a decision would be about: the stop, its work and the person's documents."""
+        """Return a hash of what the user would be deciding on: the stop, its work and documents."""
         stop, paths = self.state.stop, map(self.published, self.state.documents)
-        gist = (stop.step, stop.message, stop.details, stop.revision) if stop else None
+        summary = (stop.step, stop.message, stop.details, stop.revision) if stop else None
         texts = [path.read_bytes() for path in paths if stop and path.is_file()]
-        return digest(repr((self.id, len(self.state.decisions), gist, texts)))[-16:]
+        return digest(repr((self.id, len(self.state.decisions), summary, texts)))[-16:]
 
     def relative(self, path: Path) -> str:
-        """A path as it is stored and shown: from the top of the checkout, if it is inside it."""
+        """Return `path` as it is shown: from the top of the checkout, if it is inside that."""
         link = self.root / self.state.start.folder / self.folder.name
         if path.is_relative_to(self.folder) and link.is_symlink():
             path = link / path.relative_to(self.folder)
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
     def step_folder(self, key: str) -> Path:
+        """Return the folder for the logs of the step with this `key`."""
         return self.folder / "steps" / key
 
     @property
     def driver_state(self) -> DriverState:
-        """Whether the process that last took charge of the run still lives."""
+        """Whether the process that last drove the run is still alive."""
         driver = self.state.driver
         if driver is None:
             return "none"
@@ -111,12 +118,13 @@ class Run:
 
     @property
     def situation(self) -> str:
-        """Where the run stands, such as `parked_gate`: the `state` of `status --json`."""
+        """The run's detailed state, such as `parked_gate`. It is `state` in `status --json`."""
         situation = transitions.situation(self.state, self.driver_state)
         return "failed" if situation == "rejected" else situation
 
     @property
     def status(self) -> RunStatus:
+        """The run's state in brief. It is `run_status` in `status --json`."""
         if ended := self.state.ended:
             return "failed" if ended.outcome == "rejected" else ended.outcome
         if stop := self.state.stop:
@@ -124,6 +132,7 @@ class Run:
         return "running"
 
     def allows(self, label: str) -> bool:
+        """Return whether the action with this `label`, such as `approve`, is possible now."""
         if label == "rollback":
             return transitions.allows_rollback(self.state, self.driver_state)
         if label == "extend":
@@ -132,5 +141,5 @@ class Run:
 
     @property
     def actions(self) -> list[transitions.Action]:
-        """The commands that work now, the usual choice first."""
+        """The commands that are possible now, with the usual choice first."""
         return transitions.actions(self.state, self.driver_state)

@@ -1,4 +1,4 @@
-"""A run's state: a pure fold of its events, each applied in constant time."""
+"""A run's state, which is built by applying its events in order."""
 
 from functools import singledispatchmethod
 from itertools import chain, groupby
@@ -12,7 +12,13 @@ from gauntlet._record.step_state import Attempt, Feedback, StepMemory, StepState
 
 
 class RunState:
-    """Everything that is known about a run. Treat it as read-only."""
+    """All that a run's journal says. Treat it as read-only.
+
+    `start`, `driver`, `stop`, `ended` and `closed` are the events that set each of those, or None.
+    `current` is the step that started last. `approved` has the hash of each approved document,
+    `usage` is by profile, and `scripted` names the profiles that used no model. `futile_resumes`
+    counts the automatic resumes since `last_progress`.
+    """
 
     def __init__(self, start: events.RunStarted) -> None:
         self.start = start
@@ -45,7 +51,7 @@ class RunState:
 
     @property
     def steps(self) -> list[StepState]:
-        """Every step in running order, with each loop that has been entered unrolled."""
+        """Every step in running order. A loop that has started has its steps once for each item."""
         ordered: list[StepState] = []
         for loop, group in groupby(self.start.steps, lambda planned: self.loops.get(planned.id)):
             ids = [planned.id for planned in group]
@@ -65,20 +71,22 @@ class RunState:
 
     @property
     def totals(self) -> Usage:
+        """The usage of all profiles together."""
         return sum(self.usage.values(), Usage())
 
     def step(self, key: str) -> StepState:
+        """Return the step with this `key`. Raises `KeyError` if there is none."""
         return self._steps[key]
 
     def find_step(self, name: str) -> StepState | None:
-        """By its key or its title, or by its id for the latest iteration that has begun."""
+        """Return the step with this key, title or id, or None. An id finds its latest iteration."""
         named = [step for step in self.steps if name in (step.id, step.key, step.title)]
         return next(
             (step for step in reversed(named) if step.attempts), named[0] if named else None
         )
 
     def leading_to(self, step: StepState) -> list[StepState]:
-        """The steps of this pass through `step`'s stage, up to and including `step`."""
+        """Return the steps of the same stage and iteration as `step`, up to and including it."""
         own_loop = self.loops.get(step.id)
         keys: list[str] = []
         for planned in chain(self.start.steps, *(stage.steps for stage in self.added)):
@@ -94,7 +102,7 @@ class RunState:
         return [self._steps[key] for key in keys]
 
     def base_commit(self, step: StepState) -> str:
-        """The commit at which this pass through a begun step's stage began."""
+        """Return the commit at which the stage and iteration of a started `step` began."""
         steps = self.leading_to(step)
         # After an amendment, only the steps that it sent back belong to the pass.
         steps = [each for each in steps if each.first_attempt_of_pass] or steps

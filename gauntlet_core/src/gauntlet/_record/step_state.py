@@ -15,9 +15,9 @@ StepStatus = Literal["pending", "running", "done", "skipped"] | StopStatus
 
 @attrs.frozen
 class Feedback:
-    """Why a step is being done again. `source` is the step that failed, or the person.
+    """Why a step is being done again. `source` is the step that failed, or the user.
 
-    A response adds to the `earlier` feedback that the step had yet to act on.
+    `earlier` is feedback that the step had not yet acted on when this came.
     """
 
     kind: Literal["failure", "rejection", "response"]
@@ -28,7 +28,7 @@ class Feedback:
 
 @attrs.define
 class Attempt:
-    """One go at a step, with the worktree at its `start` and at its `end`."""
+    """One attempt at a step, with the worktree's revision at its `start` and its `end`."""
 
     started: datetime
     start: Revision
@@ -38,7 +38,11 @@ class Attempt:
 
 @attrs.define
 class StepMemory:
-    """What a step finds again on resume, by key. It is dropped when the step starts afresh."""
+    """The results of a step's durable calls, by key. They are dropped when it starts again.
+
+    `calls` are from `once`, `replies` from `agent`, `commits` from `commit` and `answers` from
+    `ask`. `sessions` are the conversations that can be continued.
+    """
 
     calls: dict[str, Any] = attrs.Factory(dict)
     replies: dict[str, str] = attrs.Factory(dict)
@@ -50,7 +54,12 @@ class StepMemory:
 
 @attrs.define
 class StepState:
-    """One step in one iteration. `label` names the iteration: its item's `id`, or its number."""
+    """The state of one step in one iteration.
+
+    `label` names the iteration: its item's `id`, or else its number. `routes` counts the uses of
+    `on_fail`. `allowed` and `denied` count its agents' tool calls. `first_attempt_of_pass` is the
+    index of the first attempt since a document was last amended.
+    """
 
     planned: events.PlannedStep
     iteration: int | None = None
@@ -72,10 +81,12 @@ class StepState:
 
     @property
     def id(self) -> str:
+        """The step's id in the pipeline."""
         return self.planned.id
 
     @property
     def key(self) -> str:
+        """The step's unique name in the run, such as `implement.0`."""
         return step_key(self.id, self.iteration)
 
     @property
@@ -85,6 +96,7 @@ class StepState:
 
     @property
     def finished(self) -> bool:
+        """Whether it is done or was skipped."""
         return self.status in ("done", "skipped")
 
     @property

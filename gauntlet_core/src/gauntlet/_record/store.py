@@ -22,7 +22,7 @@ from gauntlet._workspace.paths import common_git_folder, data_folder, own_git_fo
 
 _ACTIVE_RUN_FILE = "active-run.txt"
 _LOCK_FILE = ".driving.lock"
-_NOT_FOR_GIT = (".gitignore", _LOCK_FILE, _ACTIVE_RUN_FILE)
+_IGNORED_FILES = (".gitignore", _LOCK_FILE, _ACTIVE_RUN_FILE)
 _NAME = re.compile(r"(?!.*\.\.)(?!.*\.lock$)\w([\w.-]{0,62}[\w-])?")
 
 
@@ -87,7 +87,7 @@ class RunStore:
 
     def open_run(self, slug: str) -> Run:
         if run := self.find_run(slug):
-            # The person may have meant to delete the folder of a run that is over.
+            # The user may have meant to delete the folder of a run that is over.
             if not run.state.closed or self.slug_folder(slug).exists():
                 self.restore_links(slug)
             return run
@@ -109,7 +109,7 @@ class RunStore:
         folder, records = self.slug_folder(slug), self.records(slug)
         runs = list(_runs_in(records))
         with suppress(OSError):
-            _ignore(folder, [*_NOT_FOR_GIT, *(run.name for run in runs)])
+            _ignore(folder, [*_IGNORED_FILES, *(run.name for run in runs)])
             for run in runs:
                 link = folder / run.name
                 if link.is_symlink() and link.resolve() != run:

@@ -1,4 +1,4 @@
-"""The one table of what may be done to a run. Status advertises it and the verbs obey it."""
+"""The table of what may be done to a run in each state. `status` shows it, and verbs obey it."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -13,7 +13,7 @@ ActionKind = Literal["observe", "decide", "control", "recover"]
 
 @attrs.frozen(kw_only=True)
 class Action:
-    """A command that works now. The value of each of its `required_inputs` follows `argv`."""
+    """A command that is possible now. Add a value to `argv` for each of `required_inputs`."""
 
     label: str
     kind: ActionKind
@@ -23,11 +23,12 @@ class Action:
 
     @property
     def command(self) -> str:
+        """The command as the user would type it."""
         return " ".join([*self.argv, *(f'"<your {name}>"' for name in self.required_inputs)])
 
 
 @attrs.frozen
-class _Move:
+class _Transition:
     label: str
     kind: ActionKind
     words: str
@@ -50,7 +51,7 @@ def _step_takes_response(state: RunState) -> bool:
     return bool(stop and stop.step and state.step(stop.step).planned.takes_response)
 
 
-def _step_was_cut_short(state: RunState) -> bool:
+def _step_was_interrupted(state: RunState) -> bool:
     return bool(state.current and state.current.status in ("running", "interrupted", "halted"))
 
 
@@ -58,12 +59,14 @@ def _is_open(state: RunState) -> bool:
     return state.closed is None
 
 
-_FOLLOW = _Move("logs", "observe", "logs --follow", "shows the running step's output as it comes")
-_LOGS = _Move(
+_FOLLOW = _Transition(
+    "logs", "observe", "logs --follow", "shows the running step's output as it comes"
+)
+_LOGS = _Transition(
     "logs", "observe", "logs", "shows what the step printed", applies=lambda s: bool(s.current)
 )
-_APPROVE = _Move("approve", "decide", "approve", "passes the gate and drives on")
-_REJECT = _Move(
+_APPROVE = _Transition("approve", "decide", "approve", "passes the gate and drives on")
+_REJECT = _Transition(
     "reject",
     "decide",
     "reject --notes",
@@ -71,37 +74,41 @@ _REJECT = _Move(
     needs=("notes",),
     applies=lambda state: bool(rework_for(state)),
 )
-_REJECT_TERMINAL = _Move(
+_REJECT_TERMINAL = _Transition(
     "reject_terminal", "decide", "reject --terminal --notes", "ends the run as failed", ("notes",)
 )
-_SHOW_GATE = _Move("resume", "control", "resume", "takes in your edits and shows the gate again")
-_RESPOND = _Move(
+_SHOW_GATE = _Transition(
+    "resume", "control", "resume", "takes in your edits and shows the gate again"
+)
+_RESPOND = _Transition(
     "respond", "decide", "resume --response", "goes on as you decide", needs=("response",)
 )
-_ACCEPT = _Move(
+_ACCEPT = _Transition(
     "accept_artifacts",
     "decide",
     "resume --accept-artifacts",
     "goes on with the work and the documents as they stand",
 )
-_RESUME = _Move("resume", "control", "resume", "goes on from where the run stopped")
+_RESUME = _Transition("resume", "control", "resume", "goes on from where the run stopped")
 _GUIDE = attrs.evolve(
-    _RESPOND, consequence="starts the step afresh with your words", applies=_step_takes_response
+    _RESPOND, consequence="restarts the step with your words", applies=_step_takes_response
 )
-_RESET = _Move(
+_RESET = _Transition(
     "reset_interrupted",
     "recover",
     "resume --reset-interrupted",
-    "sets the step's uncommitted work aside and starts it afresh",
-    applies=_step_was_cut_short,
+    "sets the step's uncommitted work aside and restarts it",
+    applies=_step_was_interrupted,
 )
-_ABORT = _Move("abort", "control", "abort", "ends the run for good and keeps its branch")
-_FINISH = _Move("finish", "control", "finish", "merges the branch into its base", applies=_is_open)
-_CLEAN = _Move(
+_ABORT = _Transition("abort", "control", "abort", "ends the run permanently and keeps its branch")
+_FINISH = _Transition(
+    "finish", "control", "finish", "merges the branch into its base", applies=_is_open
+)
+_CLEAN = _Transition(
     "clean", "control", "clean --force", "removes the worktree and the branch", applies=_is_open
 )
 
-_TABLE: dict[str, tuple[_Move, ...]] = {
+_TABLE: dict[str, tuple[_Transition, ...]] = {
     "in_progress": (_FOLLOW, _ABORT),
     "indeterminate": (_RESUME, _ABORT),
     "orphaned": (_RESUME, _RESET, _ABORT),
@@ -122,7 +129,7 @@ _TABLE: dict[str, tuple[_Move, ...]] = {
 
 
 def allows_rollback(state: RunState, driver: str) -> bool:
-    """It throws work away, so it is possible wherever the run could go on, but never advised."""
+    """A rollback is possible wherever the run could go on. It is never suggested."""
     return situation(state, driver) not in ("in_progress", "aborted", "rejected") and _is_open(
         state
     )

@@ -1,4 +1,4 @@
-"""The one way in which a diff enters a prompt: whole, or by reference, and never cut."""
+"""Diffs for prompts. One is included whole or referred to, and never cut short."""
 
 import tempfile
 from pathlib import Path
@@ -19,7 +19,10 @@ _PLAIN = (
 
 @attrs.frozen
 class Changes:
-    """What differs between two git objects. `diff` is None if it is too large."""
+    """The difference from `base` to `head`. It is false if there is none.
+
+    `stat` lists the files. `diff` is None if it is too large to include in a prompt.
+    """
 
     base: str
     head: str
@@ -30,7 +33,7 @@ class Changes:
         return bool(self.stat)
 
     def section(self, title: str) -> str:
-        """The changes for a prompt: the diff itself, or the files and how to read their diff."""
+        """Return a prompt section with the diff, or else with the files and how to read it."""
         if self.diff is not None:
             return fenced(title, self.diff)
         return (
@@ -47,7 +50,10 @@ def changes_between(
     without: tuple[str, ...] = (),
     max_bytes: int = MAX_INLINE_BYTES,
 ) -> Changes:
-    """What differs from `base` to `head`, but for the files and folders `without`."""
+    """Return the changes from `base` to `head`, leaving out the files and folders in `without`.
+
+    A diff of more than `max_bytes` is not read. Raises `GitError` for an unknown name.
+    """
     if base == head:
         return Changes(base, head, "", "")
     with tempfile.TemporaryDirectory() as folder:

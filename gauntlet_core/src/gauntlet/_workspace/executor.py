@@ -31,7 +31,7 @@ class Command:
     """A command to start in the folder `cwd`, with exactly the variables `env`.
 
     `args` is a list of arguments, or a string for `/bin/sh`. `stdin` is a file to read; without
-    one, the process gets a pipe. `policy` is None for a command that is the person's own, and for
+    one, the process gets a pipe. `policy` is None for a command that is the user's own, and for
     an agent's CLI, which has its own sandbox.
     """
 

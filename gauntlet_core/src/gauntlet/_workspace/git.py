@@ -1,4 +1,4 @@
-"""Git, as much of it as a run needs."""
+"""The git commands that a run needs."""
 
 import os
 import re
@@ -21,13 +21,13 @@ from gauntlet._workspace.paths import EXCLUDE_FILE, common_git_folder, own_git_f
 
 # Housekeeping is left to the user's own git, where no step waits for it and no stop kills it.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "maintenance.auto=false")
-_SLOW_LOOK_S = 0.02
+_SLOW_STATUS_S = 0.02
 # Of SSH's signer, git passes on only the words, and ends with the second of these.
 _SIGNING_FAILED = re.compile("failed to sign the data|failed to write commit object")
 
 
 class GitError(GauntletError):
-    """Git refused; `output` is all that it said."""
+    """Raised when a git command fails. `output` is all that it printed."""
 
     def __init__(self, command: str, output: str) -> None:
         super().__init__(f"git {command} failed: {one_line(output)}")
@@ -36,7 +36,7 @@ class GitError(GauntletError):
 
 @attrs.frozen(kw_only=True)
 class Identity:
-    """Whom a commit is by."""
+    """The name and email address of a commit's author."""
 
     name: str
     email: str
@@ -49,17 +49,20 @@ ENGINE = Identity(name="Gauntlet Engine", email="engine@gauntlet.local")
 
 
 class Git:
-    """One working tree of a repository. `env` is added for each command."""
+    """Runs git in the working tree at `path`. The variables `env` are added for each command."""
 
     def __init__(self, path: Path, env: Mapping[str, str] | None = None) -> None:
         self.path = path
         self.timeouts = GitTimeouts()
         self._env = env or {}
         self._trees: dict[str, str] = {}
-        self._look_s = 0.0
+        self._status_s = 0.0
 
     def __call__(self, *args: str, env: Mapping[str, str] | None = None) -> str:
-        """Run a git command and return its output, or raise `GitError`."""
+        """Run git with `args` and further variables `env`, and return its output.
+
+        Raises `GitError` if it fails, and `GauntletError` if it waits too long.
+        """
         status, output, errors = self._execute(args, env)
         if status != 0:
             silent = f"it exited {status} and said nothing, as when one of its hooks fails"
@@ -67,29 +70,31 @@ class Git:
         return output
 
     def at(self, path: Path) -> "Git":
-        """Another working tree, whose commands run as this one's do."""
+        """Return a `Git` for another working tree, with the same variables and time limits."""
         other = Git(path, self._env)
         other.timeouts = self.timeouts
         return other
 
     def query(self, *args: str) -> str | None:
-        """Like a call, but None where git says no."""
+        """Run git with `args` and return its output, or None if it fails."""
         status, output, _ = self._execute(args, None)
         return output if status == 0 else None
 
     def resolve(self, name: str) -> str | None:
-        """The commit that `name` points to, if any."""
+        """Return the commit that `name` points to, or None if there is none."""
         return self.query("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
 
     def head(self) -> str:
+        """Return the commit that is checked out."""
         return self("rev-parse", "HEAD")
 
     def branch(self) -> str | None:
+        """Return the name of the branch that is checked out, or None if HEAD is detached."""
         ref = self.query("symbolic-ref", "--quiet", "HEAD")
         return ref and ref.removeprefix("refs/heads/")
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        """Whether `ancestor` is `commit`, or is in its history."""
+        """Return whether `ancestor` is `commit` or is in its history."""
         return self.query("merge-base", "--is-ancestor", ancestor, commit) is not None
 
     @property
@@ -103,16 +108,16 @@ class Git:
         return common_git_folder(self.path)
 
     def revision(self) -> Revision:
-        """What the working tree holds now, with untracked files and without ignored ones."""
+        """Return what the working tree holds now, with untracked files but not ignored ones."""
         return self.look()[0]
 
     def look(self) -> tuple[Revision, bool]:
-        """The revision, and whether all is committed, even what git is unable to add."""
+        """Return the revision, and whether `git status` shows nothing at all."""
         options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal")
         # Git saves what it has seen to the index, which pays only where looking is slow.
-        started, saves = time.monotonic(), str(int(self._look_s > _SLOW_LOOK_S))
+        started, saves = time.monotonic(), "1" if self._status_s > _SLOW_STATUS_S else "0"
         status = self("status", *options, env={"GIT_OPTIONAL_LOCKS": saves})
-        self._look_s = time.monotonic() - started
+        self._status_s = time.monotonic() - started
         entries = status.rstrip("\0").split("\0")
         commit = entries[0].removeprefix("# branch.oid ")
         if all(entry.startswith("# ") for entry in entries):
@@ -121,14 +126,14 @@ class Git:
         return Revision(commit, None if tree == self.content(Revision(commit)) else tree), False
 
     def ignored(self) -> list[str]:
-        """The files, and the whole folders, that are here and that git ignores."""
+        """Return the ignored files and folders that exist. A folder's name ends with a slash."""
         entries = self(
             "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal"
         )
         return [entry[3:] for entry in entries.split("\0") if entry.startswith("!! ")]
 
     def content(self, revision: Revision) -> str:
-        """The git tree of a revision, which is the same for the same files whatever the commit."""
+        """Return the git tree of `revision`. The same files give the same tree, in any commit."""
         commit = revision.commit
         if not revision.tree and commit not in self._trees:
             self._trees[commit] = self("rev-parse", f"{commit}^{{tree}}")
@@ -136,7 +141,7 @@ class Git:
 
     @cached_property
     def user(self) -> Identity | None:
-        """The person whom git is configured for."""
+        """The identity in git's config, or None if it has no email address."""
         email = self.query("config", "user.email")
         name = self.query("config", "user.name") or email
         return Identity(name=name, email=email) if name and email else None
@@ -146,20 +151,23 @@ class Git:
         return self.query("config", "--bool", "commit.gpgSign") == "true"
 
     def commit_env(self, author: Identity) -> dict[str, str]:
-        """The committer stays the user, whose key may be needed to sign."""
+        """Return the variables for a commit by `author`. The user is the committer, who signs."""
         return author.as_env("AUTHOR") | (self.user or author).as_env("COMMITTER")
 
     def commit(
         self, message: str, author: Identity, paths: Sequence[str] = (), *, hooks: bool = True
     ) -> str:
-        """Commit `paths`, or else everything; the commit may be empty."""
+        """Commit `paths`, or else all changes, and return the commit. It may be empty.
+
+        With `hooks`, the repository's hooks run. Raises `GitError` if git or a hook refuses.
+        """
         stage = ["add", "--sparse", *(["--force", "--", *paths] if paths else ["--all"])]
         options = ["--verify" if hooks else "--no-verify", "--", *paths]
         self(*stage)
         try:
             self._commit(message, author, options)
         except GitError:
-            # A hook that mends files, such as a formatter, refuses the first try.
+            # A hook that fixes files, such as a formatter, refuses the first try.
             if self.query("diff", "--quiet", "--", *paths) is not None:
                 raise
             self(*stage)
@@ -191,7 +199,7 @@ class Git:
         return self("commit-tree", signing, "-m", message, *links, tree, env=env)
 
     def restore(self, revision: Revision) -> None:
-        """Make the working tree hold exactly `revision`. Take a snapshot first."""
+        """Make the working tree hold exactly `revision`. Other changes are lost."""
         # Untracked files are staged so that the reset removes them, and leaves ignored ones.
         self._add_what_git_can(None)
         self("reset", "--quiet", "--hard", revision.commit)

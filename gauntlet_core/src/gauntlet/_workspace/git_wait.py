@@ -1,4 +1,4 @@
-"""Waiting for git, which may itself be waiting for a person who is not there."""
+"""Waiting for git, which may itself be waiting for a passphrase or another answer."""
 
 import logging
 import subprocess
@@ -60,7 +60,7 @@ class GitTimeouts:
                     quiet = Deadline(None)
                     self.tell(f"git {command} is waiting for {awaited}")
         except BaseException:
-            posix.end_family(process.pid)
+            posix.end_process_tree(process.pid)
             raise
         finally:
             process.wait()

@@ -16,7 +16,7 @@ _OPTIONS = ("--quiet", "--no-ff", "--no-commit", "--no-autostash", "--no-verify-
 
 @attrs.frozen
 class TrialMerge:
-    """The git `tree` that a merge gives. In it, the files in `conflicts` have git's markers."""
+    """The git `tree` that a merge gives. The files in `conflicts` have git's markers in it."""
 
     tree: str
     conflicts: list[str]

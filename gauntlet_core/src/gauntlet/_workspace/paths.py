@@ -1,4 +1,4 @@
-"""Where things are: the user's checkout, its config, and what belongs to no repository."""
+"""Where the checkout, its git folders and the user's own folders are."""
 
 import os
 from pathlib import Path
@@ -15,7 +15,7 @@ EXCLUDE_FILE = "gauntlet-exclude"
 
 
 def find_checkout(start: Path | None = None) -> Path:
-    """The top of the checkout around `start` or the current folder, even from a run's worktree."""
+    """Return the top of the user's checkout around `start`, even from inside a run's worktree."""
     here = (start or Path.cwd()).resolve()
     folders = [here, *here.parents]
     owners = [folder.parents[1] for folder in folders if folder.match(NESTED_WORKTREES)]
@@ -48,12 +48,12 @@ def _path_in(file: Path, prefix: str = "") -> Path | None:
 
 
 def state_folder() -> Path:
-    """Where Gauntlet keeps what belongs to the user and to no repository."""
+    """Return the folder for the user's own Gauntlet files, which belong to no repository."""
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     return state.resolve() / "gauntlet"
 
 
 def data_folder() -> Path:
-    """Where Gauntlet keeps what is large and can be made again."""
+    """Return the folder for large files that Gauntlet can make again."""
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
     return data.resolve() / "gauntlet"

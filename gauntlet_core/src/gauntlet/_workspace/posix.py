@@ -24,7 +24,7 @@ _POLL_S = 0.05
 _LARGEST_PIPE_BYTES = 1024 * 1024
 _CLOCK_DRIFT_S = 2
 # Not SIGINT, which a process in the background ignores.
-_PLEASE_STOP = signal.SIGUSR1
+_STOP_SIGNAL = signal.SIGUSR1
 
 
 def host() -> str:
@@ -59,7 +59,7 @@ def is_alive(pid: int, started: float) -> bool:
 
     try:
         process = psutil.Process(pid)
-        return abs(process.create_time() - started) < _CLOCK_DRIFT_S and _runs(process)
+        return abs(process.create_time() - started) < _CLOCK_DRIFT_S and _is_running(process)
     except psutil.Error:
         return False
 
@@ -108,12 +108,12 @@ def commands_of_children(pid: int) -> list[list[str]]:
         return []
 
 
-def end_family(pid: int) -> None:
+def end_process_tree(pid: int) -> None:
     """End a process and its descendants: politely, so that git removes its locks, then by force."""
-    _end_all(_family(pid), signal.SIGTERM, _GRACE_S)
+    _end_all(_process_tree(pid), signal.SIGTERM, _GRACE_S)
 
 
-def _family(pid: int) -> set[psutil.Process]:
+def _process_tree(pid: int) -> set[psutil.Process]:
     import psutil
 
     try:
@@ -135,9 +135,9 @@ def end_tagged(tag: str, leader: int | None = None) -> None:
     listed = psutil.process_iter(["environ", "cmdline"] if _IS_MACOS else ["environ"])
     found = [process.pid for process in listed if tag in _tags(**process.info)]
     heads = {leader, *found} - {os.getpid()}
-    doomed = {process for pid in heads if pid for process in _family(pid)}
-    doomed.discard(psutil.Process())
-    _end_all(doomed, signal.SIGTERM, _GRACE_S)
+    processes = {process for pid in heads if pid for process in _process_tree(pid)}
+    processes.discard(psutil.Process())
+    _end_all(processes, signal.SIGTERM, _GRACE_S)
 
 
 def _tags(environ: Mapping[str, str] | None, cmdline: list[str] | None = None) -> list[str]:
@@ -154,22 +154,22 @@ def end(pid: int, started: float, grace_s: float) -> None:
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         if is_alive(pid, started):
-            _end_all({process}, _PLEASE_STOP, grace_s)
+            _end_all({process}, _STOP_SIGNAL, grace_s)
 
 
-def _end_all(doomed: set[psutil.Process], politely: signal.Signals, grace_s: float) -> None:
+def _end_all(processes: set[psutil.Process], politely: signal.Signals, grace_s: float) -> None:
     import psutil
 
     for number in (politely, signal.SIGKILL):
-        for process in doomed:
+        for process in processes:
             with suppress(psutil.Error):
                 process.send_signal(number)
         deadline = time.monotonic() + grace_s
-        while (doomed := set(filter(_runs, doomed))) and time.monotonic() < deadline:
+        while (processes := set(filter(_is_running, processes))) and time.monotonic() < deadline:
             time.sleep(_POLL_S / 5)
 
 
-def _runs(process: psutil.Process) -> bool:
+def _is_running(process: psutil.Process) -> bool:
     """A zombie has ended, though in a container nothing may ever reap it.
 
     It shows as one as soon as its first thread is gone, while the others still hold its locks.
@@ -185,19 +185,23 @@ def _runs(process: psutil.Process) -> bool:
 
 
 class Terminated(KeyboardInterrupt):
-    """A signal that no person need have meant, as from a closed terminal or a shutdown."""
+    """Raised for a signal that the user may not have meant, as from a closed terminal."""
 
 
 @contextmanager
 def interrupt_on_signals() -> Iterator[None]:
-    """Treat a closed terminal and a plain `kill` like Ctrl-C, unless they are being ignored."""
+    """Return a context manager in which SIGTERM and SIGHUP raise `KeyboardInterrupt`.
+
+    A driver then stops in good order. A signal that is being ignored, as under `nohup`, stays
+    ignored.
+    """
 
     def interrupt(number: int, _: object) -> None:
         raise (
-            KeyboardInterrupt if number == _PLEASE_STOP else Terminated(signal.Signals(number).name)
+            KeyboardInterrupt if number == _STOP_SIGNAL else Terminated(signal.Signals(number).name)
         )
 
-    fatal = (signal.SIGTERM, signal.SIGHUP, _PLEASE_STOP)
+    fatal = (signal.SIGTERM, signal.SIGHUP, _STOP_SIGNAL)
     signals = [number for number in fatal if signal.getsignal(number) == signal.SIG_DFL]
     for number in signals:
         signal.signal(number, interrupt)

@@ -101,11 +101,11 @@ class ProcessRunner:
             file.seek(0)
             with self._executor.start(attrs.evolve(command, stdin=file)) as process:
                 silence = Deadline(silence_s, self._suspend_credit_s)
-                exit_code = _pump(process, streams, deadline, silence)
+                exit_code = _read_until_exit(process, streams, deadline, silence)
                 if exit_code is None:
                     # What a command prints as it is ended often shows where it hung.
-                    posix.end_family(process.pid)
-                    _pump(process, streams, Deadline(1), Deadline(None))
+                    posix.end_process_tree(process.pid)
+                    _read_until_exit(process, streams, Deadline(1), Deadline(None))
         for stream in streams:
             stream.close()
         return ProcessResult(exit_code, tuple(tail))
@@ -126,7 +126,7 @@ def _shortened(line: str) -> str:
     return line[:_TAIL_LINE_CHARS].rpartition(" ")[0] + " …"
 
 
-def _pump(
+def _read_until_exit(
     process: subprocess.Popen[bytes],
     streams: tuple[_Lines, _Lines],
     deadline: Deadline,

@@ -15,7 +15,7 @@ NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
 class Tree:
-    """A run's worktree or scratch tree, at `path`. `git` runs there, `checkout` in the user's."""
+    """One of a run's working trees, at `path`. `git` runs in it, and `checkout` in the user's."""
 
     def __init__(self, checkout: Git, path: Path) -> None:
         self.path = path
@@ -37,7 +37,7 @@ class Tree:
     def beside(self, suffix: str) -> "Tree":
         return Tree(self.checkout, self.path.with_name(self.path.name + suffix))
 
-    def companions(self) -> list["Tree"]:
+    def siblings(self) -> list["Tree"]:
         """What is `beside` it, or was and is still known to git. A run id has no dot."""
         known = (path for path in self._registered().values() if path.parts[-2] == self._slug)
         names = {path.name for path in (*known, *self.path.parent.glob("*"))}
@@ -45,7 +45,7 @@ class Tree:
         return [self.beside(n.removeprefix(own)) for n in names if n.startswith(f"{own}.")]
 
     def own_file(self, name: str) -> Path:
-        """A file beside the tree's index and HEAD, which goes when the tree does."""
+        """Return the path of a file beside the tree's index. It is removed with the tree."""
         return self._registry / own_git_folder(self.path).name / name
 
     def exclude(self, names: Iterable[str]) -> None:
