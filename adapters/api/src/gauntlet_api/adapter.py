@@ -1,4 +1,4 @@
-"""One chat completion for each turn."""
+"""The `api` adapter, which makes one chat completion request per turn."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,10 +28,10 @@ _KEY_PREFIXES = {"CLAUDE": ("ANTHROPIC",), "GEMINI": ("GEMINI", "GOOGLE"), "BEDR
 
 @attrs.frozen(kw_only=True)
 class Api(Adapter):
-    """There is no key for a secret: LiteLLM reads each provider's from the environment."""
+    """A LiteLLM model. LiteLLM reads API keys from the environment, so no field holds one."""
 
     ignored_keys: ClassVar[Mapping[str, str]] = {
-        "max_schema_retries": "a reply that does not fit is sent back twice",
+        "max_schema_retries": "a reply that does not match the schema is always retried twice",
     }
 
     model: str
@@ -52,10 +52,12 @@ class Api(Adapter):
             ) from None
         try:
             litellm().get_optional_params(
-                model=model, custom_llm_provider=provider, **self._tuning(effort)
+                model=model, custom_llm_provider=provider, **self._model_options(effort)
             )
         except (openai.APIError, ValueError) as error:
-            given = ", ".join(f"{key} {value}" for key, value in self._tuning(effort).items())
+            given = ", ".join(
+                f"{key} {value}" for key, value in self._model_options(effort).items()
+            )
             reason = one_line(str(error).partition(": ")[2].partition(". ")[0], 160)
             raise GauntletError(
                 f"{self.model} does not take {given} ({reason}); change or remove that"
@@ -63,7 +65,7 @@ class Api(Adapter):
         return ()
 
     def credentials(self, env: Mapping[str, str]) -> list[str]:
-        """Told from the model's name, as importing LiteLLM to ask would take seconds."""
+        """Guess from the model's name, because importing LiteLLM takes seconds."""
         family = re.split(r"[\W_]", self.model)[0].upper()
         prefixes = _KEY_PREFIXES.get(family) or ((family,) if "/" in self.model else ("OPENAI",))
         return [name for name in env if name.startswith(prefixes) and _SECRET.search(name)]
@@ -75,14 +77,14 @@ class Api(Adapter):
             raise GauntletError(f"{self.model} needs {names}; export it, or choose another model")
 
     def run(self, turn: Turn) -> str:
-        # Without this, a missing key would pass for an outage and be retried.
+        # Otherwise a missing API key would look like an outage, and be retried.
         self.preflight(turn.checkout)
         import openai
 
-        options = self._tuning(turn.effort)
+        options = self._model_options(turn.effort)
         if turn.schema:
-            contract = {"name": "reply", "schema": turn.schema, "strict": True}
-            options["response_format"] = {"type": "json_schema", "json_schema": contract}
+            json_schema = {"name": "reply", "schema": turn.schema, "strict": True}
+            options["response_format"] = {"type": "json_schema", "json_schema": json_schema}
         try:
             response = litellm().completion(
                 model=self.model,
@@ -102,7 +104,7 @@ class Api(Adapter):
             raise AgentError("refused", "the reply was cut off; raise the profile's max_tokens")
         return text
 
-    def _tuning(self, effort: Effort | None) -> dict[str, Any]:
+    def _model_options(self, effort: Effort | None) -> dict[str, Any]:
         options = {
             "reasoning_effort": effort or self.reasoning_effort,
             "temperature": self.temperature,

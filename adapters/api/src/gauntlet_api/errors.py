@@ -1,4 +1,4 @@
-"""What a provider's error means for the run."""
+"""Converts a provider's error to an `AgentError`."""
 
 import re
 from collections.abc import Mapping
@@ -7,13 +7,13 @@ from email.utils import parsedate_to_datetime
 
 from gauntlet import AgentError, Fault
 
-_WORTH_RETRYING = (408, 409, 429)
+_RETRYABLE_STATUSES = (408, 409, 429)
 _OUT_OF_MONEY = re.compile(r"(?i)insufficient_quota|credit.balance|spend.limit|API usage limits")
 
 
 def classify(error: Exception) -> AgentError:
     status, message = getattr(error, "status_code", None) or 500, str(error)
-    fault: Fault = "unavailable" if status >= 500 or status in _WORTH_RETRYING else "refused"
+    fault: Fault = "unavailable" if status >= 500 or status in _RETRYABLE_STATUSES else "refused"
     if status == 429 and _OUT_OF_MONEY.search(f"{message} {getattr(error, 'body', '')}"):
         fault = "refused"
     elif status == 429 and "exceeded your current quota" in message.lower():

@@ -1,4 +1,4 @@
-"""LiteLLM, imported on first use and kept from the network, `.env` files and stdout."""
+"""Imports LiteLLM on first use, without network access, `.env` loading or debug output."""
 
 import functools
 import os
@@ -15,7 +15,7 @@ _QUIET_IMPORT = {
 @functools.cache
 def litellm() -> Any:
     os.environ.update(_QUIET_IMPORT)
-    # Pydantic has remarks on LiteLLM's own classes, which no user can act on.
+    # Pydantic warns about LiteLLM's own classes. Users can do nothing about that.
     warnings.filterwarnings("ignore", module="pydantic")
     import litellm
 

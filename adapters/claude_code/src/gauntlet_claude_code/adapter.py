@@ -1,4 +1,4 @@
-"""One headless invocation of `claude` for each turn."""
+"""The `claude-code` adapter, which runs `claude` headless once per turn."""
 
 import json
 import os
@@ -11,18 +11,16 @@ from typing import Any, ClassVar, Literal
 
 import attrs
 
-from gauntlet import (
-    Access,
-    AgentError,
-    Check,
-    CliAdapter,
-    Effort,
-    Equipment,
-    GauntletError,
-    Rehearsal,
-    Turn,
+from gauntlet import Access, AgentError, Check, Effort, GauntletError, Turn
+from gauntlet.adapters import CliAdapter, MockModelProfile, SkillsAndServers
+from gauntlet_claude_code import (
+    deny_rules,
+    instructions,
+    login,
+    sandbox,
+    settings,
+    skills_and_servers,
 )
-from gauntlet_claude_code import deny_rules, equipping, instructions, login, sandbox, settings
 from gauntlet_claude_code.stream import Stream
 
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
@@ -43,11 +41,11 @@ _CLOUD_KEYS = (
     "GOOGLE_APPLICATION_CREDENTIALS",
 )
 # These tell the CLI that it runs inside another session, where it may refuse to start.
-_NESTING_MARKS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
-# The kernel retries as well; the CLI's own ten tries take three minutes to report a bad key.
+_NESTED_SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
+# The kernel retries too. The CLI's default of ten tries takes three minutes to report a bad key.
 _DEFAULT_ENV = {"CLAUDE_CODE_MAX_RETRIES": "3", "DISABLE_AUTOUPDATER": "1"}
 _FIXED_ENV = {
-    # The turn would wait for a background command, and a remark on it would replace the reply.
+    # The turn would wait for a background command, and a message about it would replace the reply.
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     # Through memory, one agent could instruct the next, and the user's own sessions too.
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
@@ -55,7 +53,7 @@ _FIXED_ENV = {
 
 
 @attrs.frozen(kw_only=True)
-class ClaudeCode(Equipment, CliAdapter):
+class ClaudeCode(SkillsAndServers, CliAdapter):
     tested_version: ClassVar[str | None] = "2.1.358"
     install_hint: ClassVar[str] = "npm install -g @anthropic-ai/claude-code"
     harmless_tools: ClassVar[frozenset[str]] = frozenset({"StructuredOutput"})
@@ -84,10 +82,11 @@ class ClaudeCode(Equipment, CliAdapter):
 
     def check(self, access: Access, effort: Effort | None) -> Sequence[str]:
         overridden = [flag for flag in _OWN_FLAGS if flag in self.flag_words]
-        overridden += ["permission_mode"] if self.permission_mode else []
-        notices = [f"{name} has no effect: it is set to suit the judge" for name in overridden]
-        if self.sandbox == "auto" and access != "none" and (lack := sandbox.lack()):
-            notices.append(f"its commands run without a sandbox: {lack}")
+        if self.permission_mode:
+            overridden.append("permission_mode")
+        notices = [f"{name} has no effect: Gauntlet sets it for the judge" for name in overridden]
+        if self.sandbox == "auto" and access != "none" and (problem := sandbox.why_unavailable()):
+            notices.append(f"its commands run without a sandbox: {problem}")
         if effort == "minimal":
             notices.append("claude has no effort `minimal`, so `low` is used")
         return notices
@@ -97,39 +96,37 @@ class ClaudeCode(Equipment, CliAdapter):
         return [*login.KEYS, *(name for name in _CLOUD_KEYS if name.startswith(cloud))]
 
     def login(self, env: Mapping[str, str]) -> dict[str, str]:
-        user = settings.user_settings(self._users_env)
+        user = settings.user_settings(self._user_env)
         env = {**env, **settings.variables(user), **self.env}
         own = login.own_variables(env, user)
         own |= {name: env[name] for name in self.pass_env if name in env}
-        has_other = (
-            own.keys() & set(login.KEYS) or login.cloud_prefixes(env) or "apiKeyHelper" in user
-        )
-        if not has_other and (token := login.stored_token(env)):
+        has_key = any(name in own for name in login.KEYS) or "apiKeyHelper" in user
+        if not has_key and not login.cloud_prefixes(env) and (token := login.stored_token(env)):
             own["CLAUDE_CODE_OAUTH_TOKEN"] = token
         return own
 
     def preflight(self, checkout: Path) -> None:
         super().preflight(checkout)
         self.skill_folders(checkout)
-        deny_rules.for_tree(checkout, checkout, self._users_env)
+        deny_rules.for_tree(checkout, checkout, self._user_env)
         self._instructions(checkout)
-        if self.sandbox == "required" and (lack := sandbox.lack()):
-            raise GauntletError(f"its sandbox is required, but {lack}")
+        if self.sandbox == "required" and (problem := sandbox.why_unavailable()):
+            raise GauntletError(f"its sandbox is required, but {problem}")
 
     def diagnose(self, checkout: Path) -> Iterator[Check]:
-        user = settings.user_settings(self._users_env)
+        user = settings.user_settings(self._user_env)
         if "apiKeyHelper" in user or self.query(checkout, "auth", "status").exit_code == 0:
             yield Check("ok", "claude login", "there is a login or a key")
         else:
             yield Check("blocker", "claude login", "not logged in", "run `claude auth login`")
         if self.sandbox == "off":
             yield Check("warning", "claude sandbox", "it is off", "remove `sandbox: off`")
-        elif lack := sandbox.lack():
-            yield attrs.evolve(Check.blocked_by("claude sandbox", lack), status="warning")
+        elif problem := sandbox.why_unavailable():
+            yield attrs.evolve(Check.blocked_by("claude sandbox", problem), status="warning")
         else:
             yield Check("ok", "claude sandbox", "this machine can run it")
 
-    def rehearsal(self, url: str, folder: Path) -> Rehearsal:
+    def rehearsal(self, url: str, folder: Path) -> MockModelProfile:
         env = {
             "CLAUDE_CONFIG_DIR": str(folder),
             "ANTHROPIC_BASE_URL": url,
@@ -137,15 +134,15 @@ class ClaudeCode(Equipment, CliAdapter):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
         keys = {"env": env, "model": "sonnet", "tools": ["Bash"], "disallowed_tools": []}
-        return Rehearsal(keys=keys, shell_tool="Bash", command_key="command")
+        return MockModelProfile(keys=keys, shell_tool="Bash", command_key="command")
 
     def interactive(self, checkout: Path, prompt: str, hook: str) -> list[str]:
         hooks = {"PreToolUse": [{"matcher": "*", "hooks": [{"type": "command", "command": hook}]}]}
         return [self.program(checkout), "--settings", json.dumps({"hooks": hooks}), prompt]
 
     def run(self, turn: Turn) -> str:
-        user = settings.user_settings(self._users_env)
-        deny = deny_rules.for_tree(turn.cwd, turn.checkout, self._users_env)
+        user = settings.user_settings(self._user_env)
+        deny = deny_rules.for_tree(turn.cwd, turn.checkout, self._user_env)
         wanted = settings.compose(user, deny.for_settings, turn.gate)
         env = self._env(turn, user)
         uneditable = deny_rules.uneditable_paths(deny.for_settings, turn.cwd)
@@ -160,7 +157,7 @@ class ClaudeCode(Equipment, CliAdapter):
             )
         command = self._command(turn, wanted)
         if turn.gate:
-            settings.verify(wanted, self._read_back(turn, command, env))
+            settings.verify(wanted, self._effective_settings(turn, command, env))
         # `client_composed` keeps an `@path` or a `/command` in the prompt as plain text.
         message = {"role": "user", "content": turn.prompt}
         request = {"type": "user", "client_composed": True, "message": message}
@@ -175,7 +172,7 @@ class ClaudeCode(Equipment, CliAdapter):
             notes.flush()
             command += ["--append-system-prompt-file", notes.name]
             command += self._request_flags(turn, deny.for_flags)
-            command += stack.enter_context(equipping.flags(self, turn))
+            command += stack.enter_context(skills_and_servers.flags(self, turn))
             process = self.exchange(turn, command, env, json.dumps(request) + "\n", stream.feed)
         if turn.gate:
             turn.gate.blocked = stream.blocked
@@ -184,22 +181,24 @@ class ClaudeCode(Equipment, CliAdapter):
         return stream.reply(process)
 
     @property
-    def _users_env(self) -> dict[str, str]:
+    def _user_env(self) -> dict[str, str]:
         return {**os.environ, **self.env}
 
     def _is_sandboxed(self, access: Access) -> bool:
-        wanted = self.sandbox == "required" or (self.sandbox == "auto" and not sandbox.lack())
+        wanted = self.sandbox == "required" or (
+            self.sandbox == "auto" and not sandbox.why_unavailable()
+        )
         return wanted and access != "none"
 
     def _env(self, turn: Turn, user: Mapping[str, Any]) -> dict[str, str]:
-        """The user's `env` may hold keys, so it goes here and not into the arguments."""
-        users_own = {} if turn.isolated else settings.variables(user)
-        env = self.environment(turn, {**_DEFAULT_ENV, **turn.env, **users_own}) | _FIXED_ENV
+        """The user's `env` setting may hold API keys, so keep it out of the command line."""
+        user_variables = {} if turn.isolated else settings.variables(user)
+        env = self.environment(turn, {**_DEFAULT_ENV, **turn.env, **user_variables}) | _FIXED_ENV
         if turn.state_folder:
             env["CLAUDE_CONFIG_DIR"] = str(turn.state_folder / ".claude")
-        env = {name: value for name, value in env.items() if name not in _NESTING_MARKS}
+        env = {name: value for name, value in env.items() if name not in _NESTED_SESSION_VARIABLES}
         shared = {k: turn.withheld[k] for k in self.credentials(env) if k in turn.withheld}
-        # A key beats a login, so one that is meant for another role would be billed in silence.
+        # The CLI prefers an API key to a login, and would silently bill another role's key.
         if shared and not login.cloud_prefixes(env):
             status = [self.program(turn.checkout), "auth", "status"]
             probe = turn.spawn(status, env=env, on_stdout=lambda _: None, logged=False)
@@ -207,7 +206,7 @@ class ClaudeCode(Equipment, CliAdapter):
         return shared | env
 
     def _command(self, turn: Turn, wanted: Mapping[str, Any]) -> list[str]:
-        """Gauntlet's flags come last, where they win. A resume needs them all again."""
+        """Gauntlet's flags come last, so they override the profile's. A resume needs them too."""
         tools = [*self.tools, "Skill"] if self.skills else self.tools
         offered = {
             "write": tools,
@@ -235,17 +234,19 @@ class ClaudeCode(Equipment, CliAdapter):
         return [f"{flag}={value}" for flag, value in options.items() if value]
 
     def _system_prompt(self, turn: Turn) -> str:
-        teams = "" if turn.access == "none" else self._instructions(turn.checkout)
-        return f"{teams}\n\n{self.append_system_prompt}".strip()
+        project = "" if turn.access == "none" else self._instructions(turn.checkout)
+        return f"{project}\n\n{self.append_system_prompt}".strip()
 
     def _instructions(self, checkout: Path) -> str:
-        excludes = settings.instruction_excludes(checkout, self._users_env)
-        return instructions.prompt(checkout, self._users_env, excludes)
+        excludes = settings.instruction_excludes(checkout, self._user_env)
+        return instructions.prompt(checkout, self._user_env, excludes)
 
-    def _read_back(self, turn: Turn, command: list[str], env: dict[str, str]) -> Mapping[str, Any]:
-        """Ask the CLI which settings it has taken. No model is called."""
+    def _effective_settings(
+        self, turn: Turn, command: list[str], env: dict[str, str]
+    ) -> Mapping[str, Any]:
+        """Ask the CLI for its effective settings. This calls no model."""
         events: list[Mapping[str, Any]] = []
-        request = json.dumps(settings.READ_BACK) + "\n"
+        request = json.dumps(settings.GET_SETTINGS_REQUEST) + "\n"
         probe = [*command, "--no-session-persistence"]
         process = self.exchange(turn, probe, env, request, events.append, logged=False)
         for event in events:

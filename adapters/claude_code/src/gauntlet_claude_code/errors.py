@@ -1,4 +1,4 @@
-"""What a failed result means for the run. Only the CLI's own error events are consulted."""
+"""Converts a failed result to an `AgentError`. Only the CLI's own error events are used."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from gauntlet import AgentError, parse_reset_time
 
 _USAGE_LIMIT = re.compile(r"(?i)hit your [\w -]*limit|usage limit reached|out of extra usage")
 _SPEND_LIMIT = re.compile(r"(?i)spend limit|API usage limits|usage credits|disabled by your admin")
-_PASSING_STATUSES = (408, 409, 429)
+_RETRYABLE_STATUSES = (408, 409, 429)
 _RESET = re.compile(r"resets (?P<when>[^(]+)(?:\((?P<zone>[\w/+-]+)\))?")
 _PASS_ENV = "list the variables that the login needs in the profile's `pass_env`"
 _REMEDIES = {
@@ -23,26 +23,24 @@ _REMEDIES = {
 }
 
 
-def classify(
-    result: Mapping[str, Any], code: str | None, limit_ends: datetime | None
-) -> AgentError:
-    """`code` is from the CLI's last message. `limit_ends` is when the plan's allowance renews."""
+def classify(result: Mapping[str, Any], code: str | None, resets_at: datetime | None) -> AgentError:
+    """`code` is from the CLI's last message. `limit_ends` is when the usage limit resets."""
     message = result.get("result") or "; ".join(result.get("errors", [])) or "claude stopped early"
     if "No conversation found" in message:
         return AgentError("session_lost", message)
     if result.get("subtype") in ("error_max_turns", "error_max_budget_usd"):
         return AgentError("budget", message)
-    if not limit_ends and _SPEND_LIMIT.search(message):
+    if not resets_at and _SPEND_LIMIT.search(message):
         return AgentError("refused", f"{message}; raise the limit or add credit")
-    if limit_ends or _USAGE_LIMIT.search(message):
-        if not limit_ends and (reset := _RESET.search(message)):
-            limit_ends = parse_reset_time(reset["when"], reset["zone"])
-        return AgentError("usage_limit", message, retry_at=limit_ends)
+    if resets_at or _USAGE_LIMIT.search(message):
+        if not resets_at and (reset := _RESET.search(message)):
+            resets_at = parse_reset_time(reset["when"], reset["zone"])
+        return AgentError("usage_limit", message, retry_at=resets_at)
     if "apiKeyHelper" in message:
         return AgentError("refused", f"{message}; run it by hand, or for a verifier {_PASS_ENV}")
     if code in _REMEDIES:
         return AgentError("refused", f"{message}; {_REMEDIES[code]}")
     status = result.get("api_error_status") or 500
-    if status < 500 and status not in _PASSING_STATUSES:
+    if status < 500 and status not in _RETRYABLE_STATUSES:
         return AgentError("refused", f"{message}; check the profile and the account")
     return AgentError("unavailable", message)

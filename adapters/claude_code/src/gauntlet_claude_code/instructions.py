@@ -1,4 +1,4 @@
-"""The instruction files that Claude Code skips when it loads no settings, as one prompt.
+"""Builds a prompt from the instruction files, which Claude Code skips when it loads no settings.
 
 They are read from the user's checkout, which agents cannot edit, and not from the working tree.
 """
@@ -23,7 +23,7 @@ _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s#])+)")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)
 _PATHS_KEY = re.compile(r"^paths\s*:", re.MULTILINE)
-_MAX_IMPORT_HOPS = 4
+_MAX_IMPORT_DEPTH = 4
 # A large repository may have hundreds of files, each for a part that the task never touches.
 _MAX_SCOPED_CHARS = 40_000
 
@@ -44,80 +44,84 @@ _NOT_SHOWN = (
 
 @attrs.frozen
 class _Source:
-    """`scope` names the files that it is for, unless it is for all."""
+    """An instruction file. `scope` describes the files it applies to; empty means all files."""
 
     path: Path
     scope: str = ""
-    is_users_own: bool = False
+    from_user: bool = False
 
 
 def prompt(checkout: Path, env: Mapping[str, str], excludes: Sequence[str]) -> str:
     """`excludes` are the globs of the setting `claudeMdExcludes`."""
     checkout = checkout.resolve()
-    reader = _Reader(checkout, excludes, may_leave=_approves_outside_imports(checkout, env))
-    sections, not_shown, room = [], [], _MAX_SCOPED_CHARS
+    reader = _Reader(checkout, excludes, allow_outside=_approves_outside_imports(checkout, env))
+    sections, not_shown, chars_left = [], [], _MAX_SCOPED_CHARS
     for source in sorted(_sources(checkout, env), key=lambda source: bool(source.scope)):
-        if not reader.wants(source):
+        if not reader.should_read(source):
             continue
-        if source.scope and source.path.stat().st_size > room:
+        if source.scope and source.path.stat().st_size > chars_left:
             not_shown.append(f"- {source.path}, for {source.scope}")
             continue
         read = list(reader.sections(source))
         sections += read
-        room -= sum(map(len, read)) if source.scope else 0
+        if source.scope:
+            chars_left -= sum(map(len, read))
     if not_shown:
         sections += [_NOT_SHOWN, "\n".join(not_shown)]
     return "\n\n".join([_PREAMBLE, *sections]) if sections else ""
 
 
 class _Reader:
-    """Reads files with their imports, and each only once."""
+    """Reads instruction files and their imports, each only once."""
 
-    def __init__(self, checkout: Path, excludes: Sequence[str], *, may_leave: bool) -> None:
+    def __init__(self, checkout: Path, excludes: Sequence[str], *, allow_outside: bool) -> None:
         self._checkout = checkout
         self._excludes = excludes
-        self._may_leave = may_leave
+        self._allow_outside = allow_outside
         self._seen: set[tuple[Path, str]] = set()
 
-    def wants(self, source: _Source) -> bool:
-        """As in the CLI, a repository reaches the user's other files only with their approval."""
-        if not os.path.isfile(source.path):  # noqa: PTH113 - it takes any name without raising
+    def should_read(self, source: _Source) -> bool:
+        """As in the CLI, a repository needs the user's approval to import files outside it."""
+        if not os.path.isfile(source.path):  # noqa: PTH113 - this never raises, whatever the name
             return False
         real = source.path.resolve()
-        reachable = source.is_users_own or self._may_leave or real.is_relative_to(self._checkout)
+        reachable = source.from_user or self._allow_outside or real.is_relative_to(self._checkout)
         excluded = any(fnmatchcase(str(source.path), glob) for glob in self._excludes)
         seen = self._seen & {(real, ""), (real, source.scope)}
         return reachable and not excluded and not seen
 
-    def sections(self, source: _Source, hops: int = 0) -> Iterator[str]:
+    def sections(self, source: _Source, depth: int = 0) -> Iterator[str]:
         real = source.path.resolve()
         self._seen.add((real, source.scope))
         text, imports = _parse(read_text(source.path))
         if text.strip():
             name = str(source.path).removeprefix(f"{self._checkout}/")
             yield fenced(f"{name}, only for {source.scope}" if source.scope else name, text)
-        for name in imports if hops < _MAX_IMPORT_HOPS else ():
+        if depth >= _MAX_IMPORT_DEPTH:
+            return
+        for name in imports:
             path = Path(os.path.normpath(real.parent / re.sub("^~/", f"{Path.home()}/", name)))
             imported = attrs.evolve(source, path=path)
-            # The CLI, too, passes over an import that is not text.
+            # The CLI also skips an import that is not text.
             with suppress(GauntletError):
-                yield from self.sections(imported, hops + 1) if self.wants(imported) else ()
+                if self.should_read(imported):
+                    yield from self.sections(imported, depth + 1)
 
 
 def _sources(checkout: Path, env: Mapping[str, str]) -> Iterator[_Source]:
-    """From the most general to the most particular."""
+    """Yield the possible instruction files, from the most general to the most specific."""
     home = config_folder(env)
-    yield _Source(home / "CLAUDE.md", is_users_own=True)
-    yield from (attrs.evolve(rule, is_users_own=True) for rule in _rules(home / "rules", ""))
-    # A repository around this one, such as around an eval's trial, is another project.
+    yield _Source(home / "CLAUDE.md", from_user=True)
+    yield from (attrs.evolve(rule, from_user=True) for rule in _rules(home / "rules", ""))
+    # An enclosing repository, such as the one around an eval's trial, is another project.
     for parent in takewhile(lambda it: not (it / ".git").exists(), reversed(checkout.parents)):
-        yield from (_Source(parent / name, is_users_own=True) for name in _NAMES)
+        yield from (_Source(parent / name, from_user=True) for name in _NAMES)
     tracked = _instruction_files(checkout, "--cached")
     listed = [*tracked, *_instruction_files(checkout, "--others", "--exclude-standard")]
     for folder in sorted({"", *map(_folder_of, listed)}):
-        scope = folder and f"files in {folder}"
+        scope = f"files in {folder}" if folder else ""
         for name in (folder + name for name in _NAMES):
-            # A link that is not committed is one that the user made, as to their dotfiles.
+            # An untracked symlink was made by the user, for example to their dotfiles.
             is_own_link = name not in tracked and (checkout / name).is_symlink()
             yield _Source(checkout / name, scope, is_own_link)
         yield from _rules(checkout / folder / _RULES, scope)
@@ -129,7 +133,7 @@ def _instruction_files(checkout: Path, *which: str) -> set[str]:
 
 
 def _folder_of(name: str) -> str:
-    """The folder that an instruction file is for, with its closing slash."""
+    """Return the folder that an instruction file applies to, with a trailing slash."""
     return name[: name.rfind("/") + 1].partition(".claude/")[0]
 
 
@@ -143,7 +147,7 @@ def _rules(folder: Path, scope: str) -> Iterator[_Source]:
 
 
 def _parse(text: str) -> tuple[str, Iterable[str]]:
-    """The text without the comments that are meant for people, and the paths that it imports."""
+    """Return the text without HTML comments, and the paths that it imports."""
     from markdown_it import MarkdownIt
 
     lines, imports = text.split("\n"), []
@@ -158,7 +162,7 @@ def _parse(text: str) -> tuple[str, Iterable[str]]:
 
 
 def _approves_outside_imports(checkout: Path, env: Mapping[str, str]) -> bool:
-    """The CLI asks this once for each project, and keeps the answer."""
+    """The CLI asks the user once per project, and stores the answer."""
     state = Path(env.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
     try:
         project = json.loads(state.read_bytes())["projects"][str(checkout)]

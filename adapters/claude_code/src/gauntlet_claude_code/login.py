@@ -1,4 +1,4 @@
-"""Keeping Claude Code logged in during an isolated turn, which has its own config folder."""
+"""Keeps Claude Code logged in during an isolated turn, which has its own config folder."""
 
 import getpass
 import hashlib
@@ -19,7 +19,7 @@ KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _OWN_PREFIXES = ("ANTHROPIC_", "CLAUDE_CODE_", "DISABLE_", "API_TIMEOUT_MS")
 _AWS = ("AWS_",)
 _GOOGLE = ("GOOGLE_", "GCLOUD_", "GCE_", "CLOUDSDK_", "CLOUD_ML_", "VERTEX_", "METADATA_SERVER_")
-# The variable that chooses a cloud, and how the names of those that its login reads begin.
+# The variable that selects a cloud provider, and the prefixes of that provider's variables.
 _CLOUDS = {
     "CLAUDE_CODE_USE_BEDROCK": _AWS,
     "CLAUDE_CODE_USE_MANTLE": _AWS,
@@ -31,22 +31,22 @@ _KEYCHAIN_TIMEOUT_S = 30
 
 
 def cloud_prefixes(env: Mapping[str, str]) -> tuple[str, ...]:
-    """Empty unless `env` has the CLI use a cloud provider."""
+    """Return the variable prefixes of the cloud providers that `env` selects, if any."""
     chosen = (name for name in _CLOUDS if env.get(name, "").lower() in ("1", "true", "yes", "on"))
     return tuple(prefix for name in chosen for prefix in _CLOUDS[name])
 
 
 def own_variables(env: Mapping[str, str], user: Mapping[str, Any]) -> dict[str, str]:
-    """Of `env`, the CLI's own, its cloud's, and those that the user's login commands name."""
+    """Return the variables that the CLI, its cloud provider or a login command reads."""
     prefixes = (*_OWN_PREFIXES, *cloud_prefixes(env))
     named = re.findall(r"\$\{?(\w+)", " ".join(str(user.get(key)) for key in LOGIN_COMMANDS))
     return {name: env[name] for name in env if name.startswith(prefixes) or name in named}
 
 
 def stored_token(env: Mapping[str, str]) -> str | None:
-    """The login's short-lived token: from the Keychain, as on macOS, or else from its file.
+    """Return the access token from the macOS Keychain, or else from the credentials file.
 
-    The refresh token stays behind. Using a copy of it would log the user out.
+    The refresh token is never copied, because using a copy would log the user out.
     """
     folder = env.get("CLAUDE_SECURESTORAGE_CONFIG_DIR", env.get("CLAUDE_CONFIG_DIR", ""))
     for read in (_from_keychain, _from_file):
@@ -56,7 +56,7 @@ def stored_token(env: Mapping[str, str]) -> str | None:
 
 
 def _from_keychain(folder: str) -> bytes:
-    """Each config folder that the user names has an item of its own."""
+    """Each custom config folder has its own Keychain item."""
     program, service = shutil.which("security"), "Claude Code-credentials"
     if not program:
         return b""

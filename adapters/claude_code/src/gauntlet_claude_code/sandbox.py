@@ -13,15 +13,15 @@ from typing import Any
 from gauntlet import Git, Turn, read_text, write_text
 
 _PROBE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
-# It guards these names, where the project lacks them, by mounting a device there.
+# If the project does not have these files, the sandbox mounts a device there to protect them.
 _PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".ripgreprc"),
     *(".claude/", ".mcp.json", ".gitconfig", ".gitmodules", ".idea", ".vscode"),
 )
 
 
-def lack() -> str | None:
-    """Why this machine cannot run the sandbox, with the remedy; None if it can."""
+def why_unavailable() -> str | None:
+    """Return why this machine cannot run the sandbox and how to fix it, or None if it can."""
     if platform.system() == "Darwin":
         return None
     bwrap = shutil.which("bwrap")
@@ -33,7 +33,7 @@ def lack() -> str | None:
 def settings(
     turn: Turn, writable: list[str], read_only: list[str], domains: list[str]
 ) -> dict[str, Any]:
-    """Unasked, the CLI also opens git's common folder, so that a worktree can commit."""
+    """Return the `sandbox` setting. The CLI itself adds git's common folder, to allow commits."""
     # Without its address here, the sandbox's proxy would refuse the judge's own hooks.
     judge = [turn.gate.endpoint.url.split("/")[2]] if turn.gate else []
     return {
@@ -58,20 +58,22 @@ def network_warning(hosts: Iterable[str]) -> str:
 
 
 def placeholders(tree: Path, uneditable: Iterable[Path]) -> list[str]:
-    """Where the sandbox may mount a device: also at the first missing part of a denied path."""
+    """Return where the sandbox may mount a device, as at a denied path's first missing part."""
     names = list(_PLACEHOLDERS)
     for path in uneditable:
         parts = (*reversed(path.parents), path)
-        missing = [it for it in parts if not (tree / it).exists() or _is_left_behind(tree / it)]
+        missing = [
+            it for it in parts if not (tree / it).exists() or _is_stale_placeholder(tree / it)
+        ]
         names += map(str, missing[:1])
     return names
 
 
 def git_env(turn: Turn, env: Mapping[str, str], names: list[str]) -> dict[str, str]:
-    """Have the agent's git ignore the sandbox's placeholders, on which `git add -A` would fail."""
+    """Make the agent's git ignore the sandbox's placeholders, on which `git add -A` would fail."""
     default = Path(env.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
-    users = Path(Git(turn.cwd).query("config", "--type=path", "core.excludesFile") or default)
-    patterns = [read_text(users) if users.is_file() else "", *(f"/{n}" for n in names)]
+    user_file = Path(Git(turn.cwd).query("config", "--type=path", "core.excludesFile") or default)
+    patterns = [read_text(user_file) if user_file.is_file() else "", *(f"/{n}" for n in names)]
     write_text(turn.scratch / "git-ignore", "\n".join(patterns) + "\n")
     index = int(env.get("GIT_CONFIG_COUNT") or 0)
     return {
@@ -83,12 +85,12 @@ def git_env(turn: Turn, env: Mapping[str, str], names: list[str]) -> dict[str, s
 
 def remove_placeholders(tree: Path, names: list[str]) -> None:
     for path in (*(tree / name for name in names), *tree.glob(".claude/*")):
-        if _is_left_behind(path):
+        if _is_stale_placeholder(path):
             path.unlink()
 
 
-def _is_left_behind(path: Path) -> bool:
-    """A sandbox that was killed leaves its placeholders, as empty files that nobody may write."""
+def _is_stale_placeholder(path: Path) -> bool:
+    """A killed sandbox leaves its placeholders behind as empty, read-only files."""
     return path.is_file() and not path.stat().st_size and not path.stat().st_mode & stat.S_IWUSR
 
 

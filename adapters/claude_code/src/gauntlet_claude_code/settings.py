@@ -1,4 +1,4 @@
-"""The settings of one invocation: the judge's hooks, and what is kept of the user's own."""
+"""Builds the settings for one turn: the judge's hooks, and some of the user's own settings."""
 
 import json
 import math
@@ -9,7 +9,11 @@ from typing import Any
 from gauntlet import GauntletError, Halt, ToolGate, display_path, one_line, read_text
 
 PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json")
-READ_BACK = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_settings"}}
+GET_SETTINGS_REQUEST = {
+    "type": "control_request",
+    "request_id": "1",
+    "request": {"subtype": "get_settings"},
+}
 LOGIN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 
 _LOGIN_KEYS = (
@@ -27,7 +31,7 @@ def config_folder(env: Mapping[str, str]) -> Path:
 
 
 def user_settings(env: Mapping[str, str]) -> dict[str, Any]:
-    """The CLI is told to load no settings file, as any of them could unhook the judge."""
+    """Read the user's settings. The CLI loads no settings file, as one could disable the hooks."""
     return _read(config_folder(env) / "settings.json")
 
 
@@ -71,7 +75,7 @@ def compose(user: Mapping[str, Any], deny: list[str], gate: ToolGate | None) -> 
         "timeout": math.ceil(gate.timeout_s) + _HOOK_MARGIN_S,
         "onFailure": "block",
     }
-    # With `ask` on everything, only the judge's yes to a PermissionRequest releases a call.
+    # With `ask` on everything, a call runs only if the judge approves its PermissionRequest.
     return settings | {
         "permissions": permissions | {"ask": ["*"]},
         "disableAllHooks": False,
@@ -81,16 +85,16 @@ def compose(user: Mapping[str, Any], deny: list[str], gate: ToolGate | None) -> 
 
 
 def verify(wanted: Mapping[str, Any], report: Mapping[str, Any]) -> None:
-    """One value of the wrong type makes the CLI drop all settings, hooks too, without a word."""
+    """One value of the wrong type makes the CLI silently drop all settings, including hooks."""
     effective = report.get("effective", {})
-    hooked = all(
+    has_hooks = all(
         entry in effective.get("hooks", {}).get(event, [])
         for event, entries in wanted["hooks"].items()
         for entry in entries
     )
     asks = "*" in effective.get("permissions", {}).get("ask", [])
-    unhooked = effective.get("disableAllHooks") or effective.get("allowManagedHooksOnly")
-    if not hooked or not asks or unhooked:
+    hooks_disabled = effective.get("disableAllHooks") or effective.get("allowManagedHooksOnly")
+    if not has_hooks or not asks or hooks_disabled:
         cause = one_line(json.dumps(report.get("errors") or "no reason given"))
         raise Halt(
             "precondition",

@@ -1,4 +1,4 @@
-"""Claude Code's `stream-json` output, as normalised events and a reply."""
+"""Converts Claude Code's `stream-json` output to agent events and a reply."""
 
 import json
 import re
@@ -20,7 +20,7 @@ from gauntlet import (
 )
 from gauntlet_claude_code.errors import classify
 
-# A tool's telemetry or check for updates is denied too, but it goes on without a word.
+# The sandbox also blocks telemetry and update checks. Those fail silently, and need no warning.
 _DOWNLOAD_FAILED = re.compile(r"(?i)\b403\b|forbidden|allowlist|tunnel|proxy|from versions: none")
 
 
@@ -32,7 +32,7 @@ class Stream:
         self._started = False
         self._result: Mapping[str, Any] | None = None
         self._error_code: str | None = None
-        self._limit_ends: datetime | None = None
+        self._resets_at: datetime | None = None
 
     def feed(self, event: Mapping[str, Any]) -> None:
         match event:
@@ -46,10 +46,10 @@ class Stream:
                 for block in blocks:
                     self._block(block, event)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": status} as limit}:
-                # An `overage` limit is on money, and lasts until someone pays or the month ends.
+                # An `overage` limit is a spending limit. It lasts until payment or the month's end.
                 renews = status == "rejected" and limit.get("rateLimitType") != "overage"
                 ends = limit.get("resetsAt") if renews else None
-                self._limit_ends = datetime.fromtimestamp(ends, UTC) if ends else None
+                self._resets_at = datetime.fromtimestamp(ends, UTC) if ends else None
             case {"type": "result"}:
                 self._result = event
                 if event.get("modelUsage"):
@@ -63,9 +63,9 @@ class Stream:
             raise AgentError(fault, ": ".join([problem, *process.tail[-3:]]))
         if result.get("subtype") == "error_max_structured_output_retries":
             return ""
-        # A failure, too, has the subtype "success", and an interrupt exits 0.
+        # A failure also has the subtype "success", and an interrupted CLI exits with 0.
         if result.get("is_error") or result.get("terminal_reason") != "completed":
-            raise classify(result, self._error_code, self._limit_ends)
+            raise classify(result, self._error_code, self._resets_at)
         if "structured_output" in result:
             return json.dumps(result["structured_output"])
         return str(result.get("result") or "")
@@ -83,7 +83,8 @@ class Stream:
                 failed, output = bool(result.get("is_error")), str(content)
                 invalid = failed and output.startswith("<tool_use_error>")
                 refused = failed and _was_refused(call_id, event)
-                self.blocked |= refused and not invalid
+                if refused and not invalid:
+                    self.blocked = True
                 if _DOWNLOAD_FAILED.search(output):
                     self.denied_hosts.update(_blocked_hosts(event))
                 ran = not invalid and not refused
@@ -91,7 +92,7 @@ class Stream:
 
 
 def _require_connected(servers: list[Mapping[str, str]]) -> None:
-    """The CLI would go on without a server, and without a word."""
+    """The CLI would silently continue without a server that failed to start."""
     for server in servers:
         if server["status"] != "connected":
             problem = f"the MCP server {server['name']!r} did not start ({server['status']})"

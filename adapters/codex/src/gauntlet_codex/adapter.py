@@ -1,4 +1,4 @@
-"""One invocation of `codex exec` for each turn."""
+"""The `codex` adapter, which runs `codex exec` once per turn."""
 
 import json
 import re
@@ -10,11 +10,12 @@ from typing import ClassVar
 
 import attrs
 
-from gauntlet import Access, Check, CliAdapter, Effort, Equipment, GauntletError, Rehearsal, Turn
-from gauntlet_codex import checks, equipping
+from gauntlet import Access, Check, Effort, GauntletError, Turn
+from gauntlet.adapters import CliAdapter, MockModelProfile, SkillsAndServers
+from gauntlet_codex import checks, skills_and_servers
 from gauntlet_codex.overrides import as_flags, codex_home, judge_hooks, session_hook, user_provider
 from gauntlet_codex.sandbox import network_warning, write_overrides
-from gauntlet_codex.session_file import reconcile
+from gauntlet_codex.session_file import verify_calls_allowed
 from gauntlet_codex.stream import Stream
 
 _SANDBOXES = ("read-only", "workspace-write")
@@ -24,7 +25,7 @@ _BYPASS = re.compile(
     r"|--disable hooks|--enable unified_exec_tty"
 )
 _KEY_VARIABLE = re.compile(r"""env_key"?\s*=\s*["']?(\w+)""")
-# A model that is newer, a gateway's or the default one is left to its provider to refuse.
+# For any other model, the provider decides whether `max` is valid.
 _MODELS_WITHOUT_MAX = re.compile(r"gpt-5(\.[1-5])?(-.*)?")
 _FIXED = {
     "approval_policy": "never",
@@ -34,8 +35,8 @@ _FIXED = {
     "web_search": "disabled",
     "check_for_update_on_startup": False,
 }
-_NO_START_UP_FILES = {"allow_login_shell": False, "features.shell_snapshot": False}
-# Typing into a terminal, and what plugins and apps do, would pass no hook.
+_NO_START_UP_FILES = {"features.shell_snapshot": False}
+# Hooks do not see terminal input, plugins or apps, so the judge could not check them.
 _DISABLED_FEATURES = (
     "unified_exec_tty",
     "plugins",
@@ -48,8 +49,8 @@ _DISABLED_FEATURES = (
 
 
 @attrs.frozen(kw_only=True)
-class Codex(Equipment, CliAdapter):
-    """Without a `sandbox`, each call gets the narrowest one that its task allows."""
+class Codex(SkillsAndServers, CliAdapter):
+    """The Codex CLI. Without `sandbox`, each turn gets the strictest one that its task allows."""
 
     tested_version: ClassVar[str | None] = "0.177.3"
     install_hint: ClassVar[str] = "npm install -g @openai/codex"
@@ -63,7 +64,7 @@ class Codex(Equipment, CliAdapter):
     reasoning_effort: Effort | None = None
 
     def vouched_tools(self) -> Iterator[str]:
-        """Codex calls the server `a-b` by the name `a_b`."""
+        """Codex spells the server name `a-b` as `a_b`, so allow both."""
         for name, server in self.mcp_servers.items():
             for spelling in dict.fromkeys((name, name.replace("-", "_"))):
                 yield from (f"mcp__{spelling}__{tool}" for tool in server.allow or ())
@@ -106,7 +107,7 @@ class Codex(Equipment, CliAdapter):
     def diagnose(self, checkout: Path) -> list[Check]:
         return [checks.login(self, checkout), checks.model_cache(self, checkout)]
 
-    def rehearsal(self, url: str, folder: Path) -> Rehearsal:
+    def rehearsal(self, url: str, folder: Path) -> MockModelProfile:
         provider = {"name": "rehearsal", "base_url": f"{url}/v1", "wire_api": "responses"}
         overrides = {
             "model_provider": "rehearsal",
@@ -119,41 +120,43 @@ class Codex(Equipment, CliAdapter):
             "reasoning_effort": None,
             "base_flags": [*self.base_flags, *as_flags(overrides)],
         }
-        return Rehearsal(keys=keys, shell_tool="exec_command", command_key="cmd")
+        return MockModelProfile(keys=keys, shell_tool="exec_command", command_key="cmd")
 
     def interactive(self, checkout: Path, prompt: str, hook: str) -> list[str]:
         return [self.program(checkout), "--enable", "hooks", *as_flags(session_hook(hook)), prompt]
 
     def run(self, turn: Turn) -> str:
-        carried, secrets = user_provider({**turn.env, **self.env})
+        user_config, secrets = user_provider({**turn.env, **self.env})
         own_keys = self.credentials(turn.env)
         needed = {name: turn.withheld[name] for name in own_keys if name in turn.withheld}
         env = self.environment(turn, {**turn.env, **needed, **secrets})
         hidden = [name for name in (*own_keys, *secrets) if name not in self.pass_env]
-        carried["shell_environment_policy.exclude"] = hidden
-        command = [self.program(turn.checkout), "exec", *as_flags(carried), *self.base_flags]
+        user_config["shell_environment_policy.exclude"] = hidden
+        command = [self.program(turn.checkout), "exec", *as_flags(user_config), *self.base_flags]
         stream = Stream(turn)
         with tempfile.NamedTemporaryFile("w", suffix=".json", dir=turn.scratch) as schema:
             if turn.schema:
                 json.dump(turn.schema, schema)
                 schema.flush()
                 command += ["--output-schema", schema.name]
-            # A resume keeps neither hooks, sandbox, model nor effort, and takes no flag after it.
+            # A resume forgets the hooks, sandbox, model and effort. Flags must come before it.
             command += self._flags(turn)
             command += ["resume", turn.session, "-"] if turn.session else ["-"]
             process = self.exchange(turn, command, env, turn.prompt, stream.feed)
         if turn.gate:
             turn.gate.blocked = any("PreToolUse hook" in line for line in process.tail)
-            reconcile(turn.gate)
-        home, builds = codex_home(env), turn.access == "write" and not turn.isolated
-        if builds and (warning := network_warning(stream.commands(home), self.base_flags)):
-            turn.warn(warning)
+            verify_calls_allowed(turn.gate)
+        home = codex_home(env)
+        if turn.access == "write" and not turn.isolated:
+            warning = network_warning(stream.commands(home), self.base_flags)
+            if warning:
+                turn.warn(warning)
         return stream.reply(process, home)
 
     def _flags(self, turn: Turn) -> list[str]:
         effort = turn.effort or self.reasoning_effort
         overrides = _FIXED | (judge_hooks(turn.gate) if turn.gate else {})
-        overrides |= equipping.overrides(self, turn, self.pass_env)
+        overrides |= skills_and_servers.overrides(self, turn, self.pass_env)
         if turn.isolated:
             overrides |= _NO_START_UP_FILES
         if effort:

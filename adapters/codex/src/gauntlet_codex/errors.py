@@ -1,4 +1,4 @@
-"""What an error of Codex's means for the run. Only its own reports are consulted."""
+"""Converts a Codex error to an `AgentError`. Only Codex's own error reports are used."""
 
 import re
 
@@ -8,11 +8,11 @@ _USAGE_LIMIT = re.compile(r"hit your usage limit")
 _RESET = re.compile(r"try again at (.+)", re.IGNORECASE)
 _REMEDIES = {
     r"status 40[13]\b": "log in with `codex login`, or correct the key",
-    r"out of credits|spend (cap|limit)|Quota exceeded|upgrade to": "see to the account's billing",
+    r"out of credits|spend (cap|limit)|Quota exceeded|upgrade to": "check the account's billing",
     r"Missing environment variable": "export it",
     r"status 4(?!08|09|29)\d\d\b|^\s*\{|context window": "correct the profile or the prompt",
 }
-# These come in the provider's own words, so only Codex's code for them tells them from an outage.
+# These messages come from the provider, so only Codex's error code tells them from an outage.
 _REMEDIES_BY_CODE = {
     **dict.fromkeys(
         ("cyber_policy", "bio_policy", "misalignment_policy_violation", "invalid_prompt"),
@@ -24,11 +24,11 @@ _REMEDIES_BY_CODE = {
     "unauthorized": "log in with `codex login`, or correct the key",
 }
 _BROKEN_SERVER = re.compile(r"MCP servers failed to initialize: ([\w-]+)")
-_PASSING_AT_START = re.compile(r"models cache")
+_RETRYABLE_AT_START = re.compile(r"models cache")
 
 
 def classify(message: str, code: str | None) -> AgentError:
-    """For a turn that began and then failed. `code` is from the session's file."""
+    """Classify a turn that started and then failed. `code` comes from the session file."""
     if code in _REMEDIES_BY_CODE:
         return AgentError("refused", f"{message}; {_REMEDIES_BY_CODE[code]}")
     if _USAGE_LIMIT.search(message):
@@ -43,11 +43,11 @@ def classify(message: str, code: str | None) -> AgentError:
 
 
 def classify_start(stderr: str) -> AgentError:
-    """For a process that ended before it began a conversation."""
+    """Classify a process that exited before it started a conversation."""
     if "no rollout found" in stderr:
         return AgentError("session_lost", stderr)
     if server := _BROKEN_SERVER.search(stderr):
         problem = f"the MCP server {server[1]!r} did not start"
         return AgentError("refused", f"{problem}; try its command or URL by hand")
-    fault: Fault = "unavailable" if _PASSING_AT_START.search(stderr) else "refused"
+    fault: Fault = "unavailable" if _RETRYABLE_AT_START.search(stderr) else "refused"
     return AgentError(fault, f"codex did not start: {stderr}")

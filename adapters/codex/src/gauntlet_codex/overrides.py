@@ -1,4 +1,4 @@
-"""Codex's configuration for one invocation: the judge's hooks and the user's provider."""
+"""Builds Codex's config overrides for one turn: the judge's hooks and the user's provider."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ _LOGIN_KEYS = (
     "forced_login_method",
     "forced_chatgpt_workspace_id",
 )
-# The judge gives up first, then the hook client, and Codex last.
+# The judge times out first, then the hook client, and Codex last.
 _MARGIN_S = 2
 _SESSION_HOOK_S = 15
 
@@ -30,7 +30,7 @@ def as_flags(overrides: Mapping[str, Any]) -> list[str]:
 
 
 def judge_hooks(gate: ToolGate) -> dict[str, Any]:
-    """Hook each tool call, and the prompt as a check-in that shows the hooks to be alive."""
+    """Hook every tool call. Also hook the prompt, as a check-in that proves that hooks work."""
     endpoint, wait_s = gate.endpoint, math.ceil(gate.timeout_s) + _MARGIN_S
     handler = {
         "type": "command",
@@ -38,20 +38,22 @@ def judge_hooks(gate: ToolGate) -> dict[str, Any]:
         "timeout": wait_s + _MARGIN_S,
         "onFailure": "block",
     }
-    return _trusted(handler, {"pre_tool_use": {"matcher": "*"}, "user_prompt_submit": {}})
+    return _trusted_hooks(handler, {"pre_tool_use": {"matcher": "*"}, "user_prompt_submit": {}})
 
 
 def session_hook(command: str) -> dict[str, Any]:
-    """Codex takes neither `allow` nor `ask`, so all but a denial is left to its own questions."""
+    """Codex hooks cannot answer `allow` or `ask`, so only a denial is passed on."""
     handler = {"type": "command", "command": f"{command} >/dev/null", "timeout": _SESSION_HOOK_S}
-    return _trusted(handler, {"pre_tool_use": {"matcher": "*"}})
+    return _trusted_hooks(handler, {"pre_tool_use": {"matcher": "*"}})
 
 
-def _trusted(handler: dict[str, Any], groups: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
+def _trusted_hooks(
+    handler: dict[str, Any], groups: Mapping[str, Mapping[str, str]]
+) -> dict[str, Any]:
     overrides: dict[str, Any] = {"hooks.state": {}}
     for event, group in groups.items():
         overrides[f"hooks.{event.title().replace('_', '')}"] = [{**group, "hooks": [handler]}]
-        # Codex skips a hook in silence unless it is trusted under the hash of its definition.
+        # Codex silently skips a hook unless the hash of its definition is marked as trusted.
         identity = {**group, "event_name": event, "hooks": [handler | {"async": False}]}
         text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
         overrides["hooks.state"][f"/<session-flags>/config.toml:{event}:0:0"] = {
@@ -66,15 +68,15 @@ def codex_home(env: Mapping[str, str]) -> Path:
 
 
 def user_provider(env: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
-    """What is kept of the user's config, and the variables that carry its secrets.
+    """Return the user's provider and login settings, and the variables that hold their secrets.
 
-    The rest is ignored, as it could trust the repository and so let it unhook the judge.
+    Other settings are ignored. They could trust the repository, which could then disable the hooks.
     """
     path = codex_home(env) / "config.toml"
     try:
         config = tomllib.loads(read_text(path)) if path.is_file() else {}
     except tomllib.TOMLDecodeError as error:
-        raise GauntletError(f"{display_path(path)}: {error}; mend it") from None
+        raise GauntletError(f"{display_path(path)}: {error}; fix it") from None
     config |= config.get("profiles", {}).get(config.get("profile"), {})
     overrides = {key: config[key] for key in _LOGIN_KEYS if key in config}
     secrets: dict[str, str] = {}

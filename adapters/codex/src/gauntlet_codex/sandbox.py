@@ -1,4 +1,4 @@
-"""What Codex's own sandbox lets commands write, and the signs that it denied them the network."""
+"""Configures the writable folders of Codex's sandbox, and detects blocked network access."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,7 @@ from pathlib import Path
 from gauntlet import one_line
 
 _NETWORK_OPENED = re.compile(r"network_access\W+true")
-# Codex does not report a denial, so it is told from the words of package managers and runtimes.
+# Codex does not report blocked access, so look for the errors of package managers and runtimes.
 _NO_NETWORK = re.compile(
     r"(?i)EAI_AGAIN|getaddrinfo ENOTFOUND|connect EPERM|could(n.t| not) resolve (host|proxy)"
     r"|failure in name resolution|name or service not known|nodename nor servname|dns error"
@@ -21,11 +21,11 @@ _INSTALLS = re.compile(r"\b(install|add|get|sync|fetch|download|tidy|(npm|pnpm) 
 def write_overrides(
     writable: list[str], read_only: list[str], env: Mapping[str, str]
 ) -> dict[str, object]:
-    """Open the temp folders and the `writable` ones, but keep those of `read_only` closed.
+    """Make the temp folders and `writable` writable, but keep `read_only` read-only.
 
-    Codex has no list of closed folders, but it closes the `.git` at the top of each root. So a
-    repository inside an open folder is named as a root of its own. Where that cannot help, as
-    with a bare repository, the folder around it is not opened.
+    Codex has no list of read-only folders, but it protects the `.git` at the top of each writable
+    root. So a repository inside a writable folder is listed as its own root. Where that does not
+    work, as with a bare repository, the enclosing folder is not made writable.
     """
     temp = {"exclude_slash_tmp": "/tmp", "exclude_tmpdir_env_var": env.get("TMPDIR") or "/tmp"}
     repositories, unsafe = set(), set()
@@ -42,11 +42,11 @@ def write_overrides(
 
 
 def network_warning(commands: Iterable[tuple[str, str, bool]], flags: list[str]) -> str | None:
-    """`commands` holds each command with its output, and whether it failed."""
+    """Return a warning if a command lacked the network. Each is (command, output, failed)."""
     if _NETWORK_OPENED.search(" ".join(flags)):
         return None
     for command, output, failed in commands:
-        # A pipe into `tail` hides a failure, and a file that was read may hold the same words.
+        # A pipe into `tail` hides a failure, and a command may print a file with the same words.
         if (failed or _INSTALLS.search(command)) and _NO_NETWORK.search(output):
             return (
                 f"had no network in its sandbox for `{one_line(command, 120)}`, so a dependency "

@@ -1,4 +1,4 @@
-"""Codex's own record of a conversation, which holds the ids and codes that its events lack."""
+"""Reads Codex's session file, which has the call ids and error codes that its events lack."""
 
 import json
 import re
@@ -12,8 +12,8 @@ _TOOL_ITEMS = ("CommandExecution", "FileChange", "McpToolCall")
 _FAILED = re.compile(r"^Process exited with code [^0]", re.MULTILINE)
 
 
-def reconcile(gate: ToolGate) -> None:
-    """Require an allow for each call of this turn. The event stream can only count them."""
+def verify_calls_allowed(gate: ToolGate) -> None:
+    """Check that the judge allowed each call of this turn. The events have no call ids."""
     check_in = gate.check_in or {}
     for record in _records(Path(check_in.get("transcript_path") or "")):
         match record:
@@ -23,7 +23,7 @@ def reconcile(gate: ToolGate) -> None:
 
 
 def error_code(home: Path, thread: str, message: str) -> str | None:
-    """Codex's name for the error that it reported with `message`."""
+    """Return Codex's code for the error that it reported with `message`."""
     codes = {}
     for record in _records_of(home, thread):
         match record:
@@ -33,7 +33,7 @@ def error_code(home: Path, thread: str, message: str) -> str | None:
 
 
 def commands(home: Path, thread: str) -> Iterator[tuple[str, str, bool]]:
-    """Each command, its output and whether it failed; even one that the sandbox ended at once."""
+    """Yield (command, output, failed), even for a command that the sandbox stopped at once."""
     called = {}
     for record in _records_of(home, thread):
         match record:
@@ -54,6 +54,6 @@ def _records(path: Path) -> Iterator[object]:
         return
     with path.open("rb") as lines:
         for line in lines:
-            # An earlier turn that was killed may have left a torn line.
+            # An earlier turn that was killed may have left an incomplete line.
             with suppress(ValueError):
                 yield json.loads(line)

@@ -1,4 +1,4 @@
-"""Codex's `--json` output, as normalised events and a reply."""
+"""Converts Codex's `--json` output to agent events and a reply."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -21,7 +21,7 @@ from gauntlet_codex.session_file import commands, error_code
 
 
 class Stream:
-    """`feed` raises, and so ends the process, as soon as it is clear that the turn is not ours."""
+    """`feed` raises, which ends the process, if the session is wrong or the hooks do not work."""
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
@@ -60,7 +60,7 @@ class Stream:
         raise classify(message, error_code(home, self._thread, message))
 
     def commands(self, home: Path) -> Iterator[tuple[str, str, bool]]:
-        """Each command, its output and whether it failed. Neither source has them all."""
+        """Yield (command, output, failed) from the session file and events. Each misses some."""
         if self._thread:
             yield from commands(home, self._thread)
         yield from self._commands
@@ -70,7 +70,7 @@ class Stream:
             raise Halt(
                 "judge_deny",
                 "codex's hooks did not reach the judge, so it was stopped; resume, and if this "
-                "comes again, install a version of Codex that Gauntlet supports",
+                "happens again, install a version of Codex that Gauntlet supports",
             )
 
     def _item(self, item: Mapping[str, Any], *, completed: bool) -> None:

@@ -1,4 +1,4 @@
-"""The `scripted` adapter: a script stands in for the model, and its tool calls really run."""
+"""The `scripted` adapter: a script replaces the model, and its tool calls really run."""
 
 import gauntlet
 

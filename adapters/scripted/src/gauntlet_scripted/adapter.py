@@ -1,4 +1,4 @@
-"""Playing a script."""
+"""The `scripted` adapter, which runs one turn of a script."""
 
 import time
 import uuid
@@ -13,7 +13,7 @@ from gauntlet_scripted.script import choose, load_script
 
 @attrs.frozen(kw_only=True)
 class Scripted(Adapter):
-    """`script` is a YAML file, named from the top of the user's checkout.
+    """A scripted agent. `script` is the path of a YAML file, relative to the checkout.
 
     `pause_s` slows the agent down before each action, so that a person can watch it.
     """
@@ -35,7 +35,7 @@ class Scripted(Adapter):
         turn.emit(SessionStarted(turn.session or uuid.uuid4().hex))
         for call in scripted.tools:
             time.sleep(self.pause_s)
-            call.play(turn)
+            call.run(turn)
         time.sleep(self.pause_s)
         if scripted.usage:
             turn.emit(Metered(scripted.usage))

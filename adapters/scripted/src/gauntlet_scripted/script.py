@@ -1,4 +1,4 @@
-"""A script: a list of turns, of which the first that matches a request is played."""
+"""Loads a script, which is a list of turns. The first turn that matches a request is run."""
 
 import functools
 import json
@@ -15,7 +15,7 @@ from gauntlet_scripted.tools import ScriptedCall
 
 @attrs.frozen(kw_only=True)
 class ScriptedTurn:
-    """`run`, `step` and `call` are globs for those ids and keys; `prompt` is text in it."""
+    """One turn. `run`, `step` and `call` are globs; `prompt` is text that the prompt must have."""
 
     run: str = "*"
     step: str = "*"
@@ -43,7 +43,7 @@ class ScriptedTurn:
         return self.reply if isinstance(self.reply, str) else json.dumps(self.reply)
 
 
-_tally_lock = threading.Lock()
+_counts_lock = threading.Lock()
 
 
 def load_script(path: Path) -> list[ScriptedTurn]:
@@ -56,14 +56,14 @@ def _parsed(text: str, origin: str) -> list[ScriptedTurn]:
 
 
 def choose(script: str, turn: Turn) -> ScriptedTurn:
-    """The turn to play. How often each was played is kept with the run, to outlast a drive."""
-    tally_file = turn.scratch / "played.json"
+    """Return the turn to run. Use counts are stored with the run, so they survive a resume."""
+    counts_file = turn.scratch / "played.json"
     candidates = load_script(turn.checkout / script)
-    with _tally_lock:
-        tally = json.loads(tally_file.read_bytes()) if tally_file.exists() else {}
+    with _counts_lock:
+        counts = json.loads(counts_file.read_bytes()) if counts_file.exists() else {}
         for index, candidate in enumerate(candidates):
             name = f"{script}[{index}]"
-            if candidate.matches(turn) and tally.get(name, 0) != candidate.times:
-                write_text(tally_file, json.dumps(tally | {name: tally.get(name, 0) + 1}))
+            if candidate.matches(turn) and counts.get(name, 0) != candidate.times:
+                write_text(counts_file, json.dumps(counts | {name: counts.get(name, 0) + 1}))
                 return candidate
     raise AgentError("refused", f"{script} has no turn for the call {turn.key} of {turn.step}")

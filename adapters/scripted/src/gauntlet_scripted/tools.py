@@ -1,4 +1,4 @@
-"""The tools of a scripted agent, under the names and with the inputs that Claude Code uses."""
+"""The tools of a scripted agent. They have the same names and inputs as Claude Code's."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -49,7 +49,7 @@ class ScriptedCall:
         if self.input.keys() != keys:
             raise ValueError(f"'input' must have exactly these keys: {', '.join(sorted(keys))}")
 
-    def play(self, turn: Turn) -> None:
+    def run(self, turn: Turn) -> None:
         name, (run, _) = self.tool.title(), _TOOLS[self.tool]
         turn.emit(ToolUse(name, dict(self.input)))
         if turn.gate and not turn.gate.decide(name, self.input).allow:

@@ -1,4 +1,4 @@
-"""A notice on the desktop of macOS or Linux. The text travels as an argument, never as script."""
+"""Shows a desktop notification on macOS or Linux. The text is an argument, never code."""
 
 import html
 import os
@@ -19,7 +19,7 @@ def send(message: Mapping[str, Any], *_: object) -> bool:
     if shutil.which("osascript"):
         command = ["osascript", "-e", _APPLESCRIPT, "--", title, body]
     elif has_desktop and shutil.which("notify-send"):
-        # Its body may hold markup and backslash escapes.
+        # notify-send interprets markup and backslash escapes in the body.
         plain = html.escape(body, quote=False).replace("\\", "\\\\")
         command = ["notify-send", "--app-name=Gauntlet", "--", title, plain]
     else:

@@ -1,4 +1,4 @@
-"""A message to a Slack incoming webhook."""
+"""Posts a notification to a Slack incoming webhook."""
 
 import html
 import os

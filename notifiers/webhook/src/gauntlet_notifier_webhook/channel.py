@@ -1,4 +1,4 @@
-"""The whole notification, as JSON, to a URL."""
+"""Posts the whole notification to a URL as JSON."""
 
 import os
 from collections.abc import Callable, Mapping

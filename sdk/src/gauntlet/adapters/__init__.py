@@ -1,4 +1,4 @@
-"""Parts for an adapter of an agent's command-line program."""
+"""Base classes and helpers for writing an adapter for an agent CLI."""
 
 from gauntlet.adapters._cli_adapter import CliAdapter, MockModelProfile
 from gauntlet.adapters._reset_time import parse_reset_time

@@ -1,4 +1,4 @@
-"""What all adapters for an agent's command-line program have in common."""
+"""The base class of adapters for agent CLIs."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import attrs
 
 from gauntlet import Adapter, Command, GauntletError, ProcessResult, Turn, run_command
 
-_QUERY_S = 30
+_QUERY_TIMEOUT_S = 30
 # Most build tools fail if they cannot write their cache.
 _CACHES = (
     *("~/.cache", "~/Library/Caches", "~/.npm", "~/go/pkg/mod", "~/.m2/repository"),
@@ -22,10 +22,12 @@ _CACHES = (
 
 @attrs.frozen(kw_only=True)
 class MockModelProfile:
-    """How a profile talks to a scripted model, with no login of the user's.
+    """The settings that point a profile at a mock model server, so that it needs no login.
 
-    `keys` replace the profile's own. `shell_tool` is the tool by which that model runs a command,
-    and `command_key` the key of its input that holds it.
+    Attributes:
+        keys: Profile keys that override the profile's own.
+        shell_tool: The name of the CLI's tool that runs a shell command.
+        command_key: The key of that tool's input that holds the command.
     """
 
     keys: Mapping[str, Any]
@@ -35,9 +37,21 @@ class MockModelProfile:
 
 @attrs.frozen(kw_only=True)
 class CliAdapter(Adapter):
-    """An adapter for a program that uses tools and prints a JSON object on each line.
+    """Base class of adapters for an agent CLI that uses tools and prints JSON lines.
 
-    `tested_version` is what its `--version` should give.
+    A subclass gives `executable` a default and implements `run`, usually with `exchange`.
+
+    Attributes:
+        tested_version: The CLI version that the adapter was tested with. `doctor` compares it
+            with the output of `--version`.
+        install_hint: How to install the CLI. It is shown when the CLI is missing.
+        executable: A program on PATH, or a path relative to the checkout.
+        base_flags: Extra arguments for every turn.
+        env: Extra environment variables for the CLI.
+        writable: Folders outside the worktree that commands may write. Defaults to build caches.
+
+    Raises:
+        ValueError: The profile has a setting that `bypasses` reports.
     """
 
     uses_tools: ClassVar[bool] = True
@@ -52,10 +66,13 @@ class CliAdapter(Adapter):
 
     def __attrs_post_init__(self) -> None:
         for key, setting in self.bypasses():
-            raise ValueError(f"'{key}' holds {setting}, which gets round the judge; remove it")
+            raise ValueError(f"'{key}' holds {setting}, which bypasses the judge; remove it")
 
     def bypasses(self) -> Iterable[tuple[str, str]]:
-        """Each key of the profile that would weaken the judge or a sandbox, with what it holds."""
+        """Return (key, setting) for each profile setting that weakens the judge or a sandbox.
+
+        Override this to reject such profiles when the config loads. By default there are none.
+        """
         return ()
 
     @property
@@ -69,12 +86,16 @@ class CliAdapter(Adapter):
 
     @property
     def program_name(self) -> str:
-        """What the program is usually called, wherever this profile finds it."""
+        """The CLI's usual name, such as `claude`, even if the profile sets another `executable`."""
         usual = attrs.fields(type(self)).executable.default
         return usual if isinstance(usual, str) else Path(self.executable).name
 
     def writable_folders(self, turn: Turn) -> list[str]:
-        """The folders outside the worktree that the program's sandbox is to leave open."""
+        """Return the folders outside the worktree that the CLI's sandbox must make writable.
+
+        These are `writable` and the state folder of `turn`. A folder is left out if it is missing,
+        relative, or inside one of the `read_only_folders`.
+        """
         closed = self.read_only_folders(turn)
         folders = [Path(name).expanduser() for name in self.writable]
         if turn.state_folder:
@@ -88,14 +109,22 @@ class CliAdapter(Adapter):
         ]
 
     def read_only_folders(self, turn: Turn) -> list[str]:
-        """What the sandbox must close even inside a folder that it opens: the record of runs."""
+        """Return the folders that must stay read-only in `turn`, even inside a writable folder.
+
+        They hold the run records. Only folders that exist are returned.
+        """
         return [str(folder) for folder in turn.read_only if folder.is_dir()]
 
     def preflight(self, checkout: Path) -> None:
+        """Raise `GauntletError` if `program` cannot find the CLI for `checkout`."""
         self.program(checkout)
 
     def program(self, checkout: Path) -> str:
-        """The executable: on PATH, or at a path from the top of the user's checkout."""
+        """Return the absolute path of the CLI. A relative `executable` starts at `checkout`.
+
+        Raises:
+            GauntletError: The CLI was not found.
+        """
         name = self.executable
         wanted = checkout / Path(name).expanduser() if "/" in name else name
         if found := shutil.which(wanted, path=self.env.get("PATH")):
@@ -106,20 +135,42 @@ class CliAdapter(Adapter):
         )
 
     def query(self, checkout: Path, *args: str) -> ProcessResult:
-        """Ask the program something that takes no model, such as its version."""
+        """Run the CLI with `args` in `checkout`, and return its exit code and last output lines.
+
+        Use it for quick commands that call no model, such as `--version`. The timeout is 30 s.
+
+        Raises:
+            GauntletError: The CLI was not found.
+        """
         argv, env = [self.program(checkout), *args], os.environ | self.env
-        return run_command(Command(args=argv, cwd=checkout, env=env), timeout_s=_QUERY_S)
+        return run_command(Command(args=argv, cwd=checkout, env=env), timeout_s=_QUERY_TIMEOUT_S)
 
     def rehearsal(self, url: str, folder: Path) -> MockModelProfile | None:  # noqa: ARG002
-        """For `doctor`'s proof of the gate, against a `ModelServer` at `url`. `folder` is empty."""
+        """Return the settings for a mock model, or None if the adapter does not support one.
+
+        `doctor` uses them to test that the judge really blocks a tool call.
+
+        Args:
+            url: The address of a `gauntlet.scripted_model.ModelServer`.
+            folder: An empty folder to use as the CLI's config folder.
+        """
         return None
 
     def interactive(self, checkout: Path, prompt: str, hook: str) -> list[str] | None:  # noqa: ARG002
-        """The argv of a person's session that runs the shell command `hook` before each tool."""
+        """Return the command for an interactive session, or None if the adapter has none.
+
+        Args:
+            checkout: The user's checkout.
+            prompt: The first message of the session.
+            hook: A shell command that the CLI must run before each tool call.
+        """
         return None
 
     def environment(self, turn: Turn, base: Mapping[str, str]) -> dict[str, str]:
-        """`base` and the profile's `env`, with the way to the judge left open."""
+        """Return the CLI's environment: `base`, then `env`, then the `GAUNTLET_*` of `turn`.
+
+        127.0.0.1 is added to `no_proxy`, so that hooks reach the judge directly.
+        """
         own = {name: value for name, value in turn.env.items() if name.startswith("GAUNTLET_")}
         env = {**base, **self.env, **own}
         direct = [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]
@@ -135,7 +186,20 @@ class CliAdapter(Adapter):
         *,
         logged: bool = True,
     ) -> ProcessResult:
-        """Run the program and pass on each JSON object that it prints."""
+        """Run the CLI until it exits, and return its exit code and last output lines.
+
+        Args:
+            turn: The current turn, whose limits apply.
+            command: The program and its arguments.
+            env: The whole environment, usually from `environment`.
+            stdin: The text to send to standard input.
+            on_event: Called with each output line that is a JSON object. If it raises, the process
+                is stopped and the exception propagates.
+            logged: Whether the output is written to the turn's log.
+
+        Raises:
+            AgentError: The turn exceeded a limit, such as its timeout.
+        """
 
         def parse(line: str) -> None:
             try:

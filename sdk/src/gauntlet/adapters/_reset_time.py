@@ -1,11 +1,11 @@
-"""The times at which providers say, in prose, that a limit ends."""
+"""Parses the time at which a provider says that a usage limit resets."""
 
 import re
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MOMENT = re.compile(
+_TIME = re.compile(
     rf"(?:(?P<month>{'|'.join(_MONTHS)})[a-z]* (?P<day>\d\d?)(?:st|nd|rd|th)?,? "
     r"(?:(?P<year>\d{4}),? )?(?:at )?)?"
     r"(?P<hour>\d\d?)(?::(?P<minute>\d\d))? ?(?P<half>[ap])m",
@@ -16,26 +16,36 @@ _MOMENT = re.compile(
 def parse_reset_time(
     prose: str, zone: str | None = None, now: datetime | None = None
 ) -> datetime | None:
-    """The next moment that fits `5:40pm` or `Dec 28th, 2026 5:02 PM`; None if unreadable.
+    """Find a time such as `5:40pm` or `Dec 28th, 2026 5:02 PM` in a message.
 
-    Without a `zone`, the time is this machine's.
+    Args:
+        prose: The provider's message.
+        zone: The time's IANA zone, such as `Europe/Paris`. Defaults to this machine's.
+        now: The current time. Defaults to the clock.
+
+    Returns:
+        The next matching time in UTC, or None if the time or the zone is missing or invalid.
     """
-    said = _MOMENT.search(prose)
-    if said is None:
+    found = _TIME.search(prose)
+    if found is None:
         return None
     try:
         tz = ZoneInfo(zone) if zone else None
-        # Without a zone on it, a day later is the same time on the clock, also across a change.
-        wall_now = (now or datetime.now(UTC)).astimezone(tz).replace(tzinfo=None)
-        hour = int(said["hour"]) % 12 + (12 if said["half"].lower() == "p" else 0)
-        wall_now = wall_now.replace(second=0, microsecond=0)
-        wall = wall_now.replace(hour=hour, minute=int(said["minute"] or 0))
-        if said["month"]:
-            month, year = _MONTHS.index(said["month"].lower()) + 1, int(said["year"] or wall.year)
-            year += not said["year"] and month < wall_now.month
-            wall = wall.replace(year=year, month=month, day=int(said["day"]))
-        elif wall < wall_now:
-            wall += timedelta(days=1)
-        return wall.replace(tzinfo=tz).astimezone(UTC)
+        # Use naive times, so that adding a day keeps the clock time across a DST change.
+        local_now = (now or datetime.now(UTC)).astimezone(tz).replace(tzinfo=None)
+        hour = int(found["hour"]) % 12 + (12 if found["half"].lower() == "p" else 0)
+        local_now = local_now.replace(second=0, microsecond=0)
+        reset = local_now.replace(hour=hour, minute=int(found["minute"] or 0))
+        if found["month"]:
+            month, year = (
+                _MONTHS.index(found["month"].lower()) + 1,
+                int(found["year"] or reset.year),
+            )
+            if not found["year"] and month < local_now.month:
+                year += 1
+            reset = reset.replace(year=year, month=month, day=int(found["day"]))
+        elif reset < local_now:
+            reset += timedelta(days=1)
+        return reset.replace(tzinfo=tz).astimezone(UTC)
     except (ValueError, KeyError, OSError):
         return None

@@ -1,4 +1,4 @@
-"""What an agent's CLI can be given beside its own tools: skills and MCP servers."""
+"""The profile keys that give an agent CLI skills and MCP servers."""
 
 import re
 from collections.abc import Iterator
@@ -11,10 +11,17 @@ from gauntlet import DataError, GauntletError, is_inside
 
 @attrs.frozen(kw_only=True)
 class McpServer:
-    """A program to start, or a `url` whose bearer token is in the variable `token_env`.
+    """One entry of a profile's `mcp_servers`: a local program or a remote server.
 
-    `allow` has globs for the tools that need no model's verdict. The judge's rules still apply.
-    `files` are the files and folders of the checkout that it needs beside those in its command.
+    Attributes:
+        command: The program to start, with `args` and the extra variables in `env`.
+        url: The address of a remote server.
+        token_env: The environment variable that holds the bearer token for `url`.
+        allow: Globs for tools that are allowed without asking a model. Policy rules still apply.
+        files: Paths in the checkout that the server needs, besides those in its command.
+
+    Raises:
+        ValueError: Both or neither of `command` and `url` are set.
     """
 
     command: str | None = None
@@ -30,23 +37,28 @@ class McpServer:
             raise ValueError("give exactly one of `command` and `url`")
 
     def argv(self, checkout: Path) -> list[str]:
-        """No sandbox holds a server, so it runs from the checkout, which agents cannot edit."""
+        """Return the command that starts the server in `checkout`.
+
+        Servers run outside the sandbox, so they must run from files that agents cannot edit.
+        """
         start = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(checkout)]
         return [*start, self.command or "", *self.args]
 
 
 @attrs.frozen(kw_only=True, slots=False)
 class SkillsAndServers:
-    """An adapter that can pass these on names this class first among its bases.
+    """Mixin that adds the profile keys `skills` and `mcp_servers`. List it as the first base class.
 
-    `skills` are folders with a SKILL.md, from the top of the checkout.
+    Attributes:
+        skills: Folders that contain a SKILL.md, relative to the checkout.
+        mcp_servers: The MCP servers, by name.
     """
 
     skills: list[str] = attrs.field(factory=list)
     mcp_servers: dict[str, McpServer] = attrs.field(factory=dict)
 
     @skills.validator
-    def _inside_the_repository(self, _: object, skills: list[str]) -> None:
+    def _check_skills(self, _: object, skills: list[str]) -> None:
         for index, folder in enumerate(skills):
             if not is_inside(folder) or not Path(folder).name:
                 problem = f"{folder!r} must be a folder in the repository, named from its top"
@@ -55,20 +67,29 @@ class SkillsAndServers:
                 raise DataError("an earlier skill has this name; rename one", ("skills", index))
 
     @mcp_servers.validator
-    def _plainly_named(self, _: object, servers: dict[str, McpServer]) -> None:
+    def _check_server_names(self, _: object, servers: dict[str, McpServer]) -> None:
         for name in servers:
             if not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name):
                 problem = "name it with letters and digits, joined by single '-' or '_'"
                 raise DataError(problem, ("mcp_servers", name))
 
     def skill_folders(self, checkout: Path) -> list[Path]:
+        """Return the folder of each skill in `checkout`.
+
+        Raises:
+            GauntletError: A folder has no SKILL.md.
+        """
         for folder in self.skills:
             if not (checkout / folder / "SKILL.md").is_file():
                 raise GauntletError(f"there is no {folder}/SKILL.md; name a folder that has one")
         return [checkout / folder for folder in self.skills]
 
     def files(self, checkout: Path) -> Iterator[Path]:
-        """The skills, and the files that the servers' commands name."""
+        """Yield the paths in `checkout` that the skills and servers need.
+
+        Raises:
+            GauntletError: A skill has no SKILL.md.
+        """
         yield from self.skill_folders(checkout)
         for server in self.mcp_servers.values():
             words = (server.command or "", *server.args)
@@ -77,5 +98,6 @@ class SkillsAndServers:
             yield from (checkout / name for name in server.files if is_inside(name))
 
     def vouched_tools(self) -> Iterator[str]:
+        """Yield a glob, `mcp__SERVER__TOOL`, for each entry of each server's `allow`."""
         for name, server in self.mcp_servers.items():
             yield from (f"mcp__{name}__{tool}" for tool in server.allow or ())

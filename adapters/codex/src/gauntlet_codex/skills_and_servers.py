@@ -1,11 +1,12 @@
-"""Giving Codex a profile's skills and MCP servers."""
+"""Passes a profile's skills and MCP servers to Codex."""
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from gauntlet import Equipment, Turn, fenced, read_text
+from gauntlet import Turn, fenced, read_text
+from gauntlet.adapters import SkillsAndServers
 
 _FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)
 _SKILLS = (
@@ -13,20 +14,20 @@ _SKILLS = (
     "the task names a skill or fits its description, read its SKILL.md before you start, and "
     "follow it. Paths in a skill are relative to its own folder."
 )
-# Whoever wrote the working tree is not to instruct an agent that only weighs what it is shown.
-_NOTHING_FROM_THE_TREE = {"project_doc_max_bytes": 0, "skills.include_instructions": False}
+# Files in the working tree must not instruct an agent that only evaluates its prompt.
+_IGNORE_PROJECT_INSTRUCTIONS = {"project_doc_max_bytes": 0, "skills.include_instructions": False}
 
 
-def overrides(equipment: Equipment, turn: Turn, pass_env: Sequence[str]) -> dict[str, Any]:
-    """Codex finds skills only in the user's own folders and the tree, so it is told of these."""
+def overrides(profile: SkillsAndServers, turn: Turn, pass_env: Sequence[str]) -> dict[str, Any]:
+    """Codex only finds skills in the user's folders and the tree, so list ours in the prompt."""
     if turn.access == "none":
-        return dict(_NOTHING_FROM_THE_TREE)
+        return dict(_IGNORE_PROJECT_INSTRUCTIONS)
     settings: dict[str, Any] = {}
-    if skills := equipment.skill_folders(turn.checkout):
+    if skills := profile.skill_folders(turn.checkout):
         settings["developer_instructions"] = "\n\n".join([_SKILLS, *map(_listing, skills)])
-    # Without `required` a broken server is left out in silence, and `approve` leaves it to hooks.
+    # `required` makes a broken server an error. `approve` leaves each decision to the hooks.
     common = {"required": True, "default_tools_approval_mode": "approve"}
-    for name, server in _servers(equipment, turn, pass_env):
+    for name, server in _servers(profile, turn, pass_env):
         settings[f"mcp_servers.{name}"] = server | common
     return settings
 
@@ -37,9 +38,9 @@ def _listing(folder: Path) -> str:
 
 
 def _servers(
-    equipment: Equipment, turn: Turn, pass_env: Sequence[str]
+    profile: SkillsAndServers, turn: Turn, pass_env: Sequence[str]
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    for name, server in equipment.mcp_servers.items():
+    for name, server in profile.mcp_servers.items():
         if server.url:
             token = {"bearer_token_env_var": server.token_env} if server.token_env else {}
             yield name, {"url": server.url, **token}

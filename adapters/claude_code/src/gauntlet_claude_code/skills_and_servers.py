@@ -1,4 +1,4 @@
-"""Giving Claude Code a profile's skills and MCP servers."""
+"""Passes a profile's skills and MCP servers to Claude Code."""
 
 import json
 import tempfile
@@ -7,26 +7,27 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gauntlet import Equipment, Turn, write_text
+from gauntlet import Turn, write_text
+from gauntlet.adapters import SkillsAndServers
 
 
 @contextmanager
-def flags(equipment: Equipment, turn: Turn) -> Iterator[list[str]]:
-    """A CLI that loads no settings takes skills only from a plugin, which is called `project`."""
-    if turn.access == "none" or not (equipment.skills or equipment.mcp_servers):
+def flags(profile: SkillsAndServers, turn: Turn) -> Iterator[list[str]]:
+    """Without settings files the CLI loads skills only from a plugin, so build one: `project`."""
+    if turn.access == "none" or not (profile.skills or profile.mcp_servers):
         yield []
         return
     with tempfile.TemporaryDirectory(dir=turn.scratch) as folder:
         skills, servers = Path(folder, "project", "skills"), Path(folder, "servers.json")
         skills.mkdir(parents=True)
-        for skill in equipment.skill_folders(turn.checkout):
+        for skill in profile.skill_folders(turn.checkout):
             (skills / skill.name).symlink_to(skill)
-        write_text(servers, json.dumps({"mcpServers": dict(_servers(equipment, turn))}))
+        write_text(servers, json.dumps({"mcpServers": dict(_servers(profile, turn))}))
         yield [f"--plugin-dir={skills.parent}", f"--mcp-config={servers}"]
 
 
-def _servers(equipment: Equipment, turn: Turn) -> Iterator[tuple[str, dict[str, Any]]]:
-    for name, server in equipment.mcp_servers.items():
+def _servers(profile: SkillsAndServers, turn: Turn) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name, server in profile.mcp_servers.items():
         if server.url:
             token = {"Authorization": f"Bearer ${{{server.token_env}}}"} if server.token_env else {}
             yield name, {"type": "http", "url": server.url, "headers": token}
