@@ -1,4 +1,4 @@
-"""The judge's `llm` rung: a model weighs the calls that no rule decides."""
+"""The judge's `llm` rung: a model decides the calls that no rule decides."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""For `doctor`: one real question to the model rung, as a run would put it."""
+"""The `doctor` check of the model rung. It asks the model about one real tool call."""
 
 import time
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ def probe(project: Project) -> Iterator[Check]:
         finding = "there is none, so every call that no rule decides is denied"
         yield Check("warning", _SUBJECT, finding, f"add the agent profile {name}")
     elif not _is_ready(project, name):
-        yield Check("warning", _SUBJECT, "it was not asked", f"first mend the agent {name}")
+        yield Check("warning", _SUBJECT, "it was not asked", f"first fix the agent {name}")
     else:
         yield _ask(project, name)
 
@@ -44,7 +44,7 @@ def _ask(project: Project, name: str) -> Check:
             verdict = judge.rungs["llm"].judge(call)
         except (GauntletError, Halt) as error:
             fault = error.__cause__.fault if isinstance(error.__cause__, AgentError) else ""
-            remedy = _REMEDIES.get(fault, "choose a model that can keep to a JSON Schema")
+            remedy = _REMEDIES.get(fault, "choose a model that can follow a JSON Schema")
             return Check("blocker", _SUBJECT, str(error), remedy)
     if verdict and verdict.allow:
         return Check("ok", _SUBJECT, f"{name} allowed `ls` in {time.monotonic() - started:.1f} s")

@@ -1,4 +1,4 @@
-"""Asking the profile `judge_llm` about one call."""
+"""Asks the `judge_llm` profile to allow or deny one tool call."""
 
 import json
 from typing import ClassVar, Literal
@@ -9,7 +9,7 @@ from gauntlet import Rung, RungContext, ToolCall, Verdict, fenced
 
 MAX_CALL_CHARS = 100_000
 
-_MOST_LINES = 60
+_MAX_EXPLANATION_LINES = 60
 
 
 @attrs.frozen(kw_only=True)
@@ -28,12 +28,12 @@ class ModelRung(Rung):
 
     def judge(self, call: ToolCall) -> Verdict:
         request = json.dumps({"tool": call.tool, "input": call.input}, indent=2, ensure_ascii=False)
-        # A call is never cut to fit, as the harm could be in the part that was left out.
+        # Never truncate a call, because the harmful part could be cut off.
         if len(request) > MAX_CALL_CHARS:
-            return Verdict(allow=False, reason="the call is too long to weigh; split it up")
+            return Verdict(allow=False, reason="the call is too long to judge; split it up")
         prompt = [self._instructions, fenced("The limits", _limits(call))]
-        if reading := self.context.explain(call)[:_MOST_LINES]:
-            prompt.append(fenced("How the rules read the call", "\n".join(reading)))
+        if explanation := self.context.explain(call)[:_MAX_EXPLANATION_LINES]:
+            prompt.append(fenced("How the rules read the call", "\n".join(explanation)))
         prompt.append(fenced("The call", request))
         ruling = self.context.ask(call, self.profile, "\n\n".join(prompt), Ruling)
         return Verdict(

@@ -1,11 +1,11 @@
-"""What a tool call would do. Tools and commands are traced to effects; only effects are judged."""
+"""The effects of a tool call. Calls are traced to effects, and only effects are judged."""
 
 from enum import Enum
 from typing import Literal
 
 import attrs
 
-# Marks for text that only running the command would reveal. No accepted input holds a NUL.
+# Placeholders for text that is only known at run time. Real input never contains a NUL.
 UNKNOWN = "\0"
 DOWNLOADED = "\0download\0"
 
@@ -17,16 +17,16 @@ Mode = Literal[
     "read",
     "run",
     "use",  # Handed to a program that may read or write it.
-    "share",  # Linked to, and so open to changes under another name.
+    "share",  # Linked to, so it can be changed under another name.
     "write",
-    "replace",  # Changed along with all that it holds.
-    "remove",  # Likewise, but a symlink is not followed.
+    "replace",  # Changed, with everything inside it.
+    "remove",  # The same, but a symlink is not followed.
 ]
 
 
 @attrs.frozen
-class Touch:
-    """A use of an absolute path or glob. One that is not `certain` is never denied."""
+class FileAccess:
+    """Access to an absolute path or glob. If it is not `certain`, it is never denied."""
 
     mode: Mode
     path: str
@@ -42,8 +42,8 @@ class Link:
 
 
 @attrs.frozen
-class Contact:
-    """A use of the network. It is not `certain` if the address may be mere text."""
+class NetworkAccess:
+    """Access to a host. It is not `certain` if the address may just be text."""
 
     host: str
     certain: bool = True
@@ -59,7 +59,7 @@ class Hazard:
 
 
 class Doubt(Enum):
-    """A reason to leave a call to the next rung. All but the last can be settled by a user."""
+    """A reason to pass a call to the next rung. An allow rule can resolve all but the last."""
 
     UNFAMILIAR = "a program or tool that is not known"
     RISKY = "a known program, used in a way that takes judgement"
@@ -67,14 +67,14 @@ class Doubt(Enum):
     UNRESOLVED = "something that only running the command would reveal"
 
 
-Effect = Touch | Link | Contact | Hazard | Doubt
+Effect = FileAccess | Link | NetworkAccess | Hazard | Doubt
 
 
 @attrs.define
 class Action:
     """A file tool's call, or one of the commands that a script would run.
 
-    `prose` holds the words that are known to be mere data, such as a message or a search pattern.
+    `prose` lists the words that are only data, such as a commit message or a search pattern.
     """
 
     words: tuple[str, ...] = ()
@@ -85,6 +85,6 @@ class Action:
     piped_from: "Action | None" = None
 
 
-def shown(text: str) -> str:
-    """`text` as a person should read it."""
+def for_display(text: str) -> str:
+    """Return `text` with each placeholder replaced by an ellipsis."""
     return text.replace(DOWNLOADED, UNKNOWN).replace(UNKNOWN, "…")

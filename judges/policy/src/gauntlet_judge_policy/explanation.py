@@ -1,10 +1,18 @@
-"""How the rung reads a call, for people."""
+"""Describes what the rung thinks that a call does."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 
 from gauntlet_judge_policy.assessor import Concern
-from gauntlet_judge_policy.effects import Action, Contact, Doubt, Link, Mode, Touch, shown
+from gauntlet_judge_policy.effects import (
+    Action,
+    Doubt,
+    FileAccess,
+    Link,
+    Mode,
+    NetworkAccess,
+    for_display,
+)
 
 _VERBS: dict[Mode, str] = {
     "look": "looks at",
@@ -18,9 +26,9 @@ _VERBS: dict[Mode, str] = {
 }
 
 
-def explained(tool: str, action: Action, concerns: Sequence[Concern]) -> Iterator[str]:
-    """The command, then what it would do, then what stands against it."""
-    command = shown(shlex.join(action.words)) or tool
+def explain_action(tool: str, action: Action, concerns: Sequence[Concern]) -> Iterator[str]:
+    """Yield a line with the command and its effects, then a line for each concern."""
+    command = for_display(shlex.join(action.words)) or tool
     effects = "; ".join(dict.fromkeys(_effects(action)))
     yield f"{command}: {effects}" if effects else command
     for concern in dict.fromkeys(concerns):
@@ -33,9 +41,9 @@ def explained(tool: str, action: Action, concerns: Sequence[Concern]) -> Iterato
 def _effects(action: Action) -> Iterator[str]:
     for effect in action.effects:
         match effect:
-            case Touch(mode, path):
-                yield f"{_VERBS[mode]} {shown(path)}"
-            case Contact(host):
-                yield f"contacts {shown(host)}"
+            case FileAccess(mode, path):
+                yield f"{_VERBS[mode]} {for_display(path)}"
+            case NetworkAccess(host):
+                yield f"contacts {for_display(host)}"
             case Link(path, target):
-                yield f"makes {shown(path)} a link to {shown(target)}"
+                yield f"makes {for_display(path)} a link to {for_display(target)}"

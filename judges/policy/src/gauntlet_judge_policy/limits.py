@@ -1,16 +1,16 @@
-"""The bounds that keep a decision quick. A call past any of them is denied."""
+"""The limits that keep a decision fast. A call that exceeds one is denied."""
 
 MAX_COMMAND_CHARS = 2_000_000
 MAX_CODE_CHARS = 64_000  # A command without the bodies of its heredocs.
-MAX_PUNCTUATION = 2_000  # Of `|`, `<`, `(` and `)`, in which the grammar's cost is quadratic.
-MAX_PARSING_SECONDS = 1  # Of processor time. Only broken syntax comes near it.
+MAX_PUNCTUATION = 2_000  # Counts `|`, `<`, `(` and `)`. Parsing time is quadratic in these.
+MAX_PARSING_SECONDS = 1  # CPU time. Only broken syntax comes near it.
 MAX_PATH_CHARS = 4_096
 MAX_DEPTH = 24
 MAX_STEPS = 20_000  # Commands, words and paths, with loops and braces unrolled.
 
 
 class TooComplex(Exception):
-    """The call is past a limit, which the message names."""
+    """The call exceeds a limit. The message says which."""
 
 
 def check_depth(depth: int) -> None:
@@ -30,13 +30,13 @@ def check_size(size: int, limit: int) -> None:
 
 
 class Budget:
-    """The work that is left for one decision."""
+    """The remaining steps and parsing time for one decision."""
 
     def __init__(self) -> None:
         self.parsing_seconds: float = MAX_PARSING_SECONDS
         self._left = MAX_STEPS
 
-    def leave_for_parsing(self, seconds: float) -> None:
+    def set_parsing_time(self, seconds: float) -> None:
         self.parsing_seconds = seconds
         if seconds <= 0:
             raise TooComplex(f"takes over {MAX_PARSING_SECONDS} s to parse")
@@ -47,5 +47,5 @@ class Budget:
             raise TooComplex(f"unrolls to over {MAX_STEPS:,} commands, words and paths")
 
     def spend_on(self, text: str) -> None:
-        """Pay for making or reading `text`."""
+        """Spend steps in proportion to the length of `text`."""
         self.spend(1 + len(text) // 1_000)

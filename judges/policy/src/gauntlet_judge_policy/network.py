@@ -1,4 +1,4 @@
-"""Which host an address names, and whether it is on the allowlist."""
+"""Extracts the host from an address, and checks it against the allowlist."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ _HOST = re.compile(r"(?:[\w.:%+~-]*@)?(?:\[([\da-f:]+)\]|([\w.-]*))(?::[^@]*)?")
 
 
 def host_of(address: str) -> str:
-    """The host in a URL or in `user@host:path`; unknown where programs might disagree on it."""
+    """Return the host of a URL or `user@host:path`, or UNKNOWN if programs may disagree on it."""
     authority = _AUTHORITY.match(address)
     host = _HOST.fullmatch(authority[1].lower()) if authority else None
     if host is None or UNKNOWN in host[0]:

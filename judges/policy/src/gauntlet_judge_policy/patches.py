@@ -1,4 +1,4 @@
-"""The files that a patch names, in Codex's format or as a unified diff."""
+"""Finds the files that a patch changes, in Codex's format or as a unified diff."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ def codex_changes(patch: str) -> Iterator[tuple[Mode, str]]:
 
 
 def diff_changes(patch: str) -> Iterator[tuple[Mode, str]]:
-    """Each name with and without its first folder, which the program may strip."""
+    """Yield each name with and without its first folder, which the program may strip."""
     for line in patch.split("\n"):
         if header := _DIFF_HEADER.match(line) or _GIT_HEADER.match(line):
             for name in (name.strip().strip('"') for name in header.groups()):

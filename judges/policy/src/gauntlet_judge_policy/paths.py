@@ -1,4 +1,4 @@
-"""Resolves paths and globs to the places that they may name, none of which needs to exist."""
+"""Resolves paths and globs to real paths. The paths do not need to exist."""
 
 import os
 import re
@@ -14,7 +14,7 @@ Parts = tuple[str, ...]
 _GLOB = re.compile(r"[*?[]")
 _MAX_LINKS = 40
 _MAX_ENTRIES = 2_000
-# What these lead to depends on the process that asks.
+# Links in these folders resolve differently for each process.
 _PER_PROCESS = (("dev",), ("proc",))
 
 
@@ -30,8 +30,8 @@ def within(path: Parts, folder: Parts) -> bool:
     return path[: len(folder)] == folder
 
 
-def folded(path: Parts) -> Parts:
-    """`path` as a file system that ignores case would compare it."""
+def casefolded(path: Parts) -> Parts:
+    """Return `path` in the form that a case-insensitive file system compares."""
     return tuple(map(str.casefold, path))
 
 
@@ -64,7 +64,7 @@ class Resolver:
         self._links[self.resolve(path, follow=False)] = target
 
     def resolve(self, path: str, *, follow: bool = True) -> Parts:
-        """The real path. Without `follow`, a symlink at its very end is left as it is."""
+        """Return the real path. Unless `follow` is set, a symlink at its end is not resolved."""
         pending, hops = list(reversed(split(path))), 0
         follow = follow or path.endswith(("/", "/."))
         self._budget.spend(1 + len(pending) // 8 + len(pending) ** 2 // 2_000)
@@ -81,21 +81,23 @@ class Resolver:
                 pending += reversed(split(target))
         return resolved
 
-    def expand(self, path: str, landmarks: Iterable[Parts], *, follow: bool) -> Iterator[Parts]:
-        """`path` itself, then the `landmarks` and the symlinks that it matches if it is a glob."""
+    def expand(
+        self, path: str, sensitive_paths: Iterable[Parts], *, follow: bool
+    ) -> Iterator[Parts]:
+        """Yield the real `path`. For a glob, also yield the matching sensitive paths and links."""
         pattern = self.resolve(path, follow=follow)
         yield pattern
         if not is_glob(path):
             return
         self._budget.spend(1 + len(path) // 20)
-        for landmark in landmarks:
-            if all(map(matches, landmark, pattern)):
-                yield landmark[: len(pattern)] + pattern[len(landmark) :]
+        for sensitive in sensitive_paths:
+            if all(map(matches, sensitive, pattern)):
+                yield sensitive[: len(pattern)] + pattern[len(sensitive) :]
         for match in self._on_disk(split(path)):
             yield self.resolve(join(match), follow=follow or path.endswith("/"))
 
     def _on_disk(self, pattern: Parts) -> list[Parts]:
-        """The matches that lead through a symlink. The others lie where the pattern does."""
+        """Return only the matches that go through a symlink. The pattern covers the others."""
         found: list[tuple[Parts, bool]] = [((), False)]
         for part in pattern:
             if part == ANY_DEPTH or not is_glob(part):

@@ -1,4 +1,4 @@
-"""The policy rung: traces a call to its actions, and allows it only if it allows them all."""
+"""The policy rung. It traces a call to its actions, and allows it only if all are allowed."""
 
 import posixpath
 import tempfile
@@ -20,12 +20,12 @@ from gauntlet import (
 )
 from gauntlet_judge_policy import network
 from gauntlet_judge_policy.assessor import HAZARDS, Assessor, Concern
-from gauntlet_judge_policy.effects import Doubt, Hazard, shown
-from gauntlet_judge_policy.explanation import explained
+from gauntlet_judge_policy.effects import Doubt, Hazard, for_display
+from gauntlet_judge_policy.explanation import explain_action
 from gauntlet_judge_policy.limits import Budget, TooComplex
-from gauntlet_judge_policy.territory import Territory
 from gauntlet_judge_policy.tools import Malformed, Tracer, example_input
 from gauntlet_judge_policy.user_rules import Rule, Subject, read_policy
+from gauntlet_judge_policy.zones import ZoneMap
 
 _EXAMPLE_SCOPE = Scope(root=Path("/repo"), step="example")
 
@@ -34,8 +34,8 @@ class PolicyRung(Rung):
     def __init__(self, context: RungContext) -> None:
         super().__init__(context)
         self._scratch = (Path(tempfile.gettempdir()), Path("/tmp"))
-        self._territory = lru_cache(maxsize=16)(
-            lambda scope: Territory(scope, scope.home, self._scratch)
+        self._zone_map = lru_cache(maxsize=16)(
+            lambda scope: ZoneMap(scope, scope.home, self._scratch)
         )
         for name in context.assets.names("."):
             if name != "policy.yaml" and name.lower() in ("policy.yaml", "policy.yml"):
@@ -49,46 +49,48 @@ class PolicyRung(Rung):
 
     def judge(self, call: ToolCall) -> Verdict | None:
         try:
-            return self._weigh(call, self._subjects(call))
+            return self._decide(call, self._subjects(call))
         except Malformed as error:
-            return _denial(Hazard("malformed", str(error)))
+            return _deny(Hazard("malformed", str(error)))
         except TooComplex as error:
-            return _denial(Hazard("too-complex", str(error)))
+            return _deny(Hazard("too-complex", str(error)))
 
     def explain(self, call: ToolCall) -> Iterator[str]:
         with suppress(Malformed, TooComplex):
             for subject in self._subjects(call):
-                yield from explained(call.tool, subject.action, _concerns(subject))
-                if rule := _first_hit(self._policy.ask, [subject]):
+                yield from explain_action(call.tool, subject.action, _concerns(subject))
+                if rule := _first_match(self._policy.ask, [subject]):
                     yield f"-> in doubt by the project's rule {rule.name!r}. {rule.description}"
 
     def _subjects(self, call: ToolCall) -> list[Subject]:
         budget = Budget()
-        assessor = Assessor(call.scope, self._territory(call.scope), self._hosts, budget)
+        assessor = Assessor(call.scope, self._zone_map(call.scope), self._hosts, budget)
         actions = Tracer(call, call.scope.home, self._scratch[0], budget).actions()
         return [Subject(call, action, assessor) for action in actions]
 
-    def _weigh(self, call: ToolCall, subjects: Sequence[Subject]) -> Verdict | None:
+    def _decide(self, call: ToolCall, subjects: Sequence[Subject]) -> Verdict | None:
         concerns = [_concerns(subject) for subject in subjects]
         if hazards := [each for found in concerns for each in found if isinstance(each, Hazard)]:
-            return _denial(min(hazards, key=lambda hazard: list(HAZARDS).index(hazard.name)))
-        if rule := _first_hit(self._policy.deny, subjects):
+            return _deny(min(hazards, key=lambda hazard: list(HAZARDS).index(hazard.name)))
+        if rule := _first_match(self._policy.deny, subjects):
             advice = rule.description or "Do the work another way, or report that it is needed."
             return _by_rule(rule, f"forbids this. {advice}", allow=False)
-        vouching = [
-            self._vouching_rule(subject, [each for each in found if isinstance(each, Doubt)])
+        allow_rules = [
+            self._allow_rule(subject, [each for each in found if isinstance(each, Doubt)])
             for subject, found in zip(subjects, concerns, strict=True)
             if found
         ]
-        if not all(vouching) or _first_hit(self._policy.ask, subjects):
+        if not all(allow_rules) or _first_match(self._policy.ask, subjects):
             return None
-        if vouching and (rule := vouching[0]):
+        if allow_rules and (rule := allow_rules[0]):
             return _by_rule(rule, "allows this", allow=True)
-        return Verdict(allow=True, reason=_understood(call, subjects), rule="ordinary-work")
+        return Verdict(allow=True, reason=_allow_reason(call, subjects), rule="ordinary-work")
 
-    def _vouching_rule(self, subject: Subject, doubts: Sequence[Doubt]) -> Rule | None:
-        hitting = (rule for rule in self._policy.allow if rule.hits(subject, allowing=True))
-        return next((r for r in hitting if all(r.settles(each, subject) for each in doubts)), None)
+    def _allow_rule(self, subject: Subject, doubts: Sequence[Doubt]) -> Rule | None:
+        matching = (rule for rule in self._policy.allow if rule.matches(subject, allowing=True))
+        return next(
+            (r for r in matching if all(r.resolves(each, subject) for each in doubts)), None
+        )
 
     def _check_examples(self, rule: Rule, node: YamlNode, *, allowing: bool) -> None:
         tool = (rule.applies_to_tools or ["Bash"])[0]
@@ -99,12 +101,14 @@ class PolicyRung(Rung):
                     tool=tool, input=given, cwd=_EXAMPLE_SCOPE.root, scope=_EXAMPLE_SCOPE
                 )
                 try:
-                    hit = any(rule.hits(each, allowing=allowing) for each in self._subjects(call))
+                    matched = any(
+                        rule.matches(each, allowing=allowing) for each in self._subjects(call)
+                    )
                 except (Malformed, TooComplex):
                     raise node[key][index].error(f"not a usable {tool} call; rewrite it") from None
-                if hit != (key == "match"):
+                if matched != (key == "match"):
                     raise node[key][index].error(
-                        f"the rule {rule.name!r} {'matches' if hit else 'does not match'} "
+                        f"the rule {rule.name!r} {'matches' if matched else 'does not match'} "
                         f"{one_line(example, 80)!r}; correct the rule or the example"
                     )
 
@@ -121,13 +125,13 @@ def _is_only_for_steps(concern: Concern) -> bool:
     return isinstance(concern, Hazard) and HAZARDS[concern.name].get("only_in_a_step", False)
 
 
-def _first_hit(rules: Sequence[Rule], subjects: Sequence[Subject]) -> Rule | None:
-    return next((rule for rule in rules if any(map(rule.hits, subjects))), None)
+def _first_match(rules: Sequence[Rule], subjects: Sequence[Subject]) -> Rule | None:
+    return next((rule for rule in rules if any(map(rule.matches, subjects))), None)
 
 
-def _denial(hazard: Hazard) -> Verdict:
+def _deny(hazard: Hazard) -> Verdict:
     known = HAZARDS[hazard.name]
-    reason = known["reason"].format(one_line(shown(hazard.subject), 160))
+    reason = known["reason"].format(one_line(for_display(hazard.subject), 160))
     return Verdict(allow=False, reason=reason, rule=hazard.name, category=known["category"])
 
 
@@ -136,7 +140,7 @@ def _by_rule(rule: Rule, says: str, *, allow: bool) -> Verdict:
     return Verdict(allow=allow, reason=reason, rule=rule.name, category=rule.risk_category)
 
 
-def _understood(call: ToolCall, subjects: Sequence[Subject]) -> str:
+def _allow_reason(call: ToolCall, subjects: Sequence[Subject]) -> str:
     commands = (subject.action.words for subject in subjects)
     names = dict.fromkeys(posixpath.basename(words[0]) for words in commands if words)
     return one_line(f"{', '.join(names) or call.tool}: ordinary work within the agent's scope")

@@ -11,13 +11,21 @@ import attrs
 
 from gauntlet import ToolCall
 from gauntlet_judge_policy import limits, network, patches
-from gauntlet_judge_policy.effects import UNKNOWN, Action, Contact, Doubt, Effect, Mode, Touch
+from gauntlet_judge_policy.effects import (
+    UNKNOWN,
+    Action,
+    Doubt,
+    Effect,
+    FileAccess,
+    Mode,
+    NetworkAccess,
+)
 from gauntlet_judge_policy.shell.state import State
 from gauntlet_judge_policy.shell.walker import Walker
 
 
 class Malformed(Exception):
-    """The tool's input lacks the field that the message names, or it is not text."""
+    """A field of the tool's input is missing or is not text. The message is the field's name."""
 
 
 @attrs.frozen
@@ -34,46 +42,46 @@ class Tracer:
         return [Action(effects=list(effects(self)))]
 
     def file(self, key: str, mode: Mode) -> Iterator[Effect]:
-        yield from self._touch(mode, self._text(key, limits.MAX_PATH_CHARS))
+        yield from self._access(mode, self._text(key, limits.MAX_PATH_CHARS))
 
     def search(self, pattern_key: str, mode: Mode) -> Iterator[Effect]:
         folder = self._text("path", limits.MAX_PATH_CHARS, default=".")
         pattern = self._text(pattern_key, limits.MAX_PATH_CHARS, default="")
-        yield from self._touch(mode, folder)
+        yield from self._access(mode, folder)
         if pattern:
             is_absolute = pattern.startswith("~")
-            yield from self._touch(
+            yield from self._access(
                 mode, pattern if is_absolute else posixpath.join(folder, pattern)
             )
 
     def fetch(self) -> Iterator[Effect]:
         url = self._text("url", limits.MAX_CODE_CHARS)
         is_web = url.lower().startswith(("http://", "https://"))
-        yield Contact(network.host_of(url)) if is_web else Doubt.UNRESOLVED
+        yield NetworkAccess(network.host_of(url)) if is_web else Doubt.UNRESOLVED
 
     def patch(self) -> Iterator[Effect]:
         changes = list(patches.codex_changes(self._text("command", limits.MAX_COMMAND_CHARS)))
         if not changes:
             raise Malformed("command")
         for mode, path in changes:
-            yield from self._touch(mode, path)
+            yield from self._access(mode, path)
 
     def _shell(self) -> list[Action]:
         walker = Walker(str(self.call.scope.root), str(self.scratch), self.budget)
-        # A TMPDIR that is not set expands to nothing, which is far from the scratch folder.
+        # An unset TMPDIR expands to an empty string, so `$TMPDIR/x` would mean `/x`.
         scratch = str(self.scratch) if os.environ.get("TMPDIR") else UNKNOWN
         state = State((self._folder(),), {"HOME": str(self.home), "TMPDIR": scratch})
         walker.script(self._text("command", limits.MAX_COMMAND_CHARS), state)
         return walker.actions
 
-    def _touch(self, mode: Mode, path: str) -> Iterator[Effect]:
+    def _access(self, mode: Mode, path: str) -> Iterator[Effect]:
         if path == "~" or path.startswith("~/"):
             path = f"{self.home}{path[1:]}"
         located = posixpath.join(self._folder(), path)
-        yield Touch(mode, located)
+        yield FileAccess(mode, located)
         if ".." in located:
-            # A tool may drop `..` by name before the system follows any symlink.
-            yield Touch(mode, posixpath.normpath(located))
+            # A tool may normalise `..` before the system follows any symlink.
+            yield FileAccess(mode, posixpath.normpath(located))
 
     def _folder(self) -> str:
         return str(self.call.scope.root / self.call.cwd)
@@ -89,8 +97,8 @@ class Tracer:
 
 
 def _unfamiliar(tracer: Tracer) -> list[Effect]:
-    vouched = any(fnmatchcase(tracer.call.tool, glob) for glob in tracer.call.scope.vouched_tools)
-    return [] if vouched else [Doubt.UNFAMILIAR]
+    allowed = any(fnmatchcase(tracer.call.tool, glob) for glob in tracer.call.scope.vouched_tools)
+    return [] if allowed else [Doubt.UNFAMILIAR]
 
 
 _TOOLS: dict[str, Callable[[Tracer], Iterable[Effect]]] = {
@@ -104,13 +112,13 @@ _TOOLS: dict[str, Callable[[Tracer], Iterable[Effect]]] = {
     "WebFetch": Tracer.fetch,
     "apply_patch": Tracer.patch,
     "view_image": partial(Tracer.file, key="path", mode="read"),
-    # These touch nothing; the calls of a subagent are judged one by one.
+    # These have no effects. A subagent's calls are judged one by one.
     **{name: lambda _: [] for name in ("TodoWrite", "update_plan", "Skill", "Agent", "Task")},
 }
 
 
 def example_input(tool: str, example: str) -> dict[str, str]:
-    """The input of a call to `tool` that is about `example`: a command, a path or a URL."""
+    """Build the input of a call to `tool` from `example`: a command, a path or a URL."""
     if tool == "Bash":
         return {"command": example}
     if tool == "apply_patch":

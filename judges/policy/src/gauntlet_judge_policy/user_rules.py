@@ -13,19 +13,19 @@ import attrs
 from gauntlet import ToolCall, YamlNode, one_line
 from gauntlet_judge_policy import paths
 from gauntlet_judge_policy.assessor import Assessor
-from gauntlet_judge_policy.effects import Action, Doubt, Touch, shown
+from gauntlet_judge_policy.effects import Action, Doubt, FileAccess, for_display
 from gauntlet_judge_policy.paths import Parts
-from gauntlet_judge_policy.territory import Zone, has_key_name
+from gauntlet_judge_policy.zones import Zone, has_key_name
 
 _HOST_PATTERN = re.compile(r"[\w.*-]+|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]*")
-_LONGEST_PIPELINE = 8
-_ALSO_KNOWN_AS = {"apply_patch": ("write", "edit"), "MultiEdit": ("edit",), "view_image": ("read",)}
+_MAX_PIPELINE_STAGES = 8
+_TOOL_ALIASES = {"apply_patch": ("write", "edit"), "MultiEdit": ("edit",), "view_image": ("read",)}
 _SHORT_OPTIONS = re.compile(r"-[A-Za-z]+")
 
 
 @attrs.frozen(slots=False)
 class Subject:
-    """An action as a user's rule sees it."""
+    """An action, with the views of it that a user's rule is matched against."""
 
     call: ToolCall
     action: Action
@@ -41,36 +41,38 @@ class Subject:
 
     @cached_property
     def pipeline(self) -> str:
-        """The text, after the commands that feed it and with any input that may be code."""
+        """The whole pipeline up to this command, followed by any stdin that may be code."""
         stages, action = [self.text], self.action
-        while action.piped_from and len(stages) < _LONGEST_PIPELINE:
+        while action.piped_from and len(stages) < _MAX_PIPELINE_STAGES:
             action = action.piped_from
             stages.insert(0, _command_line(action))
-        is_understood = all(isinstance(effect, Touch) for effect in self.action.effects)
-        code = "" if is_understood else shown(self.action.stdin)
+        is_understood = all(isinstance(effect, FileAccess) for effect in self.action.effects)
+        code = "" if is_understood else for_display(self.action.stdin)
         return f"{' | '.join(stages)} {code}".rstrip()
 
     @cached_property
-    def places(self) -> list[Parts]:
-        touches = (effect for effect in self.action.effects if isinstance(effect, Touch))
-        return [place for touch in touches for place in self.assessor.places(touch)]
+    def real_paths(self) -> list[Parts]:
+        accesses = (effect for effect in self.action.effects if isinstance(effect, FileAccess))
+        return [place for access in accesses for place in self.assessor.real_paths(access)]
 
     @cached_property
     def invocations(self) -> list[Sequence[str]]:
-        """The command, and any script that it runs as if that were called itself."""
+        """The command, and each script that it runs, as if the script were called directly."""
         words, effects = self.action.words, self.action.effects
         run = {
-            posixpath.basename(e.path) for e in effects if isinstance(e, Touch) and e.mode == "run"
+            posixpath.basename(e.path)
+            for e in effects
+            if isinstance(e, FileAccess) and e.mode == "run"
         }
         scripts = (n for n, word in enumerate(words) if n and posixpath.basename(word) in run)
         return [words, *(words[n:] for n in scripts)]
 
     def is_outside(self, place: Parts) -> bool:
-        territory = self.assessor.territory
-        return not paths.within(place, territory.root) and territory.zone(place) is not Zone.DEVICE
+        zone_map = self.assessor.zone_map
+        return not paths.within(place, zone_map.root) and zone_map.zone(place) is not Zone.DEVICE
 
     def is_credential(self, place: Parts) -> bool:
-        return self.assessor.territory.zone(place) is Zone.CREDENTIAL or has_key_name(place)
+        return self.assessor.zone_map.zone(place) is Zone.CREDENTIAL or has_key_name(place)
 
 
 @attrs.frozen(kw_only=True)
@@ -98,10 +100,10 @@ class Rule:
     version: str | int | float | None = None
     ratified: bool = False
 
-    def hits(self, subject: Subject, *, allowing: bool = False) -> bool:
-        """Whether it has a matcher and all of them hit. To allow takes a closer match."""
+    def matches(self, subject: Subject, *, allowing: bool = False) -> bool:
+        """Whether the rule has conditions and all of them match. Allow rules are stricter."""
         call = subject.call
-        names = {call.tool.lower(), *_ALSO_KNOWN_AS.get(call.tool, ())}
+        names = {call.tool.lower(), *_TOOL_ALIASES.get(call.tool, ())}
         tools = self.applies_to_tools
         if tools is not None and names.isdisjoint(map(str.lower, tools)):
             return False
@@ -110,8 +112,8 @@ class Rule:
         results = self._matchers(subject, allowing=allowing)
         return next(results, False) and all(results)
 
-    def settles(self, doubt: Doubt, subject: Subject) -> bool:
-        """Whether this allow rule, which hits, is specific enough to lay `doubt` to rest."""
+    def resolves(self, doubt: Doubt, subject: Subject) -> bool:
+        """Whether this matching allow rule is specific enough to resolve `doubt`."""
         match doubt:
             case Doubt.UNFAMILIAR:
                 return True
@@ -121,26 +123,30 @@ class Rule:
                     for pattern in self.command_patterns
                 )
             case Doubt.OUTSIDE:
-                outside = map(paths.join, filter(subject.is_outside, subject.places))
+                outside = map(paths.join, filter(subject.is_outside, subject.real_paths))
                 return all(_search(self.path_patterns, path) for path in outside)
         return False
 
     def _matchers(self, subject: Subject, *, allowing: bool) -> Iterator[bool]:
         if self.commands:
-            fits = _starts_with if allowing else _holds_in_order
+            compare = _starts_with if allowing else _contains_in_order
             forms = [subject.action.words] if allowing else subject.invocations
-            yield any(fits(words, shlex.split(each)) for words in forms for each in self.commands)
+            yield any(
+                compare(words, shlex.split(each)) for words in forms for each in self.commands
+            )
         if self.command_patterns:
             texts = {subject.text} if allowing else {subject.text, subject.pipeline}
             yield any(_search(self.command_patterns, text) for text in texts)
         if self.path_patterns:
-            yield any(_search(self.path_patterns, paths.join(place)) for place in subject.places)
+            yield any(
+                _search(self.path_patterns, paths.join(place)) for place in subject.real_paths
+            )
         if self.path_escape:
-            yield any(map(subject.is_outside, subject.places))
+            yield any(map(subject.is_outside, subject.real_paths))
         if self.credential_path:
-            yield any(map(subject.is_credential, subject.places))
+            yield any(map(subject.is_credential, subject.real_paths))
         if self.credential_outside_repo:
-            yield any(map(subject.is_credential, filter(subject.is_outside, subject.places)))
+            yield any(map(subject.is_credential, filter(subject.is_outside, subject.real_paths)))
 
 
 @attrs.frozen(kw_only=True)
@@ -157,7 +163,7 @@ class Policy:
     allow: list[Rule] = attrs.Factory(list)
 
     def rules(self) -> Iterator[tuple[str, int, Rule]]:
-        """Each rule, after the name of its list and its place in it."""
+        """Yield (list name, index, rule) for each rule."""
         for kind, rules in (("deny", self.deny), ("ask", self.ask), ("allow", self.allow)):
             for index, rule in enumerate(rules):
                 yield kind, index, rule
@@ -195,7 +201,7 @@ def _check(rule: Rule, node: YamlNode) -> None:
             except (re.error, OverflowError, RecursionError) as error:
                 raise node[key][index].error(
                     f"not a valid regular expression ({one_line(str(error))}); "
-                    "put a backslash before a character that is meant as it is"
+                    "put a backslash before a character to match it literally"
                 ) from None
 
 
@@ -204,7 +210,7 @@ def _search(patterns: Sequence[str], text: str) -> bool:
 
 
 def _command_line(action: Action) -> str:
-    """The command without its prose, so that a search for "git push" is not taken for one."""
+    """Return the command without its prose, so that `grep "git push"` is not a push."""
     prose, words = Counter(action.prose), []
     for word in reversed(action.words):
         # Prose may be attached to its option, as in `--grep=TEXT` and `-mTEXT`.
@@ -213,27 +219,27 @@ def _command_line(action: Action) -> str:
             prose[text] -= 1
             words.append(word.removesuffix(text) + "…")
         else:
-            words.append(shlex.quote(shown(word)) if " " in word else shown(word))
-    return " ".join((*reversed(words), *map(shown, action.redirects)))
+            words.append(shlex.quote(for_display(word)) if " " in word else for_display(word))
+    return " ".join((*reversed(words), *map(for_display, action.redirects)))
 
 
 def _starts_with(words: Sequence[str], patterns: Sequence[str]) -> bool:
     return len(words) >= len(patterns) and all(map(fnmatchcase, words, patterns))
 
 
-def _holds_in_order(words: Sequence[str], patterns: Sequence[str]) -> bool:
-    """Whether it is that program, wherever installed, with those arguments among its own."""
+def _contains_in_order(words: Sequence[str], patterns: Sequence[str]) -> bool:
+    """Whether the program matches, in any folder, and its arguments include the given ones."""
     if not words or not fnmatchcase(posixpath.basename(words[0]), posixpath.basename(patterns[0])):
         return False
     rest = iter(words[1:])
     ordered = [pattern for pattern in patterns[1:] if not pattern.startswith("-")]
     options = [pattern for pattern in patterns[1:] if pattern.startswith("-")]
     return all(any(fnmatchcase(word, pattern) for word in rest) for pattern in ordered) and all(
-        _gives_option(words[1:], option) for option in options
+        _has_option(words[1:], option) for option in options
     )
 
 
-def _gives_option(words: Sequence[str], option: str) -> bool:
+def _has_option(words: Sequence[str], option: str) -> bool:
     """Short options count in any order and grouping, so `-rf` is also `-f -r`."""
     if _SHORT_OPTIONS.fullmatch(option):
         letters = "".join(filter(_SHORT_OPTIONS.fullmatch, words))

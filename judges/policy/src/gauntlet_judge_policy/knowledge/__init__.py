@@ -14,5 +14,5 @@ def load(name: str) -> dict[str, Any]:
 
 
 def word_sets(name: str) -> dict[str, frozenset[str]]:
-    """A file whose values are lists of words."""
+    """Load a file whose values are space-separated words."""
     return {key: frozenset(text.split()) for key, text in load(name).items()}

@@ -1,1 +1,1 @@
-"""Reads a command line by what the catalog knows about its program."""
+"""Interprets a command line, using its program's entry in the catalog."""

@@ -1,4 +1,4 @@
-"""Sorts a command's arguments into subcommands, options and operands, and deals out the roles."""
+"""Parses a command's arguments into subcommands, options and operands, and assigns roles."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ import attrs
 from gauntlet_judge_policy.programs import catalog
 from gauntlet_judge_policy.programs.catalog import Program
 
-# Roles that take all remaining words, options and all.
+# Roles that take all remaining words, including options.
 TRAILING = frozenset(
     {"command", "joined", "module", "script", "shell-script", "task-call", "task-or-tool", "tool"}
 )
@@ -25,7 +25,7 @@ class Option:
 
 @attrs.frozen
 class Arguments:
-    """They are ambiguous if what was taken for a command may be an unlisted option's value."""
+    """`is_ambiguous` means that the subcommand or command may be an unlisted option's value."""
 
     options: list[Option]
     operands: list[str]
@@ -39,7 +39,7 @@ class Arguments:
 
 
 def parse(program: Program, words: Sequence[str]) -> tuple[Program, Arguments]:
-    """The innermost subcommand, with its operands and the options of every level.
+    """Return the innermost subcommand, with its operands and the options of every level.
 
     Options end at `--`, and where the words of another command begin.
     """
@@ -54,8 +54,8 @@ def parse(program: Program, words: Sequence[str]) -> tuple[Program, Arguments]:
             continue
         may_be_subcommand = program.has_subcommands and not operands
         starts_command = not TRAILING.isdisjoint(program.operands[: len(operands) + 1])
-        if may_be_subcommand or starts_command:
-            is_ambiguous |= any(each.role is None and each.value is None for each in options)
+        if (may_be_subcommand or starts_command) and _has_unlisted_flag(options):
+            is_ambiguous = True
         if may_be_subcommand and (subcommand := catalog.find(word, program)):
             program = subcommand
             continue
@@ -66,7 +66,7 @@ def parse(program: Program, words: Sequence[str]) -> tuple[Program, Arguments]:
 
 
 def assign_roles(roles: Sequence[str], operands: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Deal out the operands. A role with `*` takes all that the roles after it leave."""
+    """Yield each role with its operands. A role with `*` takes all that later roles leave."""
     start = 0
     for index, role in enumerate(roles):
         end = start + 1
@@ -79,10 +79,14 @@ def assign_roles(roles: Sequence[str], operands: Sequence[str]) -> Iterator[tupl
     yield "unexpected", list(operands[start:])
 
 
+def _has_unlisted_flag(options: Sequence[Option]) -> bool:
+    return any(option.role is None and option.value is None for option in options)
+
+
 def _options(program: Program, word: str, pending: deque[str]) -> Iterator[Option]:
     name, equals, value = word.partition("=")
     if word.startswith("--") or name in program.options or program.whole_options:
-        name = _unabbreviated(program, name, has_value=bool(equals))
+        name = _full_name(program, name, has_value=bool(equals))
         yield _option(program, name, value if equals else None, pending)
         return
     for index, letter in enumerate(word[1:], start=2):
@@ -107,12 +111,12 @@ def _takes_next_word(role: str | None) -> bool:
     return role not in {None, "flag", "attached"}
 
 
-def _unabbreviated(program: Program, name: str, *, has_value: bool) -> str:
-    """git and the GNU tools take `--amen` for `--amend`."""
+def _full_name(program: Program, name: str, *, has_value: bool) -> str:
+    """Expand an abbreviation. git and the GNU tools accept `--amen` for `--amend`."""
     if name in program.options or not name.startswith("--") or name == "--":
         return name
     for known, role in program.options.items():
-        # `--exclude` may be a flag of its own, which must not take a word as `--exclude-from` does.
+        # `--exclude` may be a separate flag, which unlike `--exclude-from` takes no value.
         may_be_other = known.startswith(f"{name}-") and _takes_next_word(role) and not has_value
         if known.startswith(name) and not may_be_other:
             return known

@@ -20,14 +20,14 @@ def _words(text: str | None) -> tuple[str, ...] | None:
 
 
 def _search(pattern: str | None, words: Sequence[str]) -> bool:
-    """A long word is cut in the middle, which keeps every pattern quick."""
+    """Long words are shortened in the middle, which keeps every pattern fast."""
     ends = (word if len(word) <= 200 else word[:100] + word[-100:] for word in words)
     return pattern is None or bool(re.search(pattern, " ".join(ends)))
 
 
 @attrs.frozen(kw_only=True)
 class Case:
-    """How a program behaves when every condition holds; the last three fields are the behaviour."""
+    """A `when` entry. If its conditions match, its last three fields override the program's."""
 
     given: tuple[str, ...] | None = attrs.field(default=None, converter=_words)
     also: tuple[str, ...] | None = attrs.field(default=None, converter=_words)
@@ -38,7 +38,7 @@ class Case:
     does: tuple[str, ...] | None = attrs.field(default=None, converter=_words)
     prints: str | None = None
 
-    def holds(
+    def matches(
         self, options: Collection[str], operands: Sequence[str], words: Sequence[str]
     ) -> bool:
         required = filter(None, (self.given, self.also))
@@ -67,17 +67,17 @@ class Program:
     def behaviour(
         self, options: Collection[str], operands: Sequence[str], words: Sequence[str]
     ) -> Program:
-        """This program as the cases that hold change it. For each field the first case wins."""
+        """Return this program with the matching cases applied. For each field the first wins."""
         changes: dict[str, Any] = {}
         for case in reversed(self.cases):
-            if case.holds(options, operands, words):
+            if case.matches(options, operands, words):
                 fields = {"operands": case.operands, "does": case.does, "prints": case.prints}
                 changes |= {key: value for key, value in fields.items() if value is not None}
         return attrs.evolve(self, **changes) if changes else self
 
 
 def entries() -> Iterator[tuple[str, dict[str, Any]]]:
-    """Every table of the catalog under its heading, such as `npm|pnpm run`."""
+    """Yield each table of the catalog with its heading, such as `npm|pnpm run`."""
     for file in sorted((knowledge.FOLDER / "programs").glob("*.toml")):
         yield from knowledge.load(f"programs/{file.stem}").items()
 

@@ -1,4 +1,4 @@
-"""What setting or reading a variable means for the commands around it."""
+"""The effects of setting or reading an environment variable."""
 
 import re
 from fnmatch import translate
@@ -16,8 +16,8 @@ def _any_of(globs: str) -> re.Pattern[str]:
 
 
 _KNOWN = knowledge.load("variables")
-_STEERING, _HARMLESS, _SECRET, _NUMERIC, _SKIPS_HOOKS = (
-    _any_of(_KNOWN[key]) for key in ("steering", "harmless", "secret", "numeric", "skip_hooks")
+_CONTROLLING, _HARMLESS, _SECRET, _NUMERIC, _SKIPS_HOOKS = (
+    _any_of(_KNOWN[key]) for key in ("controlling", "harmless", "secret", "numeric", "skip_hooks")
 )
 _TOOLCHAIN = _any_of(_KNOWN["toolchains"])
 _PLAIN_PATH = re.compile(r"/[\w./+-]+")
@@ -30,25 +30,25 @@ def value(state: State, name: str) -> str:
     return ANY_NUMBER if _NUMERIC.match(name) else state.value(name)
 
 
-def reading(name: str) -> list[Effect]:
+def read_effects(name: str) -> list[Effect]:
     """The effects of expanding a variable that comes from outside the script."""
     return [Doubt.UNRESOLVED] if _SECRET.match(name) else []
 
 
-def assigning(name: str, new_value: str) -> list[Effect]:
+def assignment_effects(name: str, new_value: str) -> list[Effect]:
     assignment = f"{name}={new_value}"
     if _HARMLESS.match(assignment):
         return []
     is_plain = _NAME.fullmatch(name) and not _SUBSCRIPT_WITH_COMMAND.search(new_value)
-    steers = _STEERING.match(name) or _SKIPS_HOOKS.match(assignment)
-    return [] if is_plain and not steers else [Doubt.UNRESOLVED]
+    controls = _CONTROLLING.match(name) or _SKIPS_HOOKS.match(assignment)
+    return [] if is_plain and not controls else [Doubt.UNRESOLVED]
 
 
 def skips_hooks(state: State) -> bool:
     return any(_SKIPS_HOOKS.match(f"{name}={text}") for name, text in state.variables.items())
 
 
-def assigned(state: State, assignment: str) -> State:
+def apply_assignment(state: State, assignment: str) -> State:
     name, _, new_value = assignment.partition("=")
     if name.endswith("+"):
         return state.assign(name[:-1], state.value(name[:-1]) + new_value)
@@ -56,18 +56,18 @@ def assigned(state: State, assignment: str) -> State:
 
 
 def record(call: Invocation, assignment: str, *, exported: bool) -> None:
-    """Record `NAME=value`. A program that gets it may take it for a path or an address."""
+    """Record the effects of `NAME=value`. A program may use the value as a path or an address."""
     name, _, new_value = assignment.partition("=")
     if name == "PATH" and UNKNOWN in (folders := new_value.split(":")) and len(folders) > 1:
         folders.remove(UNKNOWN)
         for folder in folders:
             is_installed = folder.endswith("/bin") and not folder.startswith(call.shell.root)
-            call.touch("read" if is_installed and folder.startswith("/") else "run", folder)
+            call.access("read" if is_installed and folder.startswith("/") else "run", folder)
         return
     if _TOOLCHAIN.match(name) and _PLAIN_PATH.fullmatch(new_value):
-        call.touch("read", new_value)
+        call.access("read", new_value)
         return
-    call.record(*assigning(name.removesuffix("+"), new_value))
+    call.record(*assignment_effects(name.removesuffix("+"), new_value))
     if exported and not _HARMLESS.match(assignment):
         is_list = name.endswith("PATH")
         for part in new_value.split(":") if is_list else [new_value]:

@@ -1,4 +1,4 @@
-"""`find`, whose arguments are an expression. What it finds is known only by folder and name."""
+"""Traces `find`. Its results are approximated by their folder and name pattern."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ def trace(call: Invocation, words: Sequence[str]) -> None:
         folders.append(pending.popleft())
     folders = folders or ["."]
     for folder in folders:
-        call.touch("look", folder)
+        call.access("look", folder)
     terms = list(_terms(pending))
     if any(word.startswith(UNKNOWN) for word in (*folders, *(term.name for term in terms))):
         call.doubt()
@@ -44,8 +44,8 @@ def trace(call: Invocation, words: Sequence[str]) -> None:
         if term.name in {"-delete", *_RUNS}:
             _act(call, term, _found(call, folders, terms[:index]).splitlines())
         elif term.name in _WRITES:
-            call.touch("write", term.values[0] if term.values else UNKNOWN)
-    call.output = _printed(call, folders, terms)
+            call.access("write", term.values[0] if term.values else UNKNOWN)
+    call.output = _output(call, folders, terms)
 
 
 def _terms(pending: deque[str]) -> Iterator[_Term]:
@@ -63,7 +63,7 @@ def _terms(pending: deque[str]) -> Iterator[_Term]:
 
 
 def _found(call: Invocation, folders: list[str], terms: list[_Term]) -> str:
-    """A listing of what passes `terms`: for each alternative, its first name that must match."""
+    """Return globs for what `terms` select, using the first name test of each alternative."""
     call.shell.budget.spend(len(terms) * sum(1 + len(folder) // 200 for folder in folders))
     patterns: list[str | None] = [None]
     for previous, term in pairwise([_Term(""), *terms]):
@@ -81,12 +81,12 @@ def _act(call: Invocation, action: _Term, found: list[str]) -> None:
     state = call.state.enter(UNKNOWN) if action.name.endswith("dir") else call.state
     for path in found:
         if action.name == "-delete":
-            call.touch("remove", path)
+            call.access("remove", path)
         elif action.values:
-            call.run_command(call.filled(action.values, "{}", path), state)
+            call.run_command(call.substitute(action.values, "{}", path), state)
 
 
-def _printed(call: Invocation, folders: list[str], terms: list[_Term]) -> str:
+def _output(call: Invocation, folders: list[str], terms: list[_Term]) -> str:
     if any(term.name in {"-printf", "-ls", *_RUNS} for term in terms):
         return UNKNOWN
     prints_early = any(term.name.startswith("-print") for term in terms[:-1])

@@ -1,4 +1,4 @@
-"""One command as it is being traced: where it runs, what it is fed, and what it does."""
+"""One command that is being traced: its folder, its input and its effects."""
 
 import os
 import posixpath
@@ -14,9 +14,9 @@ from gauntlet_judge_policy.effects import (
     Action,
     Doubt,
     Effect,
+    FileAccess,
     Hazard,
     Mode,
-    Touch,
 )
 from gauntlet_judge_policy.limits import Budget
 from gauntlet_judge_policy.shell.state import Outcome, State
@@ -25,7 +25,7 @@ _STDIN = ("-", "/dev/stdin", "/dev/fd/0")
 
 
 class Shell(Protocol):
-    """What all commands of a tool call share. `files` holds what the call itself wrote."""
+    """The state that all commands of a tool call share. `files` has what the call itself wrote."""
 
     root: str
     scratch: str
@@ -56,42 +56,43 @@ class Invocation:
     def hazard(self, name: str) -> None:
         self.record(Hazard(name, " ".join(self.action.words), tuple(self.state.locate("."))))
 
-    def touch(self, mode: Mode, path: str) -> None:
+    def access(self, mode: Mode, path: str) -> None:
         if not path:
             return
         self.shell.budget.spend_on(path)
         for rank, located in enumerate(self.state.locate(path)):
-            self.record(Touch(mode, located, certain=rank == 0))
+            self.record(FileAccess(mode, located, certain=rank == 0))
         if mode in {"write", "replace", "remove"}:
-            self.shell.has_removed |= mode != "write"
+            if mode != "write":
+                self.shell.has_removed = True
             if self._key(path) in self.shell.files:
                 self.store(path, "")
 
     def content(self, path: str) -> str:
-        """What reading `path` would give, as far as this tool call put it there."""
+        """Return the content of `path` if this tool call wrote it, or else UNKNOWN."""
         return self.stdin if path in _STDIN else self.shell.files.get(self._key(path), UNKNOWN)
 
     def take_stdin(self) -> str:
-        """The input, for a program that uses it up."""
+        """Return stdin and empty it, for a program that consumes it."""
         stdin, self.stdin = self.stdin or UNKNOWN, ""
         return stdin
 
-    def holds(self, *paths: str) -> bool:
+    def exists(self, *paths: str) -> bool:
         """Whether any of `paths` exists."""
         return any(os.path.lexists(self.state.locate(path)[0]) for path in paths)
 
     def store(self, path: str, content: str) -> None:
-        """Any earlier content is kept too, since this command may be one that does not run."""
+        """Record a file's content. Keep the earlier content too, as this command may not run."""
         key = self._key(path)
         if key in self.shell.files:
             content = f"{self.shell.files[key]}\n{UNKNOWN}\n{content}"
         self.shell.budget.spend_on(content)
         self.shell.files[key] = content
 
-    def filled(self, words: Sequence[str], mark: str, value: str) -> list[str]:
-        """`words` with `value` in place of `mark`, paid for before it is made."""
+    def substitute(self, words: Sequence[str], mark: str, value: str) -> list[str]:
+        """Return `words` with `mark` replaced by `value`. The budget is charged first."""
         self.shell.budget.spend(sum(1 + word.count(mark) * len(value) // 200 for word in words))
-        # Pasted into a script, a file's name is code.
+        # A file name that is substituted into a script becomes code.
         if ANY_DEPTH in value and any(mark in word and " " in word for word in words):
             self.doubt()
         return [word.replace(mark, value) for word in words]

@@ -1,4 +1,4 @@
-"""Small programs given as arguments. Each is either plainly a filter, or in doubt."""
+"""Checks inline scripts, such as for sed. Anything but a simple filter is a doubt."""
 
 import re
 
@@ -6,7 +6,7 @@ from gauntlet_judge_policy.effects import DOWNLOADED, UNKNOWN, Doubt
 from gauntlet_judge_policy.programs.invocation import Invocation
 from gauntlet_judge_policy.programs.python_code import only_computes
 
-_LONGEST_FILTER = 8_000
+_MAX_FILTER_CHARS = 8_000
 _BRACKETS = r"\[\^?\]?(?:\[:\w+:\]|[^]\n])*+\]"
 _SED_ADDRESS = rf"""(?:
     (?:\d+(?:~\d+)?|\[0-9\]\*|\$|[+~]\d+|/(?:\\.|{_BRACKETS}|[^[/\\\n])*+/[IM]*)[ \t]*
@@ -48,14 +48,14 @@ def sed(call: Invocation, script: str) -> None:
     if UNKNOWN in script:
         call.doubt()
     for letter, path in files:
-        call.touch("read" if letter in "rR" else "write", path)
+        call.access("read" if letter in "rR" else "write", path)
 
 
 def awk(call: Invocation, script: str) -> None:
     call.action.prose.append(script)
     if (
         UNKNOWN in script
-        or len(script) > _LONGEST_FILTER
+        or len(script) > _MAX_FILTER_CHARS
         or _AWK_ESCAPES.search(script)
         or _AWK_REDIRECTS.search(_AWK_LITERALS.sub("0", script))
     ):
@@ -69,19 +69,19 @@ def jq(call: Invocation, script: str) -> None:
 
 
 def perl(call: Invocation, script: str) -> None:
-    """Substitutions with no code in them, as in `perl -pi -e`."""
+    """Allow substitutions with no code in them, as in `perl -pi -e`."""
     is_plain = _PERL_SUBSTITUTION.fullmatch(script) and not re.search(r"[@$?]\{|\$\w+[\[{]", script)
     if not is_plain or UNKNOWN in script:
-        unread(call, script)
+        opaque_code(call, script)
 
 
 def python(call: Invocation, code: str) -> None:
     if not only_computes(code):
-        unread(call, code)
+        opaque_code(call, code)
 
 
-def unread(call: Invocation, code: str) -> None:
-    """Code that the rung cannot vouch for."""
+def opaque_code(call: Invocation, code: str) -> None:
+    """Record code that the rung cannot analyse."""
     if DOWNLOADED in code:
         call.hazard("pipe-to-shell")
     call.doubt(Doubt.UNRESOLVED if UNKNOWN in code else Doubt.RISKY)

@@ -10,8 +10,8 @@ from gauntlet_judge_policy.programs import arguments, catalog, find, outputs, ta
 from gauntlet_judge_policy.programs.arguments import Arguments
 from gauntlet_judge_policy.programs.catalog import Program
 from gauntlet_judge_policy.programs.invocation import Invocation
-from gauntlet_judge_policy.programs.readers import READERS, RESPELLINGS
-from gauntlet_judge_policy.programs.roles import DEEDS, ROLES
+from gauntlet_judge_policy.programs.readers import PREPROCESSORS, READERS
+from gauntlet_judge_policy.programs.roles import BEHAVIOURS, ROLES
 
 _SYSTEM_FOLDER = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin")
 _PACKAGES_FOLDER = re.compile(r"(node_modules/\.bin|env\d*/bin|\.tox/[^/]+/bin|vendor/bin)$")
@@ -28,8 +28,8 @@ def launch(call: Invocation) -> str:
         call.doubt()
     elif not folder or _SYSTEM_FOLDER.fullmatch(folder):
         _installed(call, name, words)
-    elif _holds_installed_programs(call, folder):
-        call.touch("run", folder)
+    elif _is_bin_folder(call, folder):
+        call.access("run", folder)
         _installed(call, name, words)
     else:
         _script(call, [path, *words], is_shell=not _OTHER_SHEBANG.match(call.content(path)))
@@ -37,7 +37,7 @@ def launch(call: Invocation) -> str:
     return DOWNLOADED if is_tainted else call.output
 
 
-def _holds_installed_programs(call: Invocation, folder: str) -> bool:
+def _is_bin_folder(call: Invocation, folder: str) -> bool:
     is_elsewhere = folder.startswith("/") and not folder.startswith(f"{call.shell.root}/")
     return bool(_PACKAGES_FOLDER.search(folder)) or (is_elsewhere and folder.endswith("/bin"))
 
@@ -56,8 +56,8 @@ def _apply(call: Invocation, program: Program, words: Sequence[str]) -> None:
     if program.reader == "find":
         find.trace(call, words)
         return
-    if program.reader in RESPELLINGS:
-        words = RESPELLINGS[program.reader](words)
+    if program.reader in PREPROCESSORS:
+        words = PREPROCESSORS[program.reader](words)
     program, parsed = arguments.parse(program, words)
     asks_for_help = [option.name for option in parsed.options] == ["--help"] and not parsed.operands
     if asks_for_help or list(words) == ["--version"]:
@@ -65,23 +65,23 @@ def _apply(call: Invocation, program: Program, words: Sequence[str]) -> None:
     behaviour = program.behaviour(
         {option.name for option in parsed.options}, parsed.operands, words
     )
-    _check_reading(call, behaviour, parsed)
+    _check_ambiguity(call, behaviour, parsed)
     if program.reader in READERS:
         parsed = READERS[program.reader](call, parsed)
     for option in parsed.options:
         if option.role == "chdir" and option.value is not None:
             call.state = call.state.enter(values.with_home(call, option.value))
-    dealt = list(arguments.assign_roles(behaviour.operands, parsed.operands))
-    call.output = outputs.printed(call, behaviour.prints, dealt)
-    for deed in behaviour.does:
-        DEEDS.get(deed, partial(Invocation.hazard, name=deed))(call)
+    by_role = list(arguments.assign_roles(behaviour.operands, parsed.operands))
+    call.output = outputs.predict_output(call, behaviour.prints, by_role)
+    for name in behaviour.does:
+        BEHAVIOURS.get(name, partial(Invocation.hazard, name=name))(call)
     if not _apply_options(call, behaviour, parsed):
-        for role, operands in dealt:
+        for role, operands in by_role:
             _apply_role(call, role, operands)
 
 
-def _check_reading(call: Invocation, program: Program, parsed: Arguments) -> None:
-    """Doubt a command line that the program might read otherwise."""
+def _check_ambiguity(call: Invocation, program: Program, parsed: Arguments) -> None:
+    """Record a doubt if the program might parse the command line differently."""
     if parsed.is_ambiguous:
         call.doubt(Doubt.RISKY)
     may_be_any_option = any(word.startswith(UNKNOWN) for word in parsed.operands) or any(
@@ -92,15 +92,15 @@ def _check_reading(call: Invocation, program: Program, parsed: Arguments) -> Non
 
 
 def _apply_options(call: Invocation, program: Program, parsed: Arguments) -> bool:
-    """Whether an option, such as python's `-m`, took the operands for itself."""
+    """Trace the options. Return whether one, such as python's `-m`, consumed the operands."""
     is_tool = "run" in program.does or "edit" in program.does
     for option in parsed.options:
         if is_tool and option.role is None:
             values.switch(call, option.name)
         if option.value is None or option.role == "chdir":
             continue
-        if option.role in TRAILERS:
-            TRAILERS[option.role](call, [option.value, *parsed.operands])
+        if option.role in TRAILING_ROLES:
+            TRAILING_ROLES[option.role](call, [option.value, *parsed.operands])
             return True
         if option.role in ROLES:
             ROLES[option.role](call, values.with_home(call, option.value))
@@ -110,8 +110,8 @@ def _apply_options(call: Invocation, program: Program, parsed: Arguments) -> boo
 
 
 def _apply_role(call: Invocation, role: str, operands: list[str]) -> None:
-    if role in TRAILERS:
-        TRAILERS[role](call, operands)
+    if role in TRAILING_ROLES:
+        TRAILING_ROLES[role](call, operands)
     else:
         for operand in operands:
             ROLES[role](call, operand)
@@ -141,21 +141,21 @@ def _module(call: Invocation, words: list[str]) -> None:
     package = module.partition(".")[0]
     if program := catalog.find(f"python:{module}"):
         _apply(call, program, rest)
-    elif not catalog.find(package) and call.holds(package, f"{package}.py", f"src/{package}"):
+    elif not catalog.find(package) and call.exists(package, f"{package}.py", f"src/{package}"):
         _script(call, [module.replace(".", "/"), *rest], is_shell=False)
     else:
         _command(call, [module.removesuffix(".__main__"), *rest])
 
 
 def _script(call: Invocation, words: list[str], *, is_shell: bool) -> None:
-    """A file to run, and its arguments. It is read only if this very call wrote it."""
+    """Trace a script and its arguments. Its content is only read if this tool call wrote it."""
     path, *rest = words or ["-"]
     if path in {"-", "/dev/stdin"}:
         ROLES["shell" if is_shell else "code"](call, call.take_stdin())
         return
     content, name = call.content(path), posixpath.basename(path)
-    call.touch("run", path)
-    call.touch("run", ".")
+    call.access("run", path)
+    call.access("run", ".")
     if path.startswith(("+", "/dev/")):
         call.doubt()
     if DOWNLOADED in content or (is_shell and content != UNKNOWN):
@@ -181,7 +181,7 @@ def _task_or_tool(call: Invocation, words: list[str]) -> None:
 
 
 # The roles that take all remaining words.
-TRAILERS: dict[str, Callable[[Invocation, list[str]], None]] = {
+TRAILING_ROLES: dict[str, Callable[[Invocation, list[str]], None]] = {
     "command": _command,
     "joined": lambda call, words: ROLES["shell"](call, " ".join(words)),
     "module": _module,

@@ -1,4 +1,4 @@
-"""What a program prints, as far as a later command may take it for paths or for code."""
+"""Predicts a program's output, where a later command may use it as paths or as code."""
 
 import posixpath
 import re
@@ -11,9 +11,11 @@ from gauntlet_judge_policy.shell.lexer import ANY_NUMBER
 _PATH_ROLES = ("read", "look", "use")
 
 
-def printed(call: Invocation, kind: str | None, dealt: Sequence[tuple[str, list[str]]]) -> str:
-    """The output of the `kind` that the catalog names, given the operands by role."""
-    paths = [word for role, words in dealt if role in _PATH_ROLES for word in words]
+def predict_output(
+    call: Invocation, kind: str | None, by_role: Sequence[tuple[str, list[str]]]
+) -> str:
+    """Return the output for the catalog's `prints` value `kind`, given the operands by role."""
+    paths = [word for role, words in by_role if role in _PATH_ROLES for word in words]
     output = OUTPUTS[kind](call, paths) if kind else UNKNOWN
     if output == UNKNOWN and any(DOWNLOADED in call.content(path) for path in paths):
         return DOWNLOADED
@@ -21,7 +23,7 @@ def printed(call: Invocation, kind: str | None, dealt: Sequence[tuple[str, list[
 
 
 def listing(folders: Sequence[str], name: str = "*") -> str:
-    """Stands for any paths below `folders` whose last part matches `name`."""
+    """Return globs for all paths below `folders` whose last part matches `name`."""
     return "".join(posixpath.join(folder, ANY_DEPTH, name) + "\n" for folder in folders or ["."])
 
 
@@ -35,7 +37,7 @@ def _content(call: Invocation, paths: list[str]) -> str:
 
 
 def _some_lines(call: Invocation, paths: list[str]) -> str:
-    """Some lines of a listing are still a listing."""
+    """A filter such as `head` or `sort` turns a list of paths into a list of the same paths."""
     lines = call.stdin.splitlines()
     return call.stdin if lines and not paths and all(ANY_DEPTH in x for x in lines) else UNKNOWN
 

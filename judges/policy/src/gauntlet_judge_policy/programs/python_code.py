@@ -1,4 +1,4 @@
-"""Recognises inline Python that can only compute and print, or only look at a module."""
+"""Recognises inline Python that only computes and prints, or only inspects a module."""
 
 import ast
 import threading
@@ -8,7 +8,7 @@ from gauntlet_judge_policy import knowledge
 from gauntlet_judge_policy.effects import UNKNOWN
 from gauntlet_judge_policy.programs.values import words_in
 
-_LONGEST = 4_000
+_MAX_CHARS = 4_000
 _KNOWN = knowledge.word_sets("python")
 _SUSPECT = knowledge.word_sets("words")["risky"]
 # The warning filters, and the recursion count of `ast` in Python 3.11, are shared by all threads.
@@ -16,17 +16,17 @@ _PARSING = threading.Lock()
 
 
 def only_computes(code: str) -> bool:
-    if len(code) > _LONGEST or UNKNOWN in code:
+    if len(code) > _MAX_CHARS or UNKNOWN in code:
         return False
     try:
         with _PARSING, warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    return all(map(_is_harmless, ast.walk(tree))) or all(map(_only_looks, tree.body))
+    return all(map(_is_harmless, ast.walk(tree))) or all(map(_only_inspects, tree.body))
 
 
-def _only_looks(statement: ast.stmt) -> bool:
+def _only_inspects(statement: ast.stmt) -> bool:
     """As in `import app; print(app.__version__)`. An import is no worse than a test run."""
     match statement:
         case ast.Import(names=names) | ast.ImportFrom(names=names):

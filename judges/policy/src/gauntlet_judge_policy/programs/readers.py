@@ -1,4 +1,4 @@
-"""The few programs whose arguments depend on each other in ways that a table cannot say."""
+"""Argument parsing for the few programs that a catalog table cannot describe."""
 
 import posixpath
 import re
@@ -24,28 +24,29 @@ def _xargs(call: Invocation, parsed: Arguments) -> Arguments:
     if not parsed.has(*replacing):
         return attrs.evolve(parsed, operands=[*command, *stdin.split()])
     mark = parsed.value(*replacing) or "{}"
-    *others, last = (call.filled(command, mark, line.strip()) for line in stdin.splitlines())
+    *others, last = (call.substitute(command, mark, line.strip()) for line in stdin.splitlines())
     for words in others:
         call.run_command(words, call.state)
     return attrs.evolve(parsed, operands=last)
 
 
 def _transfer(mode: Mode, call: Invocation, parsed: Arguments) -> Arguments:
-    """`cp`, `mv` and `ln`: each source lands on the destination, or inside it if it is a folder."""
+    """`cp`, `mv` and `ln`: each source goes to the destination, or inside it if it is a folder."""
     sources = list(parsed.operands)
     folder = parsed.value("-t", "--target-directory")
     destination = folder or (sources.pop() if len(sources) > 1 else ".")
-    is_folder = posixpath.basename(destination) == "." or call.holds(f"{destination}/.")
-    is_folder &= not parsed.has("-T", "--no-target-directory")
-    call.touch("write", destination)
+    is_folder = posixpath.basename(destination) == "." or call.exists(f"{destination}/.")
+    if parsed.has("-T", "--no-target-directory"):
+        is_folder = False
+    call.access("write", destination)
     if not is_folder:
-        call.touch("share", destination)
+        call.access("share", destination)
     for source in sources:
         name = source if parsed.has("--parents") else posixpath.basename(source.rstrip("/"))
         inside = posixpath.join(destination, name.lstrip("/"))
         content = call.content(source)
-        call.touch(mode, source)
-        call.touch("replace", posixpath.join(inside, ANY_DEPTH, "*") if name == "." else inside)
+        call.access(mode, source)
+        call.access("replace", posixpath.join(inside, ANY_DEPTH, "*") if name == "." else inside)
         if content != UNKNOWN:
             call.store(destination, content)
             call.store(inside, content)
@@ -56,11 +57,11 @@ def _transfer(mode: Mode, call: Invocation, parsed: Arguments) -> Arguments:
 
 
 def _link(call: Invocation, parsed: Arguments, target: str, link: str) -> None:
-    """A link is a way to its target, for this call and for later ones."""
+    """A link gives access to its target, in this call and in later ones."""
     is_symbolic = parsed.has("-s", "--symbolic", "--symbolic-link")
     if not is_symbolic or parsed.has("-r", "--relative"):
         target = call.state.locate(target)[0]
-    call.touch("share", posixpath.join(posixpath.dirname(link), target))
+    call.access("share", posixpath.join(posixpath.dirname(link), target))
     call.record(*(Link(path, target) for path in call.state.locate(link)))
 
 
@@ -79,7 +80,9 @@ def _dash_first_word(words: Sequence[str]) -> Sequence[str]:
         return words
     rest, options = list(words[1:]), []
     for letter in words[0]:
-        options += [f"-{letter}", rest.pop(0)] if letter in "fCTXIF" and rest else [f"-{letter}"]
+        options.append(f"-{letter}")
+        if letter in "fCTXIF" and rest:
+            options.append(rest.pop(0))
     return [*options, *rest]
 
 
@@ -94,7 +97,7 @@ def _drop_toolchain(words: Sequence[str]) -> Sequence[str]:
 
 
 # Applied to the words before they are parsed.
-RESPELLINGS: dict[str | None, Callable[[Sequence[str]], Sequence[str]]] = {
+PREPROCESSORS: dict[str | None, Callable[[Sequence[str]], Sequence[str]]] = {
     "cargo": _drop_toolchain,
     "sed": _drop_backup_suffix,
     "tar": _dash_first_word,

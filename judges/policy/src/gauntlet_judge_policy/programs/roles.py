@@ -1,4 +1,4 @@
-"""The catalog's vocabulary: the roles that a value can have, and the deeds of a program."""
+"""Implements the catalog's roles (what a value is) and behaviours (what a program does)."""
 
 import posixpath
 import re
@@ -15,9 +15,9 @@ from gauntlet_judge_policy.programs.invocation import Invocation
 Role = Callable[[Invocation, str], None]
 
 
-def _touch(mode: Mode, call: Invocation, path: str) -> None:
+def _access(mode: Mode, call: Invocation, path: str) -> None:
     if path != "-":
-        call.touch(mode, path)
+        call.access(mode, path)
 
 
 def _ignore(_call: Invocation, _word: str = "") -> None:
@@ -30,25 +30,25 @@ def _prose(call: Invocation, word: str) -> None:
 
 def _save(call: Invocation, path: str) -> None:
     """A file that gets what the program prints."""
-    _touch("write", call, path)
+    _access("write", call, path)
     call.store(path, call.output if DOWNLOADED in call.output else call.output + UNKNOWN)
 
 
 def _pathspec(call: Invocation, pattern: str) -> None:
-    """Paths that git overwrites. Its `*` crosses folders, and `:` starts a magic word."""
+    """Paths that git overwrites. In a pathspec `*` matches `/`, and `:` starts a magic prefix."""
     folder, name = posixpath.split(pattern)
-    # Work that is not committed cannot be brought back, so only files named one by one are safe.
-    if "*" in name or call.holds(f"{pattern}/.") or not ("." in name or call.holds(pattern)):
+    # Uncommitted work cannot be recovered, so only files that are named one by one are safe.
+    if "*" in name or call.exists(f"{pattern}/.") or not ("." in name or call.exists(pattern)):
         call.doubt(Doubt.RISKY)
     if pattern.startswith(":"):
-        call.touch("replace", call.shell.root if pattern == ":/" else UNKNOWN)
+        call.access("replace", call.shell.root if pattern == ":/" else UNKNOWN)
     else:
-        call.touch("replace", posixpath.join(folder, ANY_DEPTH, name) if "*" in name else pattern)
+        call.access("replace", posixpath.join(folder, ANY_DEPTH, name) if "*" in name else pattern)
 
 
 def _checkout_target(call: Invocation, word: str) -> None:
     """The one operand of `git checkout`: a path if there is such a path, and else a revision."""
-    if call.holds(word) or word.startswith(":") or any(mark in word for mark in ("*", UNKNOWN)):
+    if call.exists(word) or word.startswith(":") or any(mark in word for mark in ("*", UNKNOWN)):
         _pathspec(call, word)
     else:
         call.hazard("leave-branch")
@@ -56,13 +56,13 @@ def _checkout_target(call: Invocation, word: str) -> None:
 
 def _patch(call: Invocation, path: str) -> None:
     """A patch changes the files that it names, which are known only if this call wrote it."""
-    _touch("read", call, path)
+    _access("read", call, path)
     patch = call.content(path)
     changes = [*patches.codex_changes(patch), *patches.diff_changes(patch)]
     for mode, changed in changes:
-        call.touch(mode, changed)
+        call.access(mode, changed)
     if UNKNOWN in patch or not changes:
-        call.touch("write", ".")
+        call.access("write", ".")
         call.doubt()
 
 
@@ -70,7 +70,7 @@ def _keyed(call: Invocation, word: str) -> None:
     """An operand of `dd`."""
     key, _, path = word.partition("=")
     if key in {"if", "of"}:
-        call.touch("read" if key == "if" else "write", path)
+        call.access("read" if key == "if" else "write", path)
 
 
 def _shell(call: Invocation, script: str) -> None:
@@ -78,7 +78,7 @@ def _shell(call: Invocation, script: str) -> None:
 
 
 def _sink(call: Invocation, word: str) -> None:
-    """A folder, here or on another host, that gets files of any name."""
+    """A local or remote folder that may receive files of any name."""
     values.location(call, posixpath.join(word, ANY_DEPTH, "*"), "write")
 
 
@@ -86,7 +86,7 @@ def _payload(call: Invocation, word: str) -> None:
     """Data to send, or with `@` the file that holds it."""
     _, at, path = word.partition("@")
     if at:
-        _touch("read", call, path)
+        _access("read", call, path)
 
 
 def _git_setting(call: Invocation, setting: str) -> None:
@@ -103,12 +103,12 @@ def _git_setting(call: Invocation, setting: str) -> None:
 
 
 def _variable(call: Invocation, name: str) -> None:
-    call.record(*environment.reading(name))
+    call.record(*environment.read_effects(name))
 
 
 def _assignment(call: Invocation, word: str) -> None:
     environment.record(call, word, exported=True)
-    call.state = environment.assigned(call.state, word)
+    call.state = environment.apply_assignment(call.state, word)
 
 
 def _target(call: Invocation, word: str) -> None:
@@ -121,11 +121,11 @@ def _target(call: Invocation, word: str) -> None:
 
 
 def _download(call: Invocation) -> None:
-    """A download is kept under the last part of its address."""
-    call.touch("write", ".")
+    """A download is saved under the last part of its URL."""
+    call.access("write", ".")
     for word in call.action.words[1:]:
         if "/" in word and "." in (name := posixpath.basename(word.partition("?")[0])):
-            call.touch("write", name)
+            call.access("write", name)
             call.store(name, DOWNLOADED)
 
 
@@ -135,14 +135,14 @@ def _hooks(call: Invocation) -> None:
 
 
 ROLES: dict[str, Role] = {
-    **{mode: partial(_touch, mode) for mode in get_args(Mode)},
+    **{mode: partial(_access, mode) for mode in get_args(Mode)},
     "address": values.address,
     "argument": tasks.argument,
     "assignment": _assignment,
     "attached": _ignore,
     "awk": languages.awk,
     "checkout-target": _checkout_target,
-    "code": languages.unread,
+    "code": languages.opaque_code,
     "git-setting": _git_setting,
     "jq": languages.jq,
     "keyed": _keyed,
@@ -162,22 +162,22 @@ ROLES: dict[str, Role] = {
     "task": _target,
     "text": _ignore,
     "unexpected": lambda call, _: call.doubt(Doubt.RISKY),
-    "unset": lambda call, name: call.record(*environment.assigning(name, "")),
+    "unset": lambda call, name: call.record(*environment.assignment_effects(name, "")),
     "use": values.use,
     "variable": _variable,
 }
 
-# What a program does whatever its arguments. Any other deed is the name of a hazard.
-DEEDS: dict[str, Callable[[Invocation], None]] = {
+# The values of a table's `does`. Any other value is the name of a hazard.
+BEHAVIOURS: dict[str, Callable[[Invocation], None]] = {
     "ask": lambda call: call.doubt(Doubt.RISKY),
     "download": _download,
-    "edit": lambda call: call.touch("write", "."),
+    "edit": lambda call: call.access("write", "."),
     "hooks": _hooks,
     "inert": _ignore,
     "patch-input": lambda call: _patch(call, "-"),
     "python-input": lambda call: languages.python(call, call.take_stdin()),
-    "read": lambda call: call.touch("read", "."),
-    "run": lambda call: call.touch("run", "."),
+    "read": lambda call: call.access("read", "."),
+    "run": lambda call: call.access("run", "."),
     "shell-input": lambda call: _shell(call, call.take_stdin()),
     "sweep": lambda call: _sink(call, "."),
 }

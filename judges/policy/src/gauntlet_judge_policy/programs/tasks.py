@@ -1,10 +1,10 @@
-"""Weighs a task or a script of the project by its name, which is all that tells what it does."""
+"""Judges a project's task or script by its name, because its content is not read."""
 
 import re
 from collections.abc import Sequence
 
 from gauntlet_judge_policy import knowledge
-from gauntlet_judge_policy.effects import Doubt, Touch
+from gauntlet_judge_policy.effects import Doubt, FileAccess
 from gauntlet_judge_policy.programs import values
 from gauntlet_judge_policy.programs.invocation import Invocation
 
@@ -13,16 +13,16 @@ _PATH_OR_TEST_ID = re.compile(r"/|\.\w+$|::")
 
 
 def task(call: Invocation, name: str) -> None:
-    _weigh(call, name)
+    _check_name(call, name)
     if _edits(name):
-        call.touch("write", ".")
+        call.access("write", ".")
 
 
 def script(call: Invocation, name: str) -> None:
-    """Unlike a task's, its name only hints that it edits."""
-    _weigh(call, name)
+    """For a script, unlike a task, the name is only a hint that it edits files."""
+    _check_name(call, name)
     if _edits(name):
-        call.record(Touch("write", call.state.folders[0], certain=False))
+        call.record(FileAccess("write", call.state.folders[0], certain=False))
 
 
 def argument(call: Invocation, word: str) -> None:
@@ -34,12 +34,12 @@ def argument(call: Invocation, word: str) -> None:
 
 def arguments(call: Invocation, name: str, words: Sequence[str]) -> None:
     """The arguments of the task or script `name`. Those of a check only select what to check."""
-    weigh = values.use if _only(values.words_in(name), "checking") else argument
+    check = values.use if _only(values.words_in(name), "checking") else argument
     for word in words:
-        weigh(call, word)
+        check(call, word)
 
 
-def _weigh(call: Invocation, name: str) -> None:
+def _check_name(call: Invocation, name: str) -> None:
     words = values.words_in(name)
     found = set(words)
     if _only(words, "building"):
@@ -54,7 +54,7 @@ def _weigh(call: Invocation, name: str) -> None:
 
 
 def _only(words: Sequence[str], kind: str) -> bool:
-    """Whether the name starts with a word of that kind, and does not go on to a second deed."""
+    """Whether the name starts with a word of that kind, and names no second action."""
     return bool(words) and words[0] in _WORDS[kind] and _WORDS["joining"].isdisjoint(words)
 
 

@@ -1,9 +1,9 @@
-"""What it means to hand a program a value that may be a path, an address or neither."""
+"""The effects of an argument that may be a path, an address or neither."""
 
 import re
 
 from gauntlet_judge_policy import knowledge
-from gauntlet_judge_policy.effects import UNKNOWN, Contact, Doubt, Mode
+from gauntlet_judge_policy.effects import UNKNOWN, Doubt, Mode, NetworkAccess
 from gauntlet_judge_policy.network import host_of
 from gauntlet_judge_policy.programs.invocation import Invocation
 
@@ -21,9 +21,9 @@ def use(call: Invocation, word: str) -> None:
     """An argument about which nothing is known."""
     value = _PREFIX.sub("", word)
     if _URL.match(value):
-        call.record(Contact(host_of(value), certain=False))
+        call.record(NetworkAccess(host_of(value), certain=False))
     elif not _BUILD_LABEL.fullmatch(value):
-        call.touch("use", with_home(call, value))
+        call.access("use", with_home(call, value))
 
 
 def with_home(call: Invocation, value: str) -> str:
@@ -42,20 +42,20 @@ def setting(call: Invocation, value: str) -> None:
 
 
 def switch(call: Invocation, word: str) -> None:
-    """An option or a `name=value` that is not listed, whose name may tell that it ships a build."""
-    ships = not _WORDS["shipping"].isdisjoint(words_in(word.partition("=")[0]))
-    if ships and _WORDS["negating"].isdisjoint(words_in(word)):
+    """Check whether an unlisted option or `name=value` suggests publishing or deploying."""
+    publishes = not _WORDS["shipping"].isdisjoint(words_in(word.partition("=")[0]))
+    if publishes and _WORDS["negating"].isdisjoint(words_in(word)):
         call.doubt(Doubt.RISKY)
 
 
 def address(call: Invocation, word: str) -> None:
     url, host = _URL.match(word), host_of(word)
     if word.lower().startswith("file:"):
-        call.touch("read", word[len("file:") :])
+        call.access("read", word[len("file:") :])
     if UNKNOWN in word or (url and url[1].lower() not in _PLAIN_SCHEMES):
         call.doubt()
     # A bare word is more likely the value of an unlisted option than a host.
-    call.record(Contact(host, certain=bool(url) or "." in host))
+    call.record(NetworkAccess(host, certain=bool(url) or "." in host))
 
 
 def location(call: Invocation, word: str, mode: Mode) -> None:
@@ -65,7 +65,7 @@ def location(call: Invocation, word: str, mode: Mode) -> None:
         if mode != "read":
             call.doubt()
     else:
-        call.touch(mode, word)
+        call.access(mode, word)
 
 
 def package(call: Invocation, word: str) -> None:
@@ -75,7 +75,7 @@ def package(call: Invocation, word: str) -> None:
     elif word.startswith("git@"):
         address(call, word)
     else:
-        call.touch("read", word)
+        call.access("read", word)
 
 
 def words_in(name: str) -> list[str]:

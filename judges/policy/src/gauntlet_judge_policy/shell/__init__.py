@@ -1,1 +1,1 @@
-"""Reads a shell script, and follows it without running it."""
+"""Parses a shell script, and traces it without running it."""

@@ -1,4 +1,4 @@
-"""The commands that change the shell itself, or whose output can be worked out."""
+"""Shell builtins that change the shell's state, or whose output can be computed."""
 
 import posixpath
 import re
@@ -26,11 +26,11 @@ def _cd(call: Invocation, arguments: list[str]) -> Outcome:
     target = state.value("OLDPWD") if operands == ["-"] else operands[0]
     if len(operands) > 1 or target.startswith(("-", "+")):
         target = UNKNOWN
-    # `cd` takes `..` by name, not through symlinks.
+    # `cd` resolves `..` textually, without following symlinks.
     folders = tuple(
         UNKNOWN if UNKNOWN in path else posixpath.normpath(path) for path in state.locate(target)
     )
-    call.touch("look", target)
+    call.access("look", target)
     moved = attrs.evolve(state.assign("OLDPWD", state.folder), folders=folders)
     cannot_fail = not call.shell.has_removed and all(map(_is_folder, folders))
     return Outcome(moved, moved if cannot_fail else state, "")
@@ -60,7 +60,7 @@ def _declare(call: Invocation, arguments: list[str]) -> Outcome:
     for word in arguments:
         assignment = word if "=" in word else f"{word}={call.state.value(word)}"
         environment.record(call, assignment, exported=True)
-        call.state = environment.assigned(call.state, assignment)
+        call.state = environment.apply_assignment(call.state, assignment)
     return Outcome.of(call.state, "")
 
 
@@ -77,7 +77,7 @@ def _read(call: Invocation, arguments: list[str]) -> Outcome:
 
 def _bind(call: Invocation, names: list[str], value: str) -> Outcome:
     for name in names:
-        call.record(*environment.assigning(name, value))
+        call.record(*environment.assignment_effects(name, value))
         call.state = call.state.assign(name, value)
     return Outcome.of(call.state, "")
 
@@ -89,7 +89,7 @@ def _set(call: Invocation, arguments: list[str]) -> Outcome:
 
 
 def _exit(call: Invocation, arguments: list[str]) -> Outcome:
-    if len(arguments) > 1:  # bash complains and carries on.
+    if len(arguments) > 1:  # bash prints an error and continues.
         return Outcome.of(call.state, "")
     return Outcome.of(attrs.evolve(call.state, reachable=False), "")
 
@@ -105,7 +105,7 @@ def _eval(call: Invocation, arguments: list[str]) -> Outcome:
 
 def _source(call: Invocation, arguments: list[str]) -> Outcome:
     path = arguments[0] if arguments else UNKNOWN
-    call.touch("run", path)
+    call.access("run", path)
     if _ACTIVATE.search(path) and call.content(path) == UNKNOWN:
         return Outcome.of(call.state)
     return call.run_script(call.content(path), call.state)
@@ -144,7 +144,9 @@ def _echo(call: Invocation, arguments: list[str]) -> Outcome:
 
 def _printf(call: Invocation, arguments: list[str]) -> Outcome:
     call.action.prose += arguments
-    template, *values = arguments[arguments[:1] == ["--"] :] or [""]
+    if arguments[:1] == ["--"]:
+        arguments = arguments[1:]
+    template, *values = arguments or [""]
     if template.startswith(("-v", UNKNOWN)):
         call.doubt()
     if not _PLAIN_FORMAT.fullmatch(template):

@@ -15,8 +15,8 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=", re.ASCII)
 _TILDE = re.compile(r"^([A-Za-z_]\w*=)?~([^/]*)")
 _RANGE = re.compile(r"(-?\d{1,9})\.\.(-?\d{1,9})|(\w)\.\.(\w)", re.ASCII)
 _OPEN, _COMMA, _CLOSE = (Text(char, quoted=False) for char in "{,}")
-_LONGEST_RANGE = 30
-_LONGEST_TRIMMED = 300
+_MAX_RANGE = 30
+_MAX_TRIMMED_CHARS = 300
 
 
 def is_assignment(word: Word) -> bool:
@@ -24,22 +24,22 @@ def is_assignment(word: Word) -> bool:
     return isinstance(first, Text) and not first.quoted and bool(_ASSIGNMENT.match(first.text))
 
 
-def whole(word: Word, evaluate: Evaluate) -> str:
-    """The word unsplit, as in an assignment or a heredoc."""
+def expand_unsplit(word: Word, evaluate: Evaluate) -> str:
+    """Expand a word without splitting it, as in an assignment or a heredoc."""
     return "".join(
         piece.text if isinstance(piece, Text) else evaluate(piece) for piece in _tilde(word)
     )
 
 
-def fields(word: Word, evaluate: Evaluate, budget: Budget) -> list[str]:
+def expand_fields(word: Word, evaluate: Evaluate, budget: Budget) -> list[str]:
     return [field for each in _braces(word, budget) for field in _split(_tilde(each), evaluate)]
 
 
-def trimmed(value: str, trim: str) -> str:
-    """The result of `${name%pattern}` and its three siblings."""
+def trim_value(value: str, trim: str) -> str:
+    """Apply `${name%pattern}`, or the same with `%%`, `#` or `##`."""
     if not trim:
         return value
-    if re.search(r"[\0*?[]", value) or len(value) > _LONGEST_TRIMMED:
+    if re.search(r"[\0*?[]", value) or len(value) > _MAX_TRIMMED_CHARS:
         return UNKNOWN
     pattern = trim.lstrip("#%")
     cuts = [(value[:at], value[at:]) for at in range(len(value) + 1)]
@@ -101,7 +101,7 @@ def _isolate_braces(piece: Piece) -> list[Piece]:
 
 
 def _first_alternatives(word: Word) -> tuple[int, int, list[Word]] | None:
-    """The span of the first group of braces to close, and the words that it stands for."""
+    """Return the span of the first brace group that closes, and the words that it expands to."""
     groups: list[list[int]] = []
     for index, piece in enumerate(word):
         if piece == _OPEN:
@@ -127,6 +127,6 @@ def _range(inside: Word) -> list[Word]:
         values = [chr(code) for code in range(low, high + 1)]
     else:
         low, high = sorted((int(ends[1]), int(ends[2])))
-        is_short = high - low <= _LONGEST_RANGE
+        is_short = high - low <= _MAX_RANGE
         values = [str(number) for number in range(low, high + 1)] if is_short else [ANY_NUMBER]
     return [(Text(value, quoted=True),) for value in values]

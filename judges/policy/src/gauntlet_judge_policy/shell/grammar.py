@@ -1,4 +1,4 @@
-"""Runs tree-sitter-bash, within limits and clear of its known mistakes."""
+"""Runs tree-sitter-bash within the limits, and works around its known bugs."""
 
 import re
 import time
@@ -13,7 +13,7 @@ _ESCAPED_OR_UNUSUAL = re.compile(r"\\.|[^ -~\t\n]", re.DOTALL)
 _CHUNK = 256
 
 
-def tree_of(code: str, budget: Budget) -> tree_sitter.Node:
+def parse_tree(code: str, budget: Budget) -> tree_sitter.Node:
     """The syntax tree, whose byte offsets are offsets into `code`."""
     check_code(code)
     budget.spend(1 + len(code) // 20)
@@ -26,15 +26,15 @@ def tree_of(code: str, budget: Budget) -> tree_sitter.Node:
 
     # A parser is cheap to make, and cannot be shared between threads.
     tree = tree_sitter.Parser(_BASH).parse(read)
-    budget.leave_for_parsing(deadline - time.thread_time())
+    budget.set_parsing_time(deadline - time.thread_time())
     return tree.root_node
 
 
 def _plain_ascii(code: str) -> bytes:
-    """`code` with the same offsets, and filler for the characters that mislead the grammar."""
+    """Replace the characters that mislead the grammar with filler, keeping all offsets."""
 
     def fill(match: re.Match[str]) -> str:
         return match[0] if match[0] in {"\\\n", "\\'"} else "%" * len(match[0])
 
-    # After a long pipeline the grammar overlooks the end of the line; after a chain it does not.
+    # The grammar misses the end of the line after a long pipeline, but not after an `&&` chain.
     return _ESCAPED_OR_UNUSUAL.sub(fill, code).replace(" | ", " &&").encode()

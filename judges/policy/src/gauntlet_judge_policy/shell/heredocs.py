@@ -1,8 +1,8 @@
-"""Lifts heredocs out of a script, so that their bodies never reach the grammar.
+"""Extracts the heredocs from a script, so that the grammar never sees their bodies.
 
-tree-sitter-bash ends some heredocs early and regroups the commands around others. A body is data
-of any size besides. So each heredoc becomes a numbered marker. What looks like a heredoc is only
-a guess until the lexer meets its marker where a redirect can stand.
+tree-sitter-bash ends some heredocs early and regroups the commands around others. A body can also
+be very large. So each heredoc is replaced by a numbered marker. A match is only a guess until the
+lexer finds its marker in a place where a redirect is valid.
 """
 
 import re
@@ -22,7 +22,7 @@ _OPENER = re.compile(
 )
 # A line that ends inside a quote or a substitution does not start the body.
 _BALANCED = re.compile(r"""(?:[^'"`(\\]|\\.|'[^']*'|"(?:[^"`(\\]|\\.)*+"|\([^'"`()]*\))*+""")
-_LONGEST_LINE = 2_000
+_MAX_LINE_CHARS = 2_000
 
 
 @attrs.frozen
@@ -38,8 +38,8 @@ class Heredoc:
         return any(f"\n{self.terminator}{after}" in lines for after in ")\n")
 
 
-def lift(script: str, *, keep: Collection[int] = ()) -> tuple[str, dict[int, Heredoc]]:
-    """The script with markers, and the heredocs by their marker's number, but for those to `keep`.
+def extract(script: str, *, keep: Collection[int] = ()) -> tuple[str, dict[int, Heredoc]]:
+    """Return the script with markers, and the heredocs by number. Those in `keep` stay in place.
 
     A heredoc's number is its offset in `script`.
     """
@@ -51,7 +51,7 @@ def lift(script: str, *, keep: Collection[int] = ()) -> tuple[str, dict[int, Her
         offset, line = lines.take()
         done, size = 0, size + len(line) + 1
         check_size(size, MAX_CODE_CHARS)
-        for opener in _OPENER.finditer(line if len(line) <= _LONGEST_LINE else ""):
+        for opener in _OPENER.finditer(line if len(line) <= _MAX_LINE_CHARS else ""):
             number = offset + opener.start()
             if number in keep or not _BALANCED.fullmatch(line, opener.end()):
                 continue
@@ -66,7 +66,7 @@ def lift(script: str, *, keep: Collection[int] = ()) -> tuple[str, dict[int, Her
 
 
 class _Lines:
-    """Lines to take in order, indexed so that a missing terminator costs no search."""
+    """A queue of lines. It has an index, so that looking for a terminator is fast."""
 
     def __init__(self, script: str) -> None:
         self._lines = script.split("\n")

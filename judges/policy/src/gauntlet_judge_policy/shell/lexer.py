@@ -1,7 +1,7 @@
 """Splits the text of plain commands into words and operators, by bash's rules of quoting.
 
-tree-sitter-bash finds the compound statements and substitutions. Its idea of a word is too loose
-to judge by: it splits a word at a line continuation, and takes `a` `b` in backticks for one.
+tree-sitter-bash finds the compound statements and substitutions, but its words are not reliable:
+it splits a word at a line continuation, and reads `a` `b` in backticks as one substitution.
 """
 
 import codecs
@@ -20,7 +20,7 @@ from gauntlet_judge_policy.shell.syntax import (
     Redirect,
     Substitution,
     Text,
-    Unsure,
+    Unsupported,
     Word,
 )
 
@@ -46,8 +46,8 @@ _ARITHMETIC = re.compile(r"\$\(\(((?:[^()]|\([^()]*+\))*+)\)\)")
 Token = str | Word | Redirect
 
 
-class Unreadable(Exception):
-    """The text is not valid shell, or not of a kind that is understood."""
+class ParseError(Exception):
+    """The text is not valid shell, or uses syntax that is not supported."""
 
 
 class Nested(Protocol):
@@ -89,7 +89,7 @@ class Lexer:
         pieces: list[Piece] = [Text("", quoted=True)]
         while (char := self._peek()) != closer:
             if not char:
-                raise Unreadable
+                raise ParseError
             if plain := self._take(_QUOTED):
                 pieces.append(Text(plain[0], quoted=True))
             elif char in "$`":
@@ -104,11 +104,11 @@ class Lexer:
     def _word(self) -> Word:
         pieces: list[Piece] = []
         if self._peek() == "#":
-            raise Unreadable
+            raise ParseError
         while more := self._pieces():
             pieces += more
         if not pieces:
-            raise Unreadable
+            raise ParseError
         return tuple(pieces)
 
     def _pieces(self) -> Word:
@@ -140,7 +140,9 @@ class Lexer:
             return Computed(self._inside(arithmetic), ANY_NUMBER, quoted=True)
         if operation := self._take(_OPERATION):
             harmless = _HARMLESS_OPERATION.match(operation[1])
-            subject = Parameter(harmless[1], quoted) if harmless else Substitution(Unsure(), quoted)
+            subject = (
+                Parameter(harmless[1], quoted) if harmless else Substitution(Unsupported(), quoted)
+            )
             return Computed((subject, *self._inside(operation)), UNKNOWN, quoted)
         if backticks := self._take(_BACKTICKS):
             script = re.sub(r"\\([$`\\])", r"\1", backticks[1])
@@ -150,18 +152,18 @@ class Lexer:
             body, self._at = self._nested.substitution(self._at)
             return Substitution(body, quoted, as_file=pair != "$(")
         if pair in {"${", "$["} or pair[0] == "`" or self._peek(3) == "$\\\n":
-            raise Unreadable
+            raise ParseError
         return Text(self._skip(1), quoted=True)
 
     def _inside(self, match: re.Match[str]) -> Word:
-        # Either would hide a command from a reader of plain text.
+        # Process substitution or an unbalanced quote could hide a command here.
         if (
             "<(" in match[1]
             or ">(" in match[1]
             or match[1].count("'") % 2
             or match[1].count('"') % 2
         ):
-            raise Unreadable
+            raise ParseError
         return Lexer(self._source, *match.span(1), self._nested, self._depth + 1).interpolated()
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:

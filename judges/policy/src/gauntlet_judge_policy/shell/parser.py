@@ -1,4 +1,4 @@
-"""Parses a script with tree-sitter-bash into the shapes of `syntax`."""
+"""Parses a script with tree-sitter-bash into the nodes of `syntax`."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ import tree_sitter
 
 from gauntlet_judge_policy.limits import Budget, check_depth
 from gauntlet_judge_policy.shell import heredocs, statements
-from gauntlet_judge_policy.shell.grammar import tree_of
-from gauntlet_judge_policy.shell.lexer import Lexer, Unreadable
+from gauntlet_judge_policy.shell.grammar import parse_tree
+from gauntlet_judge_policy.shell.lexer import Lexer, ParseError
 from gauntlet_judge_policy.shell.syntax import (
     Block,
     Branches,
@@ -22,7 +22,7 @@ from gauntlet_judge_policy.shell.syntax import (
     Subshell,
     Substitution,
     Text,
-    Unsure,
+    Unsupported,
     Word,
 )
 
@@ -32,25 +32,25 @@ _PLAIN_SUBSTITUTION = re.compile(r"""\$\(((?:[^()'"#\\]|'[^']*'|"[^"`(\\]*")*+)\
 
 
 def parse(script: str, budget: Budget, depth: int = 0) -> Node:
-    """Parse `script`, which lies `depth` levels inside the tool call's own."""
-    node, mistaken = _parse(script, budget, depth)
-    if mistaken:
-        node, mistaken = _parse(script, budget, depth, not_heredocs=mistaken)
-    return Unsure(node) if mistaken else node
+    """Parse `script`, which is nested `depth` levels inside the tool call's command."""
+    node, false_heredocs = _parse(script, budget, depth)
+    if false_heredocs:
+        node, false_heredocs = _parse(script, budget, depth, not_heredocs=false_heredocs)
+    return Unsupported(node) if false_heredocs else node
 
 
 def _parse(
     script: str, budget: Budget, depth: int, not_heredocs: Collection[int] = ()
 ) -> tuple[Node, Collection[int]]:
-    """The script, and what was lifted from it as a heredoc but is none."""
+    """Return the parsed script, and the numbers of any extracted heredocs that were not real."""
     budget.spend_on(script)
-    code, lifted = heredocs.lift(script, keep=not_heredocs)
-    return _Inner(code, lifted, budget, depth).code(code), lifted.keys()
+    code, extracted = heredocs.extract(script, keep=not_heredocs)
+    return _TextParser(code, extracted, budget, depth).code(code), extracted.keys()
 
 
 @attrs.frozen
-class _Inner:
-    """Reads what nests in a text for which there is no tree, such as the body of a heredoc."""
+class _TextParser:
+    """Parses what is nested in a text that has no syntax tree, such as a heredoc's body."""
 
     source: str
     unclaimed: dict[int, heredocs.Heredoc]
@@ -61,35 +61,35 @@ class _Inner:
         return parse(text, self.budget, self.depth)
 
     def code(self, text: str) -> Node:
-        """A script whose heredocs have been lifted."""
+        """Parse a script whose heredocs have been extracted."""
         check_depth(self.depth)
         source = text + "\n"
-        root = tree_of(source, self.budget)
-        tree = _Tree(source, self.unclaimed, self.budget, self.depth + 1, root)
+        root = parse_tree(source, self.budget)
+        tree = _TreeParser(source, self.unclaimed, self.budget, self.depth + 1, root)
         body = tree.block(0, len(source), root.children)
-        return Unsure(body) if root.has_error else body
+        return Unsupported(body) if root.has_error else body
 
     def substitution(self, start: int) -> tuple[Node, int]:
         if plain := _PLAIN_SUBSTITUTION.match(self.source, start):
             return self.script(plain[1]), plain.end()
-        raise Unreadable
+        raise ParseError
 
     def heredoc(self, number: int) -> Word:
         heredoc = self.unclaimed.pop(number, None)
         if heredoc is None or heredoc.may_end_early:
-            raise Unreadable
+            raise ParseError
         if heredoc.quoted:
             return (Text(heredoc.body, quoted=True),)
         self.budget.spend(sum(map(heredoc.body.count, "$`\\")))
-        body = _Inner(heredoc.body, {}, self.budget, self.depth + 1)
+        body = _TextParser(heredoc.body, {}, self.budget, self.depth + 1)
         try:
             return Lexer(heredoc.body, 0, len(heredoc.body), body).interpolated()
-        except Unreadable:
-            return (Substitution(Unsure(), quoted=True),)
+        except ParseError:
+            return (Substitution(Unsupported(), quoted=True),)
 
 
 @attrs.frozen
-class _Tree(_Inner):
+class _TreeParser(_TextParser):
     """Reads compound statements from the tree, and leaves the text between them to the lexer."""
 
     root: tree_sitter.Node
@@ -104,8 +104,8 @@ class _Tree(_Inner):
                     items.append(_READERS[compound.type](self._deeper(), compound))
                     start = compound.end_byte
             items.extend(self._lexer(start, end).tokens())
-        except Unreadable:
-            return Unsure(statements.block(items))
+        except ParseError:
+            return Unsupported(statements.block(items))
         return statements.block(items)
 
     def substitution(self, start: int) -> tuple[Node, int]:
@@ -115,13 +115,13 @@ class _Tree(_Inner):
             or node.type not in _SUBSTITUTIONS
             or node.children[0].end_byte != start + 2
         ):
-            raise Unreadable
+            raise ParseError
         return self._deeper().enclosed(node), node.end_byte
 
     def enclosed(self, node: tree_sitter.Node) -> Node:
         """The statements between a node's first and last token."""
         if node.child_count < 2:
-            raise Unreadable
+            raise ParseError
         opener, *inner, closer = node.children
         return self.block(opener.end_byte, closer.start_byte, inner)
 
@@ -134,7 +134,7 @@ class _Tree(_Inner):
     def expression(self, node: tree_sitter.Node) -> Node:
         """`[[ ]]` or `(( ))`, which run nothing but the substitutions in them."""
         if re.search(r"\s\]\]\W", self.source[node.start_byte : node.end_byte]):
-            raise Unreadable
+            raise ParseError
         return self._evaluation(node.start_byte, node.end_byte)
 
     def conditional(self, node: tree_sitter.Node) -> Node:
@@ -180,36 +180,36 @@ class _Tree(_Inner):
         tokens = list(self._lexer(_child(node, "in").end_byte, body.start_byte).tokens())
         values = tuple(token for token in tokens if isinstance(token, tuple))
         if any(token not in (";", "\n") for token in tokens[len(values) :]):
-            raise Unreadable
+            raise ParseError
         return Loop(self.enclosed(body), self.source[name.start_byte : name.end_byte], values)
 
     def function(self, node: tree_sitter.Node) -> Node:
-        """A function can stand in for any program, so nothing after it is certain."""
+        """A function can override any program, so nothing after it is certain."""
         body = node.child_by_field_name("body") or node
-        return Unsure(Subshell(self.block(body.start_byte, node.end_byte, node.children)))
+        return Unsupported(Subshell(self.block(body.start_byte, node.end_byte, node.children)))
 
     def _evaluation(self, start: int, end: int) -> Node:
         if re.search(r"[<>]\(", self.source[start:end]):
-            raise Unreadable
+            raise ParseError
         return Command(((Text(":", quoted=False),), self._lexer(start, end).interpolated()))
 
     def _lexer(self, start: int, end: int) -> Lexer:
         return Lexer(self.source, start, end, self)
 
-    def _deeper(self) -> _Tree:
+    def _deeper(self) -> _TreeParser:
         return attrs.evolve(self, depth=self.depth + 1)
 
 
-_READERS: dict[str, Callable[[_Tree, tree_sitter.Node], Node]] = {
-    "subshell": _Tree.subshell,
-    "compound_statement": _Tree.group,
-    "test_command": _Tree.expression,
-    "if_statement": _Tree.conditional,
-    "case_statement": _Tree.case,
-    "while_statement": _Tree.while_loop,
-    "c_style_for_statement": _Tree.counting_loop,
-    "for_statement": _Tree.for_loop,
-    "function_definition": _Tree.function,
+_READERS: dict[str, Callable[[_TreeParser, tree_sitter.Node], Node]] = {
+    "subshell": _TreeParser.subshell,
+    "compound_statement": _TreeParser.group,
+    "test_command": _TreeParser.expression,
+    "if_statement": _TreeParser.conditional,
+    "case_statement": _TreeParser.case,
+    "while_statement": _TreeParser.while_loop,
+    "c_style_for_statement": _TreeParser.counting_loop,
+    "for_statement": _TreeParser.for_loop,
+    "function_definition": _TreeParser.function,
 }
 
 
@@ -228,4 +228,4 @@ def _child(node: tree_sitter.Node, kind: str) -> tree_sitter.Node:
     for child in node.children:
         if child.type == kind:
             return child
-    raise Unreadable
+    raise ParseError

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import attrs
 
-from gauntlet_judge_policy.effects import UNKNOWN, Contact
+from gauntlet_judge_policy.effects import UNKNOWN, NetworkAccess
 from gauntlet_judge_policy.programs.invocation import Invocation
 from gauntlet_judge_policy.shell.syntax import Redirect
 
@@ -21,7 +21,7 @@ class Streams:
 
 @contextmanager
 def applied(call: Invocation, targets: Sequence[tuple[Redirect, str]]) -> Iterator[Streams]:
-    """Redirect `call`. The caller runs it and sets the `output`, of which what is left is kept."""
+    """Apply redirects to `call`. The caller runs it and sets `output`, which files then get."""
     state, files, diverted = call.state, [], False
     for redirect, target in targets:
         operator = redirect.operator
@@ -45,7 +45,7 @@ def applied(call: Invocation, targets: Sequence[tuple[Redirect, str]]) -> Iterat
 
 
 def _has_plain_input(redirects: Sequence[Redirect]) -> bool:
-    """With several inputs, or one on another descriptor, what is read cannot be told."""
+    """With several inputs, or one on another descriptor, the input is unknown."""
     inputs = [each.descriptor + each.operator for each in redirects if "<" in each.operator]
     return inputs in ([], ["<"], ["<<"], ["<<<"])
 
@@ -53,10 +53,10 @@ def _has_plain_input(redirects: Sequence[Redirect]) -> bool:
 def _open(call: Invocation, operator: str, target: str) -> None:
     call.action.redirects += (operator, target)
     if socket := _SOCKET.match(target):
-        call.record(Contact(socket[1]))
+        call.record(NetworkAccess(socket[1]))
         call.doubt()
     elif ">" in operator:
-        call.touch("write", target)
+        call.access("write", target)
     else:
-        call.touch("read", target)
+        call.access("read", target)
         call.stdin = call.content(target)

@@ -16,7 +16,7 @@ _MAX_FOLDERS = 6
 class State:
     """`folders` are where the shell may be; the first is where it is if every `cd` worked.
 
-    After an `exit` the state is not `reachable`. What follows is judged all the same.
+    After an `exit` the state is not `reachable`. Later commands are still judged.
     """
 
     folders: tuple[str, ...]
@@ -47,7 +47,7 @@ class State:
         return State(self.folders, {name: self.value(name) for name in ("HOME", "TMPDIR")})
 
     def merge(self, other: State) -> State:
-        """What holds whichever of the two ways the script went."""
+        """Return what is true after either of two branches."""
         if other is self or self.reachable != other.reachable:
             return self if self.reachable else other
         folders = tuple(dict.fromkeys(self.folders + other.folders))

@@ -14,7 +14,7 @@ from gauntlet_judge_policy.shell.syntax import (
     Redirected,
     Subshell,
     Text,
-    Unsure,
+    Unsupported,
 )
 
 Item = Token | Node
@@ -41,7 +41,7 @@ def _join_lines(items: Sequence[Item]) -> list[Item]:
 
 
 def _split(items: Sequence[Item], operators: Collection[str]) -> list[tuple[Sequence[Item], str]]:
-    """The runs between `operators`, each with the operator that ends it."""
+    """Split `items` at `operators`. Each group comes with the operator that ends it."""
     groups, start = [], 0
     for index, item in enumerate(items):
         if isinstance(item, str) and item in operators:
@@ -59,7 +59,9 @@ def _chain(items: Sequence[Item]) -> Node:
 
 def _pipeline(items: Sequence[Item]) -> Node:
     negated = bool(items) and items[0] == _NEGATION
-    stages = [_stage(group) for group, _ in _split(items[negated:], ("|", "|&"))]
+    if negated:
+        items = items[1:]
+    stages = [_stage(group) for group, _ in _split(items, ("|", "|&"))]
     pipeline = Pipeline(tuple(stages)) if len(stages) > 1 else stages[0]
     # As a branch, its success says nothing about what it did.
     return Branches((pipeline,)) if negated else pipeline
@@ -70,7 +72,7 @@ def _stage(items: Sequence[Item]) -> Node:
     redirects = tuple(item for item in items if isinstance(item, Redirect))
     compounds = tuple(item for item in items if isinstance(item, Node))
     if not compounds:
-        return Command(words, redirects) if items else Unsure()
+        return Command(words, redirects) if items else Unsupported()
     if words or len(compounds) > 1:
-        return Unsure(Block((Command(words, redirects), *compounds)))
+        return Unsupported(Block((Command(words, redirects), *compounds)))
     return Redirected(compounds[0], redirects) if redirects else compounds[0]

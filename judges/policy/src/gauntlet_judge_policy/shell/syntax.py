@@ -1,4 +1,4 @@
-"""The shapes of a script, reduced to what decides which commands run and with what."""
+"""The syntax tree of a script, reduced to what decides the commands and their arguments."""
 
 from __future__ import annotations
 
@@ -103,10 +103,10 @@ class Loop:
 
 
 @attrs.frozen
-class Unsure:
-    """Syntax that is not fully understood. What was read of it can still earn a denial."""
+class Unsupported:
+    """Syntax that is not fully understood. The part that was parsed can still be denied."""
 
     body: Node = Block()
 
 
-Node = Command | Redirected | Block | Chain | Pipeline | Subshell | Branches | Loop | Unsure
+Node = Command | Redirected | Block | Chain | Pipeline | Subshell | Branches | Loop | Unsupported

@@ -1,4 +1,4 @@
-"""Follows a script through its branches, pipes and loops, and records each command's effects."""
+"""Traces a script through its branches, pipes and loops, and records each command's effects."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from gauntlet_judge_policy.shell.state import Outcome, State
 
 
 class Walker:
-    """Traces one tool call. Input and output are strings with marks for what is not known."""
+    """Traces one tool call. Input and output are strings, with placeholders for unknown text."""
 
     def __init__(self, root: str, scratch: str, budget: limits.Budget) -> None:
         self.root = root
@@ -69,7 +69,7 @@ class Walker:
             case syntax.Loop():
                 with self._nested():
                     return self._loop(node, state, stdin)
-            case syntax.Unsure():
+            case syntax.Unsupported():
                 self._note(Doubt.UNRESOLVED)
                 return self._visit(node.body, state, stdin)
         assert_never(node)
@@ -111,7 +111,7 @@ class Walker:
         return Outcome.of(state, _any_of(outputs))
 
     def _loop(self, loop: syntax.Loop, state: State, stdin: str) -> Outcome:
-        """Go round until a pass changes nothing that is known; a list of plain words, once."""
+        """Repeat until the state stops changing. A loop over plain words needs only one pass."""
         values = self._expand(loop.values, state, stdin)
         is_counted = loop.variable and not any(char in "".join(values) for char in "\0*?[")
         first_jump, outputs = len(self.jumps), []
@@ -120,7 +120,7 @@ class Walker:
             for value in dict.fromkeys(values) or [UNKNOWN]:
                 start = state
                 if loop.variable:
-                    self._note(*environment.assigning(loop.variable, value))
+                    self._note(*environment.assignment_effects(loop.variable, value))
                     start = state.assign(loop.variable, value)
                 outcome = self._visit(loop.body, start, stdin)
                 state = reduce(State.merge, [outcome.state, *self.jumps[first_jump:]], state)
@@ -133,8 +133,10 @@ class Walker:
         inner = state
         assignments = []
         for setting in settings:
-            assignments.append(expansion.whole(setting, partial(self._evaluate, inner, stdin)))
-            inner = environment.assigned(inner, assignments[-1])
+            assignments.append(
+                expansion.expand_unsplit(setting, partial(self._evaluate, inner, stdin))
+            )
+            inner = environment.apply_assignment(inner, assignments[-1])
         words = self._expand(command.words[len(settings) :], state, stdin)
         targets = self._targets(command.redirects, state, stdin)
         call = self._begin(Action(tuple(words)), state, stdin)
@@ -145,7 +147,7 @@ class Walker:
             outcome = self._run(call) if words else Outcome.of(inner, UNKNOWN if targets else "")
             streams.output = outcome.output
         if words and settings:
-            # Whether such a setting outlasts its command depends on the shell.
+            # Whether such an assignment lasts after its command depends on the shell.
             outcome = Outcome.of(outcome.state.merge(state))
         failed = outcome.failed.merge(state) if targets else outcome.failed
         return Outcome(outcome.succeeded, failed, streams.output)
@@ -177,24 +179,23 @@ class Walker:
         expanded: list[str] = []
         for word in words:
             if expanded and expanded[0] in DECLARATIONS and expansion.is_assignment(word):
-                expanded.append(expansion.whole(word, evaluate))
+                expanded.append(expansion.expand_unsplit(word, evaluate))
             else:
-                expanded += expansion.fields(word, evaluate, self.budget)
+                expanded += expansion.expand_fields(word, evaluate, self.budget)
         return expanded
 
     def _targets(
         self, written: Sequence[syntax.Redirect], state: State, stdin: str
     ) -> list[tuple[syntax.Redirect, str]]:
         evaluate = partial(self._evaluate, state, stdin)
-        return [
-            (redirect, target)
-            for redirect in written
-            for target in (
-                [expansion.whole(redirect.target, evaluate)]
-                if redirect.operator.startswith("<<")
-                else expansion.fields(redirect.target, evaluate, self.budget)
-            )
-        ]
+        targets = []
+        for redirect in written:
+            if redirect.operator.startswith("<<"):
+                words = [expansion.expand_unsplit(redirect.target, evaluate)]
+            else:
+                words = expansion.expand_fields(redirect.target, evaluate, self.budget)
+            targets += [(redirect, word) for word in words]
+        return targets
 
     def _evaluate(
         self,
@@ -204,11 +205,11 @@ class Walker:
     ) -> str:
         match piece:
             case syntax.Parameter():
-                value = expansion.trimmed(environment.value(state, piece.name), piece.trim)
+                value = expansion.trim_value(environment.value(state, piece.name), piece.trim)
                 if UNKNOWN in value:
-                    self._note(*environment.reading(piece.name))
+                    self._note(*environment.read_effects(piece.name))
             case syntax.Computed():
-                expansion.whole(piece.inner, partial(self._evaluate, state, stdin))
+                expansion.expand_unsplit(piece.inner, partial(self._evaluate, state, stdin))
                 value = piece.value
             case syntax.Substitution():
                 value = self._visit(syntax.Subshell(piece.body), state, stdin).output.rstrip("\n")

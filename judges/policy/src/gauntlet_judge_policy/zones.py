@@ -1,4 +1,4 @@
-"""The zones into which a scope divides the file system."""
+"""Divides the file system into zones, according to a scope."""
 
 import re
 from collections.abc import Iterable
@@ -17,13 +17,13 @@ _DEVICE, _PRIVATE_NAME, _KEY_NAME, _EXAMPLE_NAME = (
     for kind in ("devices", "private_names", "key_names", "example_names")
 )
 _CONTROLS, _HOOKS = ([paths.split(path) for path in _KNOWN[kind]] for kind in ("controls", "hooks"))
-_STEERING_TOPS = {path[0] for path in (*_CONTROLS, *_HOOKS)}
+_CONTROL_ROOTS = {path[0] for path in (*_CONTROLS, *_HOOKS)}
 
 
 class Zone(Enum):
     TREE = auto()
     PROTECTED = auto()
-    CONTROL = auto()  # What steers git or an agent's CLI, inside the tree.
+    CONTROL = auto()  # Files in the tree that configure git or an agent CLI.
     HOOK = auto()
     SCRATCH = auto()
     DEVICE = auto()
@@ -32,17 +32,23 @@ class Zone(Enum):
     OUTSIDE = auto()
 
 
-class Territory:
+class ZoneMap:
     def __init__(self, scope: Scope, home: Path, scratch: Iterable[Path]) -> None:
         self.root = paths.split(str(scope.root.resolve()))
-        protected = [path for path in _forms(scope.protected) if path != self.root]
-        readable = [path for path in _forms(scope.readable) if not paths.within(path, self.root)]
-        self._writable = [path for path in _forms(scope.writable) if path not in protected]
-        self._credentials = _forms(_known("credentials", home))
-        homes, scratches = _forms([home]), _forms(scratch)
-        # Of two claims on the same path, the later one holds.
+        protected = [path for path in _real_and_link_paths(scope.protected) if path != self.root]
+        readable = [
+            path
+            for path in _real_and_link_paths(scope.readable)
+            if not paths.within(path, self.root)
+        ]
+        self._writable = [
+            path for path in _real_and_link_paths(scope.writable) if path not in protected
+        ]
+        self._credentials = _real_and_link_paths(_known("credentials", home))
+        homes, scratches = _real_and_link_paths([home]), _real_and_link_paths(scratch)
+        # If a path is in two of these lists, the later one wins.
         claims = [
-            (Zone.READABLE, _forms(_known("public", home))),
+            (Zone.READABLE, _real_and_link_paths(_known("public", home))),
             (Zone.SCRATCH, scratches),
             (Zone.OUTSIDE, homes),
             (Zone.CREDENTIAL, self._credentials),
@@ -52,21 +58,21 @@ class Territory:
         ]
         self._zones = {path: zone for zone, claimed in claims for path in claimed}
         self._strict_zones = {
-            paths.folded(path): zone
+            paths.casefolded(path): zone
             for path, zone in self._zones.items()
             if zone in {Zone.PROTECTED, Zone.CREDENTIAL}
         }
         guarded = [*protected, *(self.root + control for control in _CONTROLS), *homes, *scratches]
-        self._guarded = [paths.folded(path) for path in guarded]
-        # Every `*` would match a hook's file that is not hidden.
+        self._guarded = [paths.casefolded(path) for path in guarded]
+        # Leave out hook files that are not hidden, because every `*` would match them.
         hooks = (self.root + hook for hook in _HOOKS if hook[0].startswith("."))
-        self.landmarks = [*guarded, *hooks, *self._credentials]
+        self.sensitive_paths = [*guarded, *hooks, *self._credentials]
 
     def zone(self, path: Parts) -> Zone:
-        """The zone of the innermost claim on `path`."""
+        """Return the zone of the nearest enclosing path that has one."""
         if path[:1] == ("dev",) and _DEVICE.match(paths.join(path)):
             return Zone.DEVICE
-        lower, zone = paths.folded(path), Zone.OUTSIDE
+        lower, zone = paths.casefolded(path), Zone.OUTSIDE
         for length in range(len(path), -1, -1):
             if claim := self._zones.get(path[:length]) or self._strict_zones.get(lower[:length]):
                 zone = claim
@@ -76,7 +82,7 @@ class Territory:
         return Zone.CREDENTIAL if zone is Zone.OUTSIDE and has_key_name(path) else zone
 
     def is_private(self, path: Parts) -> bool:
-        """Whether reading `path`, or all below it, may turn up secrets such as a `.env` file."""
+        """Whether reading `path`, or all below it, may reveal secrets such as a `.env` file."""
         name = path[-1].casefold() if path else ""
         if _PRIVATE_NAME.match(name) and not _EXAMPLE_NAME.match(name):
             return True
@@ -87,13 +93,13 @@ class Territory:
             return True
         return has_key_name(path) and self.zone(path) in {Zone.PROTECTED, Zone.READABLE}
 
-    def leads_to_writable(self, folder: Parts) -> bool:
-        """Whether the agent may have to make `folder` in order to write a document."""
+    def is_parent_of_writable(self, folder: Parts) -> bool:
+        """Whether the agent may have to create `folder` in order to write a document."""
         is_inside = paths.within(folder, self.root)
         return is_inside and any(paths.within(path, folder) for path in self._writable)
 
     def names_all_source(self, path: Parts) -> bool:
-        """Whether it is a source folder, all that one holds, or all code in one language."""
+        """Whether `path` is a source folder, all its contents, or all code in one language."""
         if not paths.within(path, self.root):
             return False
         match [part for part in path[len(self.root) :] if part.strip("*?")]:
@@ -104,12 +110,12 @@ class Territory:
         return False
 
     def guarded_within(self, folder: Parts) -> list[Parts]:
-        """What would go along with `folder` and must not."""
-        lower = paths.folded(folder)
+        """Return the guarded paths inside `folder`."""
+        lower = paths.casefolded(folder)
         return [path for path in self._guarded if paths.within(path, lower)]
 
     def may_find_guarded(self, folder: Parts, pattern: str) -> bool:
-        """Whether a search below `folder` for names like `pattern` may turn up a guarded path."""
+        """Whether a search below `folder` for names like `pattern` may find a guarded path."""
         guarded = self.guarded_within(folder)
         names = {name for path in guarded for name in path[len(folder) - 1 :]}
         return bool(guarded) and any(
@@ -119,7 +125,7 @@ class Territory:
 
 
 def has_key_name(path: Parts) -> bool:
-    lower = paths.folded(path)
+    lower = paths.casefolded(path)
     return any(map(_KEY_NAME.match, lower[-1:])) or any(x in lower for x in _KNOWN["key_folders"])
 
 
@@ -127,8 +133,8 @@ def _known(kind: str, home: Path) -> list[Path]:
     return [home / path.removeprefix("~/") for path in _KNOWN[kind]]
 
 
-def _forms(named: Iterable[Path]) -> list[Parts]:
-    """Each path as it really is and, if it is a symlink, as the link itself."""
+def _real_and_link_paths(named: Iterable[Path]) -> list[Parts]:
+    """Return the real path of each, and for a symlink also the path of the link itself."""
     resolver = paths.Resolver(Budget())
     forms = (
         resolver.resolve(str(path), follow=follow) for path in named for follow in (True, False)
@@ -142,7 +148,7 @@ def _zone_in_tree(relative: Parts) -> Zone:
 
     if ".git" in relative:
         return Zone.CONTROL
-    if not relative or relative[0] not in _STEERING_TOPS:
+    if not relative or relative[0] not in _CONTROL_ROOTS:
         return Zone.TREE
     if any(map(is_in, _CONTROLS)):
         return Zone.CONTROL
