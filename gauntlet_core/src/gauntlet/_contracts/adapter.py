@@ -159,5 +159,5 @@ class Adapter:
         return ()
 
     def run(self, turn: Turn) -> str:
-        """Return globs for further tools that the user allows, such as an MCP server's."""
+        """Run one turn and return the agent's final message, or raise `AgentError`."""
         raise NotImplementedError
