@@ -1,5 +1,6 @@
 """What a stranger's plugin can do, with the public API alone."""
 
+import os
 import re
 import subprocess
 import sys
@@ -317,3 +318,43 @@ def test_a_step_that_returns_nothing_or_lacks_its_decorator_is_told_so(scratch):
     assert_refused(scratch.cli("validate"), "Bare has keys; give it @attrs.frozen")
     scratch.pipeline({"id": "a", "type": "silent"})
     assert "it must return Done" in drive(scratch, "run", to="halted").stdout
+
+
+def imported_by(scratch, *command):
+    traced = [sys.executable, "-v", "-m", "gauntlet", *command]
+    done = subprocess.run(traced, cwd=scratch.root, capture_output=True, text=True)
+    return set(re.findall(r"(?m)^import '(.+?)'", done.stderr)), done
+
+
+def test_status_loads_only_the_plugins_that_it_uses_and_still_checks_the_config(scratch):
+    scratch.pipeline(gate())
+    scratch.spawn("run", "feature").communicate()
+
+    imported, _ = imported_by(scratch, "status", "feature")
+    assert "gauntlet_runs" in imported
+    assert not imported & {"gauntlet_shell", "gauntlet_evals", "importlib.metadata"}
+
+    scratch.configure(test_command=3)
+    assert "test_command: expected text" in imported_by(scratch, "status", "feature")[1].stderr
+    scratch.configure(test_command="true", test_comand="true")
+    assert "did you mean 'test_command'?" in imported_by(scratch, "status", "feature")[1].stderr
+
+
+def test_a_plugin_that_is_installed_or_edited_later_is_noticed(scratch, tmp_path):
+    site = tmp_path / "site"
+    site.mkdir()
+    os.environ["PYTHONPATH"] = str(site)
+    scratch.pipeline(gate())
+    scratch.spawn("run", "feature").communicate()
+    (site / "late-1.dist-info").mkdir()
+    (site / "late-1.dist-info/METADATA").write_text("Name: late\nVersion: 1\n")
+    (site / "late-1.dist-info/entry_points.txt").write_text("[gauntlet]\nlate = late\n")
+    (site / "late.py").write_text("import gauntlet\n")
+    assert "late" in imported_by(scratch, "status", "feature")[0]
+    imported_by(scratch, "status", "feature")
+
+    with (site / "late.py").open("a") as module:
+        module.write("@gauntlet.hookimpl\ndef gauntlet_status_fields():\n")
+        module.write("    return {'late': lambda run, config: {'mood': 'good'}}\n")
+
+    assert '"mood": "good"' in imported_by(scratch, "status", "feature", "--json")[1].stdout

@@ -34,6 +34,7 @@ from ._contracts.errors import (
 from ._contracts.findings import Category as Category, Finding as Finding, Severity as Severity
 from ._contracts.gate import Endpoint as Endpoint, ToolGate as ToolGate
 from ._contracts.hookspecs import hookimpl as hookimpl, hookspec as hookspec
+from ._contracts.identity import ENGINE as ENGINE, Identity as Identity
 from ._contracts.results import (
     Check as Check,
     Done as Done,
@@ -96,7 +97,7 @@ from ._workspace.executor import (
     HostExecutor as HostExecutor,
     Policy as Policy,
 )
-from ._workspace.git import ENGINE as ENGINE, Git as Git, GitError as GitError, Identity as Identity
+from ._workspace.git import Git as Git, GitError as GitError
 from ._workspace.merging import TrialMerge as TrialMerge
 from ._workspace.paths import state_folder as state_folder
 from ._workspace.posix import interrupt_on_signals as interrupt_on_signals

@@ -8,7 +8,6 @@ import gc
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import metadata
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import click
@@ -55,7 +54,7 @@ class _Root(click.Group):
         if cmd_name in self.commands:
             return self.commands[cmd_name]
         plugins = _plugins_here(ctx)
-        command = plugins.commands().get(cmd_name)
+        command = plugins.command(cmd_name)
         if command is None and plugins.problems and not ctx.resilient_parsing:
             raise GauntletError(f"there is no command {cmd_name!r}, and {plugins.problems[0]}")
         return command
@@ -91,6 +90,8 @@ def root_command() -> None:
 @root_command.command()
 def version() -> None:
     """Print the version."""
+    from importlib import metadata
+
     click.echo(f"gauntlet {metadata.version('gauntlet-harness')}")
 
 

@@ -7,13 +7,14 @@ import attrs
 
 from gauntlet import events
 from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.identity import Identity
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.text import digest, printable
 from gauntlet._drive.documents import DocumentSync
 from gauntlet._project.config import Config
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.transitions import rework_for
-from gauntlet._workspace.git import Git, Identity
+from gauntlet._workspace.git import Git
 
 Kind = Literal["approve", "reject", "respond", "accept_artifacts"]
 

@@ -6,12 +6,12 @@ from typing import Literal
 
 from gauntlet import events
 from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.identity import ENGINE, Identity
 from gauntlet._contracts.text import digest, display_path, read_text, write_text
 from gauntlet._drive.worktree import Worktree
 from gauntlet._record.artifacts import Artifacts
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.redaction import MARK
-from gauntlet._workspace.git import ENGINE, Identity
 
 
 class DocumentSync:

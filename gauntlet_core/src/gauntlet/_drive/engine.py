@@ -12,6 +12,7 @@ from gauntlet._contracts import hookspecs
 from gauntlet._contracts.data import structure, unstructure
 from gauntlet._contracts.errors import Fail, GauntletError, Halt, Park, Stop, describe_error
 from gauntlet._contracts.findings import Finding
+from gauntlet._contracts.identity import ENGINE
 from gauntlet._contracts.results import Done, Revision
 from gauntlet._contracts.text import one_line, printable, write_text
 from gauntlet._drive.decisions import reopen_amended
@@ -24,7 +25,6 @@ from gauntlet._project.expressions import Condition, descend
 from gauntlet._project.pipeline import Pipeline, Stage
 from gauntlet._record.run import Run
 from gauntlet._record.step_state import StepState, step_key
-from gauntlet._workspace.git import ENGINE
 from gauntlet._workspace.git_wait import SigningError
 from gauntlet._workspace.posix import Terminated
 

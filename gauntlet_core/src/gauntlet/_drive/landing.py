@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gauntlet import events
 from gauntlet._contracts.errors import Fail, GauntletError, Halt
+from gauntlet._contracts.identity import ENGINE
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.text import display_path, one_line
 from gauntlet._drive.commands import Commands
@@ -17,7 +18,6 @@ from gauntlet._project.config import Config
 from gauntlet._record.artifacts import Artifacts
 from gauntlet._record.recorder import Recorder
 from gauntlet._workspace.executor import Command
-from gauntlet._workspace.git import ENGINE
 from gauntlet._workspace.merging import TrialMerge
 
 

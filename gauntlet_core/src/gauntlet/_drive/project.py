@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import attrs
 
-from gauntlet._contracts.adapter import Adapter, AgentError
 from gauntlet._contracts.errors import GauntletError, Halt
 from gauntlet._contracts.usage import Usage
 from gauntlet._project.assets import Assets
@@ -20,12 +19,12 @@ from gauntlet._project.config import Config
 from gauntlet._project.plugins import Plugins, disabled_plugins
 from gauntlet._record.run import Run
 from gauntlet._record.store import RunStore, private_folder
-from gauntlet._workspace.git import Git
 from gauntlet._workspace.paths import find_checkout
 
 # The engine and the judge are imported by the methods that use them, as `status` needs neither.
 if TYPE_CHECKING:
     from gauntlet._agents.environment import AgentEnvironment
+    from gauntlet._contracts.adapter import Adapter
     from gauntlet._contracts.tool_calls import Scope
     from gauntlet._drive.readiness import Readiness
     from gauntlet._judge.judge import Judge
@@ -156,6 +155,7 @@ class Project:
         `GauntletError` unless the reply matches the attrs class `returns`.
         """
         from gauntlet._agents.single_turn import ask_once, question
+        from gauntlet._contracts.adapter import AgentError
 
         call = question(profile, self.config.profile(profile), prompt, step="", key=log.name)
         environment, spent = self._environment(log.parent), list[Usage]()
@@ -169,6 +169,7 @@ class Project:
 
     def _environment(self, folder: Path) -> AgentEnvironment:
         from gauntlet._agents.environment import AgentEnvironment
+        from gauntlet._workspace.git import Git
 
         return AgentEnvironment(
             config=self.config,

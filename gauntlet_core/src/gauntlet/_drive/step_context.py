@@ -16,6 +16,7 @@ from gauntlet._contracts import hookspecs
 from gauntlet._contracts.data import structure, unstructure
 from gauntlet._contracts.errors import Halt, Park, Stop
 from gauntlet._contracts.findings import Finding
+from gauntlet._contracts.identity import ENGINE
 from gauntlet._contracts.results import ProcessResult, Revision
 from gauntlet._contracts.text import fenced, is_inside, one_line, write_text
 from gauntlet._contracts.tool_calls import Access, ToolCall, Verdict
@@ -25,7 +26,6 @@ from gauntlet._project.step_keys import StepKeys
 from gauntlet._record.step_state import Feedback, StepState
 from gauntlet._workspace.changes import Changes, changes_between
 from gauntlet._workspace.executor import Command, Policy
-from gauntlet._workspace.git import ENGINE
 from gauntlet._workspace.scratch import ScratchTree
 
 T = TypeVar("T")

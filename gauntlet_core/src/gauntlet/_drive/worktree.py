@@ -8,6 +8,7 @@ from pathlib import Path
 from gauntlet import events
 from gauntlet._contracts import hookspecs
 from gauntlet._contracts.errors import GauntletError, Halt
+from gauntlet._contracts.identity import Identity
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.text import display_path, write_text
 from gauntlet._drive.base_merges import BaseMerges
@@ -16,7 +17,7 @@ from gauntlet._record.recorder import Recorder
 from gauntlet._record.redaction import OWN_SECRET
 from gauntlet._record.store import RunStore
 from gauntlet._workspace import posix
-from gauntlet._workspace.git import Git, GitError, Identity
+from gauntlet._workspace.git import Git, GitError
 from gauntlet._workspace.git_wait import GitTimeouts
 from gauntlet._workspace.scratch import ScratchTrees
 from gauntlet._workspace.tree import Tree

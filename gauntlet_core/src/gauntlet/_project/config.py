@@ -3,21 +3,23 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar, cast
 
 import attrs
 from attrs.validators import deep_iterable, ge, gt, le
 
 from gauntlet._contracts import hookspecs
-from gauntlet._contracts.adapter import Adapter
 from gauntlet._contracts.data import DataError, unstructure
 from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.identity import Identity
 from gauntlet._contracts.text import display_path, is_inside, suggest
-from gauntlet._project.plugins import Plugins
+from gauntlet._project.plugins import Plugins, config_keys
 from gauntlet._project.yaml import YamlNode
 from gauntlet._record.redaction import RedactionSettings, Redactor
-from gauntlet._workspace.git import Identity
 from gauntlet._workspace.paths import CONFIG_FILE
+
+if TYPE_CHECKING:
+    from gauntlet._contracts.adapter import Adapter
 
 T = TypeVar("T")
 
@@ -96,9 +98,10 @@ class Config:
             given = self._node.read(dict[str, Any])
             own = self._node["agents"].read(dict[str, Any]) if given.get("agents") else {}
             self._node = attrs.evolve(node, value=given | {"agents": {**fallback_profiles, **own}})
-        self._settings = self._read_settings([CoreSettings, *plugins.settings()])
+        self._read: dict[type, object] = {}
+        self._read_settings()
         self.core = self.get(CoreSettings)
-        for name in sorted(plugins.disabled.difference(plugins.names)):
+        for name in (name for name in sorted(plugins.disabled) if name not in plugins.names):
             notice = f"no plugin {name!r} is installed; {suggest(name, plugins.names)}"
             self.notices.append(self._node["disabled_plugins"].describe(notice))
         if self.core.worktree.mode != "dedicated":
@@ -107,14 +110,23 @@ class Config:
 
     def get(self, settings: type[T]) -> T:
         """Return the values of a `settings` class that a plugin gave to `gauntlet_settings`."""
-        return cast("T", self._settings[settings])
+        if settings not in self._read:
+            # The file has none of its keys.
+            self._read[settings] = self._node.only(()).read(settings)
+        return cast("T", self._read[settings])
+
+    @cached_property
+    def _sections(self) -> list[object]:
+        classes = [CoreSettings, *self.plugins.settings()]
+        _owners(classes)
+        return [self.get(cls) for cls in classes]
 
     @cached_property
     def values(self) -> dict[str, Any]:
         """Every key as plain data, with its default where the file has none."""
         return {
             key: value
-            for settings in self._settings.values()
+            for settings in self._sections
             for key, value in unstructure(settings).items()
         }
 
@@ -124,10 +136,10 @@ class Config:
 
     def redactor(self) -> Redactor:
         """It also hides the value of each key whose field has `metadata={"secret": True}`."""
-        return Redactor(self.core.redaction, list(_secrets_in(self._settings)))
+        return Redactor(self.core.redaction, list(_secrets_in(self._sections)))
 
     @cached_property
-    def profiles(self) -> dict[str, Adapter]:
+    def profiles(self) -> dict[str, "Adapter"]:
         """The agent profiles whose adapter is installed, by name."""
         adapters, profiles = self.plugins.adapters(), {}
         for name, options in self.core.agents.items():
@@ -142,7 +154,7 @@ class Config:
 
     def check_path(self, path: str) -> None:
         """Raise if a dotted path names no key. Below a mapping such as `agents`, any will do."""
-        sections: list[Any] = list(self._settings.values())
+        sections: list[Any] = list(self._sections)
         for key in path.split("."):
             known = {f.name: getattr(s, f.name) for s in sections for f in attrs.fields(type(s))}
             if key not in known:
@@ -151,7 +163,7 @@ class Config:
                 return
             sections = [known[key]] if attrs.has(type(known[key])) else []
 
-    def profile(self, name: str) -> Adapter:
+    def profile(self, name: str) -> "Adapter":
         """Return the agent profile with this `name`. Raises `GauntletError` if there is none."""
         if name in self.profiles:
             return self.profiles[name]
@@ -182,31 +194,35 @@ class Config:
         remedy = suggest(node.value, self.plugins.adapters())
         return node.describe(f"no installed plugin has the adapter {node.value!r}; {remedy}")
 
-    def _read_settings(self, classes: list[type]) -> dict[type, object]:
+    def _read_settings(self) -> None:
+        """Read the sections of which the file has a key. The others are all defaults."""
         given = self._node.read(dict[str, Any])
-        fields = {cls: attrs.fields_dict(cls).keys() for cls in classes}
-        used: dict[str, type] = {}
-        for cls, own_keys in fields.items():
-            for key in own_keys:
-                if (first := used.setdefault(key, cls)) is not cls:
-                    raise GauntletError(
-                        f"{first.__module__} and {cls.__module__} both define the config key "
-                        f"{key!r}; uninstall one, or list it in the config's disabled_plugins"
-                    )
-        # A key that one plugin ignores may be another plugin's own.
-        keys = {
-            cls: [*fields[cls], *(getattr(cls, "ignored_keys", {}).keys() - used.keys())]
-            for cls in classes
-        }
-        known = {key for own in keys.values() for key in own}
-        for key in given:
-            if key in known:
-                continue
+        classes = [CoreSettings, *self.plugins.settings(given)]
+        known = {key for cls in classes for key in config_keys(cls)}
+        for key in (key for key in given if key not in known):
             # It may belong to a plugin that was not loaded.
             if not self.plugins.disabled and not self.plugins.problems:
-                raise self._node[key].error(f"unknown key; {suggest(key, used)}")
+                everyones = _owners([CoreSettings, *self.plugins.settings()])
+                raise self._node[key].error(f"unknown key; {suggest(key, everyones)}")
             self.notices.append(self._node[key].describe("has no effect: no enabled plugin has it"))
-        return {cls: self._node.only(keys[cls]).read(cls, self.notices.append) for cls in classes}
+        owners = _owners(classes)
+        for cls in classes:
+            # A key that one plugin ignores may be another plugin's own.
+            keys = [key for key in config_keys(cls) if owners.get(key, cls) is cls]
+            self._read[cls] = self._node.only(keys).read(cls, self.notices.append)
+
+
+def _owners(classes: list[type]) -> dict[str, type]:
+    """Return the class that defines each key. Raises `GauntletError` if two define one."""
+    owners: dict[str, type] = {}
+    for cls in classes:
+        for key in attrs.fields_dict(cls):
+            if (first := owners.setdefault(key, cls)) is not cls:
+                raise GauntletError(
+                    f"{first.__module__} and {cls.__module__} both define the config key "
+                    f"{key!r}; uninstall one, or list it in the config's disabled_plugins"
+                )
+    return owners
 
 
 def _secrets_in(value: Any) -> Iterator[tuple[str, str]]:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import logging
 import pkgutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, cached_property
-from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
+import attrs
 import pluggy
 
 from gauntlet._contracts import hookspecs
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import read_text
-from gauntlet._project.plugin_checks import DISABLE_ADVICE, broken, check_plugin
+from gauntlet._project.plugin_checks import broken, check_plugin
+from gauntlet._project.plugin_index import IndexEntry, read_index, write_index
+from gauntlet._project.registry import CommandRegistry, Registry
 from gauntlet._workspace.paths import CONFIG_FILE
 
 # Every command loads this module, so it imports no more than it must.
@@ -30,63 +33,6 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 _log = logging.getLogger("gauntlet")
-
-_OWN_VERBS = {verb: f"gauntlet._cli:{verb}" for verb in ("completion", "plugins", "version")}
-
-
-class Registry(Mapping[str, T], Generic[T]):
-    """What all plugins offer through one hook, by name; each is imported on first use."""
-
-    def __init__(self, offers: Iterable[tuple[str, Mapping[str, T | str]]], hook: str) -> None:
-        self._offers: dict[str, T | str] = {}
-        self.providers: dict[str, str] = {}
-        for plugin, offered in offers:
-            for name, offer in offered.items():
-                if name in self.providers:
-                    raise GauntletError(
-                        f"the plugins {self.providers[name]!r} and {plugin!r} both offer {name!r} "
-                        f"through {hook}; uninstall one, or {DISABLE_ADVICE}"
-                    )
-                self._offers[name], self.providers[name] = offer, plugin
-
-    def __getitem__(self, name: str) -> T:
-        offer = self._offers[name]
-        if not isinstance(offer, str):
-            return offer
-        try:
-            return cast("T", pkgutil.resolve_name(offer))
-        except Exception as error:
-            raise GauntletError(broken(self.providers[name], error)) from error
-
-    def offered_by(self, plugin: str) -> list[str]:
-        return [name for name, provider in self.providers.items() if provider == plugin]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._offers
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._offers)
-
-    def __len__(self) -> int:
-        return len(self._offers)
-
-
-class CommandRegistry(Registry["click.Command"]):
-    """The verbs. One may come with a summary, by which it is listed without being imported."""
-
-    def __init__(self, offers: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
-        self.summaries: dict[str, str] = {}
-        targets: list[tuple[str, dict[str, Any]]] = [(plugin, dict(own)) for plugin, own in offers]
-        for _, own in targets:
-            for verb, offer in own.items():
-                if isinstance(offer, tuple):
-                    own[verb], self.summaries[verb] = offer
-        super().__init__([("gauntlet", _OWN_VERBS), *targets], "gauntlet_commands")
-
-    def __getitem__(self, name: str) -> click.Command:
-        command = super().__getitem__(name)
-        command.short_help = self.summaries.get(name, command.short_help)
-        return command
 
 
 class Plugins:
@@ -171,13 +117,36 @@ class Plugins:
         """
         return Registry(self._gather(hook), hook)
 
-    def _gather(self, hook: str) -> list[tuple[str, Mapping[str, Any]]]:
-        return [(impl.plugin_name, _offers(impl, hook)) for impl in self._implementations(hook)]
+    def _gather(
+        self, hook: str, names: Collection[str] | None = None
+    ) -> list[tuple[str, Mapping[str, Any]]]:
+        impls = self._implementations(hook, names)
+        return [(impl.plugin_name, _offers(impl, hook)) for impl in impls]
 
-    def _implementations(self, hook: str) -> list[pluggy.HookImpl]:
-        caller = getattr(self._manager.hook, hook, None)
+    def _implementations(
+        self, hook: str, names: Collection[str] | None = None
+    ) -> list[pluggy.HookImpl]:
+        caller = getattr(self._manager_for(hook, names).hook, hook, None)
         impls = caller.get_hookimpls() if caller else []
         return sorted(impls, key=lambda impl: (not impl.tryfirst, impl.trylast))
+
+    def _manager_for(self, hook: str, names: Collection[str] | None) -> pluggy.PluginManager:
+        """One that has at least the plugins that implement `hook`, and offer any of `names`."""
+        if "_manager" in vars(self) or self._index is None:
+            return self._manager
+        manager = pluggy.PluginManager("gauntlet")
+        for name, entry in self._index.items():
+            offered = entry["offers"].get(hook)
+            if offered is not None and (names is None or not set(offered).isdisjoint(names)):
+                try:
+                    manager.register(pkgutil.resolve_name(entry["module"]), name)
+                except (Exception, SystemExit):  # noqa: BLE001 - loading them all reports it
+                    return self._manager
+        return manager
+
+    @cached_property
+    def _index(self) -> dict[str, IndexEntry] | None:
+        return None if self._extra else read_index(self.disabled)
 
     @cached_property
     def _manager(self) -> pluggy.PluginManager:
@@ -195,6 +164,10 @@ class Plugins:
             with self._recording_problems(name):
                 check_plugin(manager, name, module)
                 manager.register(module, name)
+        if not self._problems and not self._extra:
+            with suppress(GauntletError):
+                if (index := _index_of(manager)) != self._index:
+                    write_index(index, self.disabled)
         return manager
 
     @contextmanager
@@ -208,6 +181,11 @@ class Plugins:
         """Return the subcommands of `gauntlet`, by name."""
         return CommandRegistry(self._gather("gauntlet_commands"))
 
+    def command(self, verb: str) -> click.Command | None:
+        """Return one subcommand of `gauntlet`, or None. Unlike `commands`, it loads few plugins."""
+        found = CommandRegistry(self._gather("gauntlet_commands", [verb])).get(verb)
+        return found or self.commands().get(verb)
+
     def adapters(self) -> Registry[type[Adapter]]:
         """Return the adapter classes, by name."""
         return self.offers(hookspecs.gauntlet_adapters)
@@ -216,9 +194,13 @@ class Plugins:
         """Return the classes of the judge's rungs, by name."""
         return self.offers(hookspecs.gauntlet_judge_rungs)
 
-    def settings(self) -> list[type]:
-        """The attrs classes whose fields are the plugins' keys of the config."""
-        return list(reversed(self.call(hookspecs.gauntlet_settings)))
+    def settings(self, keys: Collection[str] | None = None) -> list[type]:
+        """Return the attrs classes whose fields are the plugins' keys of the config.
+
+        With `keys`, classes that have none of them may be left out.
+        """
+        impls = self._implementations("gauntlet_settings", keys)
+        return [cast("type", impl.function()) for impl in impls]
 
     def documents(self) -> list[str]:
         """The names of the documents that plugins declare."""
@@ -235,8 +217,31 @@ class Plugins:
 
 @cache
 def _installed() -> list[tuple[str, str]]:
+    from importlib.metadata import entry_points
+
     # The full wheel and a plugin's own distribution may both name the same entry point.
     return sorted({(point.name, point.value) for point in entry_points(group="gauntlet")})
+
+
+def _index_of(manager: pluggy.PluginManager) -> dict[str, IndexEntry]:
+    index = {}
+    for name, module in _installed():
+        if plugin := manager.get_plugin(name):
+            offers = {caller.name: list[str]() for caller in manager.get_hookcallers(plugin) or ()}
+            file = sys.modules[module.partition(":")[0]].__file__ or ""
+            index[name] = IndexEntry(module=module, file=file, offers=offers)
+    for impl in manager.hook.gauntlet_commands.get_hookimpls():
+        verbs = list(_offers(impl, "gauntlet_commands"))
+        index[impl.plugin_name]["offers"]["gauntlet_commands"] = verbs
+    for impl in manager.hook.gauntlet_settings.get_hookimpls():
+        keys = config_keys(cast("type", impl.function()))
+        index[impl.plugin_name]["offers"]["gauntlet_settings"] = keys
+    return index
+
+
+def config_keys(settings: type) -> list[str]:
+    """Return the keys that a class of settings has, and those that it ignores."""
+    return [*attrs.fields_dict(settings), *getattr(settings, "ignored_keys", {})]
 
 
 def _named_offers(caller: pluggy.HookCaller, impl: pluggy.HookImpl) -> Mapping[str, Any]:

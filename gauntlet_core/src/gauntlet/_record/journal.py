@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-import cattrs
 from cattrs.preconf.json import make_converter
 
 from gauntlet import events
@@ -22,7 +21,7 @@ _KINDS: dict[str, type[events.Event]] = {
     if isinstance(cls, type) and issubclass(cls, events.Event)
 }
 _LINE = re.compile(rb'(?P<body>\{.*),"crc":"(?P<crc>[0-9a-f]{8})"\}\s*')
-_converter = make_converter()
+_converter = make_converter(detailed_validation=False)
 
 
 class Journal:
@@ -78,5 +77,5 @@ class Journal:
             )
         try:
             return _converter.structure(record, _KINDS[record["event"]])
-        except cattrs.BaseValidationError:
+        except (LookupError, TypeError, ValueError, AttributeError):
             raise self.damage(f"not a whole {record['event']} event") from None

@@ -17,7 +17,6 @@ from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import digest, display_path, read_text, suggest, write_text
 from gauntlet._record.run import JOURNAL_FILE, Run, process_tag
 from gauntlet._workspace import posix
-from gauntlet._workspace.git import Git
 from gauntlet._workspace.paths import common_git_folder, data_folder, own_git_folder, state_folder
 
 _ACTIVE_RUN_FILE = "active-run.txt"
@@ -122,6 +121,8 @@ class RunStore:
     @cached_property
     def trees(self) -> Path:
         """The folder for this checkout's trees. Git's setting `gauntlet.trees` can move it."""
+        from gauntlet._workspace.git import Git
+
         chosen = Git(self._root).query("config", "--type=path", "gauntlet.trees")
         top = (self._root / chosen if chosen else data_folder() / "trees").resolve()
         # A virtual environment's scripts cannot have a space in their first line.

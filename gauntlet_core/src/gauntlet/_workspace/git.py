@@ -11,9 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-import attrs
-
 from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.identity import ENGINE, Identity
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.text import one_line, printable
 from gauntlet._workspace.git_wait import GitTimeouts, SigningError
@@ -32,20 +31,6 @@ class GitError(GauntletError):
     def __init__(self, command: str, output: str) -> None:
         super().__init__(f"git {command} failed: {one_line(output)}")
         self.output = output
-
-
-@attrs.frozen(kw_only=True)
-class Identity:
-    """The name and email address of a commit's author."""
-
-    name: str
-    email: str
-
-    def as_env(self, role: str) -> dict[str, str]:
-        return {f"GIT_{role}_NAME": self.name, f"GIT_{role}_EMAIL": self.email}
-
-
-ENGINE = Identity(name="Gauntlet Engine", email="engine@gauntlet.local")
 
 
 class Git:

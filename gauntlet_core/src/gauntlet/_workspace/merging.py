@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 
 import attrs
 
+from gauntlet._contracts.identity import ENGINE
 from gauntlet._contracts.results import Revision
-from gauntlet._workspace.git import ENGINE, Git, GitError
+from gauntlet._workspace.git import Git, GitError
 from gauntlet._workspace.scratch import ScratchTrees
 from gauntlet._workspace.tree import NO_HOOKS
 
