@@ -4,7 +4,8 @@
 """
 
 from datetime import UTC, datetime
-from typing import Any, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
@@ -14,12 +15,32 @@ from gauntlet._contracts.findings import Finding
 from gauntlet._contracts.results import Evidence, Revision
 from gauntlet._contracts.usage import Usage
 
+if TYPE_CHECKING:
+    from attrs import frozen as _event
+else:
+    # Every command defines all of these classes. Sharing three methods halves the time for that.
+    _event = partial(attrs.frozen, eq=False, repr=False)
 
-@attrs.frozen(kw_only=True)
+
+@_event(kw_only=True)
 class Event:
     """Base of all events. Later releases add kinds and fields, so ignore what you do not know."""
 
     at: datetime = attrs.Factory(lambda: datetime.now(UTC))
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and _fields(self) == _fields(other)
+
+    def __hash__(self) -> int:
+        return hash((type(self), self.at))
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in _fields(self).items())
+        return f"{type(self).__name__}({fields})"
+
+
+def _fields(event: Any) -> dict[str, Any]:
+    return attrs.asdict(event, recurse=False)
 
 
 @attrs.frozen(kw_only=True)
@@ -35,7 +56,7 @@ class PlannedStep:
     reviews: list[str] = attrs.Factory(list)
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class RunStarted(Event):
     """The first event. `folder`, the documents', is a path from the checkout.
 
@@ -63,7 +84,7 @@ class RunStarted(Event):
     steps: list[PlannedStep]
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class DriveStarted(Event):
     """A process began to drive the run. `process_started` tells it from others with its pid."""
 
@@ -74,19 +95,19 @@ class DriveStarted(Event):
     unattended: bool = False
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class DriveEnded(Event):
     """The driver stopped, after it had copied the run's documents to the checkout."""
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class WorktreeMoved(Event):
     """The worktree is gone, or is another repository's, and will be made again at `path`."""
 
     path: str
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class StageAdded(Event):
     """The run got a further stage, whose YAML is `text`, and is no longer stopped or done.
 
@@ -98,7 +119,7 @@ class StageAdded(Event):
     before: str | None
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class LoopEntered(Event):
     """The steps with these ids run once for each label."""
 
@@ -106,7 +127,7 @@ class LoopEntered(Event):
     labels: list[str]
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class StepStarted(Event):
     """An attempt began, with the worktree at `revision`."""
 
@@ -114,7 +135,7 @@ class StepStarted(Event):
     revision: Revision
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class StepFinished(Event):
     """A step is done, or was skipped."""
 
@@ -126,7 +147,7 @@ class StepFinished(Event):
     revision: Revision | None = None
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class Stopped(Event):
     """The drive stopped short of the end; `step` is None when no step was at fault.
 
@@ -146,7 +167,7 @@ class Stopped(Event):
     findings: list[Finding] = attrs.Factory(list)
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class Routed(Event):
     """A step failed, and `on_fail` sent the run back to the first step in `redo`."""
 
@@ -158,14 +179,14 @@ class Routed(Event):
     findings: list[Finding] = attrs.Factory(list)
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class FindingsTaken(Event):
     """A step took up the findings with which earlier steps had failed."""
 
     step: str
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class Rewound(Event):
     """A step starts from scratch. Its uncommitted work was saved to the git ref `snapshot`."""
 
@@ -173,7 +194,7 @@ class Rewound(Event):
     snapshot: str
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class RolledBack(Event):
     """The run parks at `commit`, the end of `phase`.
 
@@ -186,7 +207,7 @@ class RolledBack(Event):
     snapshot: str
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class Decided(Event):
     """A person answered the stop whose message was `asked`.
 
@@ -206,7 +227,7 @@ class Decided(Event):
     redo: list[str] = attrs.Factory(list)
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class CallRecorded(Event):
     """The result of a durable call."""
 
@@ -215,7 +236,7 @@ class CallRecorded(Event):
     value: Any
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class TurnEvent(Event):
     """Base of the events of an agent's turn. `key` is that of its call."""
 
@@ -229,7 +250,7 @@ class TurnEvent(Event):
         return self.key.startswith("judge/")
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class TurnStarted(TurnEvent):
     """A prompt is about to go to an agent."""
 
@@ -244,7 +265,7 @@ class TurnStarted(TurnEvent):
         return f"{self.profile} ({', '.join(dict.fromkeys(filter(None, traits)))})"
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class SessionOpened(Event):
     """The agent has begun to work in a conversation that can be continued."""
 
@@ -254,7 +275,7 @@ class SessionOpened(Event):
     prompt_hash: str
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class TurnEnded(TurnEvent):
     """One turn's cost and, where it completes its call, the `reply`.
 
@@ -272,7 +293,7 @@ class TurnEnded(TurnEvent):
     continuable: bool = False
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class Committed(Event):
     """A step closed the range `base..sha` of the run's branch.
 
@@ -288,14 +309,14 @@ class Committed(Event):
     merged: str | None = None
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class DocumentAdded(Event):
     """From now on, the artifact `name` lives on the run's branch."""
 
     name: str
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class DocumentSynced(Event):
     """The branch and the user's checkout hold the same text of a document.
 
@@ -307,7 +328,7 @@ class DocumentSynced(Event):
     source: Literal["supplied", "run", "hand_edit"]
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class Amended(Event):
     """A person changed an approved document. The steps in `redo` review and approve it again."""
 
@@ -315,7 +336,7 @@ class Amended(Event):
     redo: list[str]
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class Warned(Event):
     """Something that the user should know, and that stops nothing.
 
@@ -326,14 +347,14 @@ class Warned(Event):
     step: str | None = None
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class RunEnded(Event):
     """The run has ended."""
 
     outcome: Literal["done", "aborted", "rejected"]
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class RunClosed(Event):
     """The worktree and branch are gone: merged as `merge`, or kept under the git ref `backup`."""
 
@@ -341,7 +362,7 @@ class RunClosed(Event):
     backup: str | None = None
 
 
-@attrs.frozen(kw_only=True)
+@_event(kw_only=True)
 class AgentActed(Event):
     """Something that an agent said or did. It is in the transcript, not in the journal."""
 

@@ -66,7 +66,7 @@ class HostExecutor(Executor):
 
     @contextmanager
     def start(self, command: Command) -> Iterator["subprocess.Popen[bytes]"]:
-        tag = uuid.uuid4().hex
+        tag, older = uuid.uuid4().hex, posix.all_pids()
         command = attrs.evolve(command, env=posix.tagged(command.env, tag))
         try:
             process = subprocess.Popen(
@@ -84,5 +84,6 @@ class HostExecutor(Executor):
             try:
                 yield process
             finally:
-                posix.end_tagged(tag, process.pid if process.poll() is None else None)
+                leader = process.pid if process.poll() is None else None
+                posix.end_tagged(tag, leader, older=older)
                 posix.kill_group(process.pid)

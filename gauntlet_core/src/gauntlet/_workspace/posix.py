@@ -7,7 +7,7 @@ import selectors
 import signal
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -129,15 +129,27 @@ def kill_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-def end_tagged(tag: str, leader: int | None = None) -> None:
-    """End each process that carries `tag` or is `leader`, with its descendants."""
+def all_pids() -> set[int]:
     import psutil
 
-    listed = psutil.process_iter(["environ", "cmdline"] if _IS_MACOS else ["environ"])
-    found = [process.pid for process in listed if tag in _tags(**process.info)]
+    return set(psutil.pids())
+
+
+def end_tagged(tag: str, leader: int | None = None, *, older: Collection[int] = ()) -> None:
+    """End each process that carries `tag` or is `leader`, with its descendants.
+
+    Reading every process's environment is slow, so those known to be `older` are passed over.
+    """
+    import psutil
+
+    fields, found = ["environ", "cmdline"] if _IS_MACOS else ["environ"], []
+    for pid in all_pids().difference(older):
+        with suppress(psutil.Error):
+            if tag in _tags(**psutil.Process(pid).as_dict(fields)):
+                found.append(pid)
     heads = {leader, *found} - {os.getpid()}
     processes = {process for pid in heads if pid for process in _process_tree(pid)}
-    processes.discard(psutil.Process())
+    processes = {process for process in processes if process.pid != os.getpid()}
     _end_all(processes, signal.SIGTERM, _GRACE_S)
 
 
