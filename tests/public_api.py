@@ -27,7 +27,7 @@ NOT_PROMISED = {
     "Judge": "open_gate",
     "ModelServer": "answer daemon_threads",
     "Plugins": "asset_folders before_agent_call drive_wrappers guidance import_offers observe "
-    "offers_of preflights settings step_types variables without",
+    "offers_of preflights step_types variables without",
     "Project": "store",
     "Run": "journal process_tag",
     "RunState": "added apply incomplete_rollback session_usage worktree",

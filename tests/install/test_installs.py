@@ -50,7 +50,6 @@ def test_the_kernel_and_one_plugin_make_a_working_lean_install(
     assert [line.split()[0] for line in use("gauntlet", "plugins").splitlines()] == [
         "runs",
         "shell",
-        "test-results",
     ]
     assert not [*tmp_path.glob("venv/**/site-packages/litellm"), *tmp_path.glob("venv/**/flask")]
 
@@ -82,5 +81,5 @@ def test_each_plugin_loads_with_only_what_it_declares(wheels, install, folder):
     use("python", "-c", IMPORT_ALL, *(package.name for package in folder.glob("src/gauntlet*")))
     listed = {line.split()[0] for line in use("gauntlet", "plugins").splitlines()}
 
-    bundled = {"runs", "test-results"}
+    bundled = {"runs"}
     assert listed == bundled.union(*(part["entry-points"]["gauntlet"] for part in parts))

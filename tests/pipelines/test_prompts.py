@@ -6,15 +6,16 @@ import pytest
 from markdown_it import MarkdownIt
 
 import gauntlet
+from gauntlet.findings import Triage
+from gauntlet.grading._grade import Answer
+from gauntlet.grading._grader import Notes
 from gauntlet_acceptance_gate.clauses import AcceptanceMap
 from gauntlet_commit.message import check_message
 from gauntlet_evals.results.records import Choice
 from gauntlet_judge_llm.rung import Ruling
 from gauntlet_plan.lint import validate_plan
 from gauntlet_retrospective.drafting import Drafts
-from gauntlet_review_cycle.replies import Confirm, Review, Triage
-from gauntlet_rubric.examiner import Notes
-from gauntlet_rubric.rulings import Answer
+from gauntlet_review_cycle.replies import Confirm, Review
 
 CONTRACTS = {
     "cycle-review": Review,

@@ -12,8 +12,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import gauntlet
-from gauntlet_test_results.report import Report, Result
-from gauntlet_test_results.running import run_tests
+from gauntlet.test_results import Report, Result, run_tests
 from helpers import assert_refused, drive, shell
 from real_agents import need
 

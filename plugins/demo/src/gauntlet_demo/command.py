@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from gauntlet import GauntletError, Plugins, Project
+from gauntlet.commands import open_console, watch_options
 from gauntlet_demo.sample import SLUG, make_sample
-from gauntlet_runs.watching import open_console, watch_options
 
 _SCRIPTED = (
     "The agents are scripted: no model is called. The pipeline, the judge, git and the tests are "

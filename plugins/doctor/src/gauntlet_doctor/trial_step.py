@@ -19,8 +19,7 @@ from gauntlet import (
     display_path,
     one_line,
 )
-from gauntlet_test_results.diagnosis import has_no_tests, likely_cause
-from gauntlet_test_results.running import HOW_TO_REPORT, SuiteRun, run_tests
+from gauntlet.test_results import NO_REPORT_REMEDY, SuiteRun, has_no_tests, likely_cause, run_tests
 
 CHECKS = "checks"
 
@@ -121,7 +120,7 @@ def _report(run: SuiteRun) -> Iterator[Check]:
         yield Check("ok", "test report", f"it names each test, such as {run.results[0].id}")
     elif run.process.exit_code == 0:
         finding = "no test was reported, and without a report no clause can be verified"
-        yield Check("warning", "test report", finding, HOW_TO_REPORT)
+        yield Check("warning", "test report", finding, NO_REPORT_REMEDY)
 
 
 def _some(names: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ import attrs
 from attrs.validators import ge, le
 
 from gauntlet import Equipment, GauntletError, Project, YamlNode, display_path, suggest
-from gauntlet_rubric.criteria import Criterion, an_id, with_distinct_ids
+from gauntlet.grading import Criterion, validate_id, validate_unique_ids
 
 CASES = ".gauntlet/evals"
 
@@ -31,7 +31,7 @@ def _a_period(_: object, field: "attrs.Attribute[str | None]", text: str | None)
 class Preset(Equipment):
     """In a `pipeline`, the `agent` plays the builder."""
 
-    id: str = attrs.field(validator=an_id)
+    id: str = attrs.field(validator=validate_id)
     agent: str = "builder"
     pipeline: str | None = None
     model: str | None = None
@@ -59,10 +59,10 @@ class Preference:
 class Case:
     task: str = attrs.field(validator=_not_blank)
     judge: str | None = None
-    criteria: list[Criterion] = attrs.field(factory=list, validator=with_distinct_ids)
+    criteria: list[Criterion] = attrs.field(factory=list, validator=validate_unique_ids)
     preference: Preference | None = None
     presets: list[Preset] = attrs.field(
-        factory=lambda: [Preset(id="base")], validator=with_distinct_ids
+        factory=lambda: [Preset(id="base")], validator=validate_unique_ids
     )
     setup: str | None = None
     reference: str | None = None

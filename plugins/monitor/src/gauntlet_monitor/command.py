@@ -19,8 +19,8 @@ from gauntlet import (
     state_folder,
     structure,
 )
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.detached import launch
+from gauntlet.audit import AUDIT_FILE
+from gauntlet.commands import launch_detached, slug_argument
 
 _PLAYBOOK = "prompts/operator.md"
 _OPENING = (
@@ -44,7 +44,7 @@ def monitor(project: Project, slug: str, agent: str | None, start: Sequence[str]
     with (
         project.judge(
             assets={name: run.folder / "assets" / name for name in run.state.start.asset_hashes},
-            audit=run.folder / "judge-audit.jsonl",
+            audit=run.folder / AUDIT_FILE,
             run_id=run.id,
             writable=map(run.published, ("prd.md", "plan.md", *run.state.documents)),
         ) as judge,
@@ -99,9 +99,9 @@ def _start(project: Project, slug: str, flags: Sequence[str]) -> Run:
     def has_begun(_pid: int) -> bool:
         return len(project.run_folders(slug)) > len(earlier)
 
-    started = launch(project.root, ["run", *flags, "--", slug], log, has_begun)
+    started = launch_detached(project.root, ["run", *flags, "--", slug], log, has_begun)
     if not has_begun(started.pid):
-        refusal = started.last_words.removeprefix("error: ")
+        refusal = started.last_line.removeprefix("error: ")
         raise GauntletError(refusal or f"the run has not begun yet; see {display_path(log)}")
     click.echo(f"The run goes on by itself, and prints to {display_path(log)}")
     return project.run(slug)

@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from gauntlet import Config, GauntletError, Run
+from gauntlet.status import notification_key, notification_kind, status_json
 from gauntlet_notify import NotifySettings
-from gauntlet_notify.message import notification
-from gauntlet_runs.news import kind_of, occasion_of
-from gauntlet_runs.status_json import Json, status_of
+from gauntlet_notify.message import Json, notification
 
 PATIENCE_S = 5
 
@@ -48,12 +47,12 @@ def _post(url: str, payload: Mapping[str, Any]) -> None:
 
 
 def tell_owner(run: Run, config: Config) -> None:
-    settings, kind = config.get(NotifySettings), kind_of(run)
+    settings, kind = config.get(NotifySettings), notification_kind(run)
     muted = os.environ.get("GAUNTLET_NOTIFY_DISABLED", "").lower() not in ("", "0", "false")
     wanted = settings.notify.kinds is None or kind in settings.notify.kinds
     if muted or kind is None or not wanted:
         return
-    status = status_of(run, config)
+    status = status_json(run, config)
     ledger, key = run.folder / "notifications.jsonl", _key(run, kind, status, settings)
     message, delivered = notification(run, kind, status), _delivered(ledger, key)
     _under_way[:] = filter(threading.Thread.is_alive, _under_way)
@@ -80,7 +79,7 @@ def _key(run: Run, kind: str, status: Json, settings: NotifySettings) -> str:
     else:
         dragging = run.state.futile_resumes + 1 >= settings.quota_denials_before_escalation
         stage = "drags" if dragging else "resumes"
-    return f"{kind}:{occasion_of(run)}:{stage}"
+    return f"{kind}:{notification_key(run)}:{stage}"
 
 
 def _delivered(ledger: Path, key: str) -> set[str]:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from datetime import UTC, datetime
+from typing import Any
 
 from gauntlet import Git, Run, StepState, one_line, unstructure
-from gauntlet_runs.findings import ledgers_before
-from gauntlet_runs.status_json import Json
-from gauntlet_runs.wording import clock_time, dollars, duration
+from gauntlet.findings import read_ledgers
+from gauntlet.formatting import format_cost, format_duration, format_time
+
+Json = dict[str, Any]
 
 _ABOUT_A_RUN = (
     *("run_id", "slug", "run_status", "current_step", "step_type", "parked_reason"),
@@ -26,7 +28,7 @@ def notification(run: Run, kind: str, status: Json) -> Json:
     summary = _bundle(run, step) if step and kind == "gate-reached" else None
     lines = [one_line(stop.message, 500) if stop else f"The work is on {run.state.start.branch}."]
     if stop and stop.until:
-        lines.append(f"It should be able to go on at {clock_time(stop.until)}.")
+        lines.append(f"It should be able to go on at {format_time(stop.until)}.")
     lines += [*status["advice"], *(_in_words(summary) if summary else [])]
     lines += ["Its agents are scripted."] if run.state.scripted else []
     lines += [*filter(None, [status["console_url"]]), f"Next: {next_action}"]
@@ -46,8 +48,8 @@ def notification(run: Run, kind: str, status: Json) -> Json:
 
 def _bundle(run: Run, gate: StepState) -> Json:
     state, base = run.state, run.state.base_commit(gate)
-    entries = [e for each in ledgers_before(run, gate).values() for e in each["entries"].values()]
-    verdicts = [entry["triage"] for entry in entries if entry["triage"]]
+    entries = [e for each in read_ledgers(run, gate).values() for e in each.entries.values()]
+    verdicts = [entry.triage for entry in entries if entry.triage]
     stat = Git(run.root)(
         "diff", "--no-color", "--stat=80", "--stat-count=20", base, state.last_commit
     )
@@ -57,13 +59,13 @@ def _bundle(run: Run, gate: StepState) -> Json:
         "diff_stat": stat,
         "findings": {
             "total": len(entries),
-            "open": sum(entry["status"] == "open" for entry in entries),
-            "by_severity": Counter(entry["finding"]["severity"] for entry in entries),
+            "open": sum(entry.status == "open" for entry in entries),
+            "by_severity": Counter(entry.finding.severity for entry in entries),
         },
         "triage": {
             "total": len(verdicts),
-            "by_verdict": Counter(verdict["verdict"] for verdict in verdicts),
-            "by_action": Counter(verdict["action"] for verdict in verdicts),
+            "by_verdict": Counter(verdict.verdict for verdict in verdicts),
+            "by_action": Counter(verdict.action for verdict in verdicts),
         },
         "usage": unstructure(state.totals),
         "elapsed_s": round((state.updated - state.start.at).total_seconds()),
@@ -72,11 +74,11 @@ def _bundle(run: Run, gate: StepState) -> Json:
 
 def _in_words(bundle: Json) -> list[str]:
     findings, cost = bundle["findings"], bundle["usage"]["cost_usd"]
-    spend = "an unknown cost" if cost is None else dollars(cost)
+    spend = "an unknown cost" if cost is None else format_cost(cost)
     triage = ", ".join(f"{n} {verdict}" for verdict, n in bundle["triage"]["by_verdict"].items())
     return [
         *(one_line(line) for line in bundle["diff_stat"].splitlines()),
         f"Findings: {findings['total']}, of which {findings['open']} open",
         *([f"Triage: {triage.replace('_', ' ')}"] if triage else []),
-        f"So far: {spend}, in {duration(bundle['elapsed_s'])}",
+        f"So far: {spend}, in {format_duration(bundle['elapsed_s'])}",
     ]

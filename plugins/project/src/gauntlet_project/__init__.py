@@ -42,6 +42,16 @@ def gauntlet_checks() -> dict[str, str]:
     }
 
 
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_origin_recorders() -> dict[str, str]:
+    return {"origins": "gauntlet_project.origins:record_origin"}
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_test_guessers() -> dict[str, str]:
+    return {"build-files": "gauntlet_project.guess:guess_commands"}
+
+
 @gauntlet.hookimpl
 def gauntlet_settings() -> type:
     return UnsupportedSettings

@@ -57,9 +57,18 @@ class Origins:
 
     def note(self, path: Path, text: str) -> None:
         """Record that the file is based on this text."""
+        write_text(self.path, self.add(path, text))
+
+    def add(self, path: Path, text: str) -> str:
+        """Add the file to the record in memory, and return the record's new text."""
         self.record.files[self._name(path)] = digest(text)
         stored = json.dumps(unstructure(self.record), indent=2, sort_keys=True, ensure_ascii=False)
-        write_text(self.path, stored + "\n")
+        return stored + "\n"
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self._root).as_posix()
+
+
+def record_origin(project: Project, path: Path, text: str) -> dict[Path, str]:
+    origins = Origins(project)
+    return {origins.path: origins.add(path, text)}

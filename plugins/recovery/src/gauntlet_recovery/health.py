@@ -4,9 +4,9 @@ import time
 from typing import Any
 
 from gauntlet import Config, Run, unstructure
+from gauntlet.formatting import format_duration
 from gauntlet_recovery import RecoverySettings
 from gauntlet_recovery.heartbeat import MISSED_BEATS, last_beat, own_beat
-from gauntlet_runs.wording import duration
 
 
 def has_stopped_beating(run: Run) -> bool:
@@ -20,7 +20,9 @@ def sign_of_wedging(run: Run, config: Config) -> str | None:
         return "its heartbeat has stopped"
     beat, limit_s = own_beat(run), config.get(RecoverySettings).wedged_after_s
     if beat and not beat.supervising and (quiet_s := run.quiet_s) > limit_s:
-        return f"it has done nothing for {duration(quiet_s)}, and waits for no agent or command"
+        return (
+            f"it has done nothing for {format_duration(quiet_s)}, and waits for no agent or command"
+        )
     return None
 
 
@@ -40,9 +42,9 @@ def status_fields(run: Run, config: Config) -> dict[str, Any]:
     advice = []
     if slept:
         slept_s = sum(interval.gap_s for interval in slept)
-        advice.append(f"Its driver has been suspended for {duration(slept_s)} in all.")
+        advice.append(f"Its driver has been suspended for {format_duration(slept_s)} in all.")
     if classification == "agent_silent":
-        advice.append(f"Its agent has been silent for {duration(quiet_s or 0)}.")
+        advice.append(f"Its agent has been silent for {format_duration(quiet_s or 0)}.")
     if wedged:
         advice.append(f"Its driver is wedged: {wedged}. `gauntlet recover {run.slug}` ends it.")
     return {

@@ -5,9 +5,9 @@ import time
 import click
 
 from gauntlet import Driver, GauntletError, Project, pass_project
+from gauntlet.commands import slug_argument
 from gauntlet_recovery.health import sign_of_wedging
 from gauntlet_recovery.heartbeat import own_beat
-from gauntlet_runs.arguments import slug_argument
 
 
 @click.command()

@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 
 from gauntlet import Config, Project, Run
+from gauntlet.formatting import format_time
 from gauntlet_recovery import RecoverySettings
 from gauntlet_recovery.awake import kept_awake
-from gauntlet_runs.wording import clock_time
 
 _LEAST_QUOTA_WAIT_S = 60
 _POLL_S = 0.5
@@ -62,7 +62,7 @@ def wait_until_due(run: Run, config: Config, say: Callable[[str], None]) -> str 
         for line in status_fields(run, config).get("advice", []):
             say(line)
         return None
-    say(f"It will resume by itself at {clock_time(schedule.attempt_at)}. Ctrl-C leaves it parked.")
+    say(f"It will resume by itself at {format_time(schedule.attempt_at)}. Ctrl-C leaves it parked.")
     with kept_awake(wanted=settings.keep_awake):
         while schedule and not schedule.is_due and run.state.stop is stop:
             time.sleep(_POLL_S)
@@ -83,7 +83,7 @@ def status_fields(run: Run, config: Config) -> dict[str, Any]:
     if schedule is None:
         return {"advice": [*advice, "It now waits for you."] if futile else []}
     waiter = "" if config.get(RecoverySettings).external_scheduler else "A waiting driver or "
-    advice.append(f"{waiter}`gauntlet sweep` resumes it after {clock_time(schedule.attempt_at)}.")
+    advice.append(f"{waiter}`gauntlet sweep` resumes it after {format_time(schedule.attempt_at)}.")
     described = attrs.asdict(schedule) | {
         "attempt_at": schedule.attempt_at.isoformat(),
         "reason": stop.reason,

@@ -16,9 +16,8 @@ from gauntlet import (
     one_line,
     pass_project,
 )
+from gauntlet.commands import launch_detached, slug_argument
 from gauntlet_recovery.schedule import schedule_of
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.detached import launch
 
 _MOST_RECLAIMS = 3
 _INTERRUPTED = "it is now interrupted"
@@ -97,7 +96,7 @@ def _resume_detached(run: Run) -> str:
         run.refresh()
         return run.event_count > seen
 
-    child = launch(run.root, ["sweep", "--foreground", run.slug], log, has_moved)
+    child = launch_detached(run.root, ["sweep", "--foreground", run.slug], log, has_moved)
     if not has_moved(child.pid) and child.exit_code is not None:
-        raise GauntletError(child.last_words.partition(") ")[2] or child.last_words)
+        raise GauntletError(child.last_line.partition(") ")[2] or child.last_line)
     return f"in the background; see {run.relative(log)}"

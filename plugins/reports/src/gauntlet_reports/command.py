@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from gauntlet import GauntletError, Project, Run, pass_project
+from gauntlet.commands import slug_argument
+from gauntlet.findings import read_feedback
+from gauntlet.status import elapsed_s
 from gauntlet_reports import text
 from gauntlet_reports.reviewers import yields
 from gauntlet_reports.spend import Account, Spend
 from gauntlet_reports.trend import Measures
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.findings import feedback_of
-from gauntlet_runs.status_json import elapsed_s
 
 Json = dict[str, Any]
 
@@ -68,7 +68,7 @@ def _heading(account: Account) -> Json:
         "run_id": run.id,
         "run_status": run.status,
         "started": run.state.start.at.isoformat(),
-        "rating": feedback_of(run).get("rating"),
+        "rating": read_feedback(run).rating,
         "scripted_agents": sorted(run.state.scripted),
         "totals": account.total.as_json(),
     }

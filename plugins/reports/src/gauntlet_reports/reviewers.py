@@ -7,8 +7,8 @@ from typing import Any
 
 import attrs
 
+from gauntlet.findings import read_findings, read_ledgers
 from gauntlet_reports.spend import Account, Spend
-from gauntlet_runs.findings import findings_of, ledger_of
 
 _SOURCE = re.compile(r"(?P<profile>.*?)(?: \((?P<lens>[^()]*)\))?")
 
@@ -26,21 +26,22 @@ def yields(accounts: Iterable[Account]) -> list[dict[str, Any]]:
     for account in accounts:
         run = account.run
         seats = {
-            (step.key, key): source
-            for step in run.state.steps
-            for key, source in (ledger_of(run, step) or {}).get("seats", {}).items()
+            (step, key): source
+            for step, ledger in read_ledgers(run).items()
+            for key, source in ledger.seats.items()
         }
         for turn in account.turns:
             if source := seats.get((turn.step, turn.key)):
                 found[source].spend += turn.spend
         reviewers = set(seats.values())
-        for each in findings_of(run):
-            for source in reviewers.intersection(each.sources):
+        for each in read_findings(run):
+            is_fixed = each.entry.status == "fixed"
+            for source in reviewers.intersection(each.entry.sources):
                 found[source].findings.update(
                     raised=1,
-                    legitimate=int(each.ruling == "legitimate"),
-                    confirmed=int(each.is_confirmed),
-                    alone=int(each.is_confirmed and len(each.sources) == 1),
+                    legitimate=int(each.verdict == "legitimate"),
+                    confirmed=int(is_fixed),
+                    alone=int(is_fixed and len(each.entry.sources) == 1),
                 )
     return [_as_json(source, each) for source, each in sorted(found.items())]
 

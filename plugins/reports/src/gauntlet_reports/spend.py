@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from gauntlet import Run, Usage, events
-from gauntlet_runs.wording import step_name
+from gauntlet.formatting import step_name
 
 _PART_OF_A_REVIEW = re.compile(r"r\d+-(review|verify|triage|fix|confirm)\b")
 

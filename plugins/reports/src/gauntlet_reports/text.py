@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gauntlet import one_line
-from gauntlet_runs.wording import NOTHING, dollars, duration, table
+from gauntlet.formatting import NO_VALUE, format_cost, format_duration, format_table
 
 Json = Mapping[str, Any]
 
@@ -21,18 +21,20 @@ _MEASURES = [
 
 def of_a_run(report: Json) -> str:
     totals = report["totals"]
-    at_work = duration(totals["seconds"])
-    waiting_s = max(report["elapsed_s"] - totals["seconds"], 0)
+    at_work = format_duration(totals["seconds"])
+    waiting = format_duration(max(report["elapsed_s"] - totals["seconds"], 0))
     lines = [
         f"{report['slug']}: {report['run_status']} ({report['run_id']})",
-        f"Cost: {_cost(totals)}. Time: {at_work} at work, and {duration(waiting_s)} waiting.",
+        f"Cost: {_cost(totals)}. Time: {at_work} at work, and {waiting} waiting.",
     ]
     if scripted := report["scripted_agents"]:
         lines.append(
             one_line(f"Scripted agents, with no model behind them: {', '.join(scripted)}.")
         )
     for title, key in (("Step", "steps"), ("Profile", "profiles"), ("Activity", "activities")):
-        lines += table([[title, *_SPEND], *([row["name"], *_spend(row)] for row in report[key])])
+        lines += format_table(
+            [[title, *_SPEND], *([row["name"], *_spend(row)] for row in report[key])]
+        )
     lines += _reviewers(report["reviewers"])
     if totals["unpriced_turns"] and not scripted:
         lines.append(
@@ -50,13 +52,15 @@ def of_runs(report: Json) -> str:
             run["run_status"],
             *_measures(run),
             _cost(run["totals"]),
-            str(run["rating"] or NOTHING),
+            str(run["rating"] or NO_VALUE),
         ]
         for run in runs
     ]
     overall = [["All", "", "", *_measures(report["overall"])]] * (len(runs) > 1)
     lines = [
-        *table([["Run", "Started", "Status", *_MEASURES, "Cost", "Rating"], *rows, *overall]),
+        *format_table(
+            [["Run", "Started", "Status", *_MEASURES, "Cost", "Rating"], *rows, *overall]
+        ),
         *_reviewers(report["reviewers"]),
         *(f"\nLeft out: {one_line(problem)}" for problem in report["unreadable"]),
     ]
@@ -68,26 +72,28 @@ def _reviewers(rows: Sequence[Json]) -> Iterator[str]:
     cells = [
         [
             row["profile"],
-            row["lens"] or NOTHING,
+            row["lens"] or NO_VALUE,
             *(str(row[key]) for key in counts),
             _cost(row),
             _each(row["cost_per_confirmed_usd"], row["confirmed"]),
         ]
         for row in rows
     ]
-    return table([["Reviewer", "Lens", *map(str.title, counts), "Cost", "Cost/confirmed"], *cells])
+    return format_table(
+        [["Reviewer", "Lens", *map(str.title, counts), "Cost", "Cost/confirmed"], *cells]
+    )
 
 
 def _spend(row: Json) -> list[str]:
     tokens = [f"{row['input_tokens']:,}", _percent(row["cache_share"]), f"{row['output_tokens']:,}"]
-    agents = [_cost(row), *tokens, str(row["turns"])] if row["turns"] else [NOTHING] * 5
-    return [*agents, duration(row["seconds"])]
+    agents = [_cost(row), *tokens, str(row["turns"])] if row["turns"] else [NO_VALUE] * 5
+    return [*agents, format_duration(row["seconds"])]
 
 
 def _measures(row: Json) -> list[str]:
     per_round = row["findings_per_round"]
     return [
-        NOTHING if per_round is None else f"{per_round:.1f}",
+        NO_VALUE if per_round is None else f"{per_round:.1f}",
         _percent(row["legitimate_share"]),
         _percent(row["fix_survival"]),
         str(row["test_loops"]),
@@ -98,13 +104,13 @@ def _measures(row: Json) -> list[str]:
 
 def _cost(row: Json) -> str:
     if row["cost_usd"] is None:
-        return "unknown" if row["unpriced_turns"] else NOTHING
-    return dollars(row["cost_usd"]) + " + unknown" * bool(row["unpriced_turns"])
+        return "unknown" if row["unpriced_turns"] else NO_VALUE
+    return format_cost(row["cost_usd"]) + " + unknown" * bool(row["unpriced_turns"])
 
 
 def _each(cost: float | None, count: int) -> str:
-    return NOTHING if not count else "unknown" if cost is None else dollars(cost)
+    return NO_VALUE if not count else "unknown" if cost is None else format_cost(cost)
 
 
 def _percent(rate: float | None) -> str:
-    return NOTHING if rate is None else f"{rate:.0%}"
+    return NO_VALUE if rate is None else f"{rate:.0%}"

@@ -5,9 +5,9 @@ from typing import Any
 
 import attrs
 
+from gauntlet.audit import read_audit
+from gauntlet.findings import read_findings, read_ledgers
 from gauntlet_reports.spend import Account, Spend, share
-from gauntlet_runs.audit import decisions_in
-from gauntlet_runs.findings import findings_of, ledger_of
 
 
 @attrs.frozen
@@ -18,20 +18,19 @@ class Measures:
     @classmethod
     def of(cls, account: Account) -> "Measures":
         run, (in_phases, phases) = account.run, account.in_phases
-        ledgers = filter(None, (ledger_of(run, step) for step in run.state.steps))
-        counts = Counter(rounds=sum(each["rounds"] for each in ledgers))
+        counts = Counter(rounds=sum(ledger.rounds for ledger in read_ledgers(run).values()))
         counts.update(phases=phases, test_loops=account.routes)
-        for each in findings_of(run):
+        for each in read_findings(run):
             counts.update(
                 findings=1,
-                triaged=int(each.ruling is not None),
-                legitimate=int(each.ruling == "legitimate"),
-                fixes=each.fixes_checked,
-                confirmed=int(each.is_confirmed),
+                triaged=int(each.verdict is not None),
+                legitimate=int(each.verdict == "legitimate"),
+                fixes=len(each.entry.fixed_in) if each.entry.confirmation else 0,
+                confirmed=int(each.entry.status == "fixed"),
             )
-        for row in decisions_in(run.folder):
-            if row["step_id"] is not None:
-                by_model = row["source"] == "llm" and not row["cached"]
+        for row in read_audit(run.folder):
+            if row.step_id is not None:
+                by_model = row.source == "llm" and not row.cached
                 counts.update(tool_calls=1, model_calls=int(by_model))
         return cls(counts, in_phases)
 

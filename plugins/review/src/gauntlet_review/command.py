@@ -16,14 +16,14 @@ from gauntlet import (
     pass_project,
     write_text,
 )
+from gauntlet.commands import echo, show_progress
+from gauntlet.status import explain_run
 from gauntlet_review import target as targets
 from gauntlet_review.intent import Intent, find_intent
 from gauntlet_review.pipeline import filled_in
 from gauntlet_review.report import SEVERITIES, Report
 from gauntlet_review.roles import with_default_roles
 from gauntlet_review.target import Target
-from gauntlet_runs.explain import explain
-from gauntlet_runs.progress import say, showing_progress
 
 _PROVENANCES = ("tracker", "tracker-session", "author-session-summary")
 _FORMATS = {
@@ -106,15 +106,15 @@ def review(project: Project, /, **given: Any) -> None:
     (project.state_folder / target.slug).mkdir(parents=True, exist_ok=True)
     if project.slug_folder(target.slug).parent != project.state_folder:
         raise GauntletError(f"the slug {target.slug!r} is one of yours; rename it, or the branch")
-    with interrupt_on_signals(), showing_progress(err=True) as listener:
+    with interrupt_on_signals(), show_progress(err=True) as listener:
         driver = Driver(project, target.slug, listener=listener)
         run = _drive(driver, target, pipeline, options.response)
     report = Report(run, target)
-    say(_FORMATS[options.format](report))
+    echo(_FORMATS[options.format](report))
     if run.status == "done":
         Driver(project, target.slug).clean(force=True)
     else:
-        say(f"\n{explain(run, with_commands=False)}\n{_way_on(run)}", err=True)
+        echo(f"\n{explain_run(run, with_commands=False)}\n{_way_on(run)}", err=True)
     if not report.passes(options.fail_on):
         raise SystemExit(130 if run.situation == "interrupted" else 1)
 

@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from gauntlet import GauntletError, Git, Project, YamlNode, printable
-from gauntlet_project.guess import guess_tests
 from gauntlet_review.intent import Intent
 from gauntlet_review.target import Target
 
@@ -41,12 +40,15 @@ def _test_steps(project: Project) -> list[dict[str, Any]]:
     """The config's tests, or else those that `init` would guess, after their set-up."""
     config = project.config
     given = YamlNode.load(config.path).value if config.path.exists() else None
+    guessers = project.plugins.registry("gauntlet_test_guessers").values()
+    guesses = filter(None, (guesser(project.root) for guesser in guessers))
     if given and given.get("test_command"):
         commands = {"review-tests": "{{config.test_command}}"}
-    elif guess := guess_tests(project.root):
-        commands = {"review-tests": guess.command}
-        if guess.setup and not config.core.worktree.setup:
-            commands = {"review-setup": guess.setup, **commands}
+    elif guess := next(guesses, None):
+        setup, command = guess
+        commands = {"review-tests": command}
+        if setup and not config.core.worktree.setup:
+            commands = {"review-setup": setup, **commands}
     else:
         raise GauntletError(
             "no build file says how to run the tests; "

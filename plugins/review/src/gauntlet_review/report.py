@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 import attrs
 
-from gauntlet import Run, StepState, one_line
+from gauntlet import Run, StepState, one_line, unstructure
+from gauntlet.findings import LedgerEntry, read_ledgers
+from gauntlet.formatting import escape_markdown, format_run_usage, scripted_notice
 from gauntlet_review.pipeline import CYCLES
 from gauntlet_review.target import Target
-from gauntlet_runs.findings import ledger_of
-from gauntlet_runs.wording import inert, run_spend, scripted_notice
 
 Json = dict[str, Any]
 
@@ -30,8 +30,8 @@ class Report:
     @property
     def findings(self) -> list[Json]:
         """The most severe first. Until triage has seen one, it is open."""
-        ledgers = filter(None, (ledger_of(self.run, step) for step in self._cycles))
-        entries = [entry for ledger in ledgers for entry in ledger["entries"].values()]
+        ledgers = read_ledgers(self.run).values()
+        entries = [entry for ledger in ledgers for entry in ledger.entries.values()]
         return sorted(map(_finding, entries), key=lambda each: SEVERITIES.index(each["severity"]))
 
     def passes(self, fail_on: str) -> bool:
@@ -52,13 +52,15 @@ class Report:
 
     @property
     def _footer(self) -> str:
-        return " ".join(filter(None, (scripted_notice(self.run), f"Spend: {run_spend(self.run)}.")))
+        return " ".join(
+            filter(None, (scripted_notice(self.run), f"Spend: {format_run_usage(self.run)}."))
+        )
 
     def text(self) -> str:
         return "\n".join(self._lines(lambda text: one_line(text, 1000), "", "    "))
 
     def markdown(self) -> str:
-        return "## " + "\n".join(self._lines(inert, "- ", "  - "))
+        return "## " + "\n".join(self._lines(escape_markdown, "- ", "  - "))
 
     def json(self) -> str:
         stop = self.run.state.stop
@@ -107,21 +109,21 @@ class Report:
         yield f"\n{safe(self._footer)}"
 
 
-def _finding(entry: Json) -> Json:
-    place, triage = entry["place"], entry["triage"] or {}
-    located = not entry["misplaced"]
-    first, last = place["lines"] if located and place["lines"] else (None, None)
+def _finding(entry: LedgerEntry) -> Json:
+    place, triage = entry.place, entry.triage
+    located = not entry.misplaced
+    first, last = place.lines if located and place.lines else (None, None)
     return {
-        **entry["finding"],
-        "status": entry["status"],
-        "path": place["path"] if located else None,
+        **unstructure(entry.finding),
+        "status": entry.status,
+        "path": place.path if located else None,
         "line": first,
         "end_line": last,
-        "misplaced": entry["misplaced"],
-        "proven": (entry["before"] or {}).get("outcome") == "failed",
-        "sources": entry["sources"],
-        "verdict": triage.get("verdict"),
-        "reasoning": triage.get("reasoning"),
+        "misplaced": entry.misplaced,
+        "proven": entry.proven,
+        "sources": entry.sources,
+        "verdict": triage and triage.verdict,
+        "reasoning": triage and triage.reasoning,
     }
 
 

@@ -4,11 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from pathlib import PurePosixPath
+
+import attrs
 
 import gauntlet
 
 Fields = Callable[["gauntlet.Run", "gauntlet.Config"], Mapping[str, object]]
 Wait = Callable[["gauntlet.Run", "gauntlet.Config", Callable[[str], None]], str | None]
+
+
+def _inside_the_tree(_: object, __: object, pattern: str | None) -> None:
+    path = PurePosixPath(pattern or "")
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError(f"'junit_report' {pattern!r} must be a relative path with no '..'")
+    if pattern and (not path.parts or any("**" in part and part != "**" for part in path.parts)):
+        raise ValueError(f"'junit_report' {pattern!r} is no glob for files; try **/reports/*.xml")
+
+
+@attrs.frozen(kw_only=True)
+class ReportSettings:
+    """Read by `gauntlet.test_results`, and declared here as every install has this plugin."""
+
+    junit_report: str | None = attrs.field(default=None, validator=_inside_the_tree)
 
 
 class _Hooks:
@@ -34,6 +52,11 @@ class _Hooks:
 @gauntlet.hookimpl
 def gauntlet_hookspecs() -> object:
     return _Hooks
+
+
+@gauntlet.hookimpl
+def gauntlet_settings() -> type:
+    return ReportSettings
 
 
 @gauntlet.hookimpl

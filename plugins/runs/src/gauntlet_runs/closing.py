@@ -7,9 +7,8 @@ from pathlib import Path
 import click
 
 from gauntlet import Driver, Project, Run, interrupt_on_signals, pass_project
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.explain import explain
-from gauntlet_runs.progress import print_event
+from gauntlet.commands import print_event, slug_argument
+from gauntlet.status import explain_run
 
 
 @click.command()
@@ -52,4 +51,4 @@ def clean(project: Project, slug: str, force: bool) -> None:
 def _close(project: Project, slug: str, act: Callable[[Driver], Run]) -> None:
     if Path.cwd().is_relative_to(project.run(slug).worktree):
         os.chdir(project.root)
-    click.echo(explain(act(Driver(project, slug, listener=print_event))))
+    click.echo(explain_run(act(Driver(project, slug, listener=print_event))))

@@ -1,41 +1,29 @@
 """The verbs that drive a run, in the foreground, until it stops or ends."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import attrs
 import click
 
-from gauntlet import Driver, Project, Run, events, interrupt_on_signals, pass_project
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.explain import explain
-from gauntlet_runs.prd import require_written_prd, save_as_prd
-from gauntlet_runs.progress import say, showing_progress
-from gauntlet_runs.watching import (
-    WithInteractive,
-    interactive_option,
+from gauntlet import Driver, Project, Run, events, pass_project
+from gauntlet.commands import (
+    drive_run,
+    echo,
+    no_judge_option,
     open_console,
-    open_monitor,
+    seen_option,
+    slug_argument,
     watch_options,
 )
-from gauntlet_runs.wording import run_spend, scripted_notice
+from gauntlet_runs.interactive import InteractiveCommand, interactive_option, open_monitor
+from gauntlet_runs.prd import require_written_prd, save_as_prd
 
-_EXIT_CODES = {"failed": 1, "halted": 1, "interrupted": 130}
 _WAITS = ("gate", "waiting", "usage_limit", "usage_window")
 
-no_judge_option = click.option(
-    "--no-judge", is_flag=True, help="Let agents' tool calls go unchecked. For tests only."
-)
-seen_option = click.option(
-    "--seen", metavar="FINGERPRINT", help="Act only if `status --json` still gives this one."
-)
 _gate = click.option("--gate", metavar="STEP", help="Act only if the run waits at this gate.")
 
 
-@click.command(cls=WithInteractive)
+@click.command(cls=InteractiveCommand)
 @slug_argument()
 @click.option("--pipeline", "name", metavar="NAME", help="The pipeline to run [default: standard].")
 @click.option("--pipeline-file", type=click.Path(path_type=Path), help="A pipeline file to run.")
@@ -73,7 +61,7 @@ def run(
         open_monitor(project, slug, interactive, [source, *flags])
         return
     driver = Driver(project, slug, judged=not no_judge)
-    drive(driver, lambda driver: driver.start(pipeline, run_id=run_id))
+    drive_run(driver, lambda driver: driver.start(pipeline, run_id=run_id))
 
 
 @click.command()
@@ -98,7 +86,7 @@ def approve(
     def act(driver: Driver) -> Run:
         return driver.approve(notes=notes, gate=gate, skip_preflight=skip_preflight)
 
-    drive(Driver(project, slug, judged=not no_judge, seen=seen), act)
+    drive_run(Driver(project, slug, judged=not no_judge, seen=seen), act)
 
 
 @click.command()
@@ -120,7 +108,7 @@ def reject(
 ) -> None:
     """Send the work at a gate back, with your notes."""
     driver = Driver(project, slug, judged=not no_judge, seen=seen)
-    drive(driver, lambda driver: driver.reject(notes, gate=gate, terminal=terminal))
+    drive_run(driver, lambda driver: driver.reject(notes, gate=gate, terminal=terminal))
 
 
 @click.command()
@@ -156,43 +144,11 @@ def resume(
         return driver.resume(reset_interrupted=reset_interrupted)
 
     before = project.run(slug).state.stop
-    after = drive(Driver(project, slug, judged=not no_judge, seen=seen), act).state.stop
+    after = drive_run(Driver(project, slug, judged=not no_judge, seen=seen), act).state.stop
     if before and after and after.reason not in _WAITS and _gist(before) == _gist(after):
-        say("error: the resume changed nothing; the run stopped for the same reason", err=True)
+        echo("error: the resume changed nothing; the run stopped for the same reason", err=True)
         raise SystemExit(1)
 
 
 def _gist(stop: events.Stopped) -> tuple[object, ...]:
     return stop.step, stop.reason, stop.message, stop.revision
-
-
-def drive(driver: Driver, act: Callable[[Driver], Run]) -> Run:
-    driven = _drive_once(driver, act)
-    while note := _wait(driver.project, driven):
-        resume_it = partial(Driver.resume_unattended, looked_at=driven, note=note)
-        # Hours may have passed, so the config is read again.
-        project = Project(driver.project.root, driver.project.plugins)
-        driver = attrs.evolve(driver, project=project, seen=None)
-        driven = _drive_once(driver, resume_it)
-    say(f"run status: {driven.status}")
-    if (stop := driven.state.stop) and stop.status in _EXIT_CODES:
-        raise SystemExit(_EXIT_CODES[stop.status])
-    return driven
-
-
-def _wait(project: Project, parked: Run) -> str | None:
-    waits = project.plugins.registry("gauntlet_waits").values()
-    with interrupt_on_signals(), suppress(KeyboardInterrupt):
-        return next(filter(None, (wait(parked, project.config, say) for wait in waits)), None)
-    return None
-
-
-def _drive_once(driver: Driver, act: Callable[[Driver], Run]) -> Run:
-    with interrupt_on_signals(), showing_progress() as listener:
-        driven = act(attrs.evolve(driver, listener=listener))
-    say(f"\n{explain(driven)}")
-    if notice := scripted_notice(driven):
-        say(notice)
-    if driven.state.totals.input_tokens:
-        say(f"Spent: {run_spend(driven)}")
-    return driven

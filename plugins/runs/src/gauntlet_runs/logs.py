@@ -17,7 +17,7 @@ from gauntlet import (
     printable,
     suggest,
 )
-from gauntlet_runs.arguments import slug_argument
+from gauntlet.commands import slug_argument
 
 TAIL_LINES = 200
 

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from gauntlet import GauntletError, Project, Run, display_path, one_line, pass_project
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.explain import explain
-from gauntlet_runs.status_json import Json, elapsed_s, status_of
-from gauntlet_runs.watching import WithInteractive, interactive_option, open_monitor
-from gauntlet_runs.wording import duration, run_spend, scripted_notice, step_name
+from gauntlet.commands import slug_argument
+from gauntlet.formatting import format_duration, format_run_usage, scripted_notice, step_name
+from gauntlet.status import elapsed_s, explain_run, status_json
+from gauntlet_runs.interactive import InteractiveCommand, interactive_option, open_monitor
 
 _COLOURS = {
     "done": "green",
@@ -21,7 +21,7 @@ _COLOURS = {
 }
 
 
-@click.command(cls=WithInteractive)
+@click.command(cls=InteractiveCommand)
 @slug_argument(required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 @interactive_option
@@ -37,21 +37,21 @@ def status(project: Project, slug: str | None, as_json: bool, interactive: str |
         click.echo(_listing(project, as_json=as_json))
         return
     run = project.run(slug)
-    report = status_of(run, project.config)
+    report = status_json(run, project.config)
     if as_json:
         click.echo(json.dumps(report, indent=2))
     else:
         click.echo(
-            "\n".join([*_overview(run), "", *_steps(run), "", *report["advice"], explain(run)])
+            "\n".join([*_overview(run), "", *_steps(run), "", *report["advice"], explain_run(run)])
         )
 
 
 def _listing(project: Project, *, as_json: bool) -> str:
     """One damaged run does not hide the others."""
-    rows: list[Json] = []
+    rows: list[dict[str, Any]] = []
     for slug in project.slugs():
         try:
-            rows.append(status_of(project.run(slug), project.config))
+            rows.append(status_json(project.run(slug), project.config))
         except GauntletError as error:
             rows.append({"slug": slug, "state": "unknown", "message": str(error)})
     if as_json:
@@ -68,7 +68,8 @@ def _listing(project: Project, *, as_json: bool) -> str:
 def _overview(run: Run) -> Iterator[str]:
     start = run.state.start
     yield f"{click.style(run.slug, bold=True)}: {run.situation} ({run.id}, {start.pipeline})"
-    yield f"{start.branch} from {start.base_branch}; {duration(elapsed_s(run))}; {run_spend(run)}"
+    elapsed, usage = format_duration(elapsed_s(run)), format_run_usage(run)
+    yield f"{start.branch} from {start.base_branch}; {elapsed}; {usage}"
     if notice := scripted_notice(run):
         yield notice
     if not run.state.ended and run.state.current and not run.worktree.exists():
@@ -86,5 +87,5 @@ def _steps(run: Run) -> Iterator[str]:
             else step.status
         )
         styled = click.style(f"{word:<11}", fg=_COLOURS.get(word))
-        took = duration(step.duration_s) if step.duration_s else ""
+        took = format_duration(step.duration_s) if step.duration_s else ""
         yield f"  {styled} {step_name(step):<{width}} {took:>7}  {one_line(step.note, 90)}".rstrip()

@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from gauntlet import Config, Driver, GauntletError, Git, Project, Run, YamlNode, pass_project
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.driving import drive, no_judge_option, seen_option
+from gauntlet.commands import drive_run, no_judge_option, seen_option, slug_argument
 
 Keys = dict[str, Any]
 
@@ -37,7 +36,9 @@ def sync(project: Project, slug: str, seen: str | None, no_judge: bool) -> None:
         click.echo(f"{start.branch} already has all of {start.base_branch}.")
         return
     stage = _stage(run, project.config, base)
-    drive(Driver(project, slug, judged=not no_judge, seen=seen), lambda each: each.extend(stage))
+    drive_run(
+        Driver(project, slug, judged=not no_judge, seen=seen), lambda each: each.extend(stage)
+    )
 
 
 def _stage(run: Run, config: Config, base: str) -> Keys:

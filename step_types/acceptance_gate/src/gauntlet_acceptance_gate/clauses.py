@@ -10,7 +10,7 @@ import attrs
 from attrs.validators import min_len
 
 from gauntlet import GauntletError, read_text, structure
-from gauntlet_test_results.report import Report
+from gauntlet.test_results import Report
 
 MAP_FILE = "acceptance-map.json"
 

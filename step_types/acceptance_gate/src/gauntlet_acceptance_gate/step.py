@@ -21,6 +21,8 @@ from gauntlet import (
     unstructure,
     write_text,
 )
+from gauntlet.gates import ClauseEvidence, write_clauses
+from gauntlet.test_results import NO_REPORT_REMEDY, Report, Result, run_tests
 from gauntlet_acceptance_gate.clauses import (
     MAP_FILE,
     AcceptanceMap,
@@ -28,10 +30,8 @@ from gauntlet_acceptance_gate.clauses import (
     stray_deferrals,
 )
 from gauntlet_acceptance_gate.guidance import DEFERRALS, stored_deferrals
-from gauntlet_test_results.report import Report, Result
-from gauntlet_test_results.running import HOW_TO_REPORT, run_tests
 
-_NO_REPORT = f"the tests left no report; {HOW_TO_REPORT}"
+_NO_REPORT = f"the tests left no report; {NO_REPORT_REMEDY}"
 
 
 @attrs.frozen(kw_only=True)
@@ -126,7 +126,7 @@ def _save_clauses(ctx: StepContext, verified: AcceptanceMap | None) -> None:
     """The plan's clauses, each with the tests that were seen to pass for it."""
     cited = {c.id: [test.id for test in c.evidence] for c in verified.clauses} if verified else {}
     clauses = [
-        {"id": each["id"], "clause": each["clause"], "tests": cited.get(each["id"], [])}
+        ClauseEvidence(id=each["id"], clause=each["clause"], tests=cited.get(each["id"], []))
         for each in ctx.item.get("acceptance") or []
     ]
-    write_text(ctx.folder / "clauses.json", json.dumps(clauses, indent=2))
+    write_clauses(ctx.folder, clauses)

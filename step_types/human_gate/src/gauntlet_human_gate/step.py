@@ -19,6 +19,7 @@ from gauntlet import (
     read_text,
     write_text,
 )
+from gauntlet.gates import Cautions, write_cautions
 from gauntlet_human_gate.automatic import latest_evidence, reasons_to_look
 
 
@@ -56,10 +57,11 @@ class HumanGate(Step):
             if not reasons:
                 return _passed_on_evidence(ctx)
             remarks += ["It was not passed automatically:", *(f"  {why}" for why in reasons)]
-        cautions = {"unchecked": unchecked, "unmet": unmet, "not_automatic": reasons}
-        cautions["warnings"] = warnings
         if not ctx.state.memory.approval:
-            write_text(ctx.folder / "cautions.json", json.dumps(cautions, indent=2))
+            cautions = Cautions(
+                unchecked=unchecked, unmet=unmet, not_automatic=reasons, warnings=warnings
+            )
+            write_cautions(ctx.folder, cautions)
         subject = " and ".join(documents) or ctx.state.label or "the work so far"
         message = f"{subject} awaits your approval"
         if _unchanged_since_rejection(ctx, shown):

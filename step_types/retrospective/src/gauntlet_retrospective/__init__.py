@@ -8,6 +8,7 @@ from pathlib import Path
 import gauntlet
 
 Experiment = Callable[["gauntlet.Project", str, str, Path], None]
+OriginRecorder = Callable[["gauntlet.Project", Path, str], Mapping[Path, str]]
 
 
 class _Hooks:
@@ -18,6 +19,16 @@ class _Hooks:
 
         It gets the project, the flag's value, the asset's name and a file with its new text,
         and prints the result.
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_origin_recorders() -> Mapping[str, OriginRecorder | str]:
+        """Return functions that are called when a proposal copies a built-in asset to the project.
+
+        Each gets the project, the path of the copy and the built-in text. It writes nothing, and
+        returns the text of each further file to commit with the proposal, by its path.
         """
         raise NotImplementedError
 

@@ -1,7 +1,8 @@
 """Putting an approved change in place, in a commit that holds nothing else."""
 
+from pathlib import Path
+
 from gauntlet import GauntletError, Git, Project, display_path, read_text, write_text
-from gauntlet_project.origins import ORIGINS_FILE, Origins
 from gauntlet_retrospective.store import Proposal
 
 
@@ -9,19 +10,24 @@ def apply(project: Project, proposal: Proposal, text: str) -> str:
     """Returns the commit. If git refuses it, all is as it was."""
     git, target = Git(project.root), proposal.change.target
     path = project.assets.own_path(target)
-    name, origins = path.relative_to(project.root).as_posix(), Origins(project)
+    name = path.relative_to(project.root).as_posix()
     if git.user is None:
         raise GauntletError("git has nobody to commit as; run `git config user.email ADDRESS`")
     if git.branch() is None:
         raise GauntletError("HEAD is detached; switch to the branch that is to have the change")
     if git("status", "--porcelain", "--", f":(literal){name}"):
         raise GauntletError(f"{display_path(path)} has changes of its own; commit them first")
-    before = {each: each.read_bytes() if each.exists() else None for each in (path, origins.path)}
-    names = [name]
-    if before[path] is None:
-        origins.note(path, read_text(project.assets.path(target)))
-        names.append(ORIGINS_FILE)
-    write_text(path, text.replace("\n", "\r\n") if b"\r\n" in (before[path] or b"") else text)
+    files: dict[Path, str] = {}
+    if not path.exists():
+        for recorder in project.plugins.registry("gauntlet_origin_recorders").values():
+            files |= recorder(project, path, read_text(project.assets.path(target)))
+    elif b"\r\n" in path.read_bytes():
+        text = text.replace("\n", "\r\n")
+    files[path] = text
+    before = {each: each.read_bytes() if each.exists() else None for each in files}
+    names = [each.relative_to(project.root).as_posix() for each in files]
+    for each, new_text in files.items():
+        write_text(each, new_text)
     subject = f"retro: apply proposal {proposal.number:03} {proposal.title}"
     source = f"Proposed by {proposal.author} after {proposal.slug} ({proposal.source_run})."
     message = project.config.commit_message(f"{subject}\n\n{proposal.rationale}\n\n{source}\n")

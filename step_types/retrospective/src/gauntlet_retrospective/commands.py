@@ -16,6 +16,8 @@ from gauntlet import (
     suggest,
     unstructure,
 )
+from gauntlet.commands import slug_argument
+from gauntlet.formatting import format_table, format_usage
 from gauntlet_retrospective.applying import apply
 from gauntlet_retrospective.drafting import (
     SYNTHESIS_PROMPT,
@@ -27,8 +29,6 @@ from gauntlet_retrospective.drafting import (
 from gauntlet_retrospective.habits import propose_rules
 from gauntlet_retrospective.step import Retrospective
 from gauntlet_retrospective.store import Proposal, stored
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.wording import spend, table
 
 _USUAL_PROPOSERS = ("escalation", "reviewer", "builder")
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -52,7 +52,7 @@ def list_(project: Project, slug: str | None, as_json: bool) -> None:
         click.echo(json.dumps([{"id": each.id, **unstructure(each)} for each in found], indent=2))
         return
     rows = [[p.id, p.status, p.change.target, p.title, p.invalid_reason or ""] for p in found]
-    lines = table([["Proposal", "Status", "Changes", "Title"], *rows])
+    lines = format_table([["Proposal", "Status", "Changes", "Title"], *rows])
     click.echo("\n".join(lines).lstrip("\n") or "There are no proposals.")
 
 
@@ -72,7 +72,7 @@ def draft_again(project: Project, run: Run) -> None:
         click.echo(f"Asking {profile} what should change…")
         prompt = synthesis_prompt(project, run, project.assets.read(instructions), record)
         drafts, usage = project.ask(profile, prompt, Drafts, log=run.folder / "retro" / "drafting")
-        click.echo(f"Spent: {spend(usage)}")
+        click.echo(f"Spent: {format_usage(usage)}")
         filed += file_drafts(project, run, drafts, profile)
     for each in filed:
         click.echo(each.summary)

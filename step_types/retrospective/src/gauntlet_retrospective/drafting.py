@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from gauntlet import Project, Run, events, fenced, one_line, unstructure
-from gauntlet_retrospective.feedback import feedback_on
+from gauntlet.audit import read_audit
+from gauntlet.findings import RunFinding, read_feedback, read_findings
 from gauntlet_retrospective.proposal import POLICY, Change, Draft
 from gauntlet_retrospective.store import Proposal, file_proposal, stored
-from gauntlet_runs.audit import call_in, decisions_in
-from gauntlet_runs.findings import findings_of
 
 SYNTHESIS_PROMPT = "prompts/proposal-synthesis.md"
 
@@ -25,18 +24,14 @@ class Drafts:
 
 def record_of(run: Run) -> list[str]:
     """Prompt sections on what there is to learn from. A run with no friction has none."""
-    feedback = feedback_on(run)
-    findings = (
-        f"{each.name} ({each.severity}, by {', '.join(each.sources)}) {each.claim} "
-        f"Triage, {each.verdict}: {each.reasoning} Now {each.status}; fixes: {each.fixes_checked}."
-        for each in findings_of(run)
-    )
+    feedback = read_feedback(run)
+    findings = map(_describe_finding, read_findings(run))
     said = json.dumps(unstructure(feedback), indent=2, ensure_ascii=False)
     sections = [
         _listed("The findings of its reviews", list(findings)),
         _listed("What failed, and what people decided", list(_friction(run))),
         _listed("The tool calls that the judge denied", list(dict.fromkeys(_denials(run)))),
-        fenced("The owner's feedback", said) if feedback.has_a_lesson else "",
+        fenced("The owner's feedback", said) if feedback.has_comments else "",
     ]
     return list(filter(None, sections))
 
@@ -82,6 +77,18 @@ def _change(project: Project, draft: Draft) -> Change:
     return Change(target=target, edits=draft.edits)
 
 
+def _describe_finding(finding: RunFinding) -> str:
+    entry = finding.entry
+    verdict, reasoning = (
+        (entry.triage.verdict, entry.triage.reasoning) if entry.triage else (None, "")
+    )
+    fixes = len(entry.fixed_in) if entry.confirmation else 0
+    return (
+        f"{finding.name} ({entry.finding.severity}, by {', '.join(entry.sources)}) "
+        f"{entry.finding.claim} Triage, {verdict}: {reasoning} Now {entry.status}; fixes: {fixes}."
+    )
+
+
 def _friction(run: Run) -> Iterator[str]:
     for event in run.history():
         match event:
@@ -94,9 +101,9 @@ def _friction(run: Run) -> Iterator[str]:
 
 
 def _denials(run: Run) -> Iterator[str]:
-    for row in decisions_in(run.folder):
-        if row["step_id"] and row["decision"] == "deny" and row["source"] != "fail-closed":
-            yield f"{row['step_id']}: {call_in(row)[:300]} ({row['rationale']})"
+    for row in read_audit(run.folder):
+        if row.step_id and row.decision == "deny" and row.source != "fail-closed":
+            yield f"{row.step_id}: {row.summary[:300]} ({row.rationale})"
 
 
 def _listed(title: str, lines: Sequence[str]) -> str:

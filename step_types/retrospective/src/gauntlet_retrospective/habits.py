@@ -10,10 +10,9 @@ from itertools import groupby
 import attrs
 
 from gauntlet import Judge, Project, Run
-from gauntlet_judge_service.scoring import Row, row_of
+from gauntlet.audit import AuditEntry, read_audit
 from gauntlet_retrospective.proposal import POLICY, Change
 from gauntlet_retrospective.store import Proposal, file_proposal
-from gauntlet_runs.audit import decisions_in
 
 _OFTEN = 3
 _MOST_TRIED = 10
@@ -24,12 +23,12 @@ _PLAIN_COMMAND = re.compile(r"[\w ./=:@,+-]{1,200}")
 def propose_rules(project: Project, run: Run) -> Iterator[Proposal]:
     """From the audit logs of all the project's runs. No model is asked."""
     folders = [folder for slug in project.slugs() for folder in project.run_folders(slug)]
-    total, doubted = 0, list[Row]()
-    for data in (data for folder in folders for data in decisions_in(folder)):
+    total, doubted = 0, list[AuditEntry]()
+    for entry in (entry for folder in folders for entry in read_audit(folder)):
         total += 1
         # An allow rule can change nothing about a call that the rules have allowed.
-        if data["step_id"] and (data["source"], data["decision"]) != ("fast-path", "allow"):
-            doubted.append(row_of(data))
+        if entry.step_id and (entry.source, entry.decision) != ("fast-path", "allow"):
+            doubted.append(entry)
     if sum(row.decision == "allow" for row in doubted) < _OFTEN:
         return
     with project.judge() as judge:
@@ -56,8 +55,8 @@ def propose_rules(project: Project, run: Run) -> Iterator[Proposal]:
                 yield filed
 
 
-def _allows(judge: Judge, project: Project, row: Row) -> bool:
-    decision = judge.by_rules(row.call(project))
+def _allows(judge: Judge, project: Project, row: AuditEntry) -> bool:
+    decision = judge.by_rules(row.tool_call(project))
     return decision is not None and decision.allow
 
 
@@ -83,7 +82,7 @@ class _Habit:
         return json.dumps({"name": name, "command_patterns": [pattern]})
 
 
-def _habits(judge: Judge, project: Project, allowed: list[Row]) -> list[_Habit]:
+def _habits(judge: Judge, project: Project, allowed: list[AuditEntry]) -> list[_Habit]:
     by_stem: defaultdict[str, list[str]] = defaultdict(list)
     for row in (row for row in allowed if row.tool_name == "Bash"):
         for words in _simple_commands(str(row.tool_input.get("command"))):

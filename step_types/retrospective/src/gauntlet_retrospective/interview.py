@@ -16,13 +16,13 @@ from gauntlet import (
     structure,
     suggest,
 )
+from gauntlet.commands import slug_argument
+from gauntlet.findings import Correction, RunFeedback, RunFinding, TriageVerdict, read_findings
 from gauntlet_retrospective.commands import draft_again
-from gauntlet_retrospective.feedback import EXAMPLES, Correction, Feedback, Verdict, record
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.findings import Finding, findings_of
+from gauntlet_retrospective.feedback import EXAMPLES, record
 
 _RATING = click.IntRange(1, 5)
-_VERDICTS = get_args(Verdict)
+_VERDICTS = get_args(TriageVerdict)
 
 
 @click.command()
@@ -50,8 +50,8 @@ def feedback(
 ) -> None:
     """Say how a run went, so that later ones go better. With no flags, it asks."""
     run = project.run(slug)
-    findings = {each.name: each for each in findings_of(run)}
-    given = Feedback(
+    findings = {each.name: each for each in read_findings(run)}
+    given = RunFeedback(
         rating=rating,
         misses=_cleaned(project, misses),
         corrections=[_correction(project, each, findings) for each in corrections],
@@ -67,7 +67,7 @@ def feedback(
         click.echo(
             f"Later runs' triage will see your corrections. To share them, commit {examples}."
         )
-    if given.has_a_lesson and not no_proposals:
+    if given.has_comments and not no_proposals:
         try:
             draft_again(project, run)
         except GauntletError as error:
@@ -75,24 +75,25 @@ def feedback(
             click.echo(f"To try again: gauntlet proposals draft {run.slug}")
 
 
-def _interview(project: Project, findings: dict[str, Finding]) -> Feedback:
+def _interview(project: Project, findings: dict[str, RunFinding]) -> RunFeedback:
     """What has been answered is kept, even if the rest is broken off."""
-    given = Feedback()
+    given = RunFeedback()
     with suppress(click.Abort):
         for answer in _questions(project, findings):
             given += answer
     return given
 
 
-def _questions(project: Project, findings: dict[str, Finding]) -> Iterator[Feedback]:
+def _questions(project: Project, findings: dict[str, RunFinding]) -> Iterator[RunFeedback]:
     rating = click.prompt(
         "How good was the result, from 1 to 5? (0 to skip)", 0, type=click.IntRange(0, 5)
     )
-    yield Feedback(rating=rating or None)
+    yield RunFeedback(rating=rating or None)
     for miss in _answers("A defect that got through"):
-        yield Feedback(misses=_cleaned(project, [miss]))
+        yield RunFeedback(misses=_cleaned(project, [miss]))
     for each in findings.values():
-        click.echo(f"  {each.name} was {each.verdict or 'not triaged'}: {one_line(each.claim)}")
+        verdict = _triage_verdict(each) or "not triaged"
+        click.echo(f"  {each.name} was {verdict}: {one_line(each.entry.finding.claim)}")
     for name in _answers("A finding that triage got wrong") if findings else ():
         try:
             finding = _finding(name, findings)
@@ -101,10 +102,12 @@ def _questions(project: Project, findings: dict[str, Finding]) -> Iterator[Feedb
             continue
         verdict = click.prompt("It was", type=click.Choice(_VERDICTS, case_sensitive=False))
         why = click.prompt("Why", "", show_default=False)
-        yield Feedback(
+        yield RunFeedback(
             corrections=[_correction(project, f"{finding.name}={verdict}:{why}", findings)]
         )
-    yield Feedback(notes=_cleaned(project, [click.prompt("Anything else", "", show_default=False)]))
+    yield RunFeedback(
+        notes=_cleaned(project, [click.prompt("Anything else", "", show_default=False)])
+    )
 
 
 def _answers(question: str) -> Iterator[str]:
@@ -112,14 +115,14 @@ def _answers(question: str) -> Iterator[str]:
         yield answer
 
 
-def _correction(project: Project, given: str, findings: dict[str, Finding]) -> Correction:
+def _correction(project: Project, given: str, findings: dict[str, RunFinding]) -> Correction:
     name, _, rest = given.partition("=")
     verdict, _, why = rest.partition(":")
     finding = _finding(name.strip(), findings)
     keys = {
         "finding": finding.name,
-        "claim": one_line(finding.claim, 600),
-        "was": finding.verdict,
+        "claim": one_line(finding.entry.finding.claim, 600),
+        "was": _triage_verdict(finding),
         "verdict": verdict.strip().replace("-", "_"),
         "reason": one_line(project.redacted(why), 2000),
     }
@@ -129,7 +132,7 @@ def _correction(project: Project, given: str, findings: dict[str, Finding]) -> C
         raise GauntletError(f"--correct {one_line(name)}=VERDICT: {error}") from None
 
 
-def _finding(name: str, findings: dict[str, Finding]) -> Finding:
+def _finding(name: str, findings: dict[str, RunFinding]) -> RunFinding:
     """Its id alone will do, if only one review has such an id."""
     alike = [each for each in findings if f"/{each.lower()}".endswith(f"/{name.lower()}")]
     if len(alike) != 1:
@@ -137,6 +140,10 @@ def _finding(name: str, findings: dict[str, Finding]) -> Finding:
         remedy = f"choose from {', '.join(alike)}" if alike else suggest(name, findings)
         raise GauntletError(f"{problem} called {name!r}; {remedy}")
     return findings[alike[0]]
+
+
+def _triage_verdict(finding: RunFinding) -> str | None:
+    return finding.entry.triage.verdict if finding.entry.triage else None
 
 
 def _cleaned(project: Project, texts: Sequence[str]) -> list[str]:

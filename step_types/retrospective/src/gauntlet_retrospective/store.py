@@ -9,8 +9,8 @@ from typing import Literal
 import attrs
 
 from gauntlet import Project, Run, YamlNode, fenced, one_line, unstructure, write_text
+from gauntlet.formatting import escape_markdown
 from gauntlet_retrospective.proposal import Change
-from gauntlet_runs.wording import inert
 
 Status = Literal["pending", "applied", "rejected", "invalid"]
 
@@ -59,8 +59,8 @@ class Proposal:
             "invalid_reason": self.invalid_reason or "",
         }
         yield f"# Proposal {self.number:03}: {self.title}\n"
-        yield from (f"- {key}: {inert(value)}".rstrip() for key, value in fields.items())
-        yield f"\n## Rationale\n\n{inert(self.rationale)}\n\n{fenced('Diff', self.diff)}"
+        yield from (f"- {key}: {escape_markdown(value)}".rstrip() for key, value in fields.items())
+        yield f"\n## Rationale\n\n{escape_markdown(self.rationale)}\n\n{fenced('Diff', self.diff)}"
 
 
 def stored(project: Project, slug: str | None = None) -> list[Proposal]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import attrs
 
 from gauntlet import Changes, Fail, Halt, StepContext, fenced, unstructure
+from gauntlet.findings import Ledger, LedgerEntry
 from gauntlet_review_cycle.diligence import opened
-from gauntlet_review_cycle.ledger import Entry, Ledger
 from gauntlet_review_cycle.records import as_json
 
 if TYPE_CHECKING:
@@ -83,7 +83,9 @@ class Briefs:
         material = (self._scope(), fix.section("The last fix"), self._history())
         return self._brief(self._step.rereview_prompt, *material, changes=fix)
 
-    def triage(self, entry: Entry, precedents: Sequence[str], examples: Sequence[str]) -> Brief:
+    def triage(
+        self, entry: LedgerEntry, precedents: Sequence[str], examples: Sequence[str]
+    ) -> Brief:
         """What all findings share comes first, where a provider can cache it."""
         approved = ", ".join(self._ctx.run.state.approved) or "(none)"
         standard = "How this project's people ruled on other findings; hold to the same standard"
@@ -98,10 +100,10 @@ class Briefs:
             fenced("The finding", as_json(_facts(entry))),
         )
 
-    def fix(self, accepted: Sequence[Entry]) -> Brief:
+    def fix(self, accepted: Sequence[LedgerEntry]) -> Brief:
         return self._brief(self._step.fix_prompt, self._scope(), self._intent(), _listed(accepted))
 
-    def confirm(self, accepted: Sequence[Entry], fix: Changes) -> Brief:
+    def confirm(self, accepted: Sequence[LedgerEntry], fix: Changes) -> Brief:
         material = (_listed(accepted), fix.section("The fix"))
         return self._brief(self._step.confirm_prompt, *material, changes=fix)
 
@@ -158,7 +160,7 @@ class Briefs:
         return fenced("Findings already on record", "\n".join(lines)) if lines else ""
 
 
-def _facts(entry: Entry) -> dict[str, Any]:
+def _facts(entry: LedgerEntry) -> dict[str, Any]:
     """The finding, and what has been established about it."""
     established = {
         "location_is_not_real": entry.misplaced,
@@ -170,5 +172,5 @@ def _facts(entry: Entry) -> dict[str, Any]:
     return {**unstructure(entry.finding), **{k: v for k, v in established.items() if v}}
 
 
-def _listed(entries: Sequence[Entry]) -> str:
+def _listed(entries: Sequence[LedgerEntry]) -> str:
     return fenced("The findings", as_json(list(map(_facts, entries))))

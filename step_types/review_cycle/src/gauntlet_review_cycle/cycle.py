@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, TypeVar
 
 import attrs
 
-from gauntlet import Changes, Done, Evidence, StepContext, one_line
-from gauntlet_review_cycle import ReviewSettings
+from gauntlet import Changes, Done, Evidence, Finding, StepContext, one_line
+from gauntlet.findings import Confirmation, LedgerEntry, ReproductionResult, Triage, write_ledger
+from gauntlet_review_cycle import Convergence, ReviewSettings
 from gauntlet_review_cycle.briefs import Briefs
-from gauntlet_review_cycle.ledger import Entry, Trial
 from gauntlet_review_cycle.likeness import Raised
 from gauntlet_review_cycle.location import misplacement
 from gauntlet_review_cycle.panel import VERIFIER, Opinions, convene
 from gauntlet_review_cycle.proof import try_reproductions
-from gauntlet_review_cycle.records import fix_message, load_ledger, save_ledger, save_reports
-from gauntlet_review_cycle.replies import Confirm, Confirmation, Finding, Review, Triage
+from gauntlet_review_cycle.records import fix_message, load_ledger, save_reports
+from gauntlet_review_cycle.replies import Confirm, Review
 from gauntlet_review_cycle.triage import triage_each
 from gauntlet_review_cycle.watch import WATCH, Watch
 
@@ -51,7 +51,7 @@ class Cycle:
             self._converge(fixer)
         else:
             self._triage()
-        save_ledger(self._ctx, ledger)
+        write_ledger(self._ctx.folder, ledger)
         return Done(ledger.summary(), ledger.details(), Evidence("review", list(self._doubts())))
 
     def _converge(self, fixer: str) -> None:
@@ -67,7 +67,7 @@ class Cycle:
             fix, remarks = self._fix(fixer)
             if fix:
                 self._confirm(fix)
-                pressing = [e for e in ledger.open if e.demands_another_round(self._convergence)]
+                pressing = [e for e in ledger.open if _needs_another_round(e, self._convergence)]
             else:
                 pressing = [entry for entry in ledger.open if not entry.ruled]
             if not pressing:
@@ -104,10 +104,10 @@ class Cycle:
             evidence="The full text is given by itself.",
         )
         reason = "It comes from a person or a check, not from a model."
-        self._ledger.add(finding, [feedback.source]).settle(
+        self._ledger.add(finding, [feedback.source]).set_triage(
             Triage(verdict="legitimate", action="fix_now", confidence="high", reasoning=reason)
         )
-        save_ledger(self._ctx, self._ledger)
+        write_ledger(self._ctx.folder, self._ledger)
 
     def _inspect(self, name: str, profile: str, call: Callable[[], T]) -> T:
         """Commit whatever is loose, so that readers see what will be kept, and watch them."""
@@ -137,7 +137,7 @@ class Cycle:
         self._enter("review", opinions.raised)
         ledger.questions = list(dict.fromkeys([*ledger.questions, *opinions.questions]))
         ledger.reviewers_say, ledger.seats = opinions.summary, ledger.seats | opinions.seats
-        save_ledger(self._ctx, ledger)
+        write_ledger(self._ctx.folder, ledger)
 
     def _enter(self, name: str, raised: Sequence[Raised], *, only_serious: bool = False) -> None:
         """Put findings on record, and check by code each one's place and its reproduction."""
@@ -160,12 +160,12 @@ class Cycle:
         for entry, trial in zip(claimed, self._try(f"{name}-proof", claimed), strict=True):
             entry.before = trial
 
-    def _try(self, name: str, entries: Sequence[Entry]) -> list[Trial]:
+    def _try(self, name: str, entries: Sequence[LedgerEntry]) -> list[ReproductionResult]:
         author, timeout_s = self._lead.profile, self._step.reproduction_timeout_s
         key = self._key(name)
         return try_reproductions(self._ctx, key, entries, author=author, timeout_s=timeout_s)
 
-    def _triage(self) -> list[Entry]:
+    def _triage(self) -> list[LedgerEntry]:
         new = [entry for entry in self._ledger.open if not entry.triage and not entry.ruled]
         contested = triage_each(self._step, self._ctx, self._briefs, self._key("triage"), new)
         # Until a person has spoken, a contested finding is open, also in the stored ledger.
@@ -180,7 +180,7 @@ class Cycle:
         # A fix that an earlier pass made and never had confirmed is confirmed with this one.
         base = self._ledger.unconfirmed_since or ctx.once(f"{key}/base", ctx.git.head)
         head = self._ledger.unconfirmed_since = base
-        save_ledger(ctx, self._ledger)
+        write_ledger(ctx.folder, self._ledger)
         reply = ctx.agent(key, fixer, self._briefs.fix(accepted).text, access="write")
         if ctx.once(f"{key}/changed", lambda: bool(ctx.changes(base, documents=True))):
             message = fix_message(self._label, self._ledger, accepted)
@@ -214,7 +214,7 @@ class Cycle:
         verdicts = {verdict.finding_id.upper(): verdict for verdict in by_doubt}
         for entry in accepted:
             silence = Confirmation(finding_id=entry.id, verdict="unresolved", notes="no verdict")
-            entry.confirm(verdicts.get(entry.id, silence))
+            entry.set_confirmation(verdicts.get(entry.id, silence))
         brought_in = [Raised(finding, [confirmer]) for finding in confirm.new_findings]
         self._enter("confirm", brought_in, only_serious=True)
         save_reports(self._ctx, ledger, confirm)
@@ -228,7 +228,7 @@ class Cycle:
             entry.status = entry.status if trial.outcome == "passed" else "open"
 
     def _person_wants_a_fix(
-        self, name: str, problem: str, entries: Sequence[Entry], remarks: Sequence[str]
+        self, name: str, problem: str, entries: Sequence[LedgerEntry], remarks: Sequence[str]
     ) -> bool:
         """Park on the findings. Words go to the fixer; accepting the work waives the findings."""
         question = f"{problem} {', '.join(entry.id for entry in entries)}"
@@ -255,8 +255,24 @@ class Cycle:
                 yield "a reviewer changed files"
             elif entry.ruled:
                 yield f"{entry.id} needed a person's decision"
-            elif entry.is_left_standing:
+            elif _is_unresolved(entry):
                 yield f"{entry.id} is {entry.status}"
+
+
+def _needs_another_round(entry: LedgerEntry, convergence: Convergence) -> bool:
+    if entry.status != "open" or entry.ruled:
+        return False
+    half_done = entry.verdict in ("partially_resolved", "regression_introduced")
+    blocks = convergence == "strict" or entry.finding.severity == "blocking"
+    return blocks or half_done or entry.still_reproduces
+
+
+def _is_unresolved(entry: LedgerEntry) -> bool:
+    """Whether a finding is serious or proven, and has not been fixed."""
+    if entry.status == "declined":
+        is_legitimate = entry.triage is not None and entry.triage.verdict == "legitimate"
+        return entry.proven or (entry.finding.is_serious and is_legitimate)
+    return entry.status != "fixed" and (entry.proven or entry.finding.is_serious)
 
 
 def _label(step: ReviewCycle, ctx: StepContext) -> str:

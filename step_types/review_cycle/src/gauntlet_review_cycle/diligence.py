@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import PurePosixPath
 
-from gauntlet import Changes, StepContext
+from gauntlet import Changes, StepContext, ToolResult, ToolUse, read_transcript
 
 
 def ran_something(ctx: StepContext, key: str, profile: str) -> bool:
@@ -24,15 +24,12 @@ def opened(changes: Changes, ctx: StepContext, key: str, profile: str) -> bool:
 def _inputs_of_calls(ctx: StepContext, key: str, profile: str) -> list[str]:
     """None of them count unless one succeeded. Handing in the reply is no call."""
     inputs, successes, harmless = [], 0, ctx.config.profile(profile).harmless_tools
-    log = ctx.folder / key / "events.jsonl"
-    if not log.exists():
-        return []
-    with log.open("rb") as lines:
-        for event in (json.loads(line) for line in lines if line.endswith(b"}\n")):
-            if event["kind"] == "ToolUse" and event["tool"] in harmless:
+    for entry in read_transcript(ctx.folder / key):
+        match entry.event:
+            case ToolUse(tool) if tool in harmless:
                 successes -= 1
-            elif event["kind"] == "ToolUse":
-                inputs.append(json.dumps(event["input"], ensure_ascii=False))
-            elif event["kind"] == "ToolResult":
-                successes += not event["failed"]
+            case ToolUse(input=tool_input):
+                inputs.append(json.dumps(tool_input, ensure_ascii=False))
+            case ToolResult(failed=False):
+                successes += 1
     return inputs if successes > 0 else []

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import attrs
 
-from gauntlet_review_cycle.location import Location
-from gauntlet_review_cycle.replies import Finding, rank
+from gauntlet import Finding
+from gauntlet.findings import Location, severity_rank
 
 _STOP_WORDS = frozenset(
     re.findall(
@@ -62,7 +62,9 @@ def merged(raised: Sequence[Raised], threshold: float) -> list[Raised]:
 
 
 def _representative(group: Sequence[Raised]) -> Raised:
-    findings = sorted((item.finding for item in group), key=lambda each: rank(each.severity))
+    findings = sorted(
+        (item.finding for item in group), key=lambda each: severity_rank(each.severity)
+    )
     reproduction = next(filter(None, (finding.reproduction for finding in findings)), None)
     sources = [source for item in group for source in item.sources]
     return Raised(attrs.evolve(findings[0], reproduction=reproduction), sources)

@@ -1,6 +1,5 @@
 """Earlier verdicts, as advice for triage: declined findings, and people's corrections."""
 
-import json
 from collections.abc import Iterator
 from heapq import nlargest
 from pathlib import Path
@@ -8,10 +7,8 @@ from pathlib import Path
 import attrs
 
 from gauntlet import StepContext, YamlNode, one_line
-from gauntlet_review_cycle.ledger import Entry
+from gauntlet.findings import LEDGER_FILE, Ledger, LedgerEntry, TriageVerdict, read_ledger
 from gauntlet_review_cycle.likeness import similarity, words
-from gauntlet_review_cycle.records import LEDGER_FILE
-from gauntlet_review_cycle.replies import Verdict
 
 EXAMPLES = "prompts/triage-examples.yaml"
 
@@ -25,7 +22,7 @@ class Example:
     """A person's `verdict` on a claim. `was` is the one that they corrected."""
 
     claim: str
-    verdict: Verdict
+    verdict: TriageVerdict
     reason: str = ""
     was: str | None = None
 
@@ -44,25 +41,25 @@ class Precedents:
 
     def __init__(self, ctx: StepContext) -> None:
         ledgers = sorted(ctx.run.folder.parent.glob(f"*/steps/*/{LEDGER_FILE}"))
-        self._declined = [precedent for path in ledgers for precedent in _declined_in(path)]
+        self._declined = [precedent for path in ledgers for precedent in _declined_in(path.parent)]
         examples = reversed(read_examples(ctx.assets.read(EXAMPLES)))
         self._examples = [(words(each.claim), str(each)) for each in examples]
 
-    def examples_for(self, entry: Entry) -> list[str]:
+    def examples_for(self, entry: LedgerEntry) -> list[str]:
         """The closest, and among equals the latest, however far off they are."""
         claim = words(entry.finding.claim)
         closest = nlargest(_MOST_EXAMPLES, self._examples, lambda each: similarity(claim, each[0]))
         return [line for _, line in closest]
 
-    def like(self, entry: Entry) -> list[str]:
+    def like(self, entry: LedgerEntry) -> list[str]:
         claim = words(entry.finding.claim)
         alike = (line for other, line in self._declined if similarity(claim, other) >= _ALIKE)
         return list(dict.fromkeys(alike))[-_MOST_SHOWN:]
 
 
-def _declined_in(ledger: Path) -> Iterator[tuple[frozenset[str], str]]:
-    for entry in json.loads(ledger.read_bytes())["entries"].values():
-        if entry["status"] == "declined":
-            finding, triage = entry["finding"], entry["triage"]
-            line = f"{finding['claim']} ({finding['location']}) was {triage['verdict']}"
-            yield words(finding["claim"]), one_line(f"{line}: {triage['reasoning']}", 600)
+def _declined_in(folder: Path) -> Iterator[tuple[frozenset[str], str]]:
+    for entry in (read_ledger(folder) or Ledger()).entries.values():
+        finding, triage = entry.finding, entry.triage
+        if entry.status == "declined" and triage:
+            line = f"{finding.claim} ({finding.location}) was {triage.verdict}"
+            yield words(finding.claim), one_line(f"{line}: {triage.reasoning}", 600)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from gauntlet import Fail, StepContext, Verdict
-from gauntlet_review_cycle.ledger import Entry, Trial
+from gauntlet.findings import LedgerEntry, ReproductionResult
 
 _SHOWN_LINES = 30
 # What a shell exits with when it cannot find or start a program.
@@ -12,11 +12,11 @@ _DID_NOT_START = (126, 127)
 
 
 def try_reproductions(
-    ctx: StepContext, key: str, entries: Sequence[Entry], *, author: str, timeout_s: float
-) -> list[Trial]:
+    ctx: StepContext, key: str, entries: Sequence[LedgerEntry], *, author: str, timeout_s: float
+) -> list[ReproductionResult]:
     """Run them on the worktree as it is now, one after another in the scratch tree."""
 
-    def attempt(entry: Entry) -> Trial:
+    def attempt(entry: LedgerEntry) -> ReproductionResult:
         command, log_as = entry.finding.reproduction or "", f"{key}/{entry.id}"
         try:
             with ctx.copy("reproduction") as copy:
@@ -24,14 +24,17 @@ def try_reproductions(
                     command, author=author, inside=copy, timeout_s=timeout_s, log_as=log_as
                 )
         except Fail as failure:
-            return Trial("could_not_run", failure.message)
+            return ReproductionResult("could_not_run", failure.message)
         if isinstance(result, Verdict):
-            return Trial("could_not_run", f"the judge denied it: {result.reason}")
+            return ReproductionResult("could_not_run", f"the judge denied it: {result.reason}")
         output = "\n".join(result.tail[-_SHOWN_LINES:])
         if result.timed_out:
-            return Trial("could_not_run", f"it was ended after {timeout_s:g} s")
+            return ReproductionResult("could_not_run", f"it was ended after {timeout_s:g} s")
         if result.exit_code in _DID_NOT_START:
-            return Trial("could_not_run", output)
-        return Trial("failed" if result.exit_code else "passed", output)
+            return ReproductionResult("could_not_run", output)
+        return ReproductionResult("failed" if result.exit_code else "passed", output)
 
-    return [ctx.once(f"{key}/{entry.id}", partial(attempt, entry), Trial) for entry in entries]
+    return [
+        ctx.once(f"{key}/{entry.id}", partial(attempt, entry), ReproductionResult)
+        for entry in entries
+    ]

@@ -3,27 +3,16 @@
 import json
 from collections.abc import Sequence
 
-from gauntlet import StepContext, one_line, read_text, structure, unstructure, write_text
-from gauntlet_review_cycle.ledger import Entry, Ledger
+from gauntlet import StepContext, one_line, unstructure
+from gauntlet.findings import Ledger, LedgerEntry, read_ledger, write_ledger
 from gauntlet_review_cycle.replies import Confirm
 
 REPORTS = ("findings.json", "triage.json", "confirm.json")
 
-LEDGER_FILE = "ledger.json"
-
 
 def load_ledger(ctx: StepContext) -> Ledger:
-    """The ledger as the step found it, so that starting afresh closes no finding."""
-    path = ctx.folder / LEDGER_FILE
-
-    def read() -> Ledger:
-        return structure(json.loads(read_text(path)), Ledger) if path.exists() else Ledger()
-
-    return ctx.once("ledger", read, Ledger)
-
-
-def save_ledger(ctx: StepContext, ledger: Ledger) -> None:
-    write_text(ctx.folder / LEDGER_FILE, as_json(ledger))
+    """Return the ledger as it was when the step started, so that a restart closes no finding."""
+    return ctx.once("ledger", lambda: read_ledger(ctx.folder) or Ledger(), Ledger)
 
 
 def save_reports(ctx: StepContext, ledger: Ledger, confirm: Confirm | None = None) -> None:
@@ -50,10 +39,10 @@ def save_reports(ctx: StepContext, ledger: Ledger, confirm: Confirm | None = Non
     for name, report in zip(REPORTS, reports, strict=True):
         for folder in ("", f"r{ledger.rounds}/"):
             ctx.artifacts.write(folder + name, as_json(report))
-    save_ledger(ctx, ledger)
+    write_ledger(ctx.folder, ledger)
 
 
-def fix_message(label: str, ledger: Ledger, accepted: Sequence[Entry]) -> str:
+def fix_message(label: str, ledger: Ledger, accepted: Sequence[LedgerEntry]) -> str:
     declined = [
         entry
         for entry in ledger.entries.values()

@@ -8,20 +8,19 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from gauntlet import StepContext, write_text
+from gauntlet.findings import LedgerEntry, Triage
 from gauntlet_review_cycle import ReviewSettings
 from gauntlet_review_cycle.briefs import Briefs
-from gauntlet_review_cycle.ledger import Entry
 from gauntlet_review_cycle.precedents import Precedents
 from gauntlet_review_cycle.records import as_json
-from gauntlet_review_cycle.replies import Triage
 
 if TYPE_CHECKING:
     from gauntlet_review_cycle.step import ReviewCycle
 
 
 def triage_each(
-    step: ReviewCycle, ctx: StepContext, briefs: Briefs, key: str, entries: Sequence[Entry]
-) -> list[Entry]:
+    step: ReviewCycle, ctx: StepContext, briefs: Briefs, key: str, entries: Sequence[LedgerEntry]
+) -> list[LedgerEntry]:
     """Give each finding a verdict; return those on which a model may not have the last word.
 
     No prompt depends on another's answer, so their order makes no difference.
@@ -33,7 +32,7 @@ def triage_each(
         write_text(ctx.folder / key / name / "verdict.json", as_json(triage))
         return triage
 
-    def decide(entry: Entry) -> tuple[Triage, bool]:
+    def decide(entry: LedgerEntry) -> tuple[Triage, bool]:
         prompt = briefs.triage(entry, precedents.like(entry), precedents.examples_for(entry)).text
         triage = ask(entry.id, step.triager, prompt)
         drops_a_proof = entry.proven and triage.action != "fix_now"
@@ -45,16 +44,16 @@ def triage_each(
     verdicts = ctx.concurrently([partial(decide, entry) for entry in entries], limit)
     for entry, (triage, escalated) in zip(entries, verdicts, strict=True):
         entry.escalated = escalated
-        entry.settle(triage)
+        entry.set_triage(triage)
     return [entry for entry in entries if _is_contested(entry, step, ctx)]
 
 
-def _is_weighty(entry: Entry, triage: Triage) -> bool:
+def _is_weighty(entry: LedgerEntry, triage: Triage) -> bool:
     severity = entry.finding.severity
     return severity == "blocking" or (severity == "major" and triage.confidence == "low")
 
 
-def _is_contested(entry: Entry, step: ReviewCycle, ctx: StepContext) -> bool:
+def _is_contested(entry: LedgerEntry, step: ReviewCycle, ctx: StepContext) -> bool:
     triage = entry.triage
     if triage is None:
         return True

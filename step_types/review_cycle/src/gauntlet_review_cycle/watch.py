@@ -5,10 +5,9 @@ from typing import TypeVar
 
 import attrs
 
-from gauntlet import Revision, StepContext
+from gauntlet import Finding, Revision, StepContext
+from gauntlet.findings import Ledger
 from gauntlet_review_cycle import MutationPolicy
-from gauntlet_review_cycle.ledger import Ledger
-from gauntlet_review_cycle.replies import Finding
 
 T = TypeVar("T")
 

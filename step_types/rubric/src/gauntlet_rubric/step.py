@@ -10,17 +10,23 @@ import attrs
 
 import gauntlet
 from gauntlet import Done, Fail, Step, StepCheck, StepContext, changes_between, unstructure
-from gauntlet_rubric.criteria import Criterion, Ruling, with_distinct_ids
-from gauntlet_rubric.evidence import Evidence, trace_of
-from gauntlet_rubric.examiner import Examiner
-from gauntlet_rubric.rulings import by_check, by_rubric
+from gauntlet.grading import (
+    Criterion,
+    CriterionResult,
+    GradedWork,
+    Grader,
+    grade_by_check,
+    grade_by_rubric,
+    read_trace,
+    validate_unique_ids,
+)
 
 
 @attrs.frozen(kw_only=True)
 class Rubric(Step):
     """`reference` is an asset. `since: stage` judges only this pass through the stage."""
 
-    criteria: list[Criterion] = attrs.field(validator=with_distinct_ids)
+    criteria: list[Criterion] = attrs.field(validator=validate_unique_ids)
     judge: str | None = None
     persona: str | None = None
     reference: str | None = None
@@ -38,9 +44,11 @@ class Rubric(Step):
         check.provides(f"{self.id}.json")
 
     def execute(self, ctx: StepContext) -> Done:
-        examiner = cache(lambda: self._examiner(ctx))
+        grader = cache(lambda: self._grader(ctx))
         rulings = [
-            by_check(ctx, each, ctx.git, {}) if each.check else by_rubric(examiner(), each)
+            grade_by_check(ctx, each, ctx.git, {})
+            if each.check
+            else grade_by_rubric(grader(), each)
             for each in self.criteria
         ]
         ctx.artifacts.write(f"{self.id}.json", json.dumps(unstructure(rulings), indent=2))
@@ -52,7 +60,7 @@ class Rubric(Step):
         met = ", ".join(ruling.criterion for ruling in rulings)
         return Done(f"criteria met: {met}", details, gauntlet.Evidence("rubric"))
 
-    def _examiner(self, ctx: StepContext) -> Examiner:
+    def _grader(self, ctx: StepContext) -> Grader:
         state, now = ctx.run.state, ctx.git.revision()
         base, steps = state.start.base_commit, state.steps
         if self.since == "stage":
@@ -65,9 +73,9 @@ class Rubric(Step):
             max_bytes=sys.maxsize,
         )
         worked = [step.key for step in steps if step.planned.type != self.type]
-        return Examiner(
+        return Grader(
             ctx=ctx,
-            evidence=Evidence(changes.diff or "", trace_of(ctx.run, worked)),
+            evidence=GradedWork(changes.diff or "", read_trace(ctx.run, worked)),
             judge=self.judge or "",
             persona=self.persona,
             task=ctx.artifacts.read("prd.md") if ctx.artifacts.exists("prd.md") else None,
@@ -75,7 +83,7 @@ class Rubric(Step):
         )
 
 
-def _told(criterion: Criterion, ruling: Ruling) -> Iterator[str]:
+def _told(criterion: Criterion, ruling: CriterionResult) -> Iterator[str]:
     if ruling.passed:
         yield f"{criterion.id} is met: {ruling.reasoning}"
         return

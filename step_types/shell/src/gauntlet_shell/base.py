@@ -14,10 +14,9 @@ from gauntlet import (
     one_line,
     structure,
 )
+from gauntlet.test_results import SuiteRun, has_no_tests, likely_cause, run_tests
 from gauntlet_shell import ShellSettings
 from gauntlet_shell.known import KNOWN, Failures, counted, listed
-from gauntlet_test_results.diagnosis import has_no_tests, likely_cause
-from gauntlet_test_results.running import SuiteRun, run_tests
 
 _SHOWN_OUTPUT_LINES = 15
 

@@ -9,8 +9,8 @@ from typing import Self
 import attrs
 
 from gauntlet import RunState, StepContext, digest, fenced, one_line, structure
+from gauntlet.test_results import SuiteRun
 from gauntlet_shell import BASE_TESTS
-from gauntlet_test_results.running import SuiteRun
 
 KNOWN = "known"
 

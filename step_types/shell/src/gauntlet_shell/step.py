@@ -22,9 +22,9 @@ from gauntlet import (
     one_line,
     suggest,
 )
+from gauntlet.test_results import SuiteRun, run_tests
 from gauntlet_shell.known import Failures, counted, doubts_about, known_failures, listed
 from gauntlet_shell.scope import check_scope, select_tests
-from gauntlet_test_results.running import SuiteRun, run_tests
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 

@@ -2,12 +2,11 @@
 
 from collections import Counter, deque
 from collections.abc import Mapping
-from typing import Any
 
 import attrs
 
 from gauntlet import Run
-from gauntlet_runs.audit import decisions_in
+from gauntlet.audit import AuditEntry, read_audit
 
 PAGE_SIZE = 100
 FILTERS = {"decision": "decision", "source": "source", "step": "step_id", "tool": "tool_name"}
@@ -17,7 +16,7 @@ FILTERS = {"decision": "decision", "source": "source", "step": "step_id", "tool"
 class Audit:
     """A page of the decisions that `matched`, the latest first. `seen` counts all, by filter."""
 
-    page: list[dict[str, Any]]
+    page: list[AuditEntry]
     matched: int
     seen: dict[str, Counter[str]]
 
@@ -25,13 +24,13 @@ class Audit:
 def audit_of(run: Run, wanted: Mapping[str, str], page: int) -> Audit:
     """`wanted` has values for `FILTERS`, and as `q` some text to look for."""
     seen = {name: Counter[str]() for name in FILTERS}
-    latest, matched = deque[dict[str, Any]](maxlen=page * PAGE_SIZE), 0
+    latest, matched = deque[AuditEntry](maxlen=page * PAGE_SIZE), 0
     text = wanted.get("q", "").strip().casefold()
-    for decision in decisions_in(run.folder):
-        values = {name: decision[field] or "" for name, field in FILTERS.items()}
+    for decision in read_audit(run.folder):
+        values = {name: getattr(decision, field) or "" for name, field in FILTERS.items()}
         for name, value in values.items():
             seen[name][value] += 1
-        words = (*decision["tool_input"].values(), decision["rationale"])
+        words = (*decision.tool_input.values(), decision.rationale)
         if all(wanted.get(name, "") in ("", value) for name, value in values.items()) and (
             not text or any(text in str(each).casefold() for each in words)
         ):

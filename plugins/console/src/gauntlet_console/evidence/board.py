@@ -8,9 +8,9 @@ from pathlib import Path
 import attrs
 
 from gauntlet import GauntletError, Project, Run, Usage
+from gauntlet.formatting import step_name
+from gauntlet.status import current_step
 from gauntlet_console.evidence.notices import Notice, notices_of
-from gauntlet_runs.status_json import current_step
-from gauntlet_runs.wording import step_name
 
 _Stamp = tuple[int, ...]
 _GROUPS = {"in_progress": "Running", "done": "Finished", "aborted": "Finished"}

@@ -1,18 +1,14 @@
 """All that a person needs in order to decide a gate, or to see later how it was decided."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
 import attrs
 
 from gauntlet import Git, Run, StepState, Usage, events, read_text
+from gauntlet.findings import LedgerEntry, read_ledgers
+from gauntlet.gates import Cautions, ClauseEvidence, read_cautions, read_clauses
 from gauntlet_console.evidence.diffs import Diff, File, diff_between
-from gauntlet_runs.findings import ledgers_before
-
-Json = dict[str, Any]
 
 
 @attrs.frozen
@@ -20,14 +16,14 @@ class Finding:
     """An `entry` of the ledger of the review step `step`, and its place in what is shown."""
 
     step: str
-    entry: Json
+    entry: LedgerEntry
     fixes: list[events.Committed]
     path: str
     line: int | None
 
     @property
     def anchor(self) -> str:
-        return f"finding-{self.step}-{self.entry['finding']['id']}"
+        return f"finding-{self.step}-{self.entry.id}"
 
 
 @attrs.frozen
@@ -46,8 +42,8 @@ class Evidence:
     step: StepState
     fingerprint: str | None
     checks: list[StepState]
-    cautions: Json
-    clauses: list[Json]
+    cautions: Cautions
+    clauses: list[ClauseEvidence]
     documents: list[Document]
     diff: Diff
     findings: list[Finding]
@@ -89,35 +85,30 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
         names = [*(state.stop.documents if waits and state.stop else ()), *step.planned.reviews]
     documents = [_document(run, name, steps, None if waits else head) for name in names]
     diff = diff_between(run.root, state.base_commit(step), head, run.document_paths)
-    ledgers, places = ledgers_before(run, step), _Places(run, diff, documents)
-    clauses = [path for each in steps if (path := _own(run, each, "clauses.json")).exists()]
-    cautions = _own(run, step, "cautions.json")
+    ledgers, places = read_ledgers(run, step), _Places(run, diff, documents)
+    clauses = [read_clauses(run.step_folder(each.key)) for each in reversed(steps)]
     return Evidence(
         step=step,
         fingerprint=fingerprint,
         checks=[each for each in steps[:-1] if each.status != "pending"],
-        cautions=json.loads(cautions.read_bytes()) if cautions.exists() else {},
-        clauses=json.loads(clauses[-1].read_bytes()) if clauses else [],
+        cautions=read_cautions(run.step_folder(step.key)),
+        clauses=next((each for each in clauses if each is not None), []),
         documents=documents,
         diff=diff,
         findings=[
             Finding(key, entry, _fixes(run, key, entry), *places.of(entry))
             for key, ledger in ledgers.items()
-            for entry in sorted(ledger["entries"].values(), key=lambda e: e["status"] != "open")
+            for entry in sorted(ledger.entries.values(), key=lambda e: e.status != "open")
         ],
-        questions=[question for ledger in ledgers.values() for question in ledger["questions"]],
+        questions=[question for ledger in ledgers.values() for question in ledger.questions],
         usage=sum((each.usage for each in steps), Usage()),
         decisions=decisions,
     )
 
 
-def _fixes(run: Run, step: str, entry: Json) -> list[events.Committed]:
-    keys = [f"r{number}-fix" for number in entry.get("fixed_in", ())]
+def _fixes(run: Run, step: str, entry: LedgerEntry) -> list[events.Committed]:
+    keys = [f"r{number}-fix" for number in entry.fixed_in]
     return [commit for commit in run.state.commits if commit.step == step and commit.key in keys]
-
-
-def _own(run: Run, step: StepState, name: str) -> Path:
-    return run.step_folder(step.key) / name
 
 
 def _document(run: Run, name: str, steps: list[StepState], head: str | None) -> Document:
@@ -145,19 +136,15 @@ class _Places:
         self._files = {file.path: file for file in diff.files}
         self._documents = {document.name: document for document in documents}
 
-    def of(self, entry: Json) -> tuple[str, int | None]:
-        place, folder = entry["place"], f"{self._run.state.start.folder}/"
-        path = place["path"].removeprefix(folder)
+    def of(self, entry: LedgerEntry) -> tuple[str, int | None]:
+        place, folder = entry.place, f"{self._run.state.start.folder}/"
+        path = place.path.removeprefix(folder)
         document, file = self._documents.get(path), self._files.get(path)
-        if entry["misplaced"] or not (document or file):
+        if entry.misplaced or not (document or file):
             return path, None
-        if not place["lines"]:
-            return path, next(
-                _lines_with(place["section"], document.text if document else ""), None
-            )
-        line = self._follow(
-            entry.get("commit"), folder + path if document else path, place["lines"]
-        )
+        if not place.lines:
+            return path, next(_lines_with(place.section, document.text if document else ""), None)
+        line = self._follow(entry.commit, folder + path if document else path, place.lines)
         return path, line if document or (file and _shows(file, line)) else None
 
     def _follow(self, commit: str | None, path: str, lines: list[int]) -> int:

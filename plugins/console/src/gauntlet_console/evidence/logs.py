@@ -7,11 +7,20 @@ from typing import Any
 
 import attrs
 
-from gauntlet import one_line
-from gauntlet_runs.progress import tool_call
+from gauntlet import (
+    TRANSCRIPT_FILE,
+    AgentEvent,
+    Message,
+    ToolDenied,
+    ToolResult,
+    ToolUse,
+    TranscriptEntry,
+    one_line,
+)
+from gauntlet.formatting import format_tool_call
 
 WINDOW_BYTES = 96 * 1024
-LOGS = ("events.jsonl", "output.txt")
+LOGS = (TRANSCRIPT_FILE, "output.txt")
 
 _WINDOW_LINES = {".jsonl": 150}
 _MOST_LINES = 2000
@@ -99,39 +108,37 @@ class Entry:
 
 def transcript_in(window: Window) -> Iterator[Entry]:
     for offset, line in window.lines():
-        try:
-            event = json.loads(line)
-            if shown := _describe(event):
-                yield Entry(offset, *shown, event["at"])
-        except (ValueError, LookupError, TypeError, RecursionError):
-            # The last line may be one that is still being written.
-            if line.endswith(b"\n") or window.end < window.size:
-                yield Entry(offset, "result", "Part of a long event", line.decode(errors="replace"))
+        if entry := TranscriptEntry.parse(line):
+            if shown := _describe(entry.event):
+                yield Entry(offset, *shown, entry.at.isoformat())
+        # The last line may be one that is still being written.
+        elif line.endswith(b"\n") or window.end < window.size:
+            yield Entry(offset, "result", "Part of a long event", line.decode(errors="replace"))
 
 
 def fields(tool_input: dict[str, Any]) -> str:
     return "\n".join(f"{name}: {_as_text(value)}" for name, value in tool_input.items())
 
 
-def _describe(event: dict[str, Any]) -> tuple[str, str, str] | None:
-    match event["kind"]:
-        case "Message":
-            data = _as_data(event["text"])
-            return ("data", "", data) if data else ("says", "", event["text"])
-        case "ToolUse":
-            return "call", tool_call(event["tool"], event["input"]), fields(event["input"])
-        case "ToolResult":
-            title = one_line(event["output"][:400], 100) or "No output"
-            return "error" if event["failed"] else "result", title, event["output"]
-        case "ToolDenied":
-            return "denied", tool_call(event["tool"], event["input"]), event["reason"]
+def _describe(event: AgentEvent) -> tuple[str, str, str] | None:
+    match event:
+        case Message(text):
+            data = _as_data(text)
+            return ("data", "", data) if data else ("says", "", text)
+        case ToolUse(tool, tool_input):
+            return "call", format_tool_call(tool, tool_input), fields(tool_input)
+        case ToolResult(output, failed):
+            title = one_line(output[:400], 100) or "No output"
+            return "error" if failed else "result", title, output
+        case ToolDenied(tool, tool_input, reason):
+            return "denied", format_tool_call(tool, tool_input), reason
     return None
 
 
 def _as_data(text: str) -> str | None:
     try:
         return _as_text(json.loads(text)) if text.startswith("{") else None
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
 
 

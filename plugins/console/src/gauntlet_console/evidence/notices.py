@@ -9,8 +9,8 @@ from pathlib import Path
 import attrs
 
 from gauntlet import Run, digest
-from gauntlet_runs.news import kind_of, occasion_of
-from gauntlet_runs.wording import step_name
+from gauntlet.formatting import step_name
+from gauntlet.status import notification_key, notification_kind
 
 
 @attrs.frozen(kw_only=True)
@@ -46,10 +46,10 @@ def notices_of(run: Run) -> Iterator[Notice]:
     def own(text: str) -> str:
         return digest(f"{run.folder} {text}")[-12:]
 
-    if kind := kind_of(run):
+    if kind := notification_kind(run):
         silent = "its driver has died" if state.driver else f"the work is on {state.start.branch}"
         yield notice(
-            kind, occasion_of(run), state.stop.message if state.stop else silent, state.updated
+            kind, notification_key(run), state.stop.message if state.stop else silent, state.updated
         )
     for step in state.steps:
         if step.status == "done" and step.evidence and step.evidence.kind == "automatic approval":

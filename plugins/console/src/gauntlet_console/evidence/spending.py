@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import attrs
 
 from gauntlet import Run, Usage, events
-from gauntlet_runs.status_json import elapsed_s
-from gauntlet_runs.wording import step_name
+from gauntlet.formatting import step_name
+from gauntlet.status import elapsed_s
 
 
 @attrs.frozen

@@ -7,7 +7,7 @@ from itertools import groupby
 import attrs
 
 from gauntlet import Run, StepState
-from gauntlet_runs.findings import ledger_of
+from gauntlet.findings import read_ledger
 
 _IN_A_ROUND = re.compile(r"r(\d+)-(review|verify|triage|fix|confirm)")
 _ORDER = ("review", "verify", "triage", "fix", "confirm")
@@ -60,16 +60,16 @@ def timeline_of(run: Run) -> list[Stretch]:
 
 def _item(run: Run, step: StepState, *, driven: bool) -> Item:
     status = "interrupted" if step.status == "running" and not driven else step.status
-    ledger = ledger_of(run, step) if step.attempts else None
+    ledger = read_ledger(run.step_folder(step.key)) if step.attempts else None
     parts = defaultdict(list)
     for folder in run.step_folder(step.key).glob("r*-*") if step.attempts else ():
         if found := _IN_A_ROUND.fullmatch(folder.name):
             parts[int(found[1])].append(found[2])
 
     def raised(number: int) -> int | None:
-        if ledger is None or ledger["rounds"] < number:
+        if ledger is None or ledger.rounds < number:
             return None
-        return sum(entry["round"] == number for entry in ledger["entries"].values())
+        return sum(entry.round == number for entry in ledger.entries.values())
 
     rounds = [Round(n, sorted(parts[n], key=_ORDER.index), raised(n)) for n in sorted(parts)]
     return Item(step, status, rounds)

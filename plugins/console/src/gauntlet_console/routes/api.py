@@ -7,6 +7,8 @@ import attrs
 from flask import Blueprint, Response, abort, g, request
 
 from gauntlet import one_line, structure, unstructure
+from gauntlet.audit import read_audit
+from gauntlet.status import manifest_json, run_markdown, status_json
 from gauntlet_console.evidence import logs
 from gauntlet_console.evidence.board import Row
 from gauntlet_console.evidence.gate import awaited_step, evidence_at
@@ -15,9 +17,6 @@ from gauntlet_console.routes.live import event, stream
 from gauntlet_console.routes.pages import history_of, matching
 from gauntlet_console.routes.reviews import requested_diff
 from gauntlet_console.server.site import current_site, find_step, open_run
-from gauntlet_runs.audit import decisions_in
-from gauntlet_runs.status_json import status_of
-from gauntlet_runs.views import manifest_of, report_of
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -71,7 +70,7 @@ def events() -> Response:
 @api.get("/api/runs/<slug>")
 def run(slug: str) -> Json:
     run = open_run(slug)
-    return manifest_of(run) | {"state": run.situation, "fingerprint": run.fingerprint()}
+    return manifest_json(run) | {"state": run.situation, "fingerprint": run.fingerprint()}
 
 
 @api.get("/api/runs/<slug>/gate")
@@ -81,7 +80,9 @@ def gate(slug: str) -> Json:
     if step is None:
         abort(404, "The run waits at no gate.")
     evidence = evidence_at(run, step)
-    escalated = [each.entry["finding"] for each in evidence.findings if each.entry["escalated"]]
+    escalated = [
+        unstructure(each.entry.finding) for each in evidence.findings if each.entry.escalated
+    ]
     return {
         "slug": slug,
         "run_id": run.id,
@@ -96,7 +97,7 @@ def gate(slug: str) -> Json:
         ],
         "escalated_finding_ids": [finding["id"] for finding in escalated],
         "escalated": escalated,
-        "context": status_of(run, g.project.config)["gate"],
+        "context": status_json(run, g.project.config)["gate"],
     }
 
 
@@ -116,7 +117,7 @@ def diff(slug: str) -> Json:
 
 @api.get("/api/runs/<slug>/report")
 def report(slug: str) -> Json:
-    return {"slug": slug, "report": "\n".join(report_of(open_run(slug))) + "\n"}
+    return {"slug": slug, "report": run_markdown(open_run(slug))}
 
 
 @api.get("/api/runs/<slug>/history")
@@ -127,7 +128,7 @@ def history(slug: str) -> Json:
 
 @api.get("/api/runs/<slug>/judge-audit")
 def judge_audit(slug: str) -> Json:
-    return {"slug": slug, "entries": list(decisions_in(open_run(slug).folder))}
+    return {"slug": slug, "entries": list(map(attrs.asdict, read_audit(open_run(slug).folder)))}
 
 
 @api.get("/api/runs/<slug>/serve-log")

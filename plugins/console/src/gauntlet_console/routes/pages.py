@@ -7,22 +7,21 @@ from typing import Any
 from flask import Blueprint, abort, g, render_template, request, send_file
 from werkzeug import Response
 
-from gauntlet import GauntletError, Project, Run
+from gauntlet import TRANSCRIPT_FILE, GauntletError, Project, Run
+from gauntlet.formatting import format_tool_call
+from gauntlet.status import HEADLINES, status_json
 from gauntlet_console.evidence import audit, logs
 from gauntlet_console.evidence.board import Row, row_of
 from gauntlet_console.evidence.gate import awaited_step
 from gauntlet_console.evidence.spending import spending_of
 from gauntlet_console.evidence.timeline import timeline_of
 from gauntlet_console.server.site import current_site, find_step, is_active, open_run
-from gauntlet_runs.explain import HEADLINES
-from gauntlet_runs.progress import tool_call
-from gauntlet_runs.status_json import status_of
 
 _VIEWS = {
-    "transcript": "events.jsonl",
+    "transcript": TRANSCRIPT_FILE,
     "output": "output.txt",
     "prompt": "prompt.md",
-    "events": "events.jsonl",
+    "events": TRANSCRIPT_FILE,
 }
 
 pages = Blueprint("pages", __name__)
@@ -91,7 +90,7 @@ def run(slug: str) -> str:
         return render_template("console/unstarted.html", slug=slug)
     run = open_run(slug)
     # The fingerprint comes first, so that it is never newer than what the page says.
-    status = status_of(run, g.project.config)
+    status = status_json(run, g.project.config)
     return run_page("run", run, status=status, headlines=HEADLINES, timeline=timeline_of(run))
 
 
@@ -151,7 +150,9 @@ def judge_audit(slug: str) -> str:
     run, page = open_run(slug), min(max(request.args.get("page", 1, type=int), 1), 10**6)
     found = audit.audit_of(run, request.args, page)
     has_more = found.matched > page * audit.PAGE_SIZE
-    return run_page("audit", run, audit=found, page=page, has_more=has_more, describe=tool_call)
+    return run_page(
+        "audit", run, audit=found, page=page, has_more=has_more, describe=format_tool_call
+    )
 
 
 @pages.get("/runs/<slug>/report")

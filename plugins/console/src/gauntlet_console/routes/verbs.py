@@ -7,10 +7,10 @@ from typing import Any
 from flask import abort
 
 from gauntlet import GauntletError, Project, Run, printable
+from gauntlet.commands import DetachedCommand, launch_detached
+from gauntlet.status import status_json
 from gauntlet_console.server.address import console_folder
 from gauntlet_console.server.site import is_active
-from gauntlet_runs.detached import Launch, launch
-from gauntlet_runs.status_json import status_of
 
 # Well below what a system allows in one argument.
 MAX_TEXT_BYTES = 60_000
@@ -24,13 +24,13 @@ def log_of(project: Project, slug: str) -> Path:
 
 def offered(project: Project, run: Run) -> dict[str, dict[str, Any]]:
     """The actions that `status` advertises, by label."""
-    actions = status_of(run, project.config)["next_actions"]
+    actions = status_json(run, project.config)["next_actions"]
     return {action["label"]: action for action in actions if action["kind"] != "observe"}
 
 
 def act(
     project: Project, run: Run, label: str, text: str, seen: str | None, flags: Sequence[str] = ()
-) -> Launch:
+) -> DetachedCommand:
     """`text` is the notes or the response. `seen` is the fingerprint that the person was shown."""
     if not is_active(run):
         abort(409, f"{run.id} is an earlier run, to which nothing can be done.")
@@ -57,13 +57,15 @@ def act(
         return driver is not None and driver.pid == pid and decided
 
     return _checked(
-        launch(project.root, [verb, *words, *flags], log_of(project, run.slug), is_under_way)
+        launch_detached(
+            project.root, [verb, *words, *flags], log_of(project, run.slug), is_under_way
+        )
     )
 
 
 def start(
     project: Project, slug: str, options: Mapping[str, str], flags: Sequence[str] = ()
-) -> Launch:
+) -> DetachedCommand:
     """`options` are those of `gauntlet run`; an empty one is left out."""
     try:
         earlier = project.run_folders(slug)
@@ -76,7 +78,7 @@ def start(
         return driver is not None and driver.pid == pid
 
     log = log_of(project, slug)
-    return _checked(launch(project.root, ["run", slug, *words, *flags], log, is_under_way))
+    return _checked(launch_detached(project.root, ["run", slug, *words, *flags], log, is_under_way))
 
 
 def _argument(text: str) -> str:
@@ -85,8 +87,8 @@ def _argument(text: str) -> str:
     return printable(text).strip()
 
 
-def _checked(launched: Launch) -> Launch:
+def _checked(launched: DetachedCommand) -> DetachedCommand:
     """A drive that ends in a failed run was not refused: the run's page tells of that."""
-    if launched.exit_code and not launched.last_words.startswith("run status:"):
-        abort(409, launched.last_words.removeprefix("error: "))
+    if launched.exit_code and not launched.last_line.startswith("run status:"):
+        abort(409, launched.last_line.removeprefix("error: "))
     return launched

@@ -4,10 +4,10 @@ import logging
 import time
 
 from gauntlet import GauntletError
+from gauntlet.commands import launch_detached
 from gauntlet_console import ConsoleSettings
 from gauntlet_console.server.address import console_folder
 from gauntlet_console.server.site import Site
-from gauntlet_runs.detached import launch
 
 _IDLE_S = 30
 
@@ -33,4 +33,4 @@ def _start_each(site: Site) -> None:
     for name, words in project.plugins.registry("gauntlet_console_chores").items():
         log = console_folder(project) / "chores" / f"{name}.log"
         log.unlink(missing_ok=True)
-        launch(project.root, words, log, until=lambda _: False)
+        launch_detached(project.root, words, log, until=lambda _: False)

@@ -9,10 +9,9 @@ from urllib.parse import quote
 import click
 
 from gauntlet import GauntletError, Project, pass_project
+from gauntlet.commands import launch_detached, slug_argument
 from gauntlet_console.server.address import LOOPBACK, Address, console_folder, sole_console
 from gauntlet_console.server.keys import TOKEN_VARIABLE, Keys, token_file
-from gauntlet_runs.arguments import slug_argument
-from gauntlet_runs.detached import launch
 
 _PATIENCE_S = 20
 
@@ -93,10 +92,10 @@ def _start_in_background(project: Project, host: str, port: int | None) -> Addre
 
     words = ["serve", "--no-browser", "--host", host, *([] if port is None else [f"--port={port}"])]
     log = console_folder(project) / "console.log"
-    child = launch(project.root, words, log, has_started)
+    child = launch_detached(project.root, words, log, has_started)
     if address := _running(project):
         return address
-    raise GauntletError(child.last_words.removeprefix("error: ") or f"no console; see {log}")
+    raise GauntletError(child.last_line.removeprefix("error: ") or f"no console; see {log}")
 
 
 def _invite(keys: Keys, address: Address, page: str, no_browser: bool) -> None:

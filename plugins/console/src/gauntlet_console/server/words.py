@@ -8,10 +8,10 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from gauntlet import Usage
+from gauntlet.formatting import format_duration, format_run_usage, step_name
 from gauntlet_console.evidence.highlighting import highlighted, visible
 from gauntlet_console.evidence.logs import fields
 from gauntlet_console.evidence.prose import render
-from gauntlet_runs.wording import duration, run_spend, step_name
 
 _STATES = {
     "in_progress": ("Running", "busy"),
@@ -90,5 +90,7 @@ def sentence(text: str) -> str:
 
 _OWN = (label, tone, cost, tokens, code, count, clock, ticks, sentence)
 FILTERS: dict[str, Callable[..., Any]] = {
-    each.__name__: each for each in (*_OWN, duration, run_spend, step_name, fields)
+    **{each.__name__: each for each in (*_OWN, step_name, fields)},
+    "duration": format_duration,
+    "run_spend": format_run_usage,
 } | {"markdown": render}

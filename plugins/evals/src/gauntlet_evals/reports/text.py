@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from gauntlet import display_path, one_line, printable
+from gauntlet.formatting import format_table
+from gauntlet.grading import Citation, GradedWork
 from gauntlet_evals.reports import words
 from gauntlet_evals.results.actions import actions
 from gauntlet_evals.results.comparison import Comparison
@@ -10,8 +12,6 @@ from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.store import Cycle
 from gauntlet_evals.results.summary import Summary, Tally, chose
-from gauntlet_rubric.evidence import Citation, Evidence
-from gauntlet_runs.wording import table
 
 _SHOWN_CYCLES = 10
 _SHOWN_TRIALS = 8
@@ -23,16 +23,16 @@ def report(summary: Summary) -> Iterator[str]:
     yield f"{summary.name}, cycle {summary.cycle.number}: {one_line(summary.case.task, 100)}"
     if any(tally.scripted for tally in tallies):
         yield words.SCRIPTED
-    yield from table(list(_presets(summary)))
+    yield from format_table(list(_presets(summary)))
     criteria = [
         [each.id, *(_share(tally.by_criterion[each.id]) for tally in tallies)]
         for each in summary.case.criteria
     ]
-    yield from table([["Criterion", *names], *criteria])
+    yield from format_table([["Criterion", *names], *criteria])
     choices = [[name, *(_share(chose(t, name)) for t in tallies)] for name in summary.products]
-    yield from table([["Chose", *names], *choices])
+    yield from format_table([["Chose", *names], *choices])
     if len(summary.cycles) > 1 and summary.case.criteria:
-        yield from table(list(_over_cycles(summary)))
+        yield from format_table(list(_over_cycles(summary)))
     for action in actions(tallies):
         trials = [trial for _, trial in action.trials]
         more = len(trials) - _SHOWN_TRIALS
@@ -55,7 +55,7 @@ def overview(summaries: Sequence[Summary]) -> Iterator[str]:
         for summary in summaries
         for tally in summary.tallies
     ]
-    yield from table([["Case", "Preset", "Passed", "95% interval", "Chose"], *rows])
+    yield from format_table([["Case", "Preset", "Passed", "95% interval", "Chose"], *rows])
 
 
 def comparison(compared: Comparison) -> Iterator[str]:
@@ -64,10 +64,10 @@ def comparison(compared: Comparison) -> Iterator[str]:
     if compared.a.scripted or compared.b.scripted:
         yield words.SCRIPTED
     settings = [
-        [key, *(one_line(side or words.NOTHING, 40) for side in sides)]
+        [key, *(one_line(side or words.NO_VALUE, 40) for side in sides)]
         for key, sides in compared.settings.items()
     ]
-    yield from table([["Set differently", a, b], *settings])
+    yield from format_table([["Set differently", a, b], *settings])
     if not settings:
         yield "\nBoth were run and judged under the same conditions."
     measures = [
@@ -77,10 +77,10 @@ def comparison(compared: Comparison) -> Iterator[str]:
     sides = (compared.a, compared.b)
     measures.append(["cost of a run", *(words.dollars(side.cost.each) for side in sides)])
     measures.append(["time of a run", *(words.seconds(side.mean_seconds) for side in sides)])
-    yield from table([["Outcome", a, b, "Gap (95% interval)"], *measures])
+    yield from format_table([["Outcome", a, b, "Gap (95% interval)"], *measures])
 
 
-def trial_story(cycle: Cycle, trial: Trial, evidence: Evidence) -> Iterator[str]:
+def trial_story(cycle: Cycle, trial: Trial, evidence: GradedWork) -> Iterator[str]:
     yield f"{trial.id} of cycle {cycle.number}: {words.verdict_of(trial)}"
     yield f"Execution: {trial.execution.status}. {one_line(words.outcome_of(trial), 1000)}".strip()
     if trial.execution.spend.scripted or (trial.judging and trial.judging.spend.scripted):
@@ -96,7 +96,9 @@ def trial_story(cycle: Cycle, trial: Trial, evidence: Evidence) -> Iterator[str]
     if trial.findings and (choice := trial.findings.choice):
         yield f"\nChose {choice.product or 'neither'}"
         yield from _reasons(choice.reasoning, choice.citations)
-    yield from table([["Event", "Web"], *([e.id, url] for e in evidence.trace for url in e.web)])
+    yield from format_table(
+        [["Event", "Web"], *([e.id, url] for e in evidence.trace for url in e.web)]
+    )
     yield f"\nIts diff, trace and transcripts: {display_path(cycle.trial_folder(trial))}"
     if trial.execution.workspace:
         yield f"Its workspace, until the next cycle: {trial.execution.workspace}"
@@ -138,4 +140,4 @@ def _name(summary: Summary, tally: Tally) -> str:
 
 
 def _share(share: Share) -> str:
-    return f"{words.fraction(share)} {words.percent(share.rate)}" if share.total else words.NOTHING
+    return f"{words.fraction(share)} {words.percent(share.rate)}" if share.total else words.NO_VALUE

@@ -1,10 +1,10 @@
 """Figures and findings in words, the same in a terminal and on a page."""
 
+from gauntlet.formatting import NO_VALUE as NO_VALUE, format_duration
 from gauntlet_evals.results.comparison import Comparison, Contrast
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.summary import NEITHER, Cost, Tally
-from gauntlet_runs.wording import NOTHING as NOTHING, duration
 
 SCRIPTED = "Scripted agents, with no model behind them, took part."
 
@@ -12,26 +12,26 @@ SCRIPTED = "Scripted agents, with no model behind them, took part."
 def percent(rate: float | None) -> str:
     """Only all is 100%, and only none is 0%."""
     if rate is None:
-        return NOTHING
+        return NO_VALUE
     return f"{min(max(rate, 0.01), 0.99) if 0 < rate < 1 else rate:.0%}"
 
 
 def fraction(share: Share) -> str:
-    return f"{share.count}/{share.total}" if share.total else NOTHING
+    return f"{share.count}/{share.total}" if share.total else NO_VALUE
 
 
 def interval(share: Share) -> str:
-    return " to ".join(map(percent, share.interval)) if share.interval else NOTHING
+    return " to ".join(map(percent, share.interval)) if share.interval else NO_VALUE
 
 
 def dollars(cost: Cost) -> str:
     if cost.usd is None:
-        return "unknown" if cost.partial else NOTHING
+        return "unknown" if cost.partial else NO_VALUE
     return f"${cost.usd:,.{3 if 0 < cost.usd < 0.1 else 2}f}{' or more' * cost.partial}"
 
 
 def seconds(amount: float | None) -> str:
-    return NOTHING if amount is None else duration(amount)
+    return NO_VALUE if amount is None else format_duration(amount)
 
 
 def left_out(tally: Tally) -> str:
@@ -69,7 +69,7 @@ def outcome_of(trial: Trial) -> str:
 
 def gap(contrast: Contrast) -> str:
     if contrast.difference is None or contrast.interval is None:
-        return NOTHING
+        return NO_VALUE
     low, high = (f"{100 * bound:+z.0f}" for bound in contrast.interval)
     return f"{100 * contrast.difference:+z.0f} points ({low} to {high})"
 

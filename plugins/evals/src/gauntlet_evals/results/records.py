@@ -6,9 +6,8 @@ from typing import Literal
 import attrs
 
 from gauntlet import digest
+from gauntlet.grading import Citation, CriterionResult
 from gauntlet_evals.case import Case, Preset
-from gauntlet_rubric.criteria import Ruling
-from gauntlet_rubric.evidence import Citation
 
 FORMAT = 1
 
@@ -55,7 +54,7 @@ class Choice:
 
 @attrs.frozen(kw_only=True)
 class Findings:
-    rulings: list[Ruling] = attrs.Factory(list)
+    rulings: list[CriterionResult] = attrs.Factory(list)
     choice: Choice | None = None
 
 

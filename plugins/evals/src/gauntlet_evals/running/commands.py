@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 import click
 
 from gauntlet import GauntletError, Project, interrupt_on_signals, pass_project, suggest
+from gauntlet.commands import echo
 from gauntlet_evals import Executor, Pool
 from gauntlet_evals.case import case_names, load_case
 from gauntlet_evals.reports import text, words
@@ -14,7 +15,6 @@ from gauntlet_evals.results.summary import Summary, Tally
 from gauntlet_evals.running.dispatch import Dispatcher
 from gauntlet_evals.running.planning import Plan, Planner, is_due
 from gauntlet_evals.running.progress import showing_progress
-from gauntlet_runs.progress import say
 
 _LOCAL = "local"
 
@@ -84,7 +84,7 @@ def run(
         if plans:
             problems += carry_out(plans, lambda: open_pool(executor, jobs), budget, fail_under)
         elif not problems:
-            say("No case is due.")
+            echo("No case is due.")
     if problems:
         raise GauntletError("; ".join(problems))
 
@@ -167,7 +167,7 @@ def carry_out(
 ) -> list[str]:
     """Returns the reasons to exit 1."""
     for plan in plans:
-        say(plan.announcement)
+        echo(plan.announcement)
     try:
         total = sum(len(plan.trials) for plan in plans)
         with interrupt_on_signals(), open_pool() as pool, showing_progress(total) as tell:
@@ -176,14 +176,14 @@ def carry_out(
             dispatcher = Dispatcher(pool, budget, tell)
             dispatcher.carry_out(plans)
     except KeyboardInterrupt:
-        say("\nStopped. The same command goes on from here.")
+        echo("\nStopped. The same command goes on from here.")
         raise SystemExit(130) from None
     for plan in plans if reports else ():
-        say("\n".join(["", *text.report(Summary.of(plan.results, plan.cycle.number))]))
+        echo("\n".join(["", *text.report(Summary.of(plan.results, plan.cycle.number))]))
     if budget and dispatcher.unpriced:
-        say("\nSome agents report no cost, so the budget did not count them; give them a `price`.")
+        echo("\nSome agents report no cost, so the budget did not count them; give them a `price`.")
     if dispatcher.over_budget:
-        say(f"\nSpent ${dispatcher.spent_usd:.2f} of a ${budget:.2f} budget; more is left to do.")
+        echo(f"\nSpent ${dispatcher.spent_usd:.2f} of a ${budget:.2f} budget; more is left to do.")
     return [
         f"{plan.results.name} {preset}: {problem}"
         for plan in plans

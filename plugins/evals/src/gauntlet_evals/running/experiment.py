@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from gauntlet import Project
+from gauntlet.commands import echo
 from gauntlet_evals.case import load_case
 from gauntlet_evals.reports import text
 from gauntlet_evals.results.comparison import comparisons
@@ -11,7 +12,6 @@ from gauntlet_evals.results.summary import Summary
 from gauntlet_evals.running.commands import carry_out
 from gauntlet_evals.running.local import local_pool
 from gauntlet_evals.running.planning import Planner
-from gauntlet_runs.progress import say
 
 
 def with_and_without(project: Project, name: str, asset: str, changed: Path) -> None:
@@ -19,19 +19,19 @@ def with_and_without(project: Project, name: str, asset: str, changed: Path) -> 
     file, results = load_case(project, name), Results(project, name)
     presets = [p.id for p in file.case.presets if _is_affected(project, p.pipeline, asset)]
     if not presets:
-        say(f"No preset of {name} uses {asset}, so it was not run.")
+        echo(f"No preset of {name} uses {asset}, so it was not run.")
         return
     with results.locked():
         first, numbers = project.with_assets({asset: changed}), []
         for side in (first, project):
             plan = Planner(side, file, results, here=True).run(presets, afresh=True)
             problems = carry_out([plan], lambda: local_pool("", None), reports=False)
-            say("\n".join(f"Left out: {problem}" for problem in problems))
+            echo("\n".join(f"Left out: {problem}" for problem in problems))
             numbers.append(str(plan.cycle.number))
     with_it, without = numbers
-    say(f"Cycle {without} is without the change, and cycle {with_it} with it.")
+    echo(f"Cycle {without} is without the change, and cycle {with_it} with it.")
     for each in comparisons(Summary.of(results), [without, with_it]):
-        say("\n".join(["", *text.comparison(each), ""]))
+        echo("\n".join(["", *text.comparison(each), ""]))
 
 
 def _is_affected(project: Project, pipeline: str | None, asset: str) -> bool:

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import click
 
 from gauntlet import one_line
+from gauntlet.commands import echo
 from gauntlet_evals.reports.words import outcome_of, verdict_of
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.running.planning import Plan
-from gauntlet_runs.progress import say
 
 _COLOURS = {"passed": "green", "failed": "red"}
 
@@ -18,7 +18,7 @@ _COLOURS = {"passed": "green", "failed": "red"}
 @contextmanager
 def showing_progress(total: int) -> Iterator[Callable[[Plan, Trial], None]]:
     if not sys.stdout.isatty():
-        yield lambda plan, trial: say(_line(plan, trial))
+        yield lambda plan, trial: echo(_line(plan, trial))
         return
     from rich import progress
     from rich.text import Text

@@ -9,7 +9,6 @@ import attrs
 from gauntlet import GauntletError, Project, fenced
 from gauntlet_evals.case import CASES, CaseFile, case_names, load_case
 from gauntlet_evals.files import Files, gather, text_file
-from gauntlet_rubric import RubricSettings
 
 _LIKE_A_PATH = re.compile(r"[\w .-]+(/[\w .-]+)*(/|\.\w{1,5})")
 
@@ -34,7 +33,7 @@ class Reference:
 
 def load_reference(project: Project, file: CaseFile) -> Reference:
     reference = _find(project, file)
-    limit = project.config.get(RubricSettings).rubric.part_chars
+    limit = project.config.values["rubric"]["part_chars"]
     if file.case.asks_a_model and len(reference.text or "") > limit:
         raise file.node["reference"].error(
             f"is over {limit:,} characters; keep what the judge needs, or raise rubric.part_chars"

@@ -6,9 +6,9 @@ from pathlib import Path
 import attrs
 
 from gauntlet import structure
+from gauntlet.grading import GradedWork, TraceEvent
 from gauntlet_evals.files import Files
 from gauntlet_evals.results.records import Trial
-from gauntlet_rubric.evidence import Evidence, TraceEvent
 
 PIPELINE = ".gauntlet/pipeline.yaml"
 ASSETS = ".gauntlet/kit"
@@ -44,9 +44,9 @@ class Outcome:
     files: Files = attrs.field(repr=False)
 
 
-def read_evidence(folder: Path) -> Evidence:
+def read_evidence(folder: Path) -> GradedWork:
     if not (folder / DIFF).exists():
-        return Evidence("", [])
+        return GradedWork("", [])
     diff = (folder / DIFF).read_bytes().decode(errors="replace")
     with (folder / TRACE).open("rb") as lines:
-        return Evidence(diff, [structure(json.loads(line), TraceEvent) for line in lines])
+        return GradedWork(diff, [structure(json.loads(line), TraceEvent) for line in lines])

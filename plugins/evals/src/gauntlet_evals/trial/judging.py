@@ -8,14 +8,12 @@ from pathlib import Path
 import attrs
 
 from gauntlet import Done, Git, Halt, Revision, Step, StepCheck, StepContext, unstructure
+from gauntlet.grading import Criterion, Grader, grade_by_check, grade_by_rubric
 from gauntlet_evals.case import Preference
 from gauntlet_evals.results.records import Findings
 from gauntlet_evals.trial.job import REFERENCE, WORK, read_evidence
 from gauntlet_evals.trial.preference import choice_of
 from gauntlet_evals.trial.workspace import make_repository
-from gauntlet_rubric.criteria import Criterion
-from gauntlet_rubric.examiner import Examiner
-from gauntlet_rubric.rulings import by_check, by_rubric
 
 FINDINGS = "findings.json"
 # A link to the agent's own tree, or else the bundle from which to rebuild it.
@@ -37,7 +35,7 @@ class Judge(Step):
             check.agent(self.judge, "none")
 
     def execute(self, ctx: StepContext) -> Done:
-        examiner = Examiner(
+        grader = Grader(
             ctx=ctx,
             evidence=read_evidence(ctx.run.root),
             judge=self.judge or "",
@@ -48,10 +46,10 @@ class Judge(Step):
         tree: Callable[[], Git] = cache(partial(self._tree, ctx))
         env = {"GAUNTLET_REFERENCE": str(ctx.run.root / REFERENCE)}
         rulings = [
-            by_check(ctx, each, tree(), env) if each.check else by_rubric(examiner, each)
+            grade_by_check(ctx, each, tree(), env) if each.check else grade_by_rubric(grader, each)
             for each in self.criteria
         ]
-        choice = choice_of(examiner, self.preference) if self.preference else None
+        choice = choice_of(grader, self.preference) if self.preference else None
         findings = Findings(rulings=rulings, choice=choice)
         ctx.artifacts.write(FINDINGS, json.dumps(unstructure(findings), indent=2))
         return Done("judged", [f"{each.criterion}: {each.reasoning}" for each in rulings])

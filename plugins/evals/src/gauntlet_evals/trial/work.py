@@ -10,13 +10,13 @@ import attrs
 import filelock
 
 from gauntlet import GauntletError, Git, Run, changes_between, structure, unstructure
+from gauntlet.grading import read_trace
 from gauntlet_evals.files import File, Files, scatter, text_file
 from gauntlet_evals.results.records import Execution, Findings, Judging, Trial
 from gauntlet_evals.trial import driving
 from gauntlet_evals.trial.job import ASSETS, DIFF, SLUG, TRACE, WORK, Job, Outcome
 from gauntlet_evals.trial.judging import FINDINGS, SOURCE, TREE
 from gauntlet_evals.trial.workspace import forget_other_cycles, make_repository, place
-from gauntlet_rubric.evidence import trace_of
 
 
 def work(job: Job) -> Outcome:
@@ -71,7 +71,7 @@ def _capture(run: Run) -> tuple[str, Files]:
         patch = Path(folder, WORK)
         git("diff-tree", "--binary", f"--output={patch}", state.start.base_commit, final)
         exact = File(patch.read_bytes())
-    trace = trace_of(run, (step.key for step in state.steps))
+    trace = read_trace(run, (step.key for step in state.steps))
     return final, {
         DIFF: text_file(driving.project_at(run.root).redacted(changes.diff or "")),
         TRACE: text_file("".join(json.dumps(unstructure(event)) + "\n" for event in trace)),

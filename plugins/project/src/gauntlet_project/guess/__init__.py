@@ -45,6 +45,12 @@ def guess_tests(root: Path) -> Tests | None:
     return _attempt(node_without_script, top) or _attempt(_make, top)
 
 
+def guess_commands(root: Path) -> tuple[str | None, str] | None:
+    """Return the guessed set-up command and test command, for `gauntlet_test_guessers`."""
+    tests = guess_tests(root)
+    return (tests.setup, tests.command) if tests else None
+
+
 def _projects(top: Folder) -> Iterator[tuple[Folder, Tests]]:
     """A project stands for those of its own toolchain that lie below it."""
     found: list[tuple[Toolchain, Folder, Tests]] = []

@@ -1,0 +1,64 @@
+"""The live status line on a terminal: step, agent, tool call, time and cost."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from gauntlet import Run, ToolUse, events
+from gauntlet.commands._progress import Listener, describe_event
+from gauntlet.formatting import format_duration, format_run_usage, format_tool_call, step_name
+
+
+class _StatusLine:
+    """It holds only strings, because another thread draws it."""
+
+    def __init__(self) -> None:
+        self._step, self._agent, self._call, self._spend = "preparing", "", "", ""
+        self._since = time.monotonic()
+        self._spinner = Spinner("dots", style="cyan")
+
+    def update(self, run: Run, event: events.Event) -> None:
+        match event:
+            case events.StepStarted():
+                self._step, self._agent, self._call = step_name(run.state.step(event.step)), "", ""
+                self._since, self._spend = time.monotonic(), format_run_usage(run)
+            case events.TurnStarted() if not event.by_judge:
+                self._agent, self._call = event.agent, ""
+            case events.AgentActed(activity=ToolUse(tool, tool_input)):
+                self._call = format_tool_call(tool, tool_input)
+            case events.TurnEnded():
+                self._spend = format_run_usage(run)
+
+    def __rich__(self) -> RenderableType:
+        facts = (
+            self._step,
+            self._agent,
+            format_duration(time.monotonic() - self._since),
+            self._spend,
+        )
+        self._spinner.text = Text(" · ".join(filter(None, facts)), style="bold")
+        return Group(self._spinner, Text(f"  {self._call}", style="dim", no_wrap=True))
+
+
+@contextmanager
+def live_progress(*, err: bool) -> Iterator[Listener]:
+    status_line, console = _StatusLine(), Console(stderr=err)
+    live = Live(status_line, console=console, transient=True, refresh_per_second=8)
+
+    def listener(run: Run, event: events.Event) -> None:
+        status_line.update(run, event)
+        if line := describe_event(run, event):
+            with suppress(OSError):
+                console.print(Text.from_ansi(line), soft_wrap=True)
+
+    live.start()
+    try:
+        yield listener
+    finally:
+        with suppress(OSError):
+            live.stop()

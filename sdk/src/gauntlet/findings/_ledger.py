@@ -1,0 +1,220 @@
+"""The ledger of a review: every finding, and what happened to it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, get_args
+
+import attrs
+
+from gauntlet import Finding, Severity, one_line
+from gauntlet.findings._location import Location
+from gauntlet.formatting import plural
+
+TriageVerdict = Literal["legitimate", "bikeshedding", "premature_optimization", "not_applicable"]
+Resolution = Literal["resolved", "partially_resolved", "unresolved", "regression_introduced"]
+FindingStatus = Literal["fixed", "declined", "deferred", "waived", "noted", "open"]
+
+# An id is used as the name of a folder.
+_USABLE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+
+
+def severity_rank(severity: Severity) -> int:
+    """Return a sort key for a severity: 0 for `blocking`, up to 3 for `nit`."""
+    return get_args(Severity).index(severity)
+
+
+@attrs.frozen(kw_only=True)
+class Triage:
+    """The decision whether to fix a finding. It is also the schema of the triager's reply."""
+
+    finding_id: str = ""
+    reasoning: str
+    verdict: TriageVerdict
+    action: Literal["fix_now", "defer", "reject"]
+    confidence: Literal["high", "medium", "low"]
+    target_artifact: str | None = attrs.field(
+        default=None, metadata={"doc": "An approved document that the fix would change, or null."}
+    )
+
+
+@attrs.frozen(kw_only=True)
+class Confirmation:
+    """A reviewer's verdict on whether a fix has resolved a finding."""
+
+    finding_id: str
+    notes: str = ""
+    verdict: Resolution
+
+
+@attrs.frozen
+class ReproductionResult:
+    """One run of a finding's `reproduction` command, with the end of its output."""
+
+    outcome: Literal["failed", "passed", "could_not_run"]
+    output: str
+
+
+@attrs.define(kw_only=True)
+class LedgerEntry:
+    """A finding, and what happened to it.
+
+    `place` is its parsed location, `round` the round that raised it, and `sources` who raised it.
+    `commit` is the commit that was reviewed. If the location does not exist there, `misplaced` says
+    why. `before` and `after` are the runs of its reproduction before any fix and after the last
+    fix. `escalated` means that the escalation agent triaged it. `fixed_in` lists the rounds that
+    tried to fix it. `ruled` means that a person has decided on it, so it does not stop the run
+    again.
+    """
+
+    finding: Finding
+    place: Location
+    round: int
+    sources: list[str]
+    status: FindingStatus = "open"
+    commit: str | None = None
+    misplaced: str | None = None
+    before: ReproductionResult | None = None
+    triage: Triage | None = None
+    escalated: bool = False
+    fixed_in: list[int] = attrs.Factory(list)
+    after: ReproductionResult | None = None
+    confirmation: Confirmation | None = None
+    ruled: bool = False
+
+    @property
+    def id(self) -> str:
+        """The finding's id, which is unique in its ledger."""
+        return self.finding.id
+
+    @property
+    def proven(self) -> bool:
+        """Whether its reproduction failed before any fix."""
+        return self.before is not None and self.before.outcome == "failed"
+
+    @property
+    def verdict(self) -> Resolution | None:
+        """The verdict on its last fix, or None if no fix was checked."""
+        return self.confirmation.verdict if self.confirmation else None
+
+    def set_triage(self, triage: Triage) -> None:
+        """Record the triage. The finding is closed unless the action is `fix_now`."""
+        self.triage = attrs.evolve(triage, finding_id=self.id)
+        if triage.action != "fix_now":
+            self.status = "deferred" if triage.action == "defer" else "declined"
+
+    def set_confirmation(self, confirmation: Confirmation) -> None:
+        """Record the verdict on a fix. `resolved` is refused while the finding still reproduces."""
+        if confirmation.verdict == "resolved" and self.still_reproduces:
+            notes = "its reproduction does not pass, whatever the confirmer says"
+            confirmation = Confirmation(finding_id=self.id, verdict="unresolved", notes=notes)
+        self.confirmation = confirmation
+        if confirmation.verdict == "resolved":
+            self.status = "fixed"
+
+    def describe(self) -> str:
+        """Return one line with its id, status, location and claim."""
+        finding = self.finding
+        marks = [finding.severity, one_line(finding.location, 80), *self._check_results()]
+        line = f"{self.id} {self.status} ({', '.join(marks)}): {one_line(finding.claim, 200)}"
+        if self.status in ("declined", "deferred") and self.triage:
+            return f"{line} Triage: {one_line(self.triage.reasoning, 200)}"
+        if self.status == "open" and self.confirmation:
+            verdict = self.confirmation.verdict.replace("_", " ")
+            return f"{line} Last check, {verdict}: {one_line(self.confirmation.notes, 200)}"
+        return line
+
+    @property
+    def still_reproduces(self) -> bool:
+        """Whether it is proven, and its reproduction has not passed since."""
+        return self.proven and (self.after is None or self.after.outcome != "passed")
+
+    def _check_results(self) -> Iterator[str]:
+        if self.misplaced:
+            yield f"but {self.misplaced}"
+        if self.proven:
+            yield (
+                "proven" if self.still_reproduces else "proven: failed before the fix, passes now"
+            )
+        elif self.before:
+            yield f"not proven: its reproduction {self.before.outcome.replace('_', ' ')}"
+
+
+@attrs.define(kw_only=True)
+class Ledger:
+    """The findings of one review step, by id.
+
+    `questions` are the reviewers' open questions, and `reviewers_say` is their summary. `seats`
+    maps the key of each agent call to its reviewer, as named in an entry's `sources`.
+    """
+
+    rounds: int = 0
+    entries: dict[str, LedgerEntry] = attrs.Factory(dict)
+    questions: list[str] = attrs.Factory(list)
+    reviewers_say: str = ""
+    seats: dict[str, str] = attrs.Factory(dict)
+    unconfirmed_since: str | None = None
+    _by_claim: dict[tuple[str, str], LedgerEntry] = attrs.field(init=False, factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        self._by_claim = {_identity(entry.finding): entry for entry in self.entries.values()}
+
+    @property
+    def open(self) -> list[LedgerEntry]:
+        """The entries whose status is `open`."""
+        return [entry for entry in self.entries.values() if entry.status == "open"]
+
+    def add(
+        self, finding: Finding, sources: list[str], status: FindingStatus = "open"
+    ) -> LedgerEntry:
+        """Add a finding that `sources` raised, and return its entry.
+
+        It gets a new id if its own is taken or unusable. If the ledger already has the same claim
+        at the same location, that entry is returned, and is reopened if it was fixed.
+        """
+        known = self._by_claim.get(_identity(finding))
+        # Raised again as more severe, it is a new finding, and is triaged as one.
+        if known and severity_rank(finding.severity) >= severity_rank(known.finding.severity):
+            if known.status in ("fixed", "noted") and status == "open":
+                known.status, known.confirmation = "open", None
+            known.sources = list(dict.fromkeys([*known.sources, *sources]))
+            reproduction = known.finding.reproduction or finding.reproduction
+            known.finding = attrs.evolve(known.finding, reproduction=reproduction)
+            return known
+        name, number = finding.id.upper(), len(self.entries)
+        while name in self.entries or not _USABLE_ID.fullmatch(name):
+            number += 1
+            name = f"F{number}"
+        finding = attrs.evolve(finding, id=name)
+        entry = LedgerEntry(
+            finding=finding,
+            place=Location.parse(finding.location),
+            round=self.rounds,
+            sources=sources,
+            status=status,
+        )
+        self.entries[name] = self._by_claim[_identity(finding)] = entry
+        return entry
+
+    def summary(self) -> str:
+        """Return one line, such as `2 findings in 1 round: 2 fixed`."""
+        rounds = plural(self.rounds, "round")
+        if not self.entries:
+            return f"no findings in {rounds}"
+        counts = Counter(entry.status for entry in self.entries.values())
+        outcome = ", ".join(f"{number} {status}" for status, number in counts.items())
+        if proven := sum(entry.proven for entry in self.entries.values()):
+            outcome += f"; {proven} proven"
+        return f"{plural(len(self.entries), 'finding')} in {rounds}: {outcome}"
+
+    def details(self) -> list[str]:
+        """Return a line for each finding, open ones first, and for each open question."""
+        entries = sorted(self.entries.values(), key=lambda entry: entry.status != "open")
+        return [
+            *(entry.describe() for entry in entries),
+            *(f"Open question: {one_line(question)}" for question in self.questions),
+        ]
+
+
+def _identity(finding: Finding) -> tuple[str, str]:
+    return finding.location, " ".join(finding.claim.lower().split())

@@ -1,0 +1,86 @@
+"""A run's status in words."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from gauntlet import Run, display_path, printable
+from gauntlet.formatting import format_time, step_name
+
+_SHOWN_OUTPUT_LINES = 30
+HEADLINES = {
+    "parked_gate": "Waiting for you",
+    "parked_for_response": "Waiting for your decision",
+    "parked_artifact_invalid": "Waiting for you to fix a file",
+    "parked_waiting": "Waiting",
+    "parked_usage_limit": "Paused by a usage limit",
+    "parked_usage_window": "Paused to stay within a usage window",
+    "parked_provider_unavailable": "Paused by an outage",
+    "halted": "Halted",
+    "failed": "Failed",
+    "interrupted": "Interrupted",
+    "in_progress": "Running",
+    "orphaned": "Its driver has died",
+    "indeterminate": "Last driven from another machine, and perhaps still",
+}
+
+
+def explain_run(run: Run, *, with_commands: bool = True) -> str:
+    """Return lines for a terminal that say where a run is and why. They may have colour codes.
+
+    If `with_commands` is set, the commands that the user can run next follow.
+    """
+    reason = _outcome(run) if run.state.ended else _stop_reason(run)
+    return "\n".join([*reason, *(_next_commands(run) if with_commands else ())])
+
+
+def pull_request_file(run: Run) -> Path:
+    """Return the path of a run's `PR.md`, which exists once the run is done.
+
+    It is beside the run's documents in the checkout. If the run has no folder there, as with
+    `gauntlet review`, it is beside the run's record.
+    """
+    published = run.published("PR.md")
+    return published if published.parent.is_dir() else run.folder.with_name(published.name)
+
+
+def _stop_reason(run: Run) -> Iterator[str]:
+    state, stop = run.state, run.state.stop
+    step = state.current if stop is None or stop.step else None
+    headline = HEADLINES[run.situation] + (f" at {step_name(step)}" if step else "")
+    colour = "red" if run.situation in ("failed", "halted", "orphaned") else "yellow"
+    yield click.style(headline, fg=colour, bold=True) + (f": {stop.message}" if stop else "")
+    if stop is None:
+        return
+    details = stop.details if stop.status == "parked" else stop.details[-_SHOWN_OUTPUT_LINES:]
+    yield from (f"  {printable(line)}" for line in details)
+    if stop.until:
+        yield f"  It should be able to go on at {format_time(stop.until)}."
+    if stop.evidence:
+        yield f"  Evidence: {display_path(run.folder / stop.evidence)}"
+
+
+def _outcome(run: Run) -> Iterator[str]:
+    state, start = run.state, run.state.start
+    outcome = state.ended.outcome.capitalize() if state.ended else ""
+    headline = click.style(outcome, fg="green" if run.status == "done" else "red", bold=True)
+    if state.closed is None:
+        yield f"{headline}: the work is on the branch {start.branch}."
+    elif state.closed.merge:
+        yield f"{headline}: merged into {start.base_branch} as {state.closed.merge[:10]}."
+    else:
+        kept = f"; its commits are kept as {state.closed.backup}" if state.closed.backup else ""
+        yield f"{headline}: the branch {start.branch} is removed{kept}."
+    draft = pull_request_file(run)
+    if run.status == "done" and draft.exists():
+        yield f"  A draft of its pull request: {display_path(draft)}"
+
+
+def _next_commands(run: Run) -> Iterator[str]:
+    actions = run.actions
+    width = max((len(action.command) for action in actions), default=0)
+    if actions:
+        yield "Next:"
+    for action in actions:
+        yield f"  {action.command:<{width}}  " + click.style(f"# {action.consequence}", dim=True)

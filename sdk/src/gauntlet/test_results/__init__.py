@@ -1,0 +1,16 @@
+"""Running a project's tests from a step, and reading their results: JUnit XML, Jest, Go, Cargo."""
+
+from gauntlet.test_results._diagnosis import Cause, has_no_tests, likely_cause
+from gauntlet.test_results._report import Report, Result
+from gauntlet.test_results._running import NO_REPORT_REMEDY, SuiteRun, run_tests
+
+__all__ = [
+    "NO_REPORT_REMEDY",
+    "Cause",
+    "Report",
+    "Result",
+    "SuiteRun",
+    "has_no_tests",
+    "likely_cause",
+    "run_tests",
+]
