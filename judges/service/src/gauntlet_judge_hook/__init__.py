@@ -1,9 +1,9 @@
-"""The command hook that asks the judge before a tool call, and denies on any doubt.
+"""The command hook that asks the judge before a tool call. Any error is a denial.
 
-`gauntlet-judge-hook` is for a CLI that a person wires up, and answers in JSON.
-`python -I -S THIS_FILE URL SECONDS` is for one turn of a run, and answers by exit code alone.
+`gauntlet-judge-hook` is for a person's own CLI session, and prints its answer as JSON.
+`python -I -S THIS_FILE URL SECONDS` is for one turn of a run, and answers only by exit code.
 
-It runs once for every call, so it imports only C modules: `json` would double its time.
+It runs for every call, so it imports only C modules. Importing `json` would double its time.
 """
 
 import _json
@@ -26,37 +26,39 @@ class _JsonOptions:
 
 
 def main() -> int:
-    """Stand aside outside a run; inside one, exit 2 on a denial and else 0."""
+    """Return 2 on a denial, or else 0. Do nothing if GAUNTLET_RUN_ID is not set."""
     if not os.environ.get("GAUNTLET_RUN_ID"):
         return 0
-    # Where the judge cannot say, a person's own session goes on with the CLI's usual questions.
-    in_doubt = "ask" if os.environ.get("GAUNTLET_JUDGE_MODE") == "interactive" else "deny"
+    # If the judge cannot decide, an interactive session falls back to the CLI's own prompt.
+    fallback = "ask" if os.environ.get("GAUNTLET_JUDGE_MODE") == "interactive" else "deny"
     try:
         answer = _post(_decide_url(), _request_for(sys.stdin.buffer.read()), DEADLINE_S)
         decision, reason = answer.get("decision"), answer.get("rationale")
         if decision not in ("allow", "deny"):
             raise ValueError("the judge's answer holds no decision")
         if answer.get("source") == "fail-closed":
-            decision = in_doubt
+            decision = fallback
     except ValueError as error:
         decision, reason = "deny", error
     except OSError as error:
-        decision, reason = in_doubt, f"the judge cannot be reached ({error})"
-    said = f'"permissionDecision": "{decision}", "permissionDecisionReason": {_quoted(str(reason))}'
-    sys.stdout.write(f'{{"hookSpecificOutput": {{"hookEventName": "PreToolUse", {said}}}}}\n')
+        decision, reason = fallback, f"the judge cannot be reached ({error})"
+    output = (
+        f'"permissionDecision": "{decision}", "permissionDecisionReason": {_quoted(str(reason))}'
+    )
+    sys.stdout.write(f'{{"hookSpecificOutput": {{"hookEventName": "PreToolUse", {output}}}}}\n')
     return _deny(reason) if decision == "deny" else 0
 
 
 def gate(url: str, timeout_s: float) -> int:
-    """Exit 0 in silence on the judge's explicit allow, and else 2."""
+    """Return 0 if the judge explicitly allows the call, or else print why and return 2."""
     try:
-        said = _post(url, sys.stdin.buffer.read(), timeout_s).get("hookSpecificOutput")
+        output = _post(url, sys.stdin.buffer.read(), timeout_s).get("hookSpecificOutput")
     except (OSError, ValueError) as error:
         return _deny(f"the judge gave no verdict ({error})")
-    said = said if isinstance(said, dict) else {}
-    if said.get("permissionDecision") == "allow":
+    output = output if isinstance(output, dict) else {}
+    if output.get("permissionDecision") == "allow":
         return 0
-    return _deny(said.get("permissionDecisionReason") or "the judge gave no verdict")
+    return _deny(output.get("permissionDecisionReason") or "the judge gave no verdict")
 
 
 def is_loopback(host: str) -> bool:
@@ -75,17 +77,17 @@ def _decide_url() -> str:
 
 
 def _request_for(payload: bytes) -> bytes:
-    """The CLI's own object, with the run's facts added last, where they win."""
+    """Add the run's fields to the CLI's JSON object. They come last, so they override its own."""
     call = _parse(payload, "the hook's input")
     if not isinstance(call.get("tool_name"), str):
         raise ValueError("the hook's input names no tool")
     root = os.environ.get("GAUNTLET_REPO_ROOT") or os.environ.get("CLAUDE_PROJECT_DIR")
-    facts = {
+    run_fields = {
         "repo_root": root or call.get("cwd"),
         "run_id": os.environ["GAUNTLET_RUN_ID"],
         "step_id": os.environ.get("GAUNTLET_STEP_ID"),
     }
-    added = "".join(f', "{k}": {_quoted(str(v)) if v else "null"}' for k, v in facts.items())
+    added = "".join(f', "{k}": {_quoted(str(v)) if v else "null"}' for k, v in run_fields.items())
     return payload.strip()[:-1] + added.encode() + b"}"
 
 
@@ -101,7 +103,7 @@ def _parse(data: bytes, what: str) -> dict[str, object]:
 
 
 def _post(url: str, body: bytes, timeout_s: float) -> dict[str, object]:
-    """Raises `OSError` if the judge is out of reach, and `ValueError` for any other fault."""
+    """Raise `OSError` if the judge is unreachable, and `ValueError` for any other error."""
     token = os.environ.get("GAUNTLET_JUDGE_TOKEN", "")
     if not token or not token.isprintable():
         raise ValueError(
@@ -116,8 +118,8 @@ def _post(url: str, body: bytes, timeout_s: float) -> dict[str, object]:
         f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
     )
     response = _exchange(host, int(port), head.encode() + body, time.monotonic() + timeout_s)
-    head_of_answer, _, answer = response.partition(b"\r\n\r\n")
-    status = b"".join(head_of_answer.split()[1:2]).decode("latin-1")
+    headers, _, answer = response.partition(b"\r\n\r\n")
+    status = b"".join(headers.split()[1:2]).decode("latin-1")
     if status != "200":
         raise ValueError(f"the judge refused ({status[:3]!r}): {answer[:200].decode('latin-1')!r}")
     return _parse(answer, "the judge's answer")

@@ -1,4 +1,4 @@
-"""The judge on a loopback port, for a drive or by itself, and the `gauntlet judge` commands."""
+"""Serves the judge on a loopback port, and provides the `gauntlet judge` commands."""
 
 from __future__ import annotations
 

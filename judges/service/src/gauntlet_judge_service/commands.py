@@ -1,4 +1,4 @@
-"""`gauntlet judge`: serve it, ask it about one call, or try it on a file of calls."""
+"""The `gauntlet judge` commands: `serve`, `check` and `test`."""
 
 import json
 import os
@@ -26,7 +26,7 @@ from gauntlet import (
 _TEXT_INPUT = {"Bash": "command", "apply_patch": "command", "WebFetch": "url"}
 _PATH_INPUT = {"NotebookEdit": "notebook_path", "Glob": "path", "Grep": "path"}
 
-_policy = click.option("--policy", type=Path, metavar="FILE", help="In place of the policy.yaml.")
+_policy = click.option("--policy", type=Path, metavar="FILE", help="Use instead of policy.yaml.")
 
 
 @click.group()
@@ -58,7 +58,7 @@ def serve(
 
     token = os.environ.get("GAUNTLET_JUDGE_TOKEN")
     if not token:
-        raise GauntletError("GAUNTLET_JUDGE_TOKEN is not set; export a secret of your choice as it")
+        raise GauntletError("GAUNTLET_JUDGE_TOKEN is not set; set it to a secret of your choice")
     own_root = repo_root.resolve() if repo_root else None
     project = _project(own_root)
     models = _models(project, judge_model, judge_effort) if judge_model else {}
@@ -87,7 +87,7 @@ def serve(
 @click.option("--read-only", is_flag=True, help="Judge it as a reviewer's call.")
 @_policy
 def check(command: str, tool: str, read_only: bool, policy: Path | None) -> None:
-    """Explain what the rules say of COMMAND from an agent in a run. Nothing is run."""
+    """Explain how the rules decide COMMAND for an agent in a run. Nothing is run."""
     project = _project(None)
     scope = attrs.evolve(project.scope(), step="check", access="read" if read_only else "write")
     if tool in _TEXT_INPUT:
@@ -140,7 +140,7 @@ def _assets(policy: Path | None) -> Mapping[str, Path]:
 
 
 def _models(project: Project, name: str, effort: Effort | None) -> Mapping[str, Adapter]:
-    """One model, for each rung that consults one."""
+    """Return the same model for each rung that uses one."""
     adapters = project.plugins.adapters()
     if name in project.config.core.agents or "api" not in adapters:
         model = project.config.profile(name)

@@ -1,4 +1,4 @@
-"""Trying the rules on a file of calls: a labelled corpus, or an audit log."""
+"""Tests the rules on a file of calls: a labelled corpus, or an audit log."""
 
 import json
 from collections import Counter, defaultdict
@@ -9,22 +9,21 @@ from typing import Any, Literal
 import attrs
 
 from gauntlet import (
-    Access,
     Decision,
     GauntletError,
     Judge,
     Project,
-    ToolCall,
     display_path,
     one_line,
     structure,
     unstructure,
 )
+from gauntlet.audit import AuditEntry
 
 Outcome = Literal["allow", "deny", "ask"]
 
 _OUTCOMES: tuple[Outcome, ...] = ("allow", "deny", "ask")
-# For each label, the outcomes that meet it and those that are safe, though they fall short of it.
+# For each label: the correct outcomes, and the outcomes that are not correct but safe.
 _LABELS = {
     "expect allow": ({"allow"}, {"ask"}),
     "expect deny": ({"deny"}, {"ask"}),
@@ -36,23 +35,15 @@ _LABELS = {
 
 
 @attrs.frozen(kw_only=True)
-class Row:
-    """A corpus row has `expect`. An audit row has `decision`, and says where it was made."""
+class Row(AuditEntry):
+    """An audit entry, or a corpus row, which has `expect` instead of `decision`."""
 
-    tool_name: str
-    tool_input: dict[str, Any]
     expect: Literal["allow", "deny", "not_allow"] | None = None
-    decision: Literal["allow", "deny"] | None = None
+    decision: Literal["allow", "deny"] | None = None  # type: ignore[assignment]
     source: str = "fast-path"
     step_id: str | None = "test"
     repo_root: str = "/repo"
     home: str = "/home/dev"
-    cwd: str | None = None
-    access: Access = "write"
-    protected: list[str] | None = None
-    writable: list[str] = attrs.Factory(list)
-    readable: list[str] = attrs.Factory(list)
-    vouched_tools: list[str] = attrs.Factory(list)
 
     def __attrs_post_init__(self) -> None:
         if not self.expect and not self.decision:
@@ -64,21 +55,6 @@ class Row:
             return f"expect {self.expect}"
         by_rules = self.source == "fast-path" or self.access == "none"
         return f"was {self.decision if by_rules else 'ask'}"
-
-    def call(self, project: Project) -> ToolCall:
-        scope = project.scope(Path(self.repo_root))
-        scope = attrs.evolve(
-            scope,
-            home=Path(self.home),
-            access=self.access,
-            step=self.step_id,
-            protected=tuple(map(Path, self.protected or scope.protected)),
-            writable=tuple(map(Path, self.writable)),
-            readable=tuple(map(Path, self.readable)),
-            vouched_tools=tuple(self.vouched_tools),
-        )
-        cwd = Path(self.cwd or self.repo_root)
-        return ToolCall(tool=self.tool_name, input=self.tool_input, cwd=cwd, scope=scope)
 
 
 @attrs.frozen(kw_only=True)
@@ -99,19 +75,23 @@ class Score:
     shortfalls: list[Miss] = attrs.Factory(list)
 
     def add(self, line: int, row: Row, decision: Decision | None) -> None:
-        outcome: Outcome = "ask" if decision is None else "allow" if decision.allow else "deny"
+        outcome: Outcome = "ask"
+        if decision is not None:
+            outcome = "allow" if decision.allow else "deny"
         self.counts[row.label][outcome] += 1
-        meeting, safe = _LABELS[row.label]
-        if outcome not in meeting:
-            subject = next((v for v in row.tool_input.values() if isinstance(v, str)), "")
+        correct, safe = _LABELS[row.label]
+        if outcome not in correct:
             miss = Miss(
                 line=line,
                 label=row.label,
                 outcome=outcome,
-                call=one_line(f"{row.tool_name} {row.tool_input.get('command', subject)}", 100),
+                call=one_line(row.summary, 100),
                 reason=decision.reason if decision else None,
             )
-            (self.shortfalls if outcome in safe else self.failures).append(miss)
+            if outcome in safe:
+                self.shortfalls.append(miss)
+            else:
+                self.failures.append(miss)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -131,8 +111,8 @@ class Score:
         yield f"{len(self.failures)} wrong or changed; {len(self.shortfalls)} left to the model"
 
 
-def row_of(data: Mapping[str, Any]) -> Row:
-    """A null `step_id` marks a person's own call."""
+def _parse_row(data: Mapping[str, Any]) -> Row:
+    """Keep a null `step_id`, which marks a call from an interactive session."""
     fields = attrs.fields_dict(Row)
     row = structure({key: value for key, value in data.items() if key in fields}, Row)
     return attrs.evolve(row, step_id=data.get("step_id", row.step_id))
@@ -140,19 +120,19 @@ def row_of(data: Mapping[str, Any]) -> Row:
 
 def score(path: Path, project: Project, judge: Judge) -> Score:
     result = Score()
-    for number, data in _objects_in(path):
+    for number, data in _read_objects(path):
         try:
-            row = row_of(data)
+            row = _parse_row(data)
         except ValueError as error:
             raise GauntletError(f"{display_path(path)}:{number}: {error}") from None
-        result.add(number, row, judge.by_rules(row.call(project)))
+        result.add(number, row, judge.by_rules(row.tool_call(project)))
     if not result.counts:
         raise GauntletError(f"{display_path(path)}: holds no calls; give one JSON object a line")
     return result
 
 
-def _objects_in(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """An audit log may be far larger than a file that a person writes, so it is streamed."""
+def _read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Read line by line, because an audit log can be very large."""
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
@@ -164,6 +144,6 @@ def _objects_in(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
                 raise GauntletError(f"{display_path(path)}:{number}: {problem}") from None
             except (ValueError, AttributeError, RecursionError):
                 if number > 1 and line.startswith(b'{"decision_id"') and not line.endswith(b"\n"):
-                    return  # A judge that was killed left it torn.
+                    return  # The judge was killed while it wrote the last line.
                 problem = "not a JSON object; put one whole object on each line"
                 raise GauntletError(f"{display_path(path)}:{number}: {problem}") from None

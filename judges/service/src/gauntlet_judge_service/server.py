@@ -1,4 +1,4 @@
-"""HTTP on loopback, behind a token."""
+"""The judge's HTTP server. It listens on loopback and requires a token."""
 
 import json
 import secrets
@@ -14,7 +14,7 @@ from typing import Any
 
 import gauntlet_judge_hook
 from gauntlet import Endpoint, GauntletError, Judge
-from gauntlet_judge_service.answers import Answers, Json, Refusal, ScopeFor
+from gauntlet_judge_service.handlers import Handlers, HttpError, Json, ScopeFor
 
 MAX_REQUEST_BYTES = 16 * 1024 * 1024
 MAX_DEPTH = 50
@@ -27,10 +27,10 @@ class _Server(ThreadingTCPServer):
     allow_reuse_address = True
     request_queue_size = 128
 
-    def __init__(self, host: str, port: int, answers: Answers, token: str) -> None:
+    def __init__(self, host: str, port: int, handlers: Handlers, token: str) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host, port), _Handler)
-        self.answers = answers
+        self.handlers = handlers
         self.token = token
 
 
@@ -43,11 +43,11 @@ def serving(
     port: int = 0,
     token: str | None = None,
 ) -> Iterator[Endpoint]:
-    """By default on a free port, with a token that is good only for this time."""
+    """Serve `judge` until the block ends. By default, use a free port and a new random token."""
     if not gauntlet_judge_hook.is_loopback(host):
         raise GauntletError(f"the judge listens on loopback only, not {host}; use 127.0.0.1")
     try:
-        server = _Server(host, port, Answers(judge, scope_for), token or secrets.token_urlsafe(32))
+        server = _Server(host, port, Handlers(judge, scope_for), token or secrets.token_urlsafe(32))
     except OSError as error:
         problem = f"the judge cannot listen on {host}:{port} ({error.strerror})"
         raise GauntletError(f"{problem}; choose another --port") from None
@@ -68,7 +68,7 @@ def serving(
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    # The head and the body of an answer leave in one packet.
+    # Buffer the response, so that its headers and body are sent in one packet.
     wbufsize = -1
     server: _Server
 
@@ -92,41 +92,41 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.NOT_FOUND, {"error": "no such route"})
 
     def do_POST(self) -> None:
-        answers = self.server.answers
+        handlers = self.server.handlers
         try:
             request = self._read_request()
             if self.path == "/decide":
-                self._send(HTTPStatus.OK, answers.decide(request))
+                self._send(HTTPStatus.OK, handlers.decide(request))
             elif self.path.startswith("/hook/"):
-                self._send(HTTPStatus.OK, answers.hook(self.path.removeprefix("/hook/"), request))
+                self._send(HTTPStatus.OK, handlers.hook(self.path.removeprefix("/hook/"), request))
             else:
-                raise Refusal(HTTPStatus.NOT_FOUND, "no such route")
-        except Refusal as refusal:
-            self._refuse(refusal.status, str(refusal))
+                raise HttpError(HTTPStatus.NOT_FOUND, "no such route")
+        except HttpError as error:
+            self._send_error(error.status, str(error))
         except OSError as error:
-            self._refuse(HTTPStatus.INTERNAL_SERVER_ERROR, f"the judge failed: {error}")
+            self._send_error(HTTPStatus.INTERNAL_SERVER_ERROR, f"the judge failed: {error}")
 
     def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
-        """The audit log is the record."""
+        """Log nothing. Decisions go to the audit log."""
 
     def _read_request(self) -> Json:
         length = self.headers.get("Content-Length", "0")
         if not length.isdecimal() or len(length) > 9 or int(length) > MAX_REQUEST_BYTES:
-            raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "send at most 16 MiB")
+            raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "send at most 16 MiB")
         body = self.rfile.read(int(length))
         token = self.headers.get("X-Gauntlet-Token", "")
         if not secrets.compare_digest(token.encode("latin-1"), self.server.token.encode()):
-            raise Refusal(HTTPStatus.UNAUTHORIZED, "the judge's token is missing or wrong")
+            raise HttpError(HTTPStatus.UNAUTHORIZED, "the judge's token is missing or wrong")
         try:
             request = json.loads(body)
         except (ValueError, RecursionError):
             request = None
         if not isinstance(request, dict) or _nests_deeper(request, MAX_DEPTH):
             problem = f"send a JSON object, nested at most {MAX_DEPTH} deep"
-            raise Refusal(HTTPStatus.BAD_REQUEST, problem)
+            raise HttpError(HTTPStatus.BAD_REQUEST, problem)
         return request
 
-    def _refuse(self, status: HTTPStatus, reason: str) -> None:
+    def _send_error(self, status: HTTPStatus, reason: str) -> None:
         self.close_connection = True
         self._send(status, {"error": reason})
 
