@@ -233,6 +233,22 @@ def test_the_verifier_works_in_a_copy_and_its_findings_join_the_cycle(scratch):
     assert '"behavioral"' in step_file(scratch, "cycle/r1-fix/prompt.md")
 
 
+@pytest.mark.parametrize(
+    ("commands", "questions"),
+    [
+        ([], ["The verifier ran nothing. Does it work?"]),
+        (["false"], ["None of the verifier's commands succeeded. Does it work?"]),
+        (["false", "true"], []),
+    ],
+)
+def test_a_verifier_with_no_successful_command_raises_a_question(scratch, commands, questions):
+    play(scratch, review(call="r1-verify", tools=list(map(bash, commands))), verifier="verifier")
+
+    drive(scratch, "run", to="done")
+
+    assert details(scratch).splitlines() == [f"Open question: {each}" for each in questions]
+
+
 def test_a_verifier_that_cannot_run_is_never_skipped(scratch):
     play(scratch, {"call": "r1-verify", "error": "refused"}, verifier="verifier")
 

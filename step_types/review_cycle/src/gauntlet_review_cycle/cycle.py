@@ -26,6 +26,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_MUST_FIX = Triage(
+    verdict="legitimate",
+    action="fix_now",
+    confidence="high",
+    reasoning="It comes from a person or a check, not from a model.",
+)
+
 
 class Cycle:
     """Straight-line code: on a resume it runs again, and the durable calls rebuild the ledger."""
@@ -45,8 +52,10 @@ class Cycle:
     def run(self) -> Done:
         ledger, fixer = self._ledger, self._step.fixer
         ledger.rounds += 1
-        self._enter_feedback()
+        from_steps = self._add_findings_from_outside()
         self._review(None)
+        if from_steps:
+            self._check_findings("steps", from_steps)
         if fixer:
             self._converge(fixer)
         else:
@@ -90,24 +99,36 @@ class Cycle:
     def _key(self, name: str) -> str:
         return f"r{self._ledger.rounds}-{name}"
 
-    def _enter_feedback(self) -> None:
-        """A rejection or a failed check is a finding that no triage may decline."""
-        feedback, number = self._ctx.feedback, self._ledger.rounds
-        if feedback is None or feedback.kind == "response":
-            return
-        what = "rejected the work" if feedback.kind == "rejection" else "failed"
-        finding = Finding(
-            id=f"{feedback.kind}-{number}",
-            severity="blocking",
-            location=f"before round {number}",
-            claim=f"{feedback.source} {what}: {one_line(feedback.text)}",
-            evidence="The full text is given by itself.",
-        )
-        reason = "It comes from a person or a check, not from a model."
-        self._ledger.add(finding, [feedback.source]).set_triage(
-            Triage(verdict="legitimate", action="fix_now", confidence="high", reasoning=reason)
-        )
-        write_ledger(self._ctx.folder, self._ledger)
+    def _add_findings_from_outside(self) -> list[LedgerEntry]:
+        """Add the findings that steps failed with, and return those whose check is still due.
+
+        A rejection or a failure that was sent to this step must be fixed, so it skips triage.
+        """
+        ctx, feedback = self._ctx, self._ctx.feedback
+        unchecked, required = list[LedgerEntry](), list[LedgerEntry]()
+        for key, findings in ctx.take_findings("findings").items():
+            source = ctx.run.state.step(key).id
+            entries = self._add_findings([Raised(each, [source]) for each in findings])
+            unchecked += (entry for entry in entries if not entry.triage)
+            if feedback and (feedback.kind, feedback.source) == ("failure", source):
+                required += entries
+        if feedback and feedback.kind != "response" and not required:
+            number = self._ledger.rounds
+            what = "rejected the work" if feedback.kind == "rejection" else "failed"
+            finding = Finding(
+                id=f"{feedback.kind}-{number}",
+                severity="blocking",
+                location=f"before round {number}",
+                claim=f"{feedback.source} {what}: {one_line(feedback.text)}",
+                evidence="The full text is given by itself.",
+            )
+            required.append(self._ledger.add(finding, [feedback.source]))
+        for entry in required:
+            entry.status = "open"
+            entry.set_triage(_MUST_FIX)
+        if unchecked or required:
+            write_ledger(ctx.folder, self._ledger)
+        return unchecked
 
     def _inspect(self, name: str, profile: str, call: Callable[[], T]) -> T:
         """Commit whatever is loose, so that readers see what will be kept, and watch them."""
@@ -134,21 +155,27 @@ class Cycle:
             return Opinions.of(self._key("review"), lead.profile, review)
 
         opinions = self._inspect("review", lead.profile, look)
-        self._enter("review", opinions.raised)
+        entries = self._add_findings(opinions.raised)
+        self._check_findings("review", [entry for entry in entries if not entry.triage])
         ledger.questions = list(dict.fromkeys([*ledger.questions, *opinions.questions]))
         ledger.reviewers_say, ledger.seats = opinions.summary, ledger.seats | opinions.seats
         write_ledger(self._ctx.folder, ledger)
 
-    def _enter(self, name: str, raised: Sequence[Raised], *, only_serious: bool = False) -> None:
-        """Put findings on record, and check by code each one's place and its reproduction."""
-        ctx, key, entries = self._ctx, self._key(name), {}
+    def _add_findings(
+        self, raised: Sequence[Raised], *, only_serious: bool = False
+    ) -> list[LedgerEntry]:
+        entries = {}
         for each in raised:
-            place = each.finding.location.removeprefix(f"{ctx.git.path}/")
-            finding = attrs.evolve(each.finding, location=place)
-            counts = finding.is_serious or not only_serious
-            entry = self._ledger.add(finding, each.sources, "open" if counts else "noted")
+            location = each.finding.location.removeprefix(f"{self._ctx.git.path}/")
+            finding = attrs.evolve(each.finding, location=location)
+            is_open = finding.is_serious or not only_serious
+            entry = self._ledger.add(finding, each.sources, "open" if is_open else "noted")
             entries[entry.id] = entry
-        new = [entry for entry in entries.values() if not entry.triage]
+        return list(entries.values())
+
+    def _check_findings(self, name: str, new: Sequence[LedgerEntry]) -> None:
+        """Check that each finding's location exists, and run its reproduction."""
+        ctx, key = self._ctx, self._key(name)
         commits = self._briefs.commits if new else []
 
         def look_up() -> list[tuple[str, str | None]]:
@@ -216,7 +243,8 @@ class Cycle:
             silence = Confirmation(finding_id=entry.id, verdict="unresolved", notes="no verdict")
             entry.set_confirmation(verdicts.get(entry.id, silence))
         brought_in = [Raised(finding, [confirmer]) for finding in confirm.new_findings]
-        self._enter("confirm", brought_in, only_serious=True)
+        entries = self._add_findings(brought_in, only_serious=True)
+        self._check_findings("confirm", [entry for entry in entries if not entry.triage])
         save_reports(self._ctx, ledger, confirm)
 
     def _prove_again(self, name: str) -> None:

@@ -7,22 +7,27 @@ from pathlib import PurePosixPath
 from gauntlet import Changes, StepContext, ToolResult, ToolUse, read_transcript
 
 
-def ran_something(ctx: StepContext, key: str, profile: str) -> bool:
-    return bool(_inputs_of_calls(ctx, key, profile))
+def verifier_questions(ctx: StepContext, key: str, profile: str) -> list[str]:
+    """Return a question for the user if the verifier has not seen the work run."""
+    inputs, any_succeeded = _tool_calls(ctx, key, profile)
+    if not inputs:
+        return ["The verifier ran nothing. Does it work?"]
+    return [] if any_succeeded else ["None of the verifier's commands succeeded. Does it work?"]
 
 
 def opened(changes: Changes, ctx: StepContext, key: str, profile: str) -> bool:
     """Whether a call asked git for a diff, or named one of the changed files."""
     listed = (line.rpartition("|")[0].strip() for line in changes.stat.splitlines())
     names = [PurePosixPath(path).name for path in listed if path]
-    return any(
+    inputs, any_succeeded = _tool_calls(ctx, key, profile)
+    return any_succeeded and any(
         re.search(r"\bgit\b.* (diff|show)\b", given) or any(name in given for name in names)
-        for given in _inputs_of_calls(ctx, key, profile)
+        for given in inputs
     )
 
 
-def _inputs_of_calls(ctx: StepContext, key: str, profile: str) -> list[str]:
-    """None of them count unless one succeeded. Handing in the reply is no call."""
+def _tool_calls(ctx: StepContext, key: str, profile: str) -> tuple[list[str], bool]:
+    """Return the input of each tool call, and whether one succeeded. The reply does not count."""
     inputs, successes, harmless = [], 0, ctx.config.profile(profile).harmless_tools
     for entry in read_transcript(ctx.folder / key):
         match entry.event:
@@ -32,4 +37,4 @@ def _inputs_of_calls(ctx: StepContext, key: str, profile: str) -> list[str]:
                 inputs.append(json.dumps(tool_input, ensure_ascii=False))
             case ToolResult(failed=False):
                 successes += 1
-    return inputs if successes > 0 else []
+    return inputs, successes > 0

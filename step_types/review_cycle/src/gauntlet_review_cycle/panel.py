@@ -11,7 +11,7 @@ import attrs
 
 from gauntlet import StepContext
 from gauntlet_review_cycle.briefs import Briefs
-from gauntlet_review_cycle.diligence import ran_something
+from gauntlet_review_cycle.diligence import verifier_questions
 from gauntlet_review_cycle.likeness import Raised, merged
 from gauntlet_review_cycle.replies import Review
 
@@ -80,5 +80,5 @@ def _verify(ctx: StepContext, briefs: Briefs, profile: str, key: str) -> Opinion
         review = ctx.agent(key, profile, prompt, access="write", returns=Review, inside=copy)
     findings = [attrs.evolve(finding, category="behavioral") for finding in review.findings]
     opinions = Opinions.of(key, VERIFIER, attrs.evolve(review, findings=findings))
-    idle = [] if ran_something(ctx, key, profile) else ["The verifier ran nothing. Does it work?"]
-    return attrs.evolve(opinions, questions=[*opinions.questions, *idle])
+    questions = verifier_questions(ctx, key, profile)
+    return attrs.evolve(opinions, questions=[*opinions.questions, *questions])
