@@ -133,9 +133,8 @@ def test_what_is_fixed_while_the_run_waits_does_not_become_known(scratch):
 
 
 def test_failures_that_were_not_shown_park_the_run_again(scratch):
-    project(scratch, "pytset", {"test_a.py": RED}, TESTS)
-    said = drive(scratch, "run", to="parked_waiting").stdout
-    assert "pytset was not found; put it on PATH" in said
+    project(scratch, "false", {"test_a.py": RED}, TESTS)
+    drive(scratch, "run", to="parked_waiting")
     scratch.configure(test_command=PYTEST)
 
     assert "test_a::test_old" in drive(scratch, "resume", to="parked_waiting").stdout
@@ -148,7 +147,6 @@ def test_failures_that_were_not_shown_park_the_run_again(scratch):
     [
         ("cat lint; echo took 0.$$s; false", "true", ["no test was seen to pass"]),
         ("cat lint; false", "echo b.py is unused >> lint", "failed"),
-        ("pytset", "true", "failed"),
         ("false", "true", "failed"),
         (f"{PYTEST}; exit $(cat code)", "echo 3 > code", "failed"),
         (f"{PYTEST}; exit $(cat code)", "echo 1 > code", []),
@@ -165,7 +163,6 @@ def test_failures_that_were_not_shown_park_the_run_again(scratch):
     ids=[
         "same output",
         "other output",
-        "no program",
         "silence",
         "a crash",
         "a count",
@@ -231,7 +228,23 @@ def test_a_project_with_no_tests_yet_is_not_red(scratch, monkeypatch, command, f
 
 
 @pytest.mark.parametrize("name", ["tests/a.py", "a.test.ts", "src/ATest.java", "src/lib.rs"])
-def test_tests_that_cannot_start_are_red(scratch, name):
+def test_a_missing_test_program_halts_until_it_is_installed(scratch, monkeypatch, tmp_path, name):
     project(scratch, "not-yet-installed test", {name: "#[test]\n"})
 
-    drive(scratch, "run", to="parked_waiting")
+    said = drive(scratch, "run", to="halted").stdout
+
+    assert "could not run: not-yet-installed was not found; put it on PATH" in said
+    assert "before any change" not in said
+    drive(scratch, "resume", to="halted")
+
+    (tmp_path / "bin").mkdir(exist_ok=True)
+    (tmp_path / "bin/not-yet-installed").symlink_to(shutil.which("echo"))
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    drive(scratch, "resume", to="done")
+    assert step(scratch, "base").note.endswith("passed on the base")
+
+
+def test_a_test_script_that_is_not_executable_halts(scratch):
+    project(scratch, "./tests/run.sh", {"tests/run.sh": "true\n"})
+
+    assert "git add --chmod=+x" in drive(scratch, "run", to="halted").stdout

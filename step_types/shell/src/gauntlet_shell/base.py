@@ -16,7 +16,7 @@ from gauntlet import (
 )
 from gauntlet.test_results import SuiteRun, has_no_tests, likely_cause, run_tests
 from gauntlet_shell import ShellSettings
-from gauntlet_shell.known import KNOWN, Failures, counted, listed
+from gauntlet_shell.known import CANNOT_START, KNOWN, Failures, counted, listed
 
 _SHOWN_OUTPUT_LINES = 15
 
@@ -28,14 +28,19 @@ class BaseTests(Step):
     def execute(self, ctx: StepContext) -> Done:
         command = ctx.config.get(ShellSettings).test_command
         run, shown = _run_and_tidy_up(ctx, command), f"`{one_line(command, 80)}`"
+        output = ctx.folder / "output.txt"
         if run.process.timed_out:
             problem = f"{shown} was ended after {self.timeout_s:g} s; resume to run it again"
-            output = ctx.folder / "output.txt"
             raise Halt("timeout", problem, details=run.process.tail, evidence=output)
         if run.process.exit_code == 0:
             return Done(f"{shown} passed on the base")
         if has_no_tests(run, ctx.git.path):
             return Done("the project has no tests yet")
+        if run.process.exit_code in CANNOT_START and not run.failures:
+            cause = likely_cause(run.process.tail, ctx.git.path, ctx.run.root)
+            remedy = f"{cause.problem}; {cause.remedy}" if cause else "check test_command"
+            problem = f"{shown} could not run: {remedy}, and then resume"
+            raise Halt("precondition", problem, details=run.process.tail, evidence=output)
         failures = Failures.of(run, ctx.git.path)
         *earlier, this_time = (f"shown-{number}" for number in range(_times_parked(ctx) + 1))
         stored = ctx.state.memory.calls

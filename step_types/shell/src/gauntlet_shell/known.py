@@ -13,9 +13,10 @@ from gauntlet.test_results import SuiteRun
 from gauntlet_shell import BASE_TESTS
 
 KNOWN = "known"
+# A shell exits with these when it cannot find or start a program.
+CANNOT_START = (126, 127)
 
 _MOST_NAMES = 20
-_CANNOT_START = (126, 127)
 _DOCTEST_LINE = re.compile(r" \(line \d+\)$")
 _STOPS_EARLY = re.compile(
     r"(?:test|jest|mocha|rspec)\b[^;\n]*(&&)| (-x|--exitfirst|--maxfail|--bail|-?-fail-?fast)\b"
@@ -48,7 +49,7 @@ class Failures:
         names = [portable(result.id) for result in run.failures]
         tests = [Failure(one_line(name), digest(_DOCTEST_LINE.sub("", name))) for name in names]
         output = _DURATION.sub("", portable("\n".join(run.process.tail))).strip()
-        telling = output and not tests and run.process.exit_code not in _CANNOT_START
+        telling = output and not tests and run.process.exit_code not in CANNOT_START
         return cls(
             run.process.exit_code, tests, digest(output) if telling else None, len(run.results)
         )
