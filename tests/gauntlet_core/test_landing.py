@@ -73,6 +73,14 @@ def test_ignored_files_that_the_run_made_are_kept_and_named(scratch):
     assert Path(folder, "notes/a").exists()
 
 
+@pytest.mark.parametrize("ignored", [".claude/.cc-writes/", ".claude/"])
+def test_claude_codes_own_files_are_not_kept(scratch, ignored):
+    on_base(scratch, {".gitignore": f"{ignored}\n"})
+    done(scratch, "mkdir -p .claude/.cc-writes; touch .claude/.cc-writes/a new")
+
+    assert "are kept in" not in drive(scratch, "finish", to="done").stdout
+
+
 @pytest.mark.parametrize(
     ("start", "end"),
     [

@@ -213,3 +213,12 @@ def test_status_without_a_slug_lists_every_run_even_beside_a_damaged_one(scratch
     assert parked.split()[:3] == ["feature", "parked_gate", "gate:"]
     listing = json.loads(scratch.cli("status", "--json").stdout)
     assert [row["state"] for row in listing] == ["unknown", "parked_gate"]
+
+
+def test_git_ignores_the_pull_request_draft(scratch):
+    scratch.pipeline(shell("work"))
+
+    drive(scratch, "run", to="done")
+
+    assert (scratch.root / DOCUMENTS / "PR.md").exists()
+    assert "PR.md" not in scratch.git("status", "--porcelain", "--untracked-files=all")

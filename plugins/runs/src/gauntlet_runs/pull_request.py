@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
+from pathlib import Path
 
 from gauntlet import Git, Run, StepState, read_text, write_text
 from gauntlet.formatting import escape_markdown, format_run_usage, scripted_notice
@@ -16,9 +17,19 @@ def drafting(run: Run) -> Iterator[None]:
     yield
     if run.state.stop is None:
         text = "\n".join(_draft(run)) + "\n"
-        # From the link to a record, `../PR.md` leads to the first of these.
-        for file in dict.fromkeys((run.folder.with_name("PR.md"), pull_request_file(run))):
-            write_text(file, text)
+        # Through the link to the record, `../PR.md` leads to this copy.
+        beside_record, published = run.folder.with_name("PR.md"), pull_request_file(run)
+        write_text(beside_record, text)
+        if published != beside_record:
+            _ignore_in_git(published)
+            write_text(published, text)
+
+
+def _ignore_in_git(file: Path) -> None:
+    gitignore, pattern = file.with_name(".gitignore"), f"/{file.name}"
+    lines = read_text(gitignore).splitlines() if gitignore.exists() else []
+    if pattern not in lines:
+        write_text(gitignore, "\n".join([*lines, pattern]) + "\n")
 
 
 def _draft(run: Run) -> Iterator[str]:

@@ -8,9 +8,11 @@ from gauntlet import Tree, TreeHelper, one_line, state_folder
 from gauntlet_trees import dependencies
 from gauntlet_trees.set_up_record import SetUpRecord
 
-_MADE_AGAIN_BY_TOOLS = (
+_GENERATED = (
     *dependencies.FOLDERS,
     *("__pycache__", ".*cache", "*.pyc", "*.egg-info", ".coverage", ".hypothesis", ".DS_Store"),
+    # Claude Code keeps its own files in `.claude/.cc-writes`.
+    ".cc-writes",
 )
 
 
@@ -20,11 +22,18 @@ class IgnoredFiles(TreeHelper):
         folder = state_folder().joinpath("kept", *tree.path.parts[-3:])
         untouched, kept = SetUpRecord.load(tree).untouched(tree), []
         for name in (name.rstrip("/") for name in tree.git.ignored()):
-            parts = Path(name).parts
-            by_tools = any(fnmatch(part, each) for part in parts for each in _MADE_AGAIN_BY_TOOLS)
-            if name not in untouched and not by_tools:
+            if name not in untouched and not _is_generated(tree.path, Path(name)):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(tree.path / name, folder / name)
                 kept.append(name)
         if names := one_line(", ".join(kept), 200):
             self.warn(f"files that git ignores are kept in {folder}: {names}")
+
+
+def _is_generated(root: Path, name: Path) -> bool:
+    """Whether a path is a tool's own output, or a folder that holds nothing else."""
+    if any(fnmatch(part, pattern) for part in name.parts for pattern in _GENERATED):
+        return True
+    path = root / name
+    children = list(path.iterdir()) if path.is_dir() and not path.is_symlink() else []
+    return bool(children) and all(_is_generated(root, name / child.name) for child in children)
