@@ -35,7 +35,6 @@ _FIXED = {
     "web_search": "disabled",
     "check_for_update_on_startup": False,
 }
-_NO_START_UP_FILES = {"features.shell_snapshot": False}
 # Hooks do not see terminal input, plugins or apps, so the judge could not check them.
 _DISABLED_FEATURES = (
     "unified_exec_tty",
@@ -158,7 +157,8 @@ class Codex(SkillsAndServers, CliAdapter):
         overrides = _FIXED | (judge_hooks(turn.gate) if turn.gate else {})
         overrides |= skills_and_servers.overrides(self, turn, self.pass_env)
         if turn.isolated:
-            overrides |= _NO_START_UP_FILES
+            # Taking the snapshot would run the user's shell start-up files.
+            overrides["features.shell_snapshot"] = False
         if effort:
             overrides["model_reasoning_effort"] = "low" if effort == "minimal" else effort
         if self.model:

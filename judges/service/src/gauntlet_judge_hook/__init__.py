@@ -31,8 +31,9 @@ def main() -> int:
         return 0
     # If the judge cannot decide, an interactive session falls back to the CLI's own prompt.
     fallback = "ask" if os.environ.get("GAUNTLET_JUDGE_MODE") == "interactive" else "deny"
+    url = (os.environ.get("GAUNTLET_JUDGE_URL") or _DEFAULT_URL).rstrip("/")
     try:
-        answer = _post(_decide_url(), _request_for(sys.stdin.buffer.read()), DEADLINE_S)
+        answer = _post(f"{url}/decide", _request_for(sys.stdin.buffer.read()), DEADLINE_S)
         decision, reason = answer.get("decision"), answer.get("rationale")
         if decision not in ("allow", "deny"):
             raise ValueError("the judge's answer holds no decision")
@@ -70,10 +71,6 @@ def is_loopback(host: str) -> bool:
 def _deny(reason: object) -> int:
     sys.stderr.write(f"{reason}\n")
     return 2
-
-
-def _decide_url() -> str:
-    return f"{(os.environ.get('GAUNTLET_JUDGE_URL') or _DEFAULT_URL).rstrip('/')}/decide"
 
 
 def _request_for(payload: bytes) -> bytes:

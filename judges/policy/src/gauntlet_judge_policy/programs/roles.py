@@ -102,10 +102,6 @@ def _git_setting(call: Invocation, setting: str) -> None:
         call.hazard(verdicts[0])
 
 
-def _variable(call: Invocation, name: str) -> None:
-    call.record(*environment.read_effects(name))
-
-
 def _assignment(call: Invocation, word: str) -> None:
     environment.record(call, word, exported=True)
     call.state = environment.apply_assignment(call.state, word)
@@ -164,7 +160,7 @@ ROLES: dict[str, Role] = {
     "unexpected": lambda call, _: call.doubt(Doubt.RISKY),
     "unset": lambda call, name: call.record(*environment.assignment_effects(name, "")),
     "use": values.use,
-    "variable": _variable,
+    "variable": lambda call, name: call.record(*environment.read_effects(name)),
 }
 
 # The values of a table's `does`. Any other value is the name of a hazard.

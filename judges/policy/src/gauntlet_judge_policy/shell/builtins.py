@@ -1,9 +1,9 @@
 """Shell builtins that change the shell's state, or whose output can be computed."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 import attrs
 
@@ -32,15 +32,8 @@ def _cd(call: Invocation, arguments: list[str]) -> Outcome:
     )
     call.access("look", target)
     moved = attrs.evolve(state.assign("OLDPWD", state.folder), folders=folders)
-    cannot_fail = not call.shell.has_removed and all(map(_is_folder, folders))
+    cannot_fail = not call.shell.has_removed and all(map(os.path.isdir, folders))
     return Outcome(moved, moved if cannot_fail else state, "")
-
-
-def _is_folder(path: str) -> bool:
-    try:
-        return Path(path).is_dir()
-    except OSError:
-        return False
 
 
 def _pushd(call: Invocation, arguments: list[str]) -> Outcome:
