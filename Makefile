@@ -8,10 +8,12 @@ CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 \
 # What the slow tests need beside the machine's Node, Cargo and Maven.
 CONDA_TOOLS := go-nocgo=1.26 poetry=2.5
 PNPMS := pnpm9@npm:pnpm@9.15.9 pnpm10@npm:pnpm@10.33.0
+METADATA := pyproject.toml hatch_build.py constraints.txt $(wildcard */*/pyproject.toml)
 
 ifdef UV
 VENV := $(UV) venv --quiet --allow-existing --python '>=3.11' .venv
-INSTALL := $(UV) pip install --quiet --python .venv --constraint constraints.txt
+INSTALL := $(UV) pip install --quiet --python .venv --constraint constraints.txt \
+	--reinstall-package gauntlet-harness
 else
 VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
@@ -66,11 +68,11 @@ toolchains:
 $(BIN)/python:
 	$(VENV)
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed: $(METADATA) | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/dev-installed: $(METADATA) | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/installed
 

@@ -20,25 +20,34 @@ def source(tmp_path_factory):
 
 
 @pytest.fixture
-def install(tmp_path):
-    """Installs into a new environment, and returns a function that runs one of its programs."""
+def manage(tmp_path):
+    """Runs a verb of pip or uv on a new environment."""
     venv = tmp_path / "venv"
+    run(*PYTHON, "venv", "--without-pip", venv)
+
+    def manage_with(installer, verb, *arguments):
+        python = ("--python", venv / "bin" / "python")
+        if installer == "pip":
+            command = ("pip", *python, verb, "--no-compile" if verb == "install" else "--yes")
+        else:
+            command = ("uv", "pip", verb, *python)
+        run(*PYTHON, *command, "--quiet", *arguments)
+
+    yield manage_with
+    shutil.rmtree(venv)
+
+
+@pytest.fixture
+def install(tmp_path, manage):
+    """Installs into that environment, and returns a function that runs one of its programs."""
     (tmp_path / "home").mkdir()
 
     def use(program, *args, cwd=tmp_path):
         env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home")}
-        return run(venv / "bin" / program, *args, cwd=cwd, env=env)
+        return run(tmp_path / "venv/bin" / program, *args, cwd=cwd, env=env)
 
     def install_with(installer, *targets):
-        run(*PYTHON, "venv", "--without-pip", venv)
-        python = ("--python", venv / "bin" / "python")
-        verb = (
-            ("pip", *python, "install", "--no-compile")
-            if installer == "pip"
-            else ("uv", "pip", "install", *python)
-        )
-        run(*PYTHON, *verb, "--quiet", "--constraint", ROOT / "constraints.txt", *targets)
+        manage(installer, "install", "--constraint", ROOT / "constraints.txt", *targets)
         return use
 
-    yield install_with
-    shutil.rmtree(venv)
+    return install_with

@@ -3,39 +3,50 @@
 import ast
 import sys
 import tomllib
-from importlib.metadata import packages_distributions
+from importlib.metadata import distribution, packages_distributions
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from installing import PLUGINS, ROOT, project
 
+FULL, CORE = project(ROOT), project(ROOT / "gauntlet_core")
 
-def test_the_full_wheel_has_every_package_entry_point_and_dependency():
-    full, core, plugins = (
-        project(ROOT),
-        project(ROOT / "gauntlet_core"),
-        list(map(project, PLUGINS)),
-    )
-    build = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
-    packages = [
-        p for folder in (ROOT / "gauntlet_core", *PLUGINS) for p in folder.glob("src/gauntlet*")
-    ]
 
-    assert {ROOT / name for name in build["targets"]["wheel"]["packages"]} == set(packages)
-    assert full["entry-points"]["gauntlet"] == {
+def test_the_full_wheel_has_every_entry_point_and_dependency():
+    plugins = list(map(project, PLUGINS))
+    installed = distribution("gauntlet-harness").entry_points.select(group="gauntlet")
+
+    assert {point.name: point.value for point in installed} == {
         name: module for p in plugins for name, module in p["entry-points"]["gauntlet"].items()
     }
-    assert full["scripts"] == {
-        k: v for p in (core, *plugins) for k, v in p.get("scripts", {}).items()
-    }
-    needed = {need for p in (core, *plugins) for need in p["dependencies"]}
-    assert {*full["dependencies"], *full["optional-dependencies"]["dask"]} == {
+    needed = {need for p in (CORE, *plugins) for need in p["dependencies"]}
+    assert {*FULL["dependencies"], *FULL["optional-dependencies"]["dask"]} == {
         need for need in needed if not need.startswith("gauntlet-")
     }
-    assert core["version"] == full["version"] + "+core"
-    assert {p["version"] for p in plugins} == {full["version"]}
+
+
+def test_only_the_two_builds_own_scripts():
+    assert FULL["scripts"] == CORE["scripts"]
+    assert [folder.name for folder in PLUGINS if "scripts" in project(folder)] == []
+
+
+def test_the_full_build_sorts_above_the_core_build_of_the_same_release():
+    full, core = Version(FULL["version"]), Version(CORE["version"])
+
+    assert core < full
+    assert {project(folder)["version"] for folder in PLUGINS} == {full.public} == {core.public}
+
+
+def test_import_linter_checks_every_plugin():
+    checked = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    modules = {
+        m for folder in PLUGINS for m in project(folder)["entry-points"]["gauntlet"].values()
+    }
+
+    assert set(checked["root_packages"]) == {"gauntlet", *modules}
 
 
 def imported_modules(folder):
@@ -55,9 +66,11 @@ def distributions():
 @pytest.mark.parametrize("folder", PLUGINS, ids=lambda folder: folder.name)
 def test_a_plugin_declares_exactly_what_it_imports(folder, distributions):
     names = set(imported_modules(folder)) - sys.stdlib_module_names
-    bundled = (ROOT / "gauntlet_core" / "bundled").iterdir()
-    names -= {"gauntlet", *(package.name for package in (*bundled, *folder.glob("src/*")))}
-    imported = {name if name.startswith("gauntlet") else distributions[name][0] for name in names}
+    names -= {"gauntlet", *(package.name for package in folder.glob("src/*"))}
+    imported = {distributions[name][0] for name in names}
     declared = {Requirement(need).name for need in project(folder)["dependencies"]}
 
-    assert set(map(canonicalize_name, imported)) == declared - {"gauntlet-harness"}
+    # A plugin never imports another, but may need one for what it offers, such as a step type.
+    assert set(map(canonicalize_name, imported)) == {
+        name for name in declared if not name.startswith("gauntlet-")
+    }

@@ -81,8 +81,28 @@ class _Root(click.Group):
             raise SystemExit(1) from None
 
 
+def _print_version() -> None:
+    from importlib import metadata
+
+    # The part after the `+` only tells installers which build this is.
+    click.echo(f"gauntlet {metadata.version('gauntlet-harness').partition('+')[0]}")
+
+
+def _on_version_flag(ctx: click.Context, _: click.Parameter, given: bool) -> None:
+    if given and not ctx.resilient_parsing:
+        _print_version()
+        ctx.exit()
+
+
 @click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="gauntlet-harness", message="gauntlet %(version)s")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_on_version_flag,
+    help="Show the version and exit.",
+)
 def root_command() -> None:
     """Hand a PRD to coding agents, and get back a reviewed, tested branch."""
 
@@ -90,9 +110,7 @@ def root_command() -> None:
 @root_command.command()
 def version() -> None:
     """Print the version."""
-    from importlib import metadata
-
-    click.echo(f"gauntlet {metadata.version('gauntlet-harness')}")
+    _print_version()
 
 
 @root_command.command()
