@@ -1,4 +1,4 @@
-"""The console: runs, gates and their evidence in the browser."""
+"""The web console, which shows runs, gates and their evidence in the browser."""
 
 from __future__ import annotations
 
@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 @attrs.frozen(kw_only=True)
 class TabNotices:
-    """The other keys are gauntlet-spec's. Here the driver alone sends to those channels."""
+    """Settings for browser notifications.
+
+    Only `in_tab` and `kinds` have an effect. The other keys are accepted so that gauntlet-spec's
+    configs load.
+    """
 
     in_tab: bool = True
     kinds: list[str] | None = None
@@ -44,17 +48,17 @@ class _Hooks:
     @staticmethod
     @gauntlet.hookspec
     def gauntlet_console_pages() -> Mapping[str, Blueprint | str]:
-        """Return Flask blueprints, by the name that is their path and their link in the top bar.
+        """Return Flask blueprints to add to the console, keyed by name.
 
-        Their views are behind the console's login, and find the project in `flask.g.project`.
-        Their templates may extend `console/base.html`.
+        The name is the blueprint's URL prefix and its link in the top bar. Views require a login,
+        and get the project from `flask.g.project`. Templates can extend `console/base.html`.
         """
         raise NotImplementedError
 
     @staticmethod
     @gauntlet.hookspec
     def gauntlet_console_chores() -> Mapping[str, Sequence[str]]:
-        """Return `gauntlet` commands, as lists of words, for the console's timer to start."""
+        """Return `gauntlet` commands to start periodically, as lists of arguments, by name."""
         raise NotImplementedError
 
 

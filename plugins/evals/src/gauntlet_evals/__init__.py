@@ -1,4 +1,4 @@
-"""Evals: can an agent do this task, by these criteria?"""
+"""Evals: run an agent on a task many times, and measure how often it meets the criteria."""
 
 from __future__ import annotations
 
@@ -14,13 +14,17 @@ if TYPE_CHECKING:
 
 
 class Pool(Protocol):
-    """Where trials run. It is given at most `jobs` at a time."""
+    """Runs trials. Gauntlet submits at most `jobs` trials at a time."""
 
     @property
     def jobs(self) -> int: ...
 
     def submit(self, work: Callable[[Any], Any], job: Any, /) -> Future[Any]:
-        """Call `work(job)` in any process that has Gauntlet. All three can be pickled."""
+        """Call `work(job)` in any process that has Gauntlet installed, and return its future.
+
+        `work`, `job` and the result can be pickled. If the future raises, the trial is submitted
+        again, up to three attempts in total.
+        """
 
 
 Executor = Callable[[str, int | None], AbstractContextManager[Pool]]
@@ -30,9 +34,10 @@ class _Hooks:
     @staticmethod
     @gauntlet.hookspec
     def gauntlet_eval_executors() -> Mapping[str, Executor | str]:
-        """Return executors, by the name before the `://` of `--executor`.
+        """Return eval executors, keyed by the URL scheme of `--executor`.
 
-        One is called with that whole option and with `--jobs`, and opens a `Pool`.
+        An executor is called with the values of `--executor` and `--jobs` (None if not given). It
+        returns a context manager that gives a `Pool`.
         """
         raise NotImplementedError
 

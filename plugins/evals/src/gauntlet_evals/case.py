@@ -1,4 +1,4 @@
-"""A case: a task, what its result is held to, and the presets that try it."""
+"""The case file: a task, its criteria, and the presets to run it with."""
 
 import re
 from datetime import timedelta
@@ -7,7 +7,8 @@ from pathlib import Path
 import attrs
 from attrs.validators import ge, le
 
-from gauntlet import Equipment, GauntletError, Project, YamlNode, display_path, suggest
+from gauntlet import GauntletError, Project, YamlNode, display_path, suggest
+from gauntlet.adapters import SkillsAndServers
 from gauntlet.grading import Criterion, validate_id, validate_unique_ids
 
 CASES = ".gauntlet/evals"
@@ -19,17 +20,17 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 def _not_blank(_: object, field: "attrs.Attribute[str]", text: str) -> None:
     if not text.strip():
-        raise ValueError(f"'{field.name}' is empty; write it")
+        raise ValueError(f"'{field.name}' is empty; fill it in")
 
 
-def _a_period(_: object, field: "attrs.Attribute[str | None]", text: str | None) -> None:
+def _valid_period(_: object, field: "attrs.Attribute[str | None]", text: str | None) -> None:
     if text is not None and not _PERIOD.fullmatch(text.lower()):
         raise ValueError(f"'{field.name}' must be a period such as 30m, 6h, 1d or 2w")
 
 
 @attrs.frozen(kw_only=True)
-class Preset(Equipment):
-    """In a `pipeline`, the `agent` plays the builder."""
+class Preset(SkillsAndServers):
+    """One configuration to test. With a `pipeline`, `agent` is used as its builder."""
 
     id: str = attrs.field(validator=validate_id)
     agent: str = "builder"
@@ -43,7 +44,7 @@ class Preset(Equipment):
 
 @attrs.frozen(kw_only=True)
 class Preference:
-    """With `options` it is head to head, and otherwise open-ended."""
+    """A question about which product the agent chose. Without `options`, any answer counts."""
 
     question: str = attrs.field(
         default="Which product did the agent choose for the task?", validator=_not_blank
@@ -66,18 +67,18 @@ class Case:
     )
     setup: str | None = None
     reference: str | None = None
-    every: str | None = attrs.field(default=None, validator=_a_period)
+    every: str | None = attrs.field(default=None, validator=_valid_period)
 
     def __attrs_post_init__(self) -> None:
         if not self.criteria and not self.preference:
-            raise ValueError("a case needs `criteria` to be judged by, or a `preference`; add one")
+            raise ValueError("a case needs `criteria` or a `preference`; add one")
         if not self.presets:
             raise ValueError("'presets' is empty; give at least one")
-        if self.asks_a_model and not self.judge:
-            raise ValueError("the key 'judge' is missing; name the agent profile that is to judge")
+        if self.needs_model and not self.judge:
+            raise ValueError("the key 'judge' is missing; set it to an agent profile")
 
     @property
-    def asks_a_model(self) -> bool:
+    def needs_model(self) -> bool:
         return bool(self.preference) or any(criterion.rubric for criterion in self.criteria)
 
     @property
@@ -88,7 +89,7 @@ class Case:
 
 @attrs.frozen
 class CaseFile:
-    """`node` places errors in the file."""
+    """A loaded case. `node` gives error messages their file and line."""
 
     name: str
     case: Case
@@ -119,7 +120,7 @@ def load_case(project: Project, name: str) -> CaseFile:
 
 
 def _case_files(project: Project) -> dict[str, Path]:
-    """Of `a.yaml` and `a.yml`, the first counts."""
+    """The case files by name. If both `a.yaml` and `a.yml` exist, `a.yaml` is used."""
     paths = sorted((project.root / CASES).glob("[!.]*"), reverse=True)
     found = {path.stem: path for path in paths if path.suffix.lower() in (".yaml", ".yml")}
     return dict(sorted(found.items()))

@@ -1,4 +1,4 @@
-"""`gauntlet eval` and its verbs."""
+"""The `gauntlet eval` command group."""
 
 import json
 from collections.abc import Iterable
@@ -25,31 +25,31 @@ from gauntlet_evals.results.summary import Summary
 from gauntlet_evals.running.commands import cycle_option, judge, run
 from gauntlet_evals.trial.job import read_evidence
 
-_JUDGES = ("grader", "escalation", "reviewer")
+_PREFERRED_JUDGES = ("grader", "escalation", "reviewer")
 
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group("eval", commands=[run, judge])
 def evals() -> None:
-    """Measure whether agents can do a task, by criteria of yours."""
+    """Measure how often agents succeed at a task, by your criteria."""
 
 
 @evals.command()
 @click.argument("name")
 @pass_project
 def new(project: Project, name: str) -> None:
-    """Write a case for you to fill in."""
+    """Create a case file for you to fill in."""
     path, agents = case_path(project, name), project.config.core.agents
     if path.exists():
         raise GauntletError(f"{display_path(path)} exists; edit it, or choose another name")
-    form = Template(read_text(Path(__file__).with_name("new-case.yaml")))
+    template = Template(read_text(Path(__file__).with_name("new-case.yaml")))
     keys = {
-        "judge": next((each for each in (*_JUDGES, *agents) if each in agents), "grader"),
+        "judge": next((each for each in (*_PREFERRED_JUDGES, *agents) if each in agents), "grader"),
         "check": project.config.values.get("test_command") or "make test",
     }
     write_text(
-        path, form.substitute({k: json.dumps(v, ensure_ascii=False) for k, v in keys.items()})
+        path, template.substitute({k: json.dumps(v, ensure_ascii=False) for k, v in keys.items()})
     )
     click.echo(f"Wrote {display_path(path)}. Fill it in, and then:\n  gauntlet eval run {name}")
 
@@ -57,9 +57,9 @@ def new(project: Project, name: str) -> None:
 @evals.command()
 @click.argument("name", required=False)
 @cycle_option
-@_json
+@_json_option
 @click.option("--junit", "as_junit", is_flag=True, help="Print JUnit XML.")
-@click.option("--html", "as_html", is_flag=True, help="Print a page that needs no other file.")
+@click.option("--html", "as_html", is_flag=True, help="Print a self-contained HTML page.")
 @pass_project
 def report(
     project: Project,
@@ -69,8 +69,8 @@ def report(
     as_junit: bool,
     as_html: bool,
 ) -> None:
-    """Show a case's pass rates, cost and recurring failures, or else a line for every case."""
-    if as_json + as_junit + as_html > 1:
+    """Show a case's pass rates, cost and recurring failures. Without NAME, list all cases."""
+    if [as_json, as_junit, as_html].count(True) > 1:
         raise click.UsageError("give only one of --json, --junit and --html")
     if cycle and not name:
         raise click.UsageError("--cycle needs the NAME of a case")
@@ -82,7 +82,7 @@ def report(
     elif as_junit:
         click.echo(junit.report(summaries).encode())
     elif as_html:
-        from gauntlet_evals.reports.page import standalone
+        from gauntlet_evals.reports.html import standalone
 
         click.echo(standalone(summaries).encode(errors="replace"))
     elif not summaries:
@@ -94,15 +94,16 @@ def report(
 @evals.command()
 @click.argument("name")
 @click.argument("sides", nargs=-1, metavar="[A B]")
-@_json
+@_json_option
 @pass_project
 def compare(project: Project, name: str, sides: tuple[str, ...], as_json: bool) -> None:
-    """Say what differs between A and B, each of which is PRESET, CYCLE or PRESET@CYCLE.
+    """Compare A and B. Each is PRESET, CYCLE or PRESET@CYCLE.
 
-    By default the first preset is compared with each other, or the only one with its last cycle.
+    By default, the first preset is compared with each of the others. A single preset is compared
+    with its previous cycle.
     """
     if len(sides) not in (0, 2):
-        raise click.UsageError("give two things to compare, or none")
+        raise click.UsageError("give both A and B, or neither")
     compared = comparisons(Summary.of(Results(project, name)), sides)
     if as_json:
         _print_json(list(map(data.comparison, compared)))
@@ -114,7 +115,7 @@ def compare(project: Project, name: str, sides: tuple[str, ...], as_json: bool) 
 @click.argument("name")
 @click.argument("trial_id", metavar="TRIAL")
 @cycle_option
-@_json
+@_json_option
 @pass_project
 def show(project: Project, name: str, trial_id: str, cycle: int | None, as_json: bool) -> None:
     """Show the verdicts on one trial, such as base-1, with their evidence."""
@@ -125,7 +126,7 @@ def show(project: Project, name: str, trial_id: str, cycle: int | None, as_json:
     if as_json:
         _print_json(unstructure(trial))
     else:
-        _print(text.trial_story(found, trial, read_evidence(found.trial_folder(trial))))
+        _print(text.trial_details(found, trial, read_evidence(found.trial_folder(trial))))
 
 
 def _print(lines: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""Files in memory, on their way between a caller and a worker that share no disk."""
+"""In-memory files, for sending to and from workers that do not share a disk."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +10,8 @@ from gauntlet import GauntletError
 
 @attrs.frozen
 class File:
+    """Its `repr` is hashed into stored results, so do not rename the class or its fields."""
+
     content: bytes
     executable: bool = False
 
@@ -21,8 +23,8 @@ def text_file(text: str) -> File:
     return File(text.encode(errors="replace"))
 
 
-def gather(root: Path, paths: Iterable[Path], *, without: str = "__pycache__") -> Files:
-    """These files, and all in these folders, by their path from `root`."""
+def read_files(root: Path, paths: Iterable[Path], *, without: str = "__pycache__") -> Files:
+    """Read these files and folders, recursively. The keys are paths relative to `root`."""
     found = (each for path in paths for each in (path, *sorted(path.rglob("*"))) if each.is_file())
     return {
         file.relative_to(root).as_posix(): File(
@@ -33,12 +35,12 @@ def gather(root: Path, paths: Iterable[Path], *, without: str = "__pycache__") -
     }
 
 
-def scatter(root: Path, files: Files) -> None:
+def write_files(root: Path, files: Files) -> None:
     for name, file in files.items():
         path = root / name
-        # A repository under test, or a worker, is not trusted to lead elsewhere.
+        # Neither a worker nor a symlink in the repository may cause a write outside `root`.
         if not path.parent.resolve().is_relative_to(root.resolve()):
-            raise GauntletError(f"{name} leads out of {root}; remove the link on its way")
+            raise GauntletError(f"{name} is outside {root}; remove the symlink in its path")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
         path.write_bytes(file.content)

@@ -1,11 +1,11 @@
-# What the agent is told, word for word. Give the context that a developer would, and a
+# The exact prompt for the agent. Give the context that you would give a developer, and a
 # concrete outcome, but not the steps.
 task: ""
 
 # The agent profile that judges each rubric, from the diff and the trace.
 judge: $judge
 
-# A trial passes only if all of these do. Make each one thing that the diff or the trace
+# A trial passes only if all criteria pass. Each should be one fact that the diff or the trace
 # can show: "retries stop after a limit", not "follows best practices".
 criteria:
   - id: behaviour
@@ -13,7 +13,7 @@ criteria:
   - id: tests
     check: $check    # passes by exiting 0, in the tree that the agent left
 
-# To explain a change in the pass rate, let presets differ in one thing.
+# To explain a change in the pass rate, change only one thing between presets.
 presets:
   - {id: base, agent: builder, runs: 5}
   # - {id: reviewed, pipeline: quick, runs: 5}

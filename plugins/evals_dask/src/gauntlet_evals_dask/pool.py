@@ -1,4 +1,4 @@
-"""A cluster as a pool. The scheduler gives the task of a worker that dies to another."""
+"""A pool that runs trials on a Dask cluster. If a worker dies, Dask reschedules its task."""
 
 import re
 import warnings
@@ -17,14 +17,14 @@ class _Cluster:
 
     def submit(self, work: Callable[[Any], Any], job: Any, /) -> Future[Any]:
         with warnings.catch_warnings():
-            # A job holds a repository, so it is large by design.
+            # A job contains a repository, so it is expected to be large.
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._executor.submit(work, job)
 
 
 @contextmanager
 def dask_pool(address: str, jobs: int | None) -> Iterator[_Cluster]:
-    """Dask's own config decides whether the connection has to use TLS."""
+    """Connect to the scheduler at `address`. Dask's own config decides whether TLS is required."""
     if not re.fullmatch(r"dask://[^/@]+:\d+", address):
         raise GauntletError("name the scheduler as dask://HOST:PORT")
     try:

@@ -1,1 +1,1 @@
-"""What the pages show, read from a run's files and from git. Nothing here knows of HTTP."""
+"""Reads the data for the pages from a run's files and from git, independently of HTTP."""

@@ -14,26 +14,30 @@ FILTERS = {"decision": "decision", "source": "source", "step": "step_id", "tool"
 
 @attrs.frozen
 class Audit:
-    """A page of the decisions that `matched`, the latest first. `seen` counts all, by filter."""
+    """One `page` of matching decisions, newest first.
+
+    `matched` is the number that match. `counts` has the count of each value of each filter, over
+    all decisions.
+    """
 
     page: list[AuditEntry]
     matched: int
-    seen: dict[str, Counter[str]]
+    counts: dict[str, Counter[str]]
 
 
 def audit_of(run: Run, wanted: Mapping[str, str], page: int) -> Audit:
-    """`wanted` has values for `FILTERS`, and as `q` some text to look for."""
-    seen = {name: Counter[str]() for name in FILTERS}
+    """Filter the run's decisions. `wanted` has values for `FILTERS`, and search text as `q`."""
+    counts = {name: Counter[str]() for name in FILTERS}
     latest, matched = deque[AuditEntry](maxlen=page * PAGE_SIZE), 0
     text = wanted.get("q", "").strip().casefold()
     for decision in read_audit(run.folder):
         values = {name: getattr(decision, field) or "" for name, field in FILTERS.items()}
         for name, value in values.items():
-            seen[name][value] += 1
-        words = (*decision.tool_input.values(), decision.rationale)
+            counts[name][value] += 1
+        searched = (*decision.tool_input.values(), decision.rationale)
         if all(wanted.get(name, "") in ("", value) for name, value in values.items()) and (
-            not text or any(text in str(each).casefold() for each in words)
+            not text or any(text in str(each).casefold() for each in searched)
         ):
             latest.append(decision)
             matched += 1
-    return Audit(list(reversed(latest))[(page - 1) * PAGE_SIZE :], matched, seen)
+    return Audit(list(reversed(latest))[(page - 1) * PAGE_SIZE :], matched, counts)

@@ -1,7 +1,8 @@
-"""A git diff as files, parts and numbered lines."""
+"""Parses a git diff into files and numbered lines. Long files are split into parts."""
 
 import codecs
 import functools
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,12 +18,12 @@ MAX_DIFF_BYTES = 20 * 1024 * 1024
 
 _PART_LINES = 250
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-_NOTES = ("new file", "deleted file", "rename from", "copy from", "new mode", "Binary")
+_NOTES = ("new file", "deleted file", "rename from", "copy from", "new mode")
 
 
 @attrs.frozen
 class Line:
-    """`old` and `new` are its numbers before and after the change, where it has them."""
+    """A line of a diff. `old` and `new` are its line numbers before and after the change."""
 
     kind: Literal["added", "removed", "same", "hunk"]
     old: int | None
@@ -40,13 +41,16 @@ class File:
 
     @property
     def part_count(self) -> int:
-        return -(-len(self.lines) // _PART_LINES)
+        return math.ceil(len(self.lines) / _PART_LINES)
 
     def part(self, number: int) -> list[Line]:
         return self.lines[number * _PART_LINES : (number + 1) * _PART_LINES]
 
-    def shown(self, number: int) -> Iterator[tuple[Line, Markup]]:
-        """Each side is lexed by itself, as a mixture of the two is no program."""
+    def highlighted_part(self, number: int) -> Iterator[tuple[Line, Markup]]:
+        """The lines of a part, with their HTML.
+
+        The old and new sides are highlighted separately.
+        """
         lines = self.part(number)
         old = iter(highlighted([line.text for line in lines if line.old], path=self.path))
         new = iter(highlighted([line.text for line in lines if line.new], path=self.path))
@@ -55,21 +59,21 @@ class File:
             yield line, after or before or Markup()
 
     def follow(self, old_number: int) -> int:
-        """Where a line of the old file is in the new one, or what has taken its place."""
+        """Map a line number in the old file to the same line, or its replacement, in the new."""
         shift, last_new = 0, 0
         for line in self.lines:
             if line.old and line.old > old_number:
                 break
             if line.old == old_number:
                 return line.new or last_new + 1
-            shift += (line.kind == "added") - (line.kind == "removed")
+            shift += {"added": 1, "removed": -1}.get(line.kind, 0)
             last_new = line.new or last_new
         return old_number + shift
 
 
 @attrs.frozen
 class Diff:
-    """`text` is None, and there are no `files`, if it is too large to show."""
+    """A parsed diff. If it is too large to show, `text` is None and `files` is empty."""
 
     base: str
     head: str
@@ -80,7 +84,7 @@ class Diff:
 
 @functools.lru_cache(maxsize=4)
 def diff_between(root: Path, base: str, head: str, without: tuple[str, ...]) -> Diff:
-    """`base` and `head` are ids of git objects, so the result never changes."""
+    """Parse the diff. It can be cached because `base` and `head` are git object ids."""
     changes = changes_between(Git(root), base, head, without=without, max_bytes=MAX_DIFF_BYTES)
     files = sorted(_parse(changes.diff or ""), key=lambda file: file.path.startswith("."))
     return Diff(base, head, changes.stat, changes.diff, files)
@@ -91,7 +95,7 @@ def _parse(text: str) -> list[File]:
     old = new = 0
     for line in text.split("\n")[:-1]:
         if line.startswith("diff --git "):
-            # Unless the file was renamed, which a later line says, both halves name it.
+            # The line has the same name twice. For a rename, a later header corrects it.
             names = line.removeprefix("diff --git ")
             files.append(file := File(_unquoted(names[len(names) // 2 + 1 :])[2:]))
         elif hunk := _HUNK.match(line):
@@ -114,14 +118,14 @@ def _parse(text: str) -> list[File]:
 def _read_header(file: File, line: str) -> None:
     if line.startswith(("rename to ", "copy to ")):
         file.path = _unquoted(line.split(" ", 2)[2])
+    elif line.startswith("Binary"):
+        file.notes.append("binary")
     elif line.startswith(_NOTES):
-        file.notes.append(
-            "binary" if line.startswith("Binary") else line.removesuffix(" mode 100644")
-        )
+        file.notes.append(line.removesuffix(" mode 100644"))
 
 
 def _unquoted(name: str) -> str:
-    """Git writes an odd name as C would."""
+    """Undo the C-style quoting that git uses for unusual file names."""
     if not (name.startswith('"') and name.endswith('"')):
         return name
     return codecs.escape_decode(name[1:-1].encode())[0].decode(errors="replace")

@@ -1,4 +1,4 @@
-"""All that a person needs in order to decide a gate, or to see later how it was decided."""
+"""The evidence for a gate: what a person needs to decide it, or to see how it was decided."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class Finding:
 
 @attrs.frozen
 class Document:
-    """`reviewed` is its text as the review found it."""
+    """A PRD or plan. `reviewed` is its text at the start of the review."""
 
     name: str
     text: str
@@ -37,7 +37,7 @@ class Document:
 
 @attrs.frozen(kw_only=True)
 class Evidence:
-    """`fingerprint` is None unless the run now waits for a decision at this step."""
+    """The content of a gate's page. `fingerprint` is None unless the gate awaits a decision."""
 
     step: StepState
     fingerprint: str | None
@@ -70,7 +70,7 @@ def awaited_step(run: Run) -> StepState | None:
 
 
 def evidence_at(run: Run, step: StepState) -> Evidence:
-    """The step must have begun."""
+    """Collect the evidence for a step that has started."""
     waits = awaited_step(run) is step
     # Taken before anything is read, so that a change in between refuses the decision.
     fingerprint = run.fingerprint() if waits else None
@@ -85,7 +85,7 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
         names = [*(state.stop.documents if waits and state.stop else ()), *step.planned.reviews]
     documents = [_document(run, name, steps, None if waits else head) for name in names]
     diff = diff_between(run.root, state.base_commit(step), head, run.document_paths)
-    ledgers, places = read_ledgers(run, step), _Places(run, diff, documents)
+    ledgers, locator = read_ledgers(run, step), _LineLocator(run, diff, documents)
     clauses = [read_clauses(run.step_folder(each.key)) for each in reversed(steps)]
     return Evidence(
         step=step,
@@ -96,7 +96,7 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
         documents=documents,
         diff=diff,
         findings=[
-            Finding(key, entry, _fixes(run, key, entry), *places.of(entry))
+            Finding(key, entry, _fixes(run, key, entry), *locator.of(entry))
             for key, ledger in ledgers.items()
             for entry in sorted(ledger.entries.values(), key=lambda e: e.status != "open")
         ],
@@ -112,7 +112,7 @@ def _fixes(run: Run, step: str, entry: LedgerEntry) -> list[events.Committed]:
 
 
 def _document(run: Run, name: str, steps: list[StepState], head: str | None) -> Document:
-    """With no `head`, the text is the person's copy, whose edits an approval takes in."""
+    """Read a document at `head`. If that is None, read the user's copy, with any edits."""
 
     def at(revision: str) -> str | None:
         return Git(run.root).query("cat-file", "-p", f"{revision}:{run.state.start.folder}/{name}")
@@ -127,8 +127,8 @@ def _document(run: Run, name: str, steps: list[StepState], head: str | None) -> 
     return Document(name, text, (start and at(start.treeish)) or text)
 
 
-class _Places:
-    """A finding cites the commit that was reviewed, and the fixes have moved its line since."""
+class _LineLocator:
+    """Finds a finding's current line. Fixes may have moved it since the reviewed commit."""
 
     def __init__(self, run: Run, diff: Diff, documents: list[Document]) -> None:
         self._run = run
@@ -157,6 +157,6 @@ def _shows(file: File, number: int) -> bool:
 
 
 def _lines_with(section: str | None, text: str) -> Iterator[int]:
-    """Headings first, as a section's name may be mentioned before it."""
+    """The numbers of the lines that mention `section`, headings first."""
     numbered = sorted(enumerate(text.split("\n"), 1), key=lambda each: each[1][:1] != "#")
     return (number for number, line in numbered if section and section in line.casefold())

@@ -1,4 +1,4 @@
-"""Code as HTML. All of it is escaped, and whatever is invisible in it is shown."""
+"""Syntax highlighting. All text is escaped, and invisible characters are made visible."""
 
 import functools
 import re
@@ -11,8 +11,8 @@ from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import STANDARD_TYPES, Token
 from pygments.util import ClassNotFound
 
-# A lexer may take very long over a generated file's one line.
-_LONGEST_LEXED_LINE = 500
+# Lexers can be very slow on the long lines of generated files.
+_MAX_LINE_LENGTH = 500
 _COLOUR_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\r(?=\n|\Z)")
 # Controls, and Unicode's default-ignorable characters. Emoji and some scripts need the last few.
 _HIDDEN = re.compile(
@@ -29,16 +29,16 @@ _COLOURED = (
 
 
 def visible(text: str) -> str:
-    """Drop a terminal's colours and line ends, and spell out the other control characters."""
-    return _spelt_out(_COLOUR_CODE.sub("", text)) if _HIDDEN.search(text) else text
+    """Remove terminal colour codes and CRs at line ends. Show other controls as code points."""
+    return _show_code_points(_COLOUR_CODE.sub("", text)) if _HIDDEN.search(text) else text
 
 
 def highlighted(lines: Sequence[str], *, path: str = "", language: str = "") -> list[Markup]:
-    """One piece of HTML for each line."""
-    lines = [_spelt_out(line.removesuffix("\r")) for line in lines]
+    """Return the HTML for each line. The lexer is chosen by `language`, or else by `path`."""
+    lines = [_show_code_points(line.removesuffix("\r")) for line in lines]
     file = PurePosixPath(path)
     lexer = _lexer(f"file{file.suffix}" if file.suffix else file.name, language)
-    if lexer is None or any(len(line) > _LONGEST_LEXED_LINE for line in lines):
+    if lexer is None or any(len(line) > _MAX_LINE_LENGTH for line in lines):
         return list(map(escape, lines))
     pieces: list[list[str]] = [[]]
     for kind, text in lexer.get_tokens("\n".join(lines) + "\n"):
@@ -53,7 +53,7 @@ def highlighted(lines: Sequence[str], *, path: str = "", language: str = "") -> 
     return [Markup("".join(line)) for line in pieces[: len(lines)]]
 
 
-def _spelt_out(text: str) -> str:
+def _show_code_points(text: str) -> str:
     return _HIDDEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
 
 

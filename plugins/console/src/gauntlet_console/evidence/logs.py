@@ -1,4 +1,4 @@
-"""A step's files, read a window at a time, so that their size never matters."""
+"""Reads a step's files one window at a time, so that large files stay fast."""
 
 import json
 from collections.abc import Iterator
@@ -23,12 +23,12 @@ WINDOW_BYTES = 96 * 1024
 LOGS = (TRANSCRIPT_FILE, "output.txt")
 
 _WINDOW_LINES = {".jsonl": 150}
-_MOST_LINES = 2000
-_SIGNS_OF_A_CALL = ("prompt.md", *LOGS)
+_MAX_LINES = 2000
+_CALL_FILES = ("prompt.md", *LOGS)
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """By their names within `folder`. A link that leads out of it is left out."""
+    """The files in `folder`, by relative path. Links that point outside it are omitted."""
     inside = folder.resolve()
     return {
         path.relative_to(folder).as_posix(): path
@@ -38,18 +38,18 @@ def files_in(folder: Path) -> dict[str, Path]:
 
 
 def calls_among(files: dict[str, Path]) -> list[str]:
-    """The subfolders that hold an agent's call or a command's output, the oldest first."""
-    begun: dict[str, int] = {}
+    """The subfolders that contain an agent call or a command's output, oldest first."""
+    started: dict[str, int] = {}
     for name, path in files.items():
-        if path.name in _SIGNS_OF_A_CALL:
+        if path.name in _CALL_FILES:
             call, written = name.rpartition("/")[0], path.stat().st_mtime_ns
-            begun[call] = min(begun.get(call, written), written)
-    return sorted(begun, key=begun.__getitem__)
+            started[call] = min(started.get(call, written), written)
+    return sorted(started, key=started.__getitem__)
 
 
 @attrs.frozen
 class Window:
-    """The bytes from `start` of a file of `size`: whole lines, unless one line is too long."""
+    """Part of a file of `size` bytes, from `start`. It has whole lines, unless one is too long."""
 
     start: int
     size: int
@@ -73,7 +73,7 @@ class Window:
 def window_from(path: Path, start: int) -> Window:
     size = path.stat().st_size
     start = min(max(start, 0), size)
-    lines = _read(path, start, WINDOW_BYTES)[: _WINDOW_LINES.get(path.suffix, _MOST_LINES)]
+    lines = _read(path, start, WINDOW_BYTES)[: _WINDOW_LINES.get(path.suffix, _MAX_LINES)]
     if len(lines) > 1 and start + WINDOW_BYTES < size and not lines[-1].endswith(b"\n"):
         lines.pop()
     return Window(start, size, b"".join(lines))
@@ -85,7 +85,7 @@ def window_until(path: Path, end: int | None) -> Window:
     start = max(end - WINDOW_BYTES, 0)
     lines = _read(path, start, end - start)
     whole = lines[1:] if start and len(lines) > 1 else lines
-    data = b"".join(whole[-_WINDOW_LINES.get(path.suffix, _MOST_LINES) :])
+    data = b"".join(whole[-_WINDOW_LINES.get(path.suffix, _MAX_LINES) :])
     return Window(end - len(data), size, data)
 
 

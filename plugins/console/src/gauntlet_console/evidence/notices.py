@@ -1,4 +1,4 @@
-"""What an open tab tells its reader of."""
+"""The notifications that an open browser tab shows."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from gauntlet.status import notification_key, notification_kind
 
 @attrs.frozen(kw_only=True)
 class Notice:
-    """`key` begins as that of the driver's notification of the same thing does."""
+    """A notification. `key` is a prefix of the driver's key for the same event."""
 
     key: str
     kind: str
@@ -25,8 +25,8 @@ class Notice:
     _ledger: Path
 
     @property
-    def is_on_the_desktop(self) -> bool:
-        """Whether the driver has put it there, so that the browser need not."""
+    def sent_to_desktop(self) -> bool:
+        """Whether the driver has already sent this as a desktop notification."""
         with suppress(OSError, ValueError, LookupError, TypeError):
             return any(
                 row["key"].startswith(self.key)
@@ -43,18 +43,25 @@ def notices_of(run: Run) -> Iterator[Notice]:
         key = f"{kind}:{occasion}"
         return Notice(key=key, kind=kind, slug=run.slug, body=body, at=at, ledger=ledger)
 
-    def own(text: str) -> str:
+    def short_hash(text: str) -> str:
         return digest(f"{run.folder} {text}")[-12:]
 
     if kind := notification_kind(run):
-        silent = "its driver has died" if state.driver else f"the work is on {state.start.branch}"
+        default_body = (
+            "its driver has died" if state.driver else f"the work is on {state.start.branch}"
+        )
         yield notice(
-            kind, notification_key(run), state.stop.message if state.stop else silent, state.updated
+            kind,
+            notification_key(run),
+            state.stop.message if state.stop else default_body,
+            state.updated,
         )
     for step in state.steps:
         if step.status == "done" and step.evidence and step.evidence.kind == "automatic approval":
             at = step.attempts[-1].ended or state.updated
-            yield notice("gate-auto-approved", own(str(at)), f"{step_name(step)}: {step.note}", at)
+            yield notice(
+                "gate-auto-approved", short_hash(str(at)), f"{step_name(step)}: {step.note}", at
+            )
     for warning in () if state.ended else state.warnings:
         if warning.endswith("usage window"):
-            yield notice("usage-window-warning", own(warning), warning, state.updated)
+            yield notice("usage-window-warning", short_hash(warning), warning, state.updated)

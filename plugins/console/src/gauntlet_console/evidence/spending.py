@@ -1,4 +1,4 @@
-"""Where a run's money and time went."""
+"""The data for a run's cost and time charts."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from gauntlet.status import elapsed_s
 
 @attrs.frozen
 class Bar:
-    """`start` and `length` are percentages of the chart's width."""
+    """A bar in a chart. `start` and `length` are percentages of the chart's width."""
 
     label: str
     start: float
@@ -24,7 +24,7 @@ class Bar:
 
 @attrs.frozen(kw_only=True)
 class Spending:
-    """`schedule` lays the steps end to end, without the time for which the run waited."""
+    """A run's cost and time. `schedule` shows the steps in sequence, without waiting time."""
 
     by_profile: list[Bar]
     by_step: list[Bar]

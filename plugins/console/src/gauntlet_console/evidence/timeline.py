@@ -9,13 +9,13 @@ import attrs
 from gauntlet import Run, StepState
 from gauntlet.findings import read_ledger
 
-_IN_A_ROUND = re.compile(r"r(\d+)-(review|verify|triage|fix|confirm)")
+_ROUND_FOLDER = re.compile(r"r(\d+)-(review|verify|triage|fix|confirm)")
 _ORDER = ("review", "verify", "triage", "fix", "confirm")
 
 
 @attrs.frozen
 class Round:
-    """`parts` are such as `review` and `fix`, as far as they have begun."""
+    """A review round. `parts` are those that have started, such as `review` and `fix`."""
 
     number: int
     parts: list[str]
@@ -30,7 +30,7 @@ class Item:
 
 
 @attrs.frozen
-class Stretch:
+class StepGroup:
     """A stage, or one phase of a stage that loops."""
 
     stage: str
@@ -40,21 +40,24 @@ class Stretch:
     @property
     def status(self) -> str:
         statuses = [item.status for item in self.items]
-        telling = (each for each in statuses if each not in ("done", "skipped", "pending"))
-        unfinished = "pending" if "pending" in statuses else None
-        return next(telling, unfinished or ("done" if "done" in statuses else "skipped"))
+        for status in statuses:
+            if status not in ("done", "skipped", "pending"):
+                return status
+        if "pending" in statuses:
+            return "pending"
+        return "done" if "done" in statuses else "skipped"
 
     @property
     def duration_s(self) -> float:
         return sum(item.step.duration_s for item in self.items)
 
 
-def timeline_of(run: Run) -> list[Stretch]:
+def timeline_of(run: Run) -> list[StepGroup]:
     driven = run.driver_state == "alive"
-    stretches = groupby(run.state.steps, lambda step: (step.planned.stage, step.label))
+    groups = groupby(run.state.steps, lambda step: (step.planned.stage, step.label))
     return [
-        Stretch(stage, label, [_item(run, step, driven=driven) for step in steps])
-        for (stage, label), steps in stretches
+        StepGroup(stage, label, [_item(run, step, driven=driven) for step in steps])
+        for (stage, label), steps in groups
     ]
 
 
@@ -63,7 +66,7 @@ def _item(run: Run, step: StepState, *, driven: bool) -> Item:
     ledger = read_ledger(run.step_folder(step.key)) if step.attempts else None
     parts = defaultdict(list)
     for folder in run.step_folder(step.key).glob("r*-*") if step.attempts else ():
-        if found := _IN_A_ROUND.fullmatch(folder.name):
+        if found := _ROUND_FOLDER.fullmatch(folder.name):
             parts[int(found[1])].append(found[2])
 
     def raised(number: int) -> int | None:

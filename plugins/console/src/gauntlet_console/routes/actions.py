@@ -1,4 +1,4 @@
-"""The forms that change something."""
+"""Handlers for the forms that start a run or act on one."""
 
 from flask import Blueprint, g, redirect, request, url_for
 from werkzeug import Response
@@ -20,16 +20,15 @@ def start() -> Response:
 
 @actions.post("/runs/<slug>/do/<label>")
 def act(slug: str, label: str) -> Response:
-    # Should the verb be refused, the error page gives these words back.
+    # If the command is refused, the error page shows the user's text again.
     g.typed = text = _notes()
-    skips = label == "approve" and "skip_preflight" in request.form
-    flags = ["--skip-preflight"] if skips else []
+    flags = ["--skip-preflight"] if label == "approve" and "skip_preflight" in request.form else []
     verbs.act(g.project, open_run(slug), label, text, request.form.get("seen", ""), flags)
     return redirect(url_for("pages.run", slug=slug), 303)
 
 
 def _notes() -> str:
-    """The person's words, and then each comment below the line that it is about."""
+    """The user's notes, followed by each line comment with the line that it refers to."""
     form = request.form
     comments = zip(*map(form.getlist, ("place", "quote", "comment")), strict=False)
     on_lines = (

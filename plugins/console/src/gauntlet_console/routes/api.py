@@ -1,4 +1,4 @@
-"""The JSON routes, in the shapes that scripts for gauntlet-spec's console expect."""
+"""The JSON API. It is compatible with scripts written for gauntlet-spec's console."""
 
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,8 +10,8 @@ from gauntlet import one_line, structure, unstructure
 from gauntlet.audit import read_audit
 from gauntlet.status import manifest_json, run_markdown, status_json
 from gauntlet_console.evidence import logs
-from gauntlet_console.evidence.board import Row
 from gauntlet_console.evidence.gate import awaited_step, evidence_at
+from gauntlet_console.evidence.run_list import Row
 from gauntlet_console.routes import verbs
 from gauntlet_console.routes.live import event, stream
 from gauntlet_console.routes.pages import history_of, matching
@@ -32,14 +32,14 @@ api = Blueprint("api", __name__)
 
 
 @attrs.frozen(kw_only=True)
-class _Start:
+class _StartRequest:
     slug: str
     pipeline: str = ""
     no_judge: bool = False
 
 
 @attrs.frozen(kw_only=True)
-class _Order:
+class _ActionRequest:
     notes: str = ""
     response: str | None = None
     gate: str | None = None
@@ -49,7 +49,7 @@ class _Order:
 
 @api.get("/api/runs")
 def runs() -> list[Json]:
-    rows = matching(current_site().board.rows(g.project), request.args)
+    rows = matching(current_site().run_list.rows(g.project), request.args)
     by_slug = request.args.get("sort") == "slug"
     return list(map(_summary, sorted(rows, key=lambda row: row.slug) if by_slug else rows))
 
@@ -58,13 +58,13 @@ def runs() -> list[Json]:
 def events() -> Response:
     site, sent = current_site(), ""
 
-    def news() -> str | None:
+    def poll() -> str | None:
         nonlocal sent
-        rows = list(map(_summary, site.board.rows(site.project)))
+        rows = list(map(_summary, site.run_list.rows(site.project)))
         earlier, sent = sent, event("snapshot", {"rows": rows})
         return None if sent == earlier else sent
 
-    return stream(news)
+    return stream(poll)
 
 
 @api.get("/api/runs/<slug>")
@@ -78,7 +78,7 @@ def gate(slug: str) -> Json:
     run = open_run(slug)
     step = awaited_step(run)
     if step is None:
-        abort(404, "The run waits at no gate.")
+        abort(404, "The run is not waiting at a gate.")
     evidence = evidence_at(run, step)
     escalated = [
         unstructure(each.entry.finding) for each in evidence.findings if each.entry.escalated
@@ -135,7 +135,7 @@ def judge_audit(slug: str) -> Json:
 def serve_log(slug: str) -> Json:
     log = verbs.log_of(g.project, open_run(slug).slug)
     if not log.exists():
-        abort(404, "The console has started no command for this run.")
+        abort(404, "The console has not started a command for this run.")
     return _chunk(log, request.args.get("from", 0, type=int))
 
 
@@ -160,26 +160,26 @@ def step(slug: str, key: str) -> Json:
 
 @api.get("/api/runs/<slug>/steps/<key>/log")
 def step_log(slug: str, key: str) -> Json:
-    return _chunk(_log(slug, key), request.args.get("from", 0, type=int))
+    return _chunk(_find_log(slug, key), request.args.get("from", 0, type=int))
 
 
 @api.get("/api/runs/<slug>/steps/<key>/log/stream")
 def step_log_stream(slug: str, key: str) -> Response:
-    log = _log(slug, key)
+    log = _find_log(slug, key)
     offset = request.headers.get("Last-Event-ID", request.args.get("from", 0, type=int), type=int)
 
-    def news() -> str | None:
+    def poll() -> str | None:
         nonlocal offset
         chunk = _chunk(log, offset)
         offset = chunk["end"]
         return event("append", chunk, offset) if chunk["text"] else None
 
-    return stream(news)
+    return stream(poll)
 
 
 @api.post("/api/runs")
 def start() -> Json:
-    body = _body(_Start)
+    body = _body(_StartRequest)
     flags = ["--no-judge"] if body.no_judge else []
     launched = verbs.start(g.project, body.slug, {"pipeline": body.pipeline}, flags)
     return {
@@ -193,14 +193,14 @@ def start() -> Json:
 
 @api.post("/api/runs/<slug>/<any(approve, reject, resume, abort):verb>")
 def act(slug: str, verb: str) -> Json:
-    order, run = _body(_Order), open_run(slug)
-    if verb in ("reject", "abort") and not order.confirm:
+    body, run = _body(_ActionRequest), open_run(slug)
+    if verb in ("reject", "abort") and not body.confirm:
         abort(400, f"To {verb} a run, send `confirm: true`.")
-    label = "respond" if verb == "resume" and order.response is not None else verb
-    flags = (
-        [f"--gate={one_line(order.gate)}"] if order.gate and verb in ("approve", "reject") else []
-    )
-    launched = verbs.act(g.project, run, label, order.response or order.notes, order.seen, flags)
+    label = "respond" if verb == "resume" and body.response is not None else verb
+    flags = []
+    if body.gate and verb in ("approve", "reject"):
+        flags.append(f"--gate={one_line(body.gate)}")
+    launched = verbs.act(g.project, run, label, body.response or body.notes, body.seen, flags)
     return {"slug": slug, "run_id": run.id, "pid": launched.pid, "status": _OUTCOMES[verb]}
 
 
@@ -231,17 +231,16 @@ def _summary(row: Row) -> Json:
     }
 
 
-def _log(slug: str, key: str) -> Path:
-    """The file that `name` gives, or else the events or output of the step's latest call."""
+def _find_log(slug: str, key: str) -> Path:
+    """The file named by `?name=`, or else the events or output of the step's latest call."""
     run = open_run(slug)
     files = logs.files_in(run.step_folder(find_step(run, key).key))
     latest = (
         f"{call}/{log}".lstrip("/") for call in logs.calls_among(files)[-1:] for log in logs.LOGS
     )
     names = [request.args["name"]] if "name" in request.args else latest
-    return next((files[name] for name in names if name in files), None) or abort(
-        404, "The step has no such log."
-    )
+    found = [files[name] for name in names if name in files]
+    return found[0] if found else abort(404, "The step has no such log.")
 
 
 def _chunk(log: Path, start: int) -> Json:

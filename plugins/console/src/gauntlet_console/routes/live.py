@@ -1,4 +1,4 @@
-"""How pages and scripts keep up. Pages poll, so that no number of tabs can hold the threads."""
+"""Live updates. Pages poll, so that open tabs never use up the threads. Scripts can stream."""
 
 import json
 import time
@@ -12,9 +12,9 @@ from gauntlet import digest
 from gauntlet_console import ConsoleSettings, TabNotices
 from gauntlet_console.server.site import current_site
 
-# A notice waits until the driver has had time to send its own, and is dropped once it is stale.
-_NOTICE_AGES = (timedelta(seconds=2), timedelta(minutes=10))
-_MOST_NOTICES = 5
+# A notice is delayed so that the driver can send its own first, and is dropped when it is old.
+_MIN_NOTICE_AGE, _MAX_NOTICE_AGE = timedelta(seconds=2), timedelta(minutes=10)
+_MAX_NOTICES = 5
 _STREAM_PAUSE_S = 1
 
 live = Blueprint("live", __name__)
@@ -22,17 +22,16 @@ live = Blueprint("live", __name__)
 
 @live.get("/pulse")
 def pulse() -> dict[str, Any]:
-    """`stamp` changes whenever any run does."""
-    rows, now = current_site().board.rows(g.project), datetime.now(UTC)
+    """What tabs poll for. `stamp` changes whenever any run changes."""
+    rows, now = current_site().run_list.rows(g.project), datetime.now(UTC)
     config = g.project.config
     inherited = TabNotices(kinds=config.values.get("notify", {}).get("kinds"))
     settings = config.get(ConsoleSettings).web.notify or inherited
-    youngest, oldest = _NOTICE_AGES
     notices = (
         notice
         for row in (rows if settings.in_tab else ())
         for notice in row.notices
-        if youngest < now - notice.at < oldest
+        if _MIN_NOTICE_AGE < now - notice.at < _MAX_NOTICE_AGE
         and (settings.kinds is None or notice.kind in settings.kinds)
     )
     return {
@@ -44,9 +43,9 @@ def pulse() -> dict[str, Any]:
                 "title": f"{notice.slug}: {notice.kind.replace('-', ' ')}",
                 "body": notice.body,
                 "url": url_for("pages.run", slug=notice.slug),
-                "on_desktop": notice.is_on_the_desktop,
+                "on_desktop": notice.sent_to_desktop,
             }
-            for notice in sorted(notices, key=lambda notice: notice.at)[-_MOST_NOTICES:]
+            for notice in sorted(notices, key=lambda notice: notice.at)[-_MAX_NOTICES:]
         ],
     }
 
@@ -55,16 +54,19 @@ def event(name: str, data: object, id_: int | None = None) -> str:
     return ("" if id_ is None else f"id: {id_}\n") + f"event: {name}\ndata: {json.dumps(data)}\n\n"
 
 
-def stream(news: Callable[[], str | None]) -> Response:
-    """Server-sent events. When too many are open, one ends at once and its client asks again."""
+def stream(poll: Callable[[], str | None]) -> Response:
+    """Send what `poll` returns as server-sent events.
+
+    If too many streams are open, this one ends after one event and its client reconnects.
+    """
     slots = current_site().streams
 
     def events() -> Iterator[str]:
         held = slots.acquire(blocking=False)
         try:
-            yield news() or ": keepalive\n\n"
+            yield poll() or ": keepalive\n\n"
             while held:
-                if not (latest := news()):
+                if not (latest := poll()):
                     time.sleep(_STREAM_PAUSE_S)
                 # Only a write shows that the client has gone.
                 yield latest or ": keepalive\n\n"

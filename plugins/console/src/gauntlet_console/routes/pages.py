@@ -11,8 +11,8 @@ from gauntlet import TRANSCRIPT_FILE, GauntletError, Project, Run
 from gauntlet.formatting import format_tool_call
 from gauntlet.status import HEADLINES, status_json
 from gauntlet_console.evidence import audit, logs
-from gauntlet_console.evidence.board import Row, row_of
 from gauntlet_console.evidence.gate import awaited_step
+from gauntlet_console.evidence.run_list import Row, row_of
 from gauntlet_console.evidence.spending import spending_of
 from gauntlet_console.evidence.timeline import timeline_of
 from gauntlet_console.server.site import current_site, find_step, is_active, open_run
@@ -28,7 +28,7 @@ pages = Blueprint("pages", __name__)
 
 
 def run_page(template: str, run: Run, **context: Any) -> str:
-    """The page of an earlier run keeps its `run_id` in its links."""
+    """Render one of a run's pages. For an earlier run, the links include its `run_id`."""
     active = is_active(run)
     return render_template(
         f"console/{template}.html",
@@ -64,7 +64,7 @@ def history_of(project: Project, slug: str) -> list[Row]:
 
 @pages.get("/")
 def runs() -> str:
-    rows = current_site().board.rows(g.project)
+    rows = current_site().run_list.rows(g.project)
     groups = groupby(matching(rows, request.args), lambda row: row.group)
     listed = [(name, list(members)) for name, members in groups]
     busy = any(row.state == "in_progress" for row in rows)
@@ -74,7 +74,7 @@ def runs() -> str:
 @pages.get("/new")
 def new() -> str:
     project: Project = g.project
-    taken = {row.slug for row in current_site().board.rows(project) if row.group != "Finished"}
+    taken = {row.slug for row in current_site().run_list.rows(project) if row.group != "Finished"}
     prds = (project.root / project.config.core.run_root).glob("[!.]*/prd.md")
     pipelines = (name[len("pipelines/") :] for name in project.assets.names("pipelines"))
     return render_template(
@@ -86,19 +86,18 @@ def new() -> str:
 
 @pages.get("/runs/<slug>")
 def run(slug: str) -> str:
-    if _is_yet_to_run(slug):
+    if _has_not_started(slug):
         return render_template("console/unstarted.html", slug=slug)
     run = open_run(slug)
-    # The fingerprint comes first, so that it is never newer than what the page says.
+    # Take the fingerprint first, so that it is never newer than the page's content.
     status = status_json(run, g.project.config)
     return run_page("run", run, status=status, headlines=HEADLINES, timeline=timeline_of(run))
 
 
-def _is_yet_to_run(slug: str) -> bool:
+def _has_not_started(slug: str) -> bool:
     try:
-        return (g.project.slug_folder(slug) / "prd.md").is_file() and not g.project.run_folders(
-            slug
-        )
+        has_prd = (g.project.slug_folder(slug) / "prd.md").is_file()
+        return has_prd and not g.project.run_folders(slug)
     except GauntletError:
         return False
 
@@ -113,9 +112,9 @@ def step(slug: str, key: str) -> str:
     call = next(named, calls[-1] if calls else "")
     prefix = f"{call}/" if call else ""
     views = {name: prefix + file for name, file in _VIEWS.items() if prefix + file in files}
-    view = (
-        request.args.get("view") if request.args.get("view") in views else next(iter(views), None)
-    )
+    view = request.args.get("view")
+    if view not in views:
+        view = next(iter(views), None)
     start, end = (request.args.get(name, type=int) for name in ("from", "until"))
     window = None
     if view and end is None and (start is not None or view == "prompt"):

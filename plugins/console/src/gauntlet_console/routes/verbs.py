@@ -1,4 +1,4 @@
-"""Starting the command that a person would type, and learning whether it was refused."""
+"""Starts `gauntlet` commands for the console, and reports those that are refused."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,10 +12,10 @@ from gauntlet.status import status_json
 from gauntlet_console.server.address import console_folder
 from gauntlet_console.server.site import is_active
 
-# Well below what a system allows in one argument.
+# Well below the operating system's limit for one argument.
 MAX_TEXT_BYTES = 60_000
 
-_TAKE_A_FINGERPRINT = ("approve", "reject", "resume")
+_VERBS_WITH_SEEN = ("approve", "reject", "resume")
 
 
 def log_of(project: Project, slug: str) -> Path:
@@ -23,7 +23,7 @@ def log_of(project: Project, slug: str) -> Path:
 
 
 def offered(project: Project, run: Run) -> dict[str, dict[str, Any]]:
-    """The actions that `status` advertises, by label."""
+    """The actions that `status` offers for this run, by label."""
     actions = status_json(run, project.config)["next_actions"]
     return {action["label"]: action for action in actions if action["kind"] != "observe"}
 
@@ -31,34 +31,37 @@ def offered(project: Project, run: Run) -> dict[str, dict[str, Any]]:
 def act(
     project: Project, run: Run, label: str, text: str, seen: str | None, flags: Sequence[str] = ()
 ) -> DetachedCommand:
-    """`text` is the notes or the response. `seen` is the fingerprint that the person was shown."""
+    """Start the action `label`.
+
+    `text` is the notes or the response, and `seen` is the fingerprint that the user saw.
+    """
     if not is_active(run):
-        abort(409, f"{run.id} is an earlier run, to which nothing can be done.")
+        abort(409, f"{run.id} is an earlier run, so it cannot be changed.")
     action = offered(project, run).get(label)
     if seen is not None and seen != run.fingerprint():
-        abort(409, "The run has changed since that page was shown. Look at it again first.")
+        abort(409, "The run has changed since the page was loaded. Reload it first.")
     if action is None:
-        abort(409, f"The run's state is {run.situation}, in which that cannot be done.")
-    _, verb, *words = action["argv"]
+        abort(409, f"That action is not possible while the run is {run.situation}.")
+    _, verb, *arguments = action["argv"]
     if action["required_inputs"]:
         if not text.strip():
-            abort(400, "Say what should happen; the text is empty.")
-        words[-1] += f"={_argument(text)}"
+            abort(400, "The text is empty. Say what should happen.")
+        arguments[-1] += f"={_argument(text)}"
     elif label == "approve" and text.strip():
-        words.append(f"--notes={_argument(text)}")
-    if seen and verb in _TAKE_A_FINGERPRINT:
-        words.append(f"--seen={seen}")
+        arguments.append(f"--notes={_argument(text)}")
+    if seen and verb in _VERBS_WITH_SEEN:
+        arguments.append(f"--seen={seen}")
     decisions = len(run.state.decisions)
 
-    def is_under_way(pid: int) -> bool:
+    def has_started(pid: int) -> bool:
         run.refresh()
         driver = run.state.driver
         decided = action["kind"] != "decide" or len(run.state.decisions) > decisions
         return driver is not None and driver.pid == pid and decided
 
-    return _checked(
+    return _abort_if_refused(
         launch_detached(
-            project.root, [verb, *words, *flags], log_of(project, run.slug), is_under_way
+            project.root, [verb, *arguments, *flags], log_of(project, run.slug), has_started
         )
     )
 
@@ -66,19 +69,21 @@ def act(
 def start(
     project: Project, slug: str, options: Mapping[str, str], flags: Sequence[str] = ()
 ) -> DetachedCommand:
-    """`options` are those of `gauntlet run`; an empty one is left out."""
+    """Start `gauntlet run` with these `options`. Empty options are omitted."""
     try:
         earlier = project.run_folders(slug)
     except GauntletError as error:
         abort(400, str(error))
-    words = [f"--{name}={_argument(value)}" for name, value in options.items() if value.strip()]
+    arguments = [f"--{name}={_argument(value)}" for name, value in options.items() if value.strip()]
 
-    def is_under_way(pid: int) -> bool:
+    def has_started(pid: int) -> bool:
         driver = project.run(slug).state.driver if project.run_folders(slug) != earlier else None
         return driver is not None and driver.pid == pid
 
     log = log_of(project, slug)
-    return _checked(launch_detached(project.root, ["run", slug, *words, *flags], log, is_under_way))
+    return _abort_if_refused(
+        launch_detached(project.root, ["run", slug, *arguments, *flags], log, has_started)
+    )
 
 
 def _argument(text: str) -> str:
@@ -87,8 +92,8 @@ def _argument(text: str) -> str:
     return printable(text).strip()
 
 
-def _checked(launched: DetachedCommand) -> DetachedCommand:
-    """A drive that ends in a failed run was not refused: the run's page tells of that."""
+def _abort_if_refused(launched: DetachedCommand) -> DetachedCommand:
+    """Respond with 409 if the command was refused. A run that fails later is not a refusal."""
     if launched.exit_code and not launched.last_line.startswith("run status:"):
         abort(409, launched.last_line.removeprefix("error: "))
     return launched

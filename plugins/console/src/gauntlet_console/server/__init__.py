@@ -1,1 +1,1 @@
-"""The process: its command, address, secrets, guard and timer."""
+"""The console's server: its command, address, secrets, access control and timer."""

@@ -1,4 +1,4 @@
-"""Where a project's console listens, and whether it is still the console that does."""
+"""The recorded address of a project's console, and how to verify it."""
 
 import json
 import secrets
@@ -14,25 +14,28 @@ from gauntlet_console.server.keys import Keys, matches
 
 LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "::1"}
 
-_PATIENCE_S = 5
+_TIMEOUT_S = 5
 
 
 def console_folder(project: Project) -> Path:
-    """For the console's own files, which are kept out of the repository."""
+    """The folder for the console's own files, outside the working tree."""
     return project.state_folder / ".console"
 
 
 @contextmanager
-def sole_console(project: Project, wait_s: float) -> Iterator[None]:
-    """A console holds this for life, so a record made under it is true. Raises `TimeoutError`."""
+def console_lock(project: Project, wait_s: float) -> Iterator[None]:
+    """Hold the lock that allows one console per project. Raises `TimeoutError` if it is taken.
+
+    A console holds it until it exits, so the recorded address is valid while the lock is held.
+    """
     from filelock import FileLock
 
     with FileLock(console_folder(project) / "lock", timeout=wait_s):
-        _record(project).unlink(missing_ok=True)
+        _address_file(project).unlink(missing_ok=True)
         try:
             yield
         finally:
-            _record(project).unlink(missing_ok=True)
+            _address_file(project).unlink(missing_ok=True)
 
 
 def proof(keys: Keys, challenge: str, root: Path, pid: int) -> str:
@@ -52,18 +55,18 @@ class Address:
     @classmethod
     def recorded(cls, project: Project) -> Self | None:
         with suppress(OSError, ValueError):
-            return structure(json.loads(_record(project).read_bytes()), cls)
+            return structure(json.loads(_address_file(project).read_bytes()), cls)
         return None
 
     def record(self, project: Project) -> None:
-        write_text(_record(project), json.dumps(attrs.asdict(self)))
+        write_text(_address_file(project), json.dumps(attrs.asdict(self)))
 
-    def answers(self, project: Project, keys: Keys) -> bool:
-        """Whether what listens there knows the token, as nothing else may get a ticket."""
+    def is_authentic(self, project: Project, keys: Keys) -> bool:
+        """Whether the server at this address knows the token. No other server may get a ticket."""
         from http.client import HTTPConnection, HTTPException
 
         challenge = secrets.token_hex(16)
-        connection = HTTPConnection(self.host, self.port, timeout=_PATIENCE_S)
+        connection = HTTPConnection(self.host, self.port, timeout=_TIMEOUT_S)
         try:
             connection.request("GET", f"/healthz?challenge={challenge}")
             answer = connection.getresponse().getheader("X-Gauntlet-Proof")
@@ -79,5 +82,5 @@ def status_fields(run: Run, config: Config) -> dict[str, str]:
     return {"console_url": f"{address.url}/runs/{run.slug}"} if address else {}
 
 
-def _record(project: Project) -> Path:
+def _address_file(project: Project) -> Path:
     return console_folder(project) / "address.json"

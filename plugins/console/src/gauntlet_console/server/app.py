@@ -1,4 +1,4 @@
-"""Putting the Flask app together."""
+"""Creates the Flask app."""
 
 import logging
 from typing import Any
@@ -12,7 +12,7 @@ from gauntlet_console.routes.api import api
 from gauntlet_console.routes.live import live
 from gauntlet_console.routes.pages import pages
 from gauntlet_console.routes.reviews import reviews
-from gauntlet_console.server import words
+from gauntlet_console.server import filters
 from gauntlet_console.server.guard import COOKIE, guard, wants_a_page
 from gauntlet_console.server.keys import matches
 from gauntlet_console.server.site import Site
@@ -26,8 +26,8 @@ def create_app(site: Site) -> Flask:
     app = Flask("gauntlet_console")
     app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
     app.extensions["gauntlet"] = site
-    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "finalize": words.finalize}
-    app.jinja_env.filters.update(words.FILTERS)
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "finalize": filters.finalize}
+    app.jinja_env.filters.update(filters.FILTERS)
     for blueprint in (guard, pages, reviews, actions, live, api):
         app.register_blueprint(blueprint)
     sections = _add_plugin_pages(app, site)
@@ -37,7 +37,7 @@ def create_app(site: Site) -> Flask:
         g.project = site.project
 
     @app.context_processor
-    def for_every_page() -> dict[str, Any]:
+    def template_globals() -> dict[str, Any]:
         logged_in = matches(request.cookies.get(COOKIE), site.keys.session)
         return {
             "repository": site.root.name if logged_in else None,
@@ -45,7 +45,7 @@ def create_app(site: Site) -> Flask:
             "csrf": site.keys.csrf if logged_in else None,
         }
 
-    app.register_error_handler(Exception, _explain)
+    app.register_error_handler(Exception, _error_response)
     return app
 
 
@@ -55,20 +55,24 @@ def _add_plugin_pages(app: Flask, site: Site) -> list[str]:
         try:
             app.register_blueprint(offered[name], url_prefix=f"/{name}")
         except (GauntletError, ValueError) as error:
-            _log.warning("the console goes without the pages %r: %s", name, error)
+            _log.warning("the console could not add the pages %r: %s", name, error)
         else:
             added.append(name)
     return added
 
 
-def _explain(error: Exception) -> tuple[Response | str, int]:
+def _error_response(error: Exception) -> tuple[Response | str, int]:
     if isinstance(error, HTTPException):
         code, title, detail = error.code or 500, error.name, error.description
     elif isinstance(error, GauntletError | OSError):
         code, title, detail = 500, "This cannot be read", str(error)
     else:
         _log.error("the console failed on %s", request.path, exc_info=error)
-        code, title, detail = 500, "A fault in the console", "Its terminal or log has the details."
+        code, title, detail = (
+            500,
+            "Internal error",
+            "See the console's terminal or log for details.",
+        )
     if not wants_a_page():
         return jsonify(detail=detail), code
     page = render_template("console/error.html", title=title, detail=detail, typed=g.get("typed"))

@@ -1,4 +1,4 @@
-"""Who may ask: only a loopback name, with the token or its cookie, and never another site."""
+"""Access control: a request needs a loopback host name, the same origin, and a token or cookie."""
 
 import os
 from urllib.parse import urlencode, urlsplit
@@ -12,8 +12,8 @@ from gauntlet_console.server.site import current_site
 
 COOKIE = "gauntlet_web"
 
-_OPEN_TO_ALL = ("static", "guard.healthz", "guard.login")
-_LOGIN_LASTS_S = 30 * 24 * 3600
+_PUBLIC_ENDPOINTS = ("static", "guard.healthz", "guard.login")
+_COOKIE_MAX_AGE_S = 30 * 24 * 3600
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -29,31 +29,33 @@ guard = Blueprint("guard", __name__)
 
 
 @guard.before_app_request
-def admit() -> Response | None:
-    keys, only_reads = current_site().keys, request.method in ("GET", "HEAD")
-    # Any other name is a stranger's, pointed at this machine. A tunnel may change the port.
+def check_access() -> Response | None:
+    keys, read_only = current_site().keys, request.method in ("GET", "HEAD")
+    # Other names could be DNS rebinding. The port is not checked, as a tunnel may change it.
     if urlsplit(f"//{request.host}").hostname not in LOOPBACK:
-        abort(403, "The console answers only as 127.0.0.1, localhost or [::1].")
-    if not only_reads and request.origin not in (None, f"http://{request.host}"):
+        abort(403, "The console accepts only the host names 127.0.0.1, localhost or [::1].")
+    if not read_only and request.origin not in (None, f"http://{request.host}"):
         abort(403, "The request came from another site.")
-    rest = {name: value for name, value in request.args.items() if name not in ("p", "ticket")}
-    page = f"{request.path}?{urlencode(rest)}".rstrip("?")
-    if only_reads and _link_logs_in():
-        return _let_in(page)
-    if request.endpoint in _OPEN_TO_ALL or keys.is_token(request.headers.get("X-Gauntlet-Token")):
+    query = {name: value for name, value in request.args.items() if name not in ("p", "ticket")}
+    page = f"{request.path}?{urlencode(query)}".rstrip("?")
+    if read_only and _has_valid_login_link():
+        return _log_in(page)
+    if request.endpoint in _PUBLIC_ENDPOINTS or keys.is_token(
+        request.headers.get("X-Gauntlet-Token")
+    ):
         return None
     if not matches(request.cookies.get(COOKIE), keys.session):
-        if only_reads and wants_a_page():
+        if read_only and wants_a_page():
             return redirect(url_for("guard.login", next=page))
         abort(401, "Log in, or send the token as X-Gauntlet-Token.")
     offered = request.headers.get("X-CSRF-Token") or request.form.get("csrf")
-    if not only_reads and not matches(offered, keys.csrf):
-        abort(403, "The request lacks its CSRF token. Reload the page, and try again.")
+    if not read_only and not matches(offered, keys.csrf):
+        abort(403, "The CSRF token is missing or wrong. Reload the page, and try again.")
     return None
 
 
 @guard.after_app_request
-def harden(response: Response) -> Response:
+def add_security_headers(response: Response) -> Response:
     response.headers.update(_HEADERS)
     response.headers.setdefault("Cache-Control", "no-store")
     return response
@@ -71,7 +73,7 @@ def healthz() -> Response:
 def login() -> Response | tuple[str, int]:
     site, tried = current_site(), request.method == "POST"
     if tried and site.keys.is_token(request.form.get("token", "").strip()):
-        return _let_in(request.args.get("next", "/"))
+        return _log_in(request.args.get("next", "/"))
     page = render_template("console/login.html", wrong=tried)
     return page, 401 if tried else 200
 
@@ -84,19 +86,19 @@ def logout() -> Response:
 
 
 def wants_a_page() -> bool:
-    """A browser names HTML outright, where a script accepts anything."""
+    """Whether the client is a browser. Browsers ask for `text/html`, and scripts for `*/*`."""
     return "text/html" in request.accept_mimetypes.values() and not request.path.startswith("/api/")
 
 
-def _link_logs_in() -> bool:
+def _has_valid_login_link() -> bool:
     keys, ticket = current_site().keys, request.args.get("ticket")
     return keys.redeem(ticket) if ticket else keys.is_token(request.args.get("p"))
 
 
-def _let_in(page: str) -> Response:
-    """The redirect takes the secret out of the address bar, and never leaves the console."""
+def _log_in(page: str) -> Response:
+    """Set the cookie and redirect within the console, which removes the secret from the URL."""
     path = "/" + page.lstrip("/\\")
     response = redirect(path if path.isprintable() and path != "/login" else "/", 303)
     session = current_site().keys.session
-    response.set_cookie(COOKIE, session, _LOGIN_LASTS_S, httponly=True, samesite="Lax")
+    response.set_cookie(COOKIE, session, _COOKIE_MAX_AGE_S, httponly=True, samesite="Lax")
     return response

@@ -1,4 +1,4 @@
-"""The console's token, and all that is derived from it so that the token itself need not travel."""
+"""The console's token, and the session, CSRF and ticket values that are derived from it."""
 
 import hashlib
 import hmac
@@ -16,18 +16,18 @@ from gauntlet import GauntletError, read_text, state_folder
 
 TOKEN_VARIABLE = "GAUNTLET_WEB_TOKEN"
 
-_TICKET_LIFE_S = 600
+_TICKET_LIFETIME_S = 600
 
 
 def token_file() -> Path:
-    """One for all of a user's consoles, which share a cookie. The judge guards it by its name."""
+    """The file is shared by all of a user's consoles. The judge protects it by its name."""
     return state_folder() / "console" / "credentials.json"
 
 
 class Keys:
     def __init__(self, token: str) -> None:
         self._token = token
-        self._spent_tickets: set[str] = set()
+        self._used_tickets: set[str] = set()
         self._lock = threading.Lock()
         self.session = self.sign("session")
         self.csrf = self.sign("csrf")
@@ -42,7 +42,7 @@ class Keys:
         with suppress(ValueError, TypeError, KeyError):
             if isinstance(token := json.loads(read_text(path))["token"], str) and token:
                 return cls(token)
-        raise GauntletError(f"{path}: holds no token; delete it, and another is made")
+        raise GauntletError(f"{path}: contains no token; delete it to generate a new one")
 
     def sign(self, text: str) -> str:
         return hmac.new(_bytes(self._token), _bytes(text), hashlib.sha256).hexdigest()
@@ -51,18 +51,21 @@ class Keys:
         return matches(offered, self._token)
 
     def ticket(self, pid: int) -> str:
-        """For a login link to that console. Others see a browser's arguments, so it works once."""
-        stub = f"{int(time.time()) + _TICKET_LIFE_S}-{secrets.token_hex(4)}"
-        return f"{stub}-{self.sign(f'ticket {pid} {stub}')[:32]}"
+        """Create a ticket for a login link to the console with this process id.
+
+        It works only once, because other users can see a browser's command line.
+        """
+        payload = f"{int(time.time()) + _TICKET_LIFETIME_S}-{secrets.token_hex(4)}"
+        return f"{payload}-{self.sign(f'ticket {pid} {payload}')[:32]}"
 
     def redeem(self, ticket: str) -> bool:
-        stub, _, signature = ticket.rpartition("-")
-        if not matches(signature, self.sign(f"ticket {os.getpid()} {stub}")[:32]):
+        payload, _, signature = ticket.rpartition("-")
+        if not matches(signature, self.sign(f"ticket {os.getpid()} {payload}")[:32]):
             return False
         with self._lock:
-            fresh = ticket not in self._spent_tickets
-            self._spent_tickets.add(ticket)
-        return fresh and time.time() < int(stub.partition("-")[0])
+            fresh = ticket not in self._used_tickets
+            self._used_tickets.add(ticket)
+        return fresh and time.time() < int(payload.partition("-")[0])
 
 
 def matches(offered: str | None, secret: str) -> bool:
@@ -74,7 +77,7 @@ def _bytes(text: str) -> bytes:
 
 
 def _create(path: Path) -> None:
-    """For its owner's eyes only. Of two consoles that start at once, one's token stands."""
+    """Create the token file, readable only by its owner. If two consoles race, one wins."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
         json.dump({"token": secrets.token_urlsafe(32)}, draft)

@@ -1,4 +1,4 @@
-"""Serving the console in this process, until a signal."""
+"""Runs the console's server in this process, until a signal stops it."""
 
 import errno
 import logging
@@ -13,9 +13,9 @@ from waitress.server import create_server
 from gauntlet import GauntletError, Project, interrupt_on_signals
 from gauntlet_console.server.address import Address
 from gauntlet_console.server.app import create_app
-from gauntlet_console.server.chores import do_chores
 from gauntlet_console.server.keys import Keys
 from gauntlet_console.server.site import Site
+from gauntlet_console.server.timer import run_timer
 
 DEFAULT_PORT = 8765
 THREADS = 16
@@ -26,8 +26,8 @@ def listen(
 ) -> None:
     site, listener = Site(project, keys), _bind(host, port)
     app = create_app(site)
-    # Reading every journal once now is what makes the first page quick.
-    site.board.rows(site.project)
+    # Fill the cache now, so that the first page loads quickly.
+    site.run_list.rows(site.project)
     address = Address(host, listener.getsockname()[1], os.getpid())
     server = create_server(
         app, sockets=[listener], threads=THREADS, connection_limit=400, ident="gauntlet"
@@ -37,7 +37,7 @@ def listen(
         address.record(project)
         # A browser's command may not return until its window is closed.
         threading.Thread(target=invite, args=(address,), daemon=True).start()
-        threading.Thread(target=do_chores, args=(site,), daemon=True).start()
+        threading.Thread(target=run_timer, args=(site,), daemon=True).start()
         server.run()
 
 

@@ -1,4 +1,4 @@
-"""What all requests share."""
+"""State that all requests share, and lookups that respond with 404 on failure."""
 
 import threading
 from typing import cast
@@ -6,31 +6,31 @@ from typing import cast
 from flask import abort, current_app, request
 
 from gauntlet import GauntletError, Project, Run, StepState
-from gauntlet_console.evidence.board import Board
+from gauntlet_console.evidence.run_list import RunList
 from gauntlet_console.server.keys import Keys
 
 # Each stream holds one of waitress's threads for as long as it is open.
-_MOST_STREAMS = 4
+_MAX_STREAMS = 4
 
 
 class Site:
     def __init__(self, project: Project, keys: Keys) -> None:
         self.keys = keys
         self.root = project.root
-        self.board = Board()
-        self.streams = threading.BoundedSemaphore(_MOST_STREAMS)
+        self.run_list = RunList()
+        self.streams = threading.BoundedSemaphore(_MAX_STREAMS)
         self._project = project
         self._config_path = project.config.path
-        self._config_time = self._time_of_config()
+        self._config_mtime = self._read_config_mtime()
 
     @property
     def project(self) -> Project:
-        """With the config as it is now, like any verb."""
-        if (now := self._time_of_config()) != self._config_time:
-            self._project, self._config_time = Project(self.root, self._project.plugins), now
+        """The project, reloaded if its config file has changed."""
+        if (now := self._read_config_mtime()) != self._config_mtime:
+            self._project, self._config_mtime = Project(self.root, self._project.plugins), now
         return self._project
 
-    def _time_of_config(self) -> int | None:
+    def _read_config_mtime(self) -> int | None:
         return self._config_path.stat().st_mtime_ns if self._config_path.exists() else None
 
 
@@ -41,7 +41,7 @@ def current_site() -> Site:
 def open_run(slug: str) -> Run:
     """The slug's active run, or the one that the request's `run_id` names."""
     project, wanted = current_site().project, request.args.get("run_id")
-    project.config  # noqa: B018 - a broken config is no reason to say "not found"
+    project.config  # noqa: B018 - report a broken config as such, not as 404
     try:
         folders = project.run_folders(slug)
     except GauntletError as error:
@@ -53,7 +53,7 @@ def open_run(slug: str) -> Run:
 
 
 def is_active(run: Run) -> bool:
-    """Verbs act on a slug's active run, so no other offers any."""
+    """Whether this is the slug's active run. Commands cannot act on earlier runs."""
     return current_site().project.run_folders(run.slug)[:1] == [run.folder]
 
 

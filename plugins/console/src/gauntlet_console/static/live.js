@@ -1,5 +1,5 @@
-// Keeps each element with `data-live` as the server would now render it.
-import { tell } from "./notices.js";
+// Keeps each element with `data-live` up to date, by fetching it again from the server.
+import { showNotices } from "./notices.js";
 
 const title = document.title;
 let shownStamp, refreshing;
@@ -9,7 +9,7 @@ new BroadcastChannel("gauntlet-pulse").onmessage = async ({ data: pulse }) => {
   document.getElementById("offline").hidden = Boolean(pulse);
   if (!pulse) return;
   document.title = (pulse.waiting ? `(${pulse.waiting}) ` : "") + title;
-  tell(pulse.notices);
+  showNotices(pulse.notices);
   const due = pulse.stamp !== shownStamp || document.querySelector("[data-live][data-busy]");
   if (document.hidden || refreshing || !due) return;
   refreshing = true;
@@ -36,7 +36,7 @@ async function refresh(region) {
 
 const isAtTheEnd = () => innerHeight + scrollY > document.body.scrollHeight - 40;
 
-// It changes only what differs, so that focus, selection and unfolded parts stay as they are.
+// Changes only what differs, to keep the focus, the selection and open `details` elements.
 function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.data !== fresh.data) old.data = fresh.data;
@@ -49,9 +49,9 @@ function morph(old, fresh) {
     if (name === "open" || value === old.getAttribute(name)) continue;
     value === null ? old.removeAttribute(name) : old.setAttribute(name, value);
   }
-  const spare = Map.groupBy([...old.childNodes], identity);
-  const pairs = [...fresh.childNodes].map((node) => [spare.get(identity(node))?.shift(), node]);
-  for (const node of [...spare.values()].flat()) node.remove();
+  const unmatched = Map.groupBy([...old.childNodes], identity);
+  const pairs = [...fresh.childNodes].map((node) => [unmatched.get(identity(node))?.shift(), node]);
+  for (const node of [...unmatched.values()].flat()) node.remove();
   let next = old.firstChild;
   for (const [kept, node] of pairs) {
     if (kept) morph(kept, node);
@@ -62,7 +62,7 @@ function morph(old, fresh) {
 
 const identity = (node) => `${node.nodeName}#${node.id ?? ""}`;
 
-// A verb takes a moment to start, and must not be sent twice meanwhile.
+// A command takes a moment to start. Prevent a second submit during that time.
 addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post" || event.defaultPrevented) return;

@@ -1,16 +1,16 @@
-// Tells of each stop once, in one tab.
-const REMEMBERED = 200;
+// Shows each notification once, in one tab.
+const MAX_REMEMBERED = 200;
 const TOAST_MS = 12000;
 
 const ask = document.getElementById("allow-notices");
 ask.hidden = globalThis.Notification?.permission !== "default";
 ask.onclick = () => Notification.requestPermission().then(() => (ask.hidden = true));
 
-export function tell(notices) {
+export function showNotices(notices) {
   for (const notice of notices) {
     if (document.hidden) {
       const allowed = globalThis.Notification?.permission === "granted";
-      if (allowed && !notice.on_desktop && isNew(notice, "raised")) raise(notice);
+      if (allowed && !notice.on_desktop && isNew(notice, "raised")) showOnDesktop(notice);
     } else if (isNew(notice, "toasted") && !isShown(notice)) {
       toast(notice);
     }
@@ -20,13 +20,13 @@ export function tell(notices) {
 const isShown = ({ url }) => `${location.pathname}/`.startsWith(`${url}/`);
 
 function isNew({ key }, how) {
-  const told = JSON.parse(localStorage[how] ?? "[]");
-  if (told.includes(key)) return false;
-  localStorage[how] = JSON.stringify([...told, key].slice(-REMEMBERED));
+  const shown = JSON.parse(localStorage[how] ?? "[]");
+  if (shown.includes(key)) return false;
+  localStorage[how] = JSON.stringify([...shown, key].slice(-MAX_REMEMBERED));
   return true;
 }
 
-function raise({ key, title, body, url }) {
+function showOnDesktop({ key, title, body, url }) {
   new Notification(title, { body, tag: key }).onclick = () => {
     focus();
     location = url;

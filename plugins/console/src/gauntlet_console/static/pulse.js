@@ -1,14 +1,14 @@
-// A shared worker: however many tabs are open, the console is asked once a second.
+// A shared worker that polls the console once a second, for all open tabs.
 const tabs = new BroadcastChannel("gauntlet-pulse");
 
-async function beat() {
+async function poll() {
   try {
     const response = await fetch("/pulse");
     tabs.postMessage(response.ok ? await response.json() : null);
   } catch {
     tabs.postMessage(null);
   }
-  setTimeout(beat, 1000);
+  setTimeout(poll, 1000);
 }
 
-beat();
+poll();

@@ -1,4 +1,4 @@
-// Comments on lines, moving between lines by keyboard, and fetching a long diff as it is read.
+// Line comments, keyboard navigation between lines, and lazy loading of long diffs.
 const form = document.getElementById("decision");
 const draft = JSON.parse(sessionStorage[form?.dataset.draft] ?? '{"text": "", "comments": {}}');
 
@@ -49,7 +49,7 @@ function prepare(container) {
     line.disabled = !form;
     if (form && draft.comments[placeOf(line)]?.quote === quoteOf(line)) commentBox(line);
   }
-  // One stop of the tab key for each file; the arrow keys do the rest.
+  // Each file has one tab stop. The arrow keys move between lines.
   container.closest("[data-path]").querySelector(".line")?.setAttribute("tabindex", 0);
 }
 
@@ -94,7 +94,7 @@ if (form) {
     draft.text = form.text.value;
     save();
   };
-  // A comment whose line has changed meanwhile joins the notes, where it can still be seen.
+  // If a comment's line has changed, move the comment into the notes so that it stays visible.
   for (const [place, { quote, text }] of written()) {
     const same = (line) => placeOf(line) === place && quoteOf(line) === quote;
     const unread = (link) => place.startsWith(`${link.closest("[data-path]").dataset.path}:`);

@@ -1,1 +1,1 @@
-"""Results for people and for programs."""
+"""Eval reports as text, JSON, JUnit XML and HTML."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from gauntlet_evals.reports.words import verdict_of
+from gauntlet_evals.reports.formatting import verdict_of
 from gauntlet_evals.results.actions import actions
 from gauntlet_evals.results.comparison import Comparison
 from gauntlet_evals.results.statistics import Share

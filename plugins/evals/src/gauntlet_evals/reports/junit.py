@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gauntlet import printable
-from gauntlet_evals.reports import words
+from gauntlet_evals.reports import formatting as fmt
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.summary import Summary
 
@@ -15,7 +15,7 @@ def report(summaries: Sequence[Summary]) -> str:
     root = Element("testsuites")
     for summary in summaries:
         for tally in summary.tallies:
-            name = f"{summary.name}.{tally.preset}{' (scripted)' * tally.scripted}"
+            name = fmt.mark_scripted(f"{summary.name}.{tally.preset}", tally)
             suite = SubElement(root, "testsuite", name=name)
             suite.extend(_test(name, trial) for trial in tally.trials)
     for group in (root, *root):
@@ -27,16 +27,15 @@ def report(summaries: Sequence[Summary]) -> str:
 
 
 def _test(suite: str, trial: Trial) -> Element:
-    """A preference is no pass, so it is skipped, like a trial that has yet to be done."""
+    """A pending trial is reported as skipped. So is one that has only a preference."""
     test = Element("testcase", classname=suite, name=trial.id)
     test.set("time", str(trial.execution.spend.seconds))
-    message = words.outcome_of(trial) or words.verdict_of(trial)
-    if trial.findings and trial.passed is False:
-        unmet = (ruling for ruling in trial.findings.rulings if not ruling.passed)
+    message = fmt.outcome_of(trial) or fmt.verdict_of(trial)
+    if trial.passed is False:
+        unmet = (ruling for ruling in trial.rulings if not ruling.passed)
         reasons = (f"{each.criterion}: {each.reasoning}\n{each.missing}" for each in unmet)
         SubElement(test, "failure", message=message).text = "\n\n".join(reasons)
     elif not trial.passed:
-        SubElement(
-            test, "skipped" if trial.is_pending or trial.findings else "error", message=message
-        )
+        tag = "skipped" if trial.is_pending or trial.findings else "error"
+        SubElement(test, tag, message=message)
     return test

@@ -7,13 +7,13 @@ from flask import Blueprint, Response, abort, g, render_template, request, send_
 
 from gauntlet import GauntletError
 from gauntlet_evals.case import case_names
-from gauntlet_evals.reports.page import HELPERS
-from gauntlet_evals.results.records import Findings, Trial
+from gauntlet_evals.reports.html import HELPERS
+from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.store import Cycle, Results, names_with_results
 from gauntlet_evals.results.summary import Summary
 from gauntlet_evals.trial.job import DIFF, TRACE, read_evidence
 
-_EVENTS_ON_A_PAGE = 200
+_EVENTS_PER_PAGE = 200
 _PACKAGE = Path(__file__).parents[1]
 
 pages = Blueprint(
@@ -59,21 +59,20 @@ def trial(name: str, number: int, trial_id: str) -> str:
     def link(kind: str, ref: str) -> str:
         if kind == "diff":
             return f"#file-{paths.get(ref)}"
-        wanted = (int(ref.removeprefix("E")) - 1) // _EVENTS_ON_A_PAGE + 1
+        wanted = (int(ref.removeprefix("E")) - 1) // _EVENTS_PER_PAGE + 1
         return f"#{ref}" if wanted == page else f"?page={wanted}#{ref}"
 
-    findings = found.findings or Findings()
-    citations = [citation for ruling in findings.rulings for citation in ruling.citations]
+    citations = [citation for ruling in found.rulings for citation in ruling.citations]
     return render_template(
         "evals/trial.html",
         name=name,
         cycle=cycle,
         trial=found,
         evidence=evidence,
-        events=evidence.trace[(page - 1) * _EVENTS_ON_A_PAGE : page * _EVENTS_ON_A_PAGE],
+        events=evidence.trace[(page - 1) * _EVENTS_PER_PAGE : page * _EVENTS_PER_PAGE],
         page=page,
-        has_more=len(evidence.trace) > page * _EVENTS_ON_A_PAGE,
-        citations=citations + (findings.choice.citations if findings.choice else []),
+        has_more=len(evidence.trace) > page * _EVENTS_PER_PAGE,
+        citations=citations + (found.choice.citations if found.choice else []),
         link=link,
     )
 
@@ -82,7 +81,7 @@ def trial(name: str, number: int, trial_id: str) -> str:
 def raw(name: str, number: int, trial_id: str, file: str) -> Response:
     cycle, found = _trial(name, number, trial_id)
     path = cycle.trial_folder(found) / file
-    return send_file(path, "text/plain") if path.is_file() else abort(404, "It left no evidence.")
+    return send_file(path, "text/plain") if path.is_file() else abort(404, "It has no evidence.")
 
 
 def _cycle(name: str, number: int | None) -> Cycle:

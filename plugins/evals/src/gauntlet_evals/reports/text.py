@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from gauntlet import display_path, one_line, printable
 from gauntlet.formatting import format_table
 from gauntlet.grading import Citation, GradedWork
-from gauntlet_evals.reports import words
+from gauntlet_evals.reports import formatting as fmt
 from gauntlet_evals.results.actions import actions
 from gauntlet_evals.results.comparison import Comparison
 from gauntlet_evals.results.records import Trial
@@ -22,7 +22,7 @@ def report(summary: Summary) -> Iterator[str]:
     names = [_name(summary, tally) for tally in tallies]
     yield f"{summary.name}, cycle {summary.cycle.number}: {one_line(summary.case.task, 100)}"
     if any(tally.scripted for tally in tallies):
-        yield words.SCRIPTED
+        yield fmt.SCRIPTED
     yield from format_table(list(_presets(summary)))
     criteria = [
         [each.id, *(_share(tally.by_criterion[each.id]) for tally in tallies)]
@@ -38,18 +38,20 @@ def report(summary: Summary) -> Iterator[str]:
         more = len(trials) - _SHOWN_TRIALS
         yield f"\n{action.title} in {len(trials)} trials. {action.advice}"
         yield from (f"  - {one_line(example)}" for example in action.examples)
-        yield f"  {', '.join(trials[:_SHOWN_TRIALS])}{f' and {more} more' * (more > 0)}"
-        cycle = f" --cycle {action.trials[0][0]}" * (action.trials[0][0] != summary.cycle.number)
-        yield f"  gauntlet eval show {summary.name} {trials[0]}{cycle}"
+        shown = ", ".join(trials[:_SHOWN_TRIALS])
+        yield f"  {shown} and {more} more" if more > 0 else f"  {shown}"
+        cycle, first = action.trials[0]
+        option = "" if cycle == summary.cycle.number else f" --cycle {cycle}"
+        yield f"  gauntlet eval show {summary.name} {first}{option}"
 
 
 def overview(summaries: Sequence[Summary]) -> Iterator[str]:
     rows = [
         [
-            f"{summary.name}{' (scripted)' * tally.scripted}",
+            fmt.mark_scripted(summary.name, tally),
             tally.preset,
             _share(tally.passes),
-            words.interval(tally.passes),
+            fmt.interval(tally.passes),
             ", ".join(f"{name} {share.count}" for name, share in tally.choices.items()),
         ]
         for summary in summaries
@@ -62,30 +64,30 @@ def comparison(compared: Comparison) -> Iterator[str]:
     a, b = compared.labels
     yield f"{a} against {b}"
     if compared.a.scripted or compared.b.scripted:
-        yield words.SCRIPTED
+        yield fmt.SCRIPTED
     settings = [
-        [key, *(one_line(side or words.NO_VALUE, 40) for side in sides)]
+        [key, *(one_line(side or fmt.NO_VALUE, 40) for side in sides)]
         for key, sides in compared.settings.items()
     ]
     yield from format_table([["Set differently", a, b], *settings])
     if not settings:
         yield "\nBoth were run and judged under the same conditions."
     measures = [
-        [c.measure, _share(c.a), _share(c.b), words.gap(c), words.conclusion(compared, c)]
+        [c.measure, _share(c.a), _share(c.b), fmt.gap(c), fmt.conclusion(compared, c)]
         for c in compared.contrasts
     ]
     sides = (compared.a, compared.b)
-    measures.append(["cost of a run", *(words.dollars(side.cost.each) for side in sides)])
-    measures.append(["time of a run", *(words.seconds(side.mean_seconds) for side in sides)])
+    measures.append(["cost of a run", *(fmt.dollars(side.cost.each) for side in sides)])
+    measures.append(["time of a run", *(fmt.seconds(side.mean_seconds) for side in sides)])
     yield from format_table([["Outcome", a, b, "Gap (95% interval)"], *measures])
 
 
-def trial_story(cycle: Cycle, trial: Trial, evidence: GradedWork) -> Iterator[str]:
-    yield f"{trial.id} of cycle {cycle.number}: {words.verdict_of(trial)}"
-    yield f"Execution: {trial.execution.status}. {one_line(words.outcome_of(trial), 1000)}".strip()
-    if trial.execution.spend.scripted or (trial.judging and trial.judging.spend.scripted):
-        yield words.SCRIPTED
-    for ruling in trial.findings.rulings if trial.findings else ():
+def trial_details(cycle: Cycle, trial: Trial, evidence: GradedWork) -> Iterator[str]:
+    yield f"{trial.id} of cycle {cycle.number}: {fmt.verdict_of(trial)}"
+    yield f"Execution: {trial.execution.status}. {one_line(fmt.outcome_of(trial), 1000)}".strip()
+    if trial.scripted:
+        yield fmt.SCRIPTED
+    for ruling in trial.rulings:
         yield f"\n{ruling.criterion} {'passed' if ruling.passed else 'failed'}"
         yield from _reasons(ruling.reasoning, ruling.citations)
         if ruling.output is not None:
@@ -93,15 +95,15 @@ def trial_story(cycle: Cycle, trial: Trial, evidence: GradedWork) -> Iterator[st
         elif ruling.missing:
             yield f"  Missing: {one_line(ruling.missing, 2000)}"
         yield from (f"  Also noticed: {one_line(each, 2000)}" for each in ruling.observations)
-    if trial.findings and (choice := trial.findings.choice):
+    if choice := trial.choice:
         yield f"\nChose {choice.product or 'neither'}"
         yield from _reasons(choice.reasoning, choice.citations)
     yield from format_table(
         [["Event", "Web"], *([e.id, url] for e in evidence.trace for url in e.web)]
     )
-    yield f"\nIts diff, trace and transcripts: {display_path(cycle.trial_folder(trial))}"
+    yield f"\nDiff, trace and transcripts: {display_path(cycle.trial_folder(trial))}"
     if trial.execution.workspace:
-        yield f"Its workspace, until the next cycle: {trial.execution.workspace}"
+        yield f"Workspace (kept until the next cycle): {trial.execution.workspace}"
 
 
 def _reasons(reasoning: str, citations: list[Citation]) -> Iterator[str]:
@@ -115,14 +117,14 @@ def _presets(summary: Summary) -> Iterator[list[str]]:
     yield ["Preset", *rates, "Cost/run", "Time/run", "Judging cost"]
     for tally in summary.tallies:
         passes = tally.passes
-        rates = [_share(passes), words.interval(passes), words.percent(passes.all_of(k))]
+        rates = [_share(passes), fmt.interval(passes), fmt.percent(passes.all_of(k))]
         yield [
             _name(summary, tally),
             *(rates if rated else [str(len(tally.findings))]),
-            words.dollars(tally.cost.each),
-            words.seconds(tally.mean_seconds),
-            words.dollars(tally.judging_cost),
-            words.left_out(tally),
+            fmt.dollars(tally.cost.each),
+            fmt.seconds(tally.mean_seconds),
+            fmt.dollars(tally.judging_cost),
+            fmt.left_out(tally),
         ]
 
 
@@ -136,8 +138,8 @@ def _over_cycles(summary: Summary) -> Iterator[list[str]]:
 
 
 def _name(summary: Summary, tally: Tally) -> str:
-    return tally.preset + f"@{tally.cycle.number}" * (tally.cycle is not summary.cycle)
+    return tally.preset if tally.cycle is summary.cycle else f"{tally.preset}@{tally.cycle.number}"
 
 
 def _share(share: Share) -> str:
-    return f"{words.fraction(share)} {words.percent(share.rate)}" if share.total else words.NO_VALUE
+    return f"{fmt.fraction(share)} {fmt.percent(share.rate)}" if share.total else fmt.NO_VALUE

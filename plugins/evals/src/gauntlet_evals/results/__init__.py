@@ -1,1 +1,1 @@
-"""What is stored of trials, and what can be concluded from it."""
+"""Stored trial results, and the statistics computed from them."""

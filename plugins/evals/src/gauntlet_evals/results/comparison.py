@@ -1,4 +1,4 @@
-"""Two presets or cycles side by side: what was set differently, and what came of it."""
+"""Compares the settings and results of two presets or cycles."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -12,20 +12,23 @@ from gauntlet_evals.results.summary import Summary, Tally, chose
 
 OVERALL = "all criteria"
 
-Finding = Literal["higher", "lower", "too_few", "close", "unjudged"]
+Conclusion = Literal["higher", "lower", "too_few", "close", "unjudged"]
 
-# No difference is claimed only once one of ten points or more has been ruled out.
+# Two rates are called close only if a difference of this size is ruled out.
 _CLOSE = 0.1
 
 
 @attrs.frozen(kw_only=True)
 class Contrast:
-    """`difference` is `b` less `a`. `needed` is a guess at the trials that would settle it."""
+    """One measure on both sides.
+
+    `difference` is `b` minus `a`. `needed` estimates how many trials would give a clear result.
+    """
 
     measure: str
     a: Share
     b: Share
-    finding: Finding
+    finding: Conclusion
     difference: float | None = None
     interval: tuple[float, float] | None = None
     p_value: float | None = None
@@ -61,7 +64,7 @@ class Comparison:
         criteria = {name: (a.by_criterion[name], b.by_criterion[name]) for name in shared}
         names = {n.casefold(): n for n in (*a.choices, *b.choices) if a.choices and b.choices}
         choices = {f"chose {name}": (chose(a, name), chose(b, name)) for name in names.values()}
-        # Among many measures one will stand out by luck, so each family shares its threshold.
+        # Bonferroni correction: among many measures, one could be significant by chance.
         return [
             _contrast(measure, *shares, SIGNIFICANCE / len(family))
             for family in (overall, criteria, choices)
@@ -70,9 +73,9 @@ class Comparison:
 
 
 def comparisons(summary: Summary, sides: Sequence[str]) -> list[Comparison]:
-    """A side is `PRESET`, `PRESET@CYCLE` or `CYCLE`. With none, what there is to compare."""
+    """Compare two `sides`, each `PRESET`, `PRESET@CYCLE` or `CYCLE`. With none, use defaults."""
     if not sides:
-        if not (found := obvious_comparisons(summary)):
+        if not (found := default_comparisons(summary)):
             raise GauntletError("there is nothing to compare yet; add a preset, or run it again")
         return found
     first, second = (_tallies(summary, side) for side in sides)
@@ -83,8 +86,8 @@ def comparisons(summary: Summary, sides: Sequence[str]) -> list[Comparison]:
     raise GauntletError(f"{' and '.join(sides)} share no preset; name each as PRESET@CYCLE")
 
 
-def obvious_comparisons(summary: Summary) -> list[Comparison]:
-    """The first preset with each other, or the only one with its last cycle."""
+def default_comparisons(summary: Summary) -> list[Comparison]:
+    """The first preset against each of the others, or a single one against its last cycle."""
     first, *others = summary.tallies
     pairs = [(first, other) for other in others]
     pairs = pairs or [(earlier, first) for earlier in summary.history[first.preset][-2:-1]]
@@ -112,7 +115,7 @@ def _contrast(measure: str, a: Share, b: Share, threshold: float) -> Contrast:
     if a.rate is None or b.rate is None:
         return Contrast(measure=measure, a=a, b=b, finding="unjudged")
     (gap, low, high), p_value = statistics.difference(a, b), statistics.fisher(a, b)
-    finding: Finding = "close" if max(-low, high) < _CLOSE else "too_few"
+    finding: Conclusion = "close" if max(-low, high) < _CLOSE else "too_few"
     if p_value < threshold:
         finding = "higher" if gap > 0 else "lower"
     needed = statistics.trials_needed(a.rate, b.rate) if gap and finding == "too_few" else 0

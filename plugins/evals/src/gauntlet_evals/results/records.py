@@ -14,7 +14,10 @@ FORMAT = 1
 
 @attrs.frozen(kw_only=True)
 class Spend:
-    """`cost_usd` is None if unknown. If `unpriced`, it leaves out an agent that has no price."""
+    """Cost, tokens and time.
+
+    `cost_usd` is None if unknown. `unpriced` means that it omits an agent that has no price.
+    """
 
     cost_usd: float | None = None
     unpriced: bool = False
@@ -25,11 +28,10 @@ class Spend:
 
 @attrs.frozen(kw_only=True)
 class Execution:
-    """How the agent's run ended, which is no verdict.
+    """How the agent's run ended. This is separate from the verdict.
 
-    A run that `stopped`, on a time-out or on failing tests, is judged as it stands. One that met an
-    `error` never had its chance, and one that is `pending` can be resumed. `tree` is the git tree
-    that it left.
+    A run that `stopped`, such as on a timeout or failing tests, is judged as it is. `error` means
+    that the agent could not run. A `pending` run can be resumed. `tree` is the resulting git tree.
     """
 
     status: Literal["completed", "stopped", "error", "pending"]
@@ -53,20 +55,23 @@ class Choice:
 
 
 @attrs.frozen(kw_only=True)
-class Findings:
+class Verdicts:
     rulings: list[CriterionResult] = attrs.Factory(list)
     choice: Choice | None = None
 
 
 @attrs.frozen(kw_only=True)
 class Judging:
-    """`basis` names the terms on which it was done, and `round` counts the trial's judgings."""
+    """One attempt to judge a trial.
+
+    `basis` is a hash of the judging conditions, and `round` counts the attempts.
+    """
 
     status: Literal["judged", "failed", "pending"]
     basis: str
     round: int
     detail: str = ""
-    findings: Findings = Findings()
+    findings: Verdicts = Verdicts()
     spend: Spend = Spend()
 
 
@@ -82,14 +87,31 @@ class Trial:
         return f"{self.preset}-{self.number}"
 
     @property
-    def findings(self) -> Findings | None:
+    def findings(self) -> Verdicts | None:
         return self.judging.findings if self.judging and self.judging.status == "judged" else None
 
     @property
     def passed(self) -> bool | None:
         """None until it is judged, and for a case that only records a preference."""
-        rulings = self.findings.rulings if self.findings else []
-        return all(ruling.passed for ruling in rulings) if rulings else None
+        return all(ruling.passed for ruling in self.rulings) if self.rulings else None
+
+    @property
+    def spends(self) -> list[Spend]:
+        if self.judging:
+            return [self.execution.spend, self.judging.spend]
+        return [self.execution.spend]
+
+    @property
+    def scripted(self) -> bool:
+        return any(spend.scripted for spend in self.spends)
+
+    @property
+    def rulings(self) -> list[CriterionResult]:
+        return self.findings.rulings if self.findings else []
+
+    @property
+    def choice(self) -> Choice | None:
+        return self.findings.choice if self.findings else None
 
     @property
     def is_pending(self) -> bool:
@@ -99,7 +121,7 @@ class Trial:
 
 @attrs.frozen(kw_only=True)
 class Conditions:
-    """What a preset's trials started from, and what they were `run` and `judged` with."""
+    """A preset's starting commit and bundle, and its settings for running and for judging."""
 
     commit: str
     source: str
@@ -113,7 +135,7 @@ class Conditions:
 
 @attrs.frozen(kw_only=True)
 class CycleHead:
-    """`conditions` has the presets that take part."""
+    """The content of `cycle.json`. `conditions` has an entry for each preset in the cycle."""
 
     format: int
     uid: str

@@ -1,4 +1,4 @@
-"""What a handful of trials can and cannot show."""
+"""Confidence intervals and significance tests for pass rates."""
 
 from math import ceil, comb, exp, hypot, lgamma, sqrt
 from statistics import NormalDist
@@ -33,7 +33,7 @@ class Share:
 
 
 def difference(a: Share, b: Share) -> tuple[float, float, float]:
-    """`b` less `a`, with the bounds of Newcombe's hybrid score interval, at 95%."""
+    """Return `b` minus `a`, and the bounds of its 95% Newcombe hybrid score interval."""
     p, q = a.count / a.total, b.count / b.total
     (p_low, p_high), (q_low, q_high) = _wilson(a), _wilson(b)
     return q - p, q - p - hypot(q - q_low, p_high - p), q - p + hypot(q_high - q, p - p_low)
@@ -43,28 +43,28 @@ def fisher(a: Share, b: Share) -> float:
     """The two-sided p-value of Fisher's exact test."""
     hits = a.count + b.count
 
-    def chance(in_a: int) -> float:
+    def probability(in_a: int) -> float:
         ways = _log_comb(a.total, in_a) + _log_comb(b.total, hits - in_a)
         return exp(ways - _log_comb(a.total + b.total, hits))
 
-    seen = chance(a.count) * (1 + 1e-7)
-    chances = map(chance, range(max(0, hits - b.total), min(a.total, hits) + 1))
-    return min(1.0, sum(each for each in chances if each <= seen))
+    observed = probability(a.count) * (1 + 1e-7)
+    probabilities = map(probability, range(max(0, hits - b.total), min(a.total, hits) + 1))
+    return min(1.0, sum(each for each in probabilities if each <= observed))
 
 
 def trials_needed(p: float, q: float) -> int:
-    """How many on each side find such a gap four times in five: Fleiss's corrected formula."""
+    """Trials per side to detect this difference with 80% power, by Fleiss's corrected formula."""
     mean, gap = (p + q) / 2, abs(p - q)
     spread = _Z * sqrt(2 * mean * (1 - mean)) + _Z_POWER * sqrt(p * (1 - p) + q * (1 - q))
-    plain = (spread / gap) ** 2
-    return ceil(plain / 4 * (1 + sqrt(1 + 4 / (plain * gap))) ** 2)
+    uncorrected = (spread / gap) ** 2
+    return ceil(uncorrected / 4 * (1 + sqrt(1 + 4 / (uncorrected * gap))) ** 2)
 
 
 def _wilson(share: Share) -> tuple[float, float]:
     count, total = share.count, share.total
     centre = (count + _Z**2 / 2) / (total + _Z**2)
-    reach = _Z * sqrt(count * (total - count) / total + _Z**2 / 4) / (total + _Z**2)
-    return centre - reach if count else 0.0, centre + reach if count < total else 1.0
+    half_width = _Z * sqrt(count * (total - count) / total + _Z**2 / 4) / (total + _Z**2)
+    return centre - half_width if count else 0.0, centre + half_width if count < total else 1.0
 
 
 def _log_comb(n: int, k: int) -> float:

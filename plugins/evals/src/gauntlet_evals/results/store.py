@@ -1,4 +1,4 @@
-"""A case's results on disk: a folder for each cycle, whose trials are only ever appended."""
+"""Stores a case's results: one folder for each cycle, with an append-only log of trials."""
 
 import json
 import os
@@ -14,14 +14,14 @@ import cattrs
 
 from gauntlet import GauntletError, Project, display_path, unstructure, write_text
 from gauntlet_evals.case import case_path
-from gauntlet_evals.files import Files, scatter
+from gauntlet_evals.files import Files, write_files
 from gauntlet_evals.results.records import FORMAT, CycleHead, Trial
 
 T = TypeVar("T")
 
 RESULTS = ".gauntlet/eval-results"
 
-# No person wrote these files, so they are spared the slow checks that explain a mistake.
+# Gauntlet writes these files itself, so the slow, detailed validation is not needed.
 _converter = cattrs.Converter(detailed_validation=False)
 
 
@@ -34,14 +34,14 @@ class Cycle:
         self.head = _read((folder / "cycle.json").read_bytes(), CycleHead, folder / "cycle.json", 1)
 
     @property
-    def has_begun(self) -> bool:
+    def has_started(self) -> bool:
         return self._log.exists()
 
     @cached_property
     def trials(self) -> dict[str, Trial]:
-        """Every planned trial by its id, as its last line or verdict has it.
+        """All planned trials by id. The last line for a trial wins, unless it would lose a verdict.
 
-        A torn line was never stored.
+        An incomplete last line is ignored.
         """
         planned = (
             Trial(preset=preset.id, number=number)
@@ -56,7 +56,7 @@ class Cycle:
             if not line.strip():
                 continue
             trial = _read(line, Trial, self._log, number)
-            # Verdicts on other terms are not to be mixed with today's.
+            # A verdict that was made under other judging conditions no longer counts.
             if trial.judging and trial.judging.basis != bases.get(trial.preset):
                 stale = attrs.evolve(trial.judging, status="pending", detail="the case has changed")
                 trial = attrs.evolve(trial, judging=stale)
@@ -72,9 +72,9 @@ class Cycle:
         return self.folder / "trials" / trial.id
 
     def record(self, trial: Trial, files: Files) -> None:
-        """Only the holder of the case's lock may."""
+        """Store the trial and its files. The caller must hold the case's lock."""
         self.trials[trial.id] = trial
-        scatter(self.trial_folder(trial), files)
+        write_files(self.trial_folder(trial), files)
         line = json.dumps(unstructure(trial)).encode() + b"\n"
         with self._log.open("ab") as log:
             log.truncate(self._intact_bytes)
@@ -97,7 +97,7 @@ class Results:
         return sorted(map(int, filter(str.isdecimal, folders)))
 
     def cycle(self, number: int | None = None) -> Cycle:
-        """By default, the latest."""
+        """Load a cycle, by default the latest."""
         numbers = self.numbers
         if not numbers:
             raise GauntletError(
@@ -112,7 +112,7 @@ class Results:
         return next((cycle for cycle in cycles if wanted <= cycle.head.conditions.keys()), None)
 
     def save(self, head: CycleHead, number: int | None = None) -> Cycle:
-        """Begin a cycle, or replace the head of the cycle `number`."""
+        """Start a new cycle, or replace the head of cycle `number`."""
         folder = self.folder / str(number or max(self.numbers, default=0) + 1)
         write_text(folder / "cycle.json", json.dumps(unstructure(head), indent=2) + "\n")
         return Cycle(folder)
@@ -122,7 +122,7 @@ class Results:
         exists = self._last_start.exists()
         return datetime.fromtimestamp(self._last_start.stat().st_mtime, UTC) if exists else None
 
-    def note_start(self) -> None:
+    def record_start(self) -> None:
         self._last_start.touch()
 
     @contextmanager
@@ -143,7 +143,7 @@ class Results:
 
 
 class Busy(GauntletError):
-    pass
+    """Another process holds the case's lock."""
 
 
 def names_with_results(project: Project) -> list[str]:
@@ -158,5 +158,5 @@ def _read(text: bytes, cls: type[T], path: Path, line: int) -> T:
             raise GauntletError(f"{display_path(path)}: written by a newer Gauntlet; upgrade")
         return _converter.structure(data, cls)
     except (ValueError, TypeError, LookupError, AttributeError) as error:
-        remedy = "delete the line to have its trial run again" if cls is Trial else "restore it"
+        remedy = "delete the line to run its trial again" if cls is Trial else "restore it"
         raise GauntletError(f"{display_path(path)}:{line}: damaged ({error}); {remedy}") from None

@@ -8,7 +8,7 @@ from statistics import fmean
 import attrs
 
 from gauntlet_evals.case import Case
-from gauntlet_evals.results.records import Conditions, Findings, Spend, Trial
+from gauntlet_evals.results.records import Conditions, Spend, Trial, Verdicts
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.store import Cycle, Results
 
@@ -17,7 +17,7 @@ NEITHER = "neither"
 
 @attrs.frozen
 class Cost:
-    """The sum for `trials` trials. If `partial`, some of what they spent has no price."""
+    """The total cost of `trials` trials. `partial` means that part of it is unknown."""
 
     usd: float | None
     partial: bool
@@ -37,7 +37,7 @@ class Cost:
 
 @attrs.frozen(slots=False)
 class Tally:
-    """One preset in one cycle."""
+    """The results of one preset in one cycle."""
 
     cycle: Cycle
     preset: str
@@ -55,7 +55,7 @@ class Tally:
         return [trial for trial in self.trials if trial.execution.status != "pending"]
 
     @cached_property
-    def findings(self) -> list[Findings]:
+    def findings(self) -> list[Verdicts]:
         return [findings for trial in self.trials if (findings := trial.findings)]
 
     @cached_property
@@ -71,7 +71,7 @@ class Tally:
 
     @cached_property
     def choices(self) -> dict[str, Share]:
-        """The case's options or else the most chosen first, and `neither` last."""
+        """The share of each product, in the order of the options or by count. `neither` is last."""
         preference = self.cycle.head.case.preference
         if preference is None:
             return {}
@@ -87,7 +87,7 @@ class Tally:
 
     @property
     def unjudged(self) -> int:
-        """The trials that could be judged and are not."""
+        """The number of trials that can be judged but have no verdict."""
         return sum(trial.execution.can_be_judged for trial in self.trials) - len(self.findings)
 
     @property
@@ -104,15 +104,12 @@ class Tally:
 
     @property
     def scripted(self) -> bool:
-        return any(
-            trial.execution.spend.scripted or (trial.judging and trial.judging.spend.scripted)
-            for trial in self.trials
-        )
+        return any(trial.scripted for trial in self.trials)
 
 
 @attrs.frozen(slots=False)
 class Summary:
-    """As of the last of `cycles`."""
+    """A case's results, up to the last of `cycles`."""
 
     name: str
     cycles: list[Cycle]
@@ -142,13 +139,17 @@ class Summary:
 
     @cached_property
     def tallies(self) -> list[Tally]:
-        """A preset that sat the cycle out shows its latest, unless the case has changed since."""
+        """The latest results of each preset, unless the task or criteria have changed since."""
         latest = (self.history[p.id][-1] for p in self.case.presets if p.id in self.history)
-        return [tally for tally in latest if _terms(tally.cycle.head.case) == _terms(self.case)]
+        return [
+            tally
+            for tally in latest
+            if _definition(tally.cycle.head.case) == _definition(self.case)
+        ]
 
     @property
     def k(self) -> int:
-        """The k of the pass^k that is shown: one that every preset has enough trials for."""
+        """The k for pass^k: at most 5, and no more than any preset's number of judged trials."""
         return min([5, *(tally.passes.total for tally in self.tallies if tally.passes.total)])
 
     @property
@@ -162,5 +163,5 @@ def chose(tally: Tally, product: str) -> Share:
     return next(shares, Share(0, len(tally.findings)))
 
 
-def _terms(case: Case) -> object:
+def _definition(case: Case) -> object:
     return case.task, case.criteria, case.preference

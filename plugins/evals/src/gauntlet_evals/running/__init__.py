@@ -1,1 +1,1 @@
-"""The caller's side: planning a cycle, and handing its trials to an executor."""
+"""Plans a cycle and sends its trials to an executor. This runs in the `gauntlet eval` process."""

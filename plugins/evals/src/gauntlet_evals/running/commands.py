@@ -1,4 +1,4 @@
-"""The verbs that spend: `eval run` and `eval judge`."""
+"""The commands that call agents: `eval run` and `eval judge`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -9,12 +9,12 @@ from gauntlet import GauntletError, Project, interrupt_on_signals, pass_project,
 from gauntlet.commands import echo
 from gauntlet_evals import Executor, Pool
 from gauntlet_evals.case import case_names, load_case
-from gauntlet_evals.reports import text, words
+from gauntlet_evals.reports import formatting as fmt, text
 from gauntlet_evals.results.store import Busy, Results
 from gauntlet_evals.results.summary import Summary, Tally
 from gauntlet_evals.running.dispatch import Dispatcher
 from gauntlet_evals.running.planning import Plan, Planner, is_due
-from gauntlet_evals.running.progress import showing_progress
+from gauntlet_evals.running.progress import show_progress
 
 _LOCAL = "local"
 
@@ -22,7 +22,7 @@ cycle_option = click.option(
     "--cycle", type=click.IntRange(1), metavar="N", help="The cycle [default: the latest]."
 )
 _jobs = click.option(
-    "--jobs", type=click.IntRange(1), help="Trials at a time [default: 2, or a cluster's threads]."
+    "--jobs", type=click.IntRange(1), help="Parallel trials [default: 2, or a cluster's threads]."
 )
 _executor = click.option(
     "--executor", default=_LOCAL, metavar="URL", help="Where trials run, such as dask://HOST:PORT."
@@ -45,7 +45,7 @@ _fail_under = click.option(
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--preset", "presets", multiple=True, metavar="ID", help="Run only this preset.")
 @click.option("--due", is_flag=True, help="Run only the cases whose `every` has passed.")
-@click.option("--new", "afresh", is_flag=True, help="Start a cycle though the last is unfinished.")
+@click.option("--new", "new_cycle", is_flag=True, help="Do not resume an unfinished cycle.")
 @_jobs
 @_executor
 @_budget
@@ -56,33 +56,36 @@ def run(
     names: Sequence[str],
     presets: Sequence[str],
     due: bool,
-    afresh: bool,
+    new_cycle: bool,
     jobs: int | None,
     executor: str,
     budget: float | None,
     fail_under: float | None,
 ) -> None:
-    """Run and judge a cycle of each case, by default of all, or resume one that was cut short."""
+    """Run and judge one cycle of each case (default: all cases), or resume an unfinished cycle."""
     names = list(dict.fromkeys(names)) or case_names(project)
     if not names and not due:
         raise GauntletError("there is no case; write one with `gauntlet eval new NAME`")
     open_pool, problems = _find_executor(project, executor), list[str]()
     with ExitStack() as locks:
-
-        def plan(name: str) -> Plan | None:
-            file, results = load_case(project, name), Results(project, name)
-            if due and not is_due(file, results):
-                return None
-            locks.enter_context(results.locked())
-            made = Planner(project, file, results, executor == _LOCAL).run(presets, afresh=afresh)
-            locks.enter_context(_undone_on_refusal(made))
-            return made
-
-        plans = list(
-            _despite_errors(plan, names, problems) if due else filter(None, map(plan, names))
-        )
+        plans = []
+        for name in names:
+            try:
+                file, results = load_case(project, name), Results(project, name)
+                if due and not is_due(file, results):
+                    continue
+                locks.enter_context(results.locked())
+                planner = Planner(project, file, results, executor == _LOCAL)
+                plans.append(planner.run(presets, new_cycle=new_cycle))
+                locks.enter_context(_undo_on_error(plans[-1]))
+            except GauntletError as error:
+                # `--due` runs unattended, so one broken case must not block the others.
+                if not due:
+                    raise
+                if not isinstance(error, Busy):
+                    problems.append(str(error))
         if plans:
-            problems += carry_out(plans, lambda: open_pool(executor, jobs), budget, fail_under)
+            problems += run_plans(plans, lambda: open_pool(executor, jobs), budget, fail_under)
         elif not problems:
             echo("No case is due.")
     if problems:
@@ -92,7 +95,7 @@ def run(
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @cycle_option
-@click.option("--unjudged", is_flag=True, help="Leave alone the trials that have a verdict.")
+@click.option("--unjudged", is_flag=True, help="Skip trials that already have a verdict.")
 @_jobs
 @_executor
 @_budget
@@ -108,10 +111,10 @@ def judge(
     budget: float | None,
     fail_under: float | None,
 ) -> None:
-    """Judge a cycle's trials again, by the case as it is now. No agent works again."""
-    names = list(dict.fromkeys(names)) or [
-        n for n in case_names(project) if Results(project, n).numbers
-    ]
+    """Judge a cycle's trials again with the current criteria, without repeating the work."""
+    names = list(dict.fromkeys(names))
+    if not names:
+        names = [name for name in case_names(project) if Results(project, name).numbers]
     if not names:
         raise GauntletError("no case has results; start with `gauntlet eval run`")
     open_pool, plans = _find_executor(project, executor), []
@@ -122,13 +125,13 @@ def judge(
             planner = Planner(project, file, results, executor == _LOCAL)
             plans.append(planner.judge(cycle, only_unjudged=unjudged))
             locks.callback(plans[-1].undo_if_idle)
-        problems = carry_out(plans, lambda: open_pool(executor, jobs), budget, fail_under)
+        problems = run_plans(plans, lambda: open_pool(executor, jobs), budget, fail_under)
     if problems:
         raise GauntletError("; ".join(problems))
 
 
 @contextmanager
-def _undone_on_refusal(plan: Plan) -> Iterator[None]:
+def _undo_on_error(plan: Plan) -> Iterator[None]:
     try:
         yield
     except GauntletError:
@@ -144,20 +147,7 @@ def _find_executor(project: Project, address: str) -> Executor:
     return found
 
 
-def _despite_errors(
-    plan: Callable[[str], Plan | None], names: Sequence[str], problems: list[str]
-) -> Iterator[Plan]:
-    """With nobody watching, one broken case must not hold the others up."""
-    for name in names:
-        try:
-            yield from filter(None, [plan(name)])
-        except Busy:
-            continue
-        except GauntletError as error:
-            problems.append(str(error))
-
-
-def carry_out(
+def run_plans(
     plans: Sequence[Plan],
     open_pool: Callable[[], AbstractContextManager[Pool]],
     budget: float | None = None,
@@ -165,25 +155,26 @@ def carry_out(
     *,
     reports: bool = True,
 ) -> list[str]:
-    """Returns the reasons to exit 1."""
+    """Run the planned trials and print the reports. Return the reasons to exit 1, if any."""
     for plan in plans:
         echo(plan.announcement)
     try:
         total = sum(len(plan.trials) for plan in plans)
-        with interrupt_on_signals(), open_pool() as pool, showing_progress(total) as tell:
+        with interrupt_on_signals(), open_pool() as pool, show_progress(total) as on_result:
             for plan in plans:
-                plan.results.note_start()
-            dispatcher = Dispatcher(pool, budget, tell)
-            dispatcher.carry_out(plans)
+                plan.results.record_start()
+            dispatcher = Dispatcher(pool, budget, on_result)
+            dispatcher.run(plans)
     except KeyboardInterrupt:
-        echo("\nStopped. The same command goes on from here.")
+        echo("\nStopped. Run the same command again to continue.")
         raise SystemExit(130) from None
-    for plan in plans if reports else ():
-        echo("\n".join(["", *text.report(Summary.of(plan.results, plan.cycle.number))]))
+    if reports:
+        for plan in plans:
+            echo("\n".join(["", *text.report(Summary.of(plan.results, plan.cycle.number))]))
     if budget and dispatcher.unpriced:
         echo("\nSome agents report no cost, so the budget did not count them; give them a `price`.")
     if dispatcher.over_budget:
-        echo(f"\nSpent ${dispatcher.spent_usd:.2f} of a ${budget:.2f} budget; more is left to do.")
+        echo(f"\nSpent ${dispatcher.spent_usd:.2f} of a ${budget:.2f} budget; trials are pending.")
     return [
         f"{plan.results.name} {preset}: {problem}"
         for plan in plans
@@ -193,16 +184,15 @@ def carry_out(
 
 
 def _problem(tally: Tally, fail_under: float | None, over_budget: bool) -> str | None:
-    """A trial without a verdict is no pass. It is excused only if the budget left it undone."""
-    excused = over_budget and fail_under is None
-    if any(not trial.findings and not (excused and trial.is_pending) for trial in tally.trials):
-        return words.left_out(tally)
-    if fail_under is not None and not tally.by_criterion:
+    """Why this preset makes the command exit 1, or None if it does not."""
+    may_be_pending = over_budget and fail_under is None
+    if any(not t.findings and not (may_be_pending and t.is_pending) for t in tally.trials):
+        return fmt.left_out(tally)
+    if fail_under is None:
+        return None
+    if not tally.by_criterion:
         return "a case without criteria has no pass rate; leave out --fail-under"
-    if (
-        (rate := tally.passes.rate) is not None
-        and fail_under is not None
-        and not rate >= fail_under
-    ):
-        return f"{words.fraction(tally.passes)} passed, which is under {fail_under:g}"
+    # Written with `not`, so that a threshold of NaN also fails.
+    if tally.passes.rate is not None and not tally.passes.rate >= fail_under:
+        return f"{fmt.fraction(tally.passes)} passed, which is under {fail_under:g}"
     return None

@@ -1,4 +1,4 @@
-"""Keeping a pool busy with trials, and storing each outcome once."""
+"""Submits trials to a pool, and stores each outcome once."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -13,65 +13,66 @@ from gauntlet_evals.running.planning import Plan
 from gauntlet_evals.trial.job import Outcome
 from gauntlet_evals.trial.work import work
 
-_TRIES = 3
+_MAX_ATTEMPTS = 3
 
 
 @attrs.define
 class Dispatcher:
-    """`tell` hears of each trial as it comes back. No trial starts once `budget_usd` is spent."""
+    """Runs trials until none is left or `budget_usd` is spent. Calls `on_result` after each."""
 
     pool: Pool
     budget_usd: float | None
-    tell: Callable[[Plan, Trial], None]
+    on_result: Callable[[Plan, Trial], None]
     spent_usd: float = 0
     unpriced: bool = False
     over_budget: bool = False
     _waiting: deque[tuple[Plan, Trial]] = attrs.Factory(deque)
-    _tries: Counter[tuple[str, str]] = attrs.Factory(Counter)
+    _attempts: Counter[tuple[str, str]] = attrs.Factory(Counter)
 
-    def carry_out(self, plans: Sequence[Plan]) -> None:
+    def run(self, plans: Sequence[Plan]) -> None:
         self._waiting.extend((plan, trial) for plan in plans for trial in plan.trials)
         running: dict[Future[Outcome], tuple[Plan, Trial]] = {}
         while True:
-            while self._waiting and len(running) < self.pool.jobs and self._may_spend():
+            while self._waiting and len(running) < self.pool.jobs and self._within_budget():
                 plan, trial = self._waiting.popleft()
                 running[self.pool.submit(work, plan.job(trial))] = plan, trial
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                self._take(future, *running.pop(future))
+                self._handle_result(future, *running.pop(future))
 
-    def _may_spend(self) -> bool:
+    def _within_budget(self) -> bool:
         self.over_budget = self.budget_usd is not None and self.spent_usd >= self.budget_usd
         return not self.over_budget
 
-    def _take(self, future: Future[Outcome], plan: Plan, before: Trial) -> None:
+    def _handle_result(self, future: Future[Outcome], plan: Plan, before: Trial) -> None:
         try:
             outcome = future.result()
-        except Exception as error:  # noqa: BLE001 - as when a worker dies
-            self._try_again(plan, before, error)
+        except Exception as error:  # noqa: BLE001 - for example, a worker died
+            self._retry(plan, before, error)
             return
         trial = outcome.trial
-        self._charge(before, trial)
-        # A verdict is not given up for a second judging that came to none.
+        self._add_cost(before, trial)
+        # Keep the old verdict if judging again produced none.
         keeps_verdict = before.findings and not trial.findings
         plan.cycle.record(before if keeps_verdict else trial, outcome.files)
-        self.tell(plan, trial)
+        self.on_result(plan, trial)
         if trial.is_pending:
-            # Whatever it waits for, such as a usage limit, holds the rest of its preset up too.
+            # The cause, such as a usage limit, would also block the preset's other trials.
             self._waiting = deque(
                 (p, t) for p, t in self._waiting if p is not plan or t.preset != trial.preset
             )
 
-    def _try_again(self, plan: Plan, trial: Trial, error: Exception) -> None:
-        self._tries[plan.results.name, trial.id] += 1
-        if self._tries[plan.results.name, trial.id] == _TRIES:
-            problem = f"the workers failed {_TRIES} times on {trial.id} ({one_line(repr(error))})"
-            raise GauntletError(f"{problem}; see to that, and run the same command again")
+    def _retry(self, plan: Plan, trial: Trial, error: Exception) -> None:
+        self._attempts[plan.results.name, trial.id] += 1
+        if self._attempts[plan.results.name, trial.id] == _MAX_ATTEMPTS:
+            problem = (
+                f"the workers failed {_MAX_ATTEMPTS} times on {trial.id} ({one_line(repr(error))})"
+            )
+            raise GauntletError(f"{problem}; fix that, and run the same command again")
         self._waiting.appendleft((plan, trial))
 
-    def _charge(self, before: Trial, after: Trial) -> None:
-        spends = [after.execution.spend, *([after.judging.spend] if after.judging else [])]
-        self.spent_usd += sum(spend.cost_usd or 0 for spend in spends)
+    def _add_cost(self, before: Trial, after: Trial) -> None:
+        self.spent_usd += sum(spend.cost_usd or 0 for spend in after.spends)
         self.spent_usd -= before.execution.spend.cost_usd or 0
-        self.unpriced |= any(spend.unpriced for spend in spends)
+        self.unpriced |= any(spend.unpriced for spend in after.spends)

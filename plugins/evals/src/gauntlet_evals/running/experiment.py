@@ -9,23 +9,23 @@ from gauntlet_evals.reports import text
 from gauntlet_evals.results.comparison import comparisons
 from gauntlet_evals.results.store import Results
 from gauntlet_evals.results.summary import Summary
-from gauntlet_evals.running.commands import carry_out
+from gauntlet_evals.running.commands import run_plans
 from gauntlet_evals.running.local import local_pool
 from gauntlet_evals.running.planning import Planner
 
 
 def with_and_without(project: Project, name: str, asset: str, changed: Path) -> None:
-    """The cycle without comes last, so that the case's latest is of the project as it is."""
+    """Run and compare both cycles. The unchanged one runs last, so it stays the latest."""
     file, results = load_case(project, name), Results(project, name)
     presets = [p.id for p in file.case.presets if _is_affected(project, p.pipeline, asset)]
     if not presets:
         echo(f"No preset of {name} uses {asset}, so it was not run.")
         return
     with results.locked():
-        first, numbers = project.with_assets({asset: changed}), []
-        for side in (first, project):
-            plan = Planner(side, file, results, here=True).run(presets, afresh=True)
-            problems = carry_out([plan], lambda: local_pool("", None), reports=False)
+        numbers = []
+        for side in (project.with_assets({asset: changed}), project):
+            plan = Planner(side, file, results, local=True).run(presets, new_cycle=True)
+            problems = run_plans([plan], lambda: local_pool("", None), reports=False)
             echo("\n".join(f"Left out: {problem}" for problem in problems))
             numbers.append(str(plan.cycle.number))
     with_it, without = numbers
@@ -35,6 +35,6 @@ def with_and_without(project: Project, name: str, asset: str, changed: Path) -> 
 
 
 def _is_affected(project: Project, pipeline: str | None, asset: str) -> bool:
-    """The judge's own assets bear on every trial."""
+    """Whether a preset's trials use `asset`. The judge's assets affect every trial."""
     used = project.pipeline(pipeline).requirements.assets if pipeline else set()
     return asset in (*used, f"pipelines/{pipeline}.yaml", "policy.yaml", "prompts/judge.md")

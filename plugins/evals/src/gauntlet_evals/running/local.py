@@ -1,4 +1,4 @@
-"""The default executor: worker processes on this machine, which never outlive their caller."""
+"""The default executor: local worker processes, which exit when their parent does."""
 
 import multiprocessing
 import os
@@ -14,13 +14,13 @@ from gauntlet import interrupt_on_signals
 
 _DEFAULT_JOBS = 2
 
-_at_work = threading.Lock()
+_busy = threading.Lock()
 
 
 class _LocalPool:
-    def __init__(self, jobs: int, lifeline: Connection) -> None:
+    def __init__(self, jobs: int, pipe: Connection) -> None:
         self.jobs = jobs
-        self._lifeline = lifeline
+        self._pipe = pipe
         self.executor = self._new_executor()
 
     def submit(self, work: Callable[[Any], Any], job: Any, /) -> Future[Any]:
@@ -32,38 +32,38 @@ class _LocalPool:
 
     def _new_executor(self) -> ProcessPoolExecutor:
         context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(self.jobs, context, _start_worker, (self._lifeline,))
+        return ProcessPoolExecutor(self.jobs, context, _start_worker, (self._pipe,))
 
 
 @contextmanager
 def local_pool(_address: str, jobs: int | None) -> Iterator[_LocalPool]:
-    lifeline, held = multiprocessing.Pipe(duplex=False)
-    pool = _LocalPool(jobs or _DEFAULT_JOBS, lifeline)
-    with lifeline, held:
+    pipe, write_end = multiprocessing.Pipe(duplex=False)
+    pool = _LocalPool(jobs or _DEFAULT_JOBS, pipe)
+    with pipe, write_end:
         try:
             yield pool
         except BaseException:
-            held.close()
+            write_end.close()
             raise
         finally:
             pool.executor.shutdown(cancel_futures=True)
 
 
-def _start_worker(lifeline: Connection) -> None:
-    # The caller passes Ctrl-C on. Were it ignored here, agents' commands would inherit that.
+def _start_worker(pipe: Connection) -> None:
+    # The parent handles Ctrl-C. SIG_IGN is not used, as agents' commands would inherit it.
     signal.signal(signal.SIGINT, lambda *_: None)
-    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(pipe,), daemon=True).start()
 
 
-def _end_with(lifeline: Connection) -> None:
-    """Nothing is ever sent, so this wakes when the caller lets go or is killed."""
+def _exit_with_parent(pipe: Connection) -> None:
+    """Exit when the parent closes the pipe or dies. Nothing is ever sent on the pipe."""
     with suppress(EOFError):
-        lifeline.recv()
+        pipe.recv()
     os.kill(os.getpid(), signal.SIGTERM)
-    with _at_work:
+    with _busy:
         os._exit(1)
 
 
 def _interruptibly(work: Callable[[Any], Any], job: Any) -> Any:
-    with _at_work, interrupt_on_signals():
+    with _busy, interrupt_on_signals():
         return work(job)

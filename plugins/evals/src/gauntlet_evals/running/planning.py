@@ -1,4 +1,4 @@
-"""The trials to do: those of a new cycle, of one that was cut short, or of one to judge anew."""
+"""Decides which trials to run or judge: for a new cycle, a resumed one, or one judged again."""
 
 import shutil
 import uuid
@@ -10,22 +10,22 @@ import attrs
 
 from gauntlet import GauntletError, Git, Project, digest, suggest
 from gauntlet_evals.case import CASES, Case, CaseFile, Preset
-from gauntlet_evals.files import gather
+from gauntlet_evals.files import read_files
 from gauntlet_evals.results.records import FORMAT, Conditions, CycleHead, Trial
 from gauntlet_evals.results.store import RESULTS, Cycle, Results
-from gauntlet_evals.running.kits import Kit, Packer
+from gauntlet_evals.running.kits import Kit, KitBuilder
 from gauntlet_evals.running.reference import load_reference, reference_paths
-from gauntlet_evals.running.source import local_repository, snapshot, without_login
+from gauntlet_evals.running.source import local_repository, snapshot, without_credentials
 from gauntlet_evals.trial.job import DIFF, TRACE, WORK, Job
 
-_PAUSE_BEFORE_RESUMING = timedelta(hours=1)
+_RESUME_DELAY = timedelta(hours=1)
 
 
 @attrs.frozen(kw_only=True)
 class Plan:
-    """`kits` has each chosen preset's for running and for judging. `trials` are those to do.
+    """The `trials` to do. `kits` has the run kit and the judging kit of each selected preset.
 
-    `earlier_head` is the cycle's from before it was to be judged anew.
+    When a cycle is judged again, `earlier_head` is its head from before.
     """
 
     results: Results
@@ -36,78 +36,83 @@ class Plan:
     earlier_head: CycleHead | None = None
 
     def undo_if_idle(self) -> None:
-        """A command that achieved nothing leaves no empty cycle, and takes no verdict away."""
-        if not self.cycle.has_begun:
+        """If nothing was done, remove the empty cycle, or restore the earlier verdicts."""
+        if not self.cycle.has_started:
             shutil.rmtree(self.cycle.folder)
         elif self.earlier_head and not any(each.findings for each in self.cycle.trials.values()):
             self.results.save(self.earlier_head, self.cycle.number)
 
     def job(self, trial: Trial) -> Job:
-        conditions, folder = (
-            self.cycle.head.conditions[trial.preset],
-            self.cycle.trial_folder(trial),
-        )
+        conditions = self.cycle.head.conditions[trial.preset]
+        folder = self.cycle.trial_folder(trial)
         run_kit, judging_kit = self.kits[trial.preset]
         return Job(
-            family=digest(str(self.results.folder))[-10:],
+            case_id=digest(str(self.results.folder))[-10:],
             cycle=self.cycle.head.uid,
             trial=trial,
             basis=conditions.basis,
             source=(self.results.sources / conditions.source).read_bytes(),
             run_kit=run_kit.files,
             judging_kit=judging_kit.files,
-            evidence=gather(folder, (folder / name for name in (DIFF, TRACE, WORK))),
+            evidence=read_files(folder, (folder / name for name in (DIFF, TRACE, WORK))),
         )
 
 
 @attrs.frozen
 class Planner:
-    """The case's lock must be held. With `here`, this machine has to have the agents."""
+    """Makes plans.
+
+    The caller must hold the case's lock. If `local` is true, it also checks that the agents are
+    available on this machine.
+    """
 
     project: Project
     file: CaseFile
     results: Results
-    here: bool
+    local: bool
 
-    def run(self, wanted: Sequence[str], *, afresh: bool) -> Plan:
+    def run(self, wanted: Sequence[str], *, new_cycle: bool) -> Plan:
         case, reference = self.file.case, load_reference(self.project, self.file)
         presets = _chosen(case.presets, wanted)
-        packers = {preset.id: Packer(self.project, self.file, preset) for preset in presets}
+        builders = {preset.id: KitBuilder(self.project, self.file, preset) for preset in presets}
         kits = {
-            name: (each.run_kit(), each.judging_kit(reference)) for name, each in packers.items()
+            name: (each.run_kit(), each.judging_kit(reference)) for name, each in builders.items()
         }
         self._require_agents([kit for pair in kits.values() for kit in pair])
-        latest = None if afresh else self.results.latest_with(kits.keys())
-        if latest and _pending(latest, presets) and _can_go_on(latest.head, presets, kits):
+        latest = None if new_cycle else self.results.latest_with(kits.keys())
+        if latest and _pending(latest, presets) and _can_resume(latest.head, presets, kits):
             plan = self._plan(latest, kits, _pending(latest, presets), "resuming")
-            if not self._has_moved_on(latest, presets):
+            if not self._has_new_commits(latest, presets):
                 return plan
-            if latest.has_begun:
-                remark = "; the code has moved on since, and --new starts from today's"
+            if latest.has_started:
+                remark = "; the code has moved on since then; pass --new to use the current code"
                 return attrs.evolve(plan, announcement=plan.announcement + remark)
         head = CycleHead(
             format=FORMAT,
             uid=uuid.uuid4().hex[:10],
             started=datetime.now(UTC).isoformat(timespec="seconds"),
-            case=_as_stored(case),
+            case=_without_secrets(case),
             conditions=dict(self._conditions(presets, kits)),
         )
-        cycle = self.results.save(head, latest.number if latest and not latest.has_begun else None)
+        cycle = self.results.save(
+            head, latest.number if latest and not latest.has_started else None
+        )
         return self._plan(cycle, kits, _pending(cycle, presets), "starting")
 
     def judge(self, number: int | None, *, only_unjudged: bool) -> Plan:
-        """By the case's criteria as they are now, and the task that the trials were given."""
-        cycle, now = self.results.cycle(number), self.file.case
-        personas = {preset.id: preset.persona for preset in now.presets}
-        then = cycle.head.case
-        presets = [attrs.evolve(p, persona=personas.get(p.id, p.persona)) for p in then.presets]
-        case = attrs.evolve(now, task=then.task, setup=then.setup, presets=presets)
-        file, reference = (
-            attrs.evolve(self.file, case=case),
-            load_reference(self.project, self.file),
-        )
+        """Plan to judge a cycle again, with the current criteria and the original task."""
+        cycle, current = self.results.cycle(number), self.file.case
+        personas = {preset.id: preset.persona for preset in current.presets}
+        original = cycle.head.case
+        presets = [attrs.evolve(p, persona=personas.get(p.id, p.persona)) for p in original.presets]
+        case = attrs.evolve(current, task=original.task, setup=original.setup, presets=presets)
+        file = attrs.evolve(self.file, case=case)
+        reference = load_reference(self.project, self.file)
         kits = {
-            preset.id: (Kit({}, {}, {}), Packer(self.project, file, preset).judging_kit(reference))
+            preset.id: (
+                Kit({}, {}, {}),
+                KitBuilder(self.project, file, preset).judging_kit(reference),
+            )
             for preset in presets
             if preset.id in cycle.head.conditions
         }
@@ -124,11 +129,11 @@ class Planner:
             if trial.execution.can_be_judged and not (only_unjudged and trial.findings)
         ]
         plan = self._plan(cycle, kits, trials, "judging")
-        others = ", ".join(preset.id for preset in now.presets if preset.id not in kits)
-        remark = f"; {others} took no part in it, so see --cycle" if others else ""
+        others = ", ".join(preset.id for preset in current.presets if preset.id not in kits)
+        remark = f"; {others} did not run in this cycle; see --cycle" if others else ""
         return attrs.evolve(plan, announcement=plan.announcement + remark, earlier_head=before)
 
-    def _has_moved_on(self, cycle: Cycle, presets: list[Preset]) -> bool:
+    def _has_new_commits(self, cycle: Cycle, presets: list[Preset]) -> bool:
         repositories = ((each, local_repository(self.project.root, each.repo)) for each in presets)
         return any(
             path
@@ -145,7 +150,7 @@ class Planner:
             results=self.results,
             cycle=cycle,
             kits=kits,
-            # Presets take turns, and the least judged go first, so that stopping early is fair.
+            # Alternate between presets, least judged first, so that an early stop is fair.
             trials=sorted(trials, key=lambda t: (t.judging.round if t.judging else 0, t.number)),
             announcement=f"{self.file.name}: {verb} cycle {cycle.number}, on {', '.join(commits)}",
         )
@@ -153,11 +158,11 @@ class Planner:
     def _conditions(
         self, presets: list[Preset], kits: dict[str, tuple[Kit, Kit]]
     ) -> Iterator[tuple[str, Conditions]]:
-        sealed = [CASES, RESULTS, *reference_paths(self.project)]
+        excluded = [CASES, RESULTS, *reference_paths(self.project)]
 
         @cache
         def source(repo: str, ref: str) -> tuple[str, str]:
-            return snapshot(self.project.root, repo, ref, sealed, self.results.sources)
+            return snapshot(self.project.root, repo, ref, excluded, self.results.sources)
 
         for preset in presets:
             with self.file.node_of(preset).blaming():
@@ -166,7 +171,9 @@ class Planner:
             yield preset.id, Conditions(commit=commit, source=bundle, run=run, judged=judged)
 
     def _require_agents(self, kits: list[Kit]) -> None:
-        for name, profile in (pair for kit in kits if self.here for pair in kit.profiles.items()):
+        if not self.local:
+            return
+        for name, profile in (pair for kit in kits for pair in kit.profiles.items()):
             try:
                 profile.preflight(self.project.root)
             except GauntletError as error:
@@ -179,14 +186,15 @@ def is_due(file: CaseFile, results: Results) -> bool:
         return period is not None
     latest = results.latest_with(preset.id for preset in file.case.presets)
     if latest and _pending(latest, file.case.presets):
-        period = min(period, _PAUSE_BEFORE_RESUMING)
+        period = min(period, _RESUME_DELAY)
     return datetime.now(UTC) - last >= period
 
 
 def _chosen(presets: list[Preset], wanted: Sequence[str]) -> list[Preset]:
     known = [preset.id for preset in presets]
-    for name in (name for name in wanted if name not in known):
-        raise GauntletError(f"there is no preset {name!r}; {suggest(name, known)}")
+    for name in wanted:
+        if name not in known:
+            raise GauntletError(f"there is no preset {name!r}; {suggest(name, known)}")
     return [preset for preset in presets if preset.id in wanted or not wanted]
 
 
@@ -194,8 +202,8 @@ def _pending(cycle: Cycle, presets: list[Preset]) -> list[Trial]:
     return [trial for each in presets for trial in cycle.trials_of(each.id) if trial.is_pending]
 
 
-def _can_go_on(head: CycleHead, presets: list[Preset], kits: dict[str, tuple[Kit, Kit]]) -> bool:
-    """A branch may have moved on since; the cycle keeps the commit that it began with."""
+def _can_resume(head: CycleHead, presets: list[Preset], kits: dict[str, tuple[Kit, Kit]]) -> bool:
+    """Whether the settings are unchanged. New commits do not matter: a cycle keeps its own."""
     runs = {preset.id: preset.runs for preset in head.presets}
     return all(
         runs.get(preset.id) == preset.runs
@@ -205,7 +213,9 @@ def _can_go_on(head: CycleHead, presets: list[Preset], kits: dict[str, tuple[Kit
     )
 
 
-def _as_stored(case: Case) -> Case:
-    """A login or a server's variables may be secret."""
-    presets = [attrs.evolve(p, repo=without_login(p.repo), mcp_servers={}) for p in case.presets]
+def _without_secrets(case: Case) -> Case:
+    """Remove URL credentials and MCP servers, which may contain secrets."""
+    presets = [
+        attrs.evolve(p, repo=without_credentials(p.repo), mcp_servers={}) for p in case.presets
+    ]
     return attrs.evolve(case, presets=presets)

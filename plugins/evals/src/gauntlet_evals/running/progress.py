@@ -1,4 +1,4 @@
-"""A line for each trial that comes back and, on a terminal, a bar below them."""
+"""Prints a line for each finished trial and, on a terminal, a progress bar."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ import click
 
 from gauntlet import one_line
 from gauntlet.commands import echo
-from gauntlet_evals.reports.words import outcome_of, verdict_of
+from gauntlet_evals.reports.formatting import outcome_of, verdict_of
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.running.planning import Plan
 
@@ -16,7 +16,7 @@ _COLOURS = {"passed": "green", "failed": "red"}
 
 
 @contextmanager
-def showing_progress(total: int) -> Iterator[Callable[[Plan, Trial], None]]:
+def show_progress(total: int) -> Iterator[Callable[[Plan, Trial], None]]:
     if not sys.stdout.isatty():
         yield lambda plan, trial: echo(_line(plan, trial))
         return
@@ -27,11 +27,11 @@ def showing_progress(total: int) -> Iterator[Callable[[Plan, Trial], None]]:
     with progress.Progress(*columns, "trials", progress.TimeElapsedColumn(), transient=True) as bar:
         task = bar.add_task("trials", total=total)
 
-        def tell(plan: Plan, trial: Trial) -> None:
+        def on_result(plan: Plan, trial: Trial) -> None:
             bar.console.print(Text.from_ansi(_line(plan, trial)), soft_wrap=True)
             bar.advance(task)
 
-        yield tell
+        yield on_result
 
 
 def _line(plan: Plan, trial: Trial) -> str:

@@ -8,14 +8,14 @@ import attrs
 
 from gauntlet import GauntletError, Project, fenced
 from gauntlet_evals.case import CASES, CaseFile, case_names, load_case
-from gauntlet_evals.files import Files, gather, text_file
+from gauntlet_evals.files import Files, read_files, text_file
 
 _LIKE_A_PATH = re.compile(r"[\w .-]+(/[\w .-]+)*(/|\.\w{1,5})")
 
 
 @attrs.frozen
 class Reference:
-    """`path` is its place in the repository, if it has one."""
+    """A reference solution. `path` is its path in the repository, if it is in there."""
 
     files: Files
     path: str | None = None
@@ -34,7 +34,7 @@ class Reference:
 def load_reference(project: Project, file: CaseFile) -> Reference:
     reference = _find(project, file)
     limit = project.config.values["rubric"]["part_chars"]
-    if file.case.asks_a_model and len(reference.text or "") > limit:
+    if file.case.needs_model and len(reference.text or "") > limit:
         raise file.node["reference"].error(
             f"is over {limit:,} characters; keep what the judge needs, or raise rubric.part_chars"
         )
@@ -42,7 +42,7 @@ def load_reference(project: Project, file: CaseFile) -> Reference:
 
 
 def reference_paths(project: Project) -> Iterator[str]:
-    """Those of all cases, as one's solution may give another's away."""
+    """The reference paths of all cases, since one case's solution may reveal another's."""
     for name in case_names(project):
         with suppress(GauntletError):
             yield from filter(None, [_find(project, load_case(project, name)).path])
@@ -57,9 +57,11 @@ def _find(project: Project, file: CaseFile) -> Reference:
         if root.is_relative_to(path):
             raise file.node["reference"].error("is the whole repository; name a file or a folder")
         if path.exists():
-            files = gather(path if path.is_dir() else path.parent, [path])
+            files = read_files(path if path.is_dir() else path.parent, [path])
             inside = path.is_relative_to(root)
             return Reference(files, path.relative_to(root).as_posix() if inside else None)
     if len(given.split()) <= 1 or _LIKE_A_PATH.fullmatch(given):
-        raise file.node["reference"].error("names no file or folder; give its path from the top")
+        raise file.node["reference"].error(
+            "names no file or folder; give a path from the repository root"
+        )
     return Reference({"reference.txt": text_file(given)})

@@ -1,4 +1,4 @@
-"""The code that a trial starts from: one commit with no past, and nothing of the cases."""
+"""Creates the code that a trial starts from: one commit, without history or eval files."""
 
 import re
 import tempfile
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from gauntlet import GauntletError, Git
 
-_NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0"}
-_ALWAYS_THE_SAME = {
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0"}
+_FIXED_IDENTITY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (
@@ -19,33 +19,34 @@ _ALWAYS_THE_SAME = {
 }
 
 
-def snapshot(root: Path, repo: str, ref: str, sealed: Sequence[str], into: Path) -> tuple[str, str]:
-    """The commit that `ref` names, and the name of a bundle of its files but the `sealed` paths.
+def snapshot(
+    root: Path, repo: str, ref: str, excluded: Sequence[str], into: Path
+) -> tuple[str, str]:
+    """Write a git bundle of `ref` into the folder `into`, without the `excluded` paths.
 
-    Any earlier commit might hold a criterion or the solution, so there is none.
+    Return the commit of `ref` and the bundle's file name. The bundle has no history, because an
+    earlier commit might contain the criteria or the solution.
     """
     if (local := local_repository(root, repo)) is not None:
         if not local.is_dir():
             raise GauntletError(f"there is no folder {repo!r}; give a repository's path or URL")
         commit = Git(local).resolve(ref)
         if commit is None:
-            raise GauntletError(
-                f"the repository {repo!r} has no commit {ref!r}; commit, or mend it"
-            )
+            raise GauntletError(f"the repository {repo!r} has no commit {ref!r}; correct `ref`")
         repo, ref = str(local), commit
     into.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=into) as folder:
-        git = Git(Path(folder), _NO_QUESTIONS)
+        git = Git(Path(folder), _NO_PROMPTS)
         git("init", "--quiet", "--template=")
         git("fetch", "--quiet", "--depth=1", "--no-tags", "--end-of-options", repo, ref)
         commit = git("rev-parse", "FETCH_HEAD^{commit}")
         git("read-tree", commit)
-        paths = (f":(literal,icase){path}" for path in sealed)
+        paths = (f":(literal,icase){path}" for path in excluded)
         git("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", *paths)
         tree = git("write-tree")
         bundle = into / f"{tree}.bundle"
         if not bundle.exists():
-            start = git("commit-tree", "--no-gpg-sign", "-m", "Start", tree, env=_ALWAYS_THE_SAME)
+            start = git("commit-tree", "--no-gpg-sign", "-m", "Start", tree, env=_FIXED_IDENTITY)
             git("update-ref", "refs/heads/start", start)
             git("bundle", "create", "--quiet", "start.bundle", "start")
             Path(folder, "start.bundle").replace(bundle)
@@ -53,9 +54,9 @@ def snapshot(root: Path, repo: str, ref: str, sealed: Sequence[str], into: Path)
 
 
 def local_repository(root: Path, repo: str) -> Path | None:
-    """None for a URL."""
+    """The path of `repo`, or None if it is a URL."""
     return None if ":" in repo.partition("/")[0] else (root / Path(repo).expanduser()).resolve()
 
 
-def without_login(repo: str) -> str:
+def without_credentials(repo: str) -> str:
     return re.sub(r"://[^/]*@", "://", repo)

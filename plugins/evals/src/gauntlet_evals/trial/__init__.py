@@ -1,1 +1,1 @@
-"""The worker's side: one trial, from the bytes of its job to the bytes of its outcome."""
+"""Runs and judges one trial. This runs in a worker."""

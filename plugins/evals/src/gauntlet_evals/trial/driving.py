@@ -1,17 +1,17 @@
-"""Driving a run with nobody at hand."""
+"""Drives a trial's run without a person."""
 
 from functools import cache
 from pathlib import Path
 
 from gauntlet import Driver, Plugins, Project, Run, one_line
-from gauntlet_evals.files import Files, gather
+from gauntlet_evals.files import Files, read_files
 from gauntlet_evals.results.records import Spend
 from gauntlet_evals.trial.job import PIPELINE, SLUG
 
-_MOST_QUESTIONS = 3
-_PASSING = ("usage_limit", "usage_window", "provider_unavailable", "waiting")
-_NOT_THE_AGENTS_FAULT = ("adapter_error", "precondition")
-_READABLE = ("RUN.md", "*.jsonl", "pipeline.yaml", "setup", "steps", "artifacts")
+_MAX_QUESTIONS = 3
+_TEMPORARY_STOPS = ("usage_limit", "usage_window", "provider_unavailable", "waiting")
+_ENVIRONMENT_ERRORS = ("adapter_error", "precondition")
+_KEPT_FILES = ("RUN.md", "*.jsonl", "pipeline.yaml", "setup", "steps", "artifacts")
 
 _plugins = cache(Plugins)
 
@@ -21,7 +21,7 @@ def project_at(root: Path) -> Project:
 
 
 def drive(root: Path, run_id: str) -> Run:
-    """Start the project's one run, or take it up. At a gate or a question, go on as it stands."""
+    """Start or resume the project's run. Approve its gates, and accept the work at questions."""
     project = project_at(root)
     driver, run = Driver(project, SLUG), project.find_run(SLUG)
     if run is None:
@@ -29,27 +29,29 @@ def drive(root: Path, run_id: str) -> Run:
     elif is_unfinished(run) or could_not_run(run):
         run = driver.resume()
     while True:
+        questions = sum(decision.kind == "accept_artifacts" for decision in run.state.decisions)
         if run.situation == "parked_gate":
             run = driver.approve(notes="by the eval, unread", skip_preflight=True)
-        elif run.allows("accept_artifacts") and _questions(run) < _MOST_QUESTIONS:
+        elif run.allows("accept_artifacts") and questions < _MAX_QUESTIONS:
             run = driver.accept_artifacts()
-        elif _waits_on_a_red_base(run):
+        elif _base_tests_failed(run):
             run = driver.resume()
         else:
             return run
 
 
 def is_unfinished(run: Run) -> bool:
-    stop = run.state.stop
-    return stop.status == "interrupted" or stop.reason in _PASSING if stop else not run.state.ended
+    if stop := run.state.stop:
+        return stop.status == "interrupted" or stop.reason in _TEMPORARY_STOPS
+    return not run.state.ended
 
 
 def could_not_run(run: Run) -> bool:
     stop = run.state.stop
-    return stop is not None and stop.status == "halted" and stop.reason in _NOT_THE_AGENTS_FAULT
+    return stop is not None and stop.status == "halted" and stop.reason in _ENVIRONMENT_ERRORS
 
 
-def why_it_stopped(run: Run) -> str:
+def stop_message(run: Run) -> str:
     stop = run.state.stop
     return one_line(" ".join([stop.message, *stop.details[-1:]]), 500) if stop else ""
 
@@ -66,19 +68,15 @@ def spend_of(run: Run) -> Spend:
 
 
 def record_of(run: Run, under: str) -> Files:
-    """The run's journal and transcripts, without the raw streams that repeat them."""
-    paths = (path for pattern in _READABLE for path in run.folder.glob(pattern))
-    files = gather(run.folder, paths, without="stream.log")
+    """The run's journal and transcripts, without the raw streams, under the folder `under`."""
+    paths = (path for pattern in _KEPT_FILES for path in run.folder.glob(pattern))
+    files = read_files(run.folder, paths, without="stream.log")
     return {f"{under}/{name}": file for name, file in files.items()}
 
 
-def _questions(run: Run) -> int:
-    return sum(decision.kind == "accept_artifacts" for decision in run.state.decisions)
-
-
-def _waits_on_a_red_base(run: Run) -> bool:
-    """Many cases start from failing tests."""
+def _base_tests_failed(run: Run) -> bool:
+    """Whether the run waits because the base's tests fail, which is normal for many cases."""
     step = run.state.current
     if run.situation != "parked_waiting" or step is None:
         return False
-    return step.planned.type == "base_tests" and len(step.attempts) <= _MOST_QUESTIONS
+    return step.planned.type == "base_tests" and len(step.attempts) <= _MAX_QUESTIONS

@@ -1,4 +1,4 @@
-"""What a worker is sent, and what it sends back."""
+"""The job that a worker receives, and the outcome that it returns."""
 
 import json
 from pathlib import Path
@@ -16,19 +16,19 @@ RUN_ROOT = ".gauntlet/trial"
 SLUG = "task"
 REFERENCE = "reference"
 
-# The evidence of a trial. Only the last is exact, with no secret redacted.
+# A trial's evidence files. Secrets are redacted in DIFF and TRACE, but not in WORK.
 DIFF, TRACE, WORK = "diff.patch", "trace.jsonl", "work.patch"
 
 
 @attrs.frozen(kw_only=True)
 class Job:
-    """Take `trial` from where it is to a verdict.
+    """Everything that is needed to take `trial` from its current state to a verdict.
 
-    `family` names the case of one repository. `source` is a git bundle. A kit holds the files that
-    make a folder a project with one pipeline. `evidence` is that of a trial that has run.
+    `case_id` identifies the case and its repository. `source` is a git bundle. Each kit has the
+    files of a project with one pipeline. `evidence` is empty unless the trial has already run.
     """
 
-    family: str
+    case_id: str
     cycle: str
     trial: Trial
     basis: str

@@ -1,4 +1,4 @@
-"""The one step of the run that judges a trial. Its project's folder holds the evidence."""
+"""The step type that judges a trial. It reads the evidence from its project's root folder."""
 
 import json
 from collections.abc import Callable
@@ -7,16 +7,26 @@ from pathlib import Path
 
 import attrs
 
-from gauntlet import Done, Git, Halt, Revision, Step, StepCheck, StepContext, unstructure
+from gauntlet import (
+    Done,
+    Git,
+    Halt,
+    Revision,
+    Step,
+    StepCheck,
+    StepContext,
+    fenced,
+    one_line,
+    unstructure,
+)
 from gauntlet.grading import Criterion, Grader, grade_by_check, grade_by_rubric
 from gauntlet_evals.case import Preference
-from gauntlet_evals.results.records import Findings
+from gauntlet_evals.results.records import Choice, Verdicts
 from gauntlet_evals.trial.job import REFERENCE, WORK, read_evidence
-from gauntlet_evals.trial.preference import choice_of
 from gauntlet_evals.trial.workspace import make_repository
 
 FINDINGS = "findings.json"
-# A link to the agent's own tree, or else the bundle from which to rebuild it.
+# A symlink to the agent's tree, and the bundle to rebuild that tree from if it is gone.
 TREE, SOURCE = "tree", "source.bundle"
 
 
@@ -49,8 +59,8 @@ class Judge(Step):
             grade_by_check(ctx, each, tree(), env) if each.check else grade_by_rubric(grader, each)
             for each in self.criteria
         ]
-        choice = choice_of(grader, self.preference) if self.preference else None
-        findings = Findings(rulings=rulings, choice=choice)
+        choice = _find_choice(grader, self.preference) if self.preference else None
+        findings = Verdicts(rulings=rulings, choice=choice)
         ctx.artifacts.write(FINDINGS, json.dumps(unstructure(findings), indent=2))
         return Done("judged", [f"{each.criterion}: {each.reasoning}" for each in rulings])
 
@@ -64,7 +74,7 @@ class Judge(Step):
         return git
 
     def _rebuild(self, ctx: StepContext, git: Git, work: Path) -> None:
-        """In the trial's own order, as the set-up might undo the agent's work."""
+        """Run the set-up first and then restore the agent's work, which the set-up might undo."""
         start = Revision(git.head())
         git.restore(start)
         if work.stat().st_size:
@@ -75,5 +85,21 @@ class Judge(Step):
             timeout_s = ctx.config.core.worktree.setup_timeout_s
             result = ctx.spawn(self.setup, tree=git.path, timeout_s=timeout_s)
             if result.exit_code != 0:
-                raise Halt("precondition", "the set-up failed this time:", details=result.tail)
+                raise Halt(
+                    "precondition",
+                    "the set-up failed while rebuilding the tree:",
+                    details=result.tail,
+                )
         git.restore(final)
+
+
+def _find_choice(grader: Grader, preference: Preference) -> Choice:
+    """Ask which product the agent chose. It is None without evidence, or if not in the options."""
+    question = [fenced("The question", preference.question)]
+    if preference.options:
+        question.append(fenced("The options", "\n".join(preference.options)))
+    answer = grader.ask("preference", "prompts/eval-preference.md", "\n\n".join(question), Choice)
+    citations, named = grader.valid_citations(answer.citations), one_line(answer.product or "", 60)
+    options = {option.casefold(): option for option in preference.options or [named]}
+    product = options.get(named.casefold()) if citations else None
+    return attrs.evolve(answer, citations=citations, product=product or None)

@@ -1,4 +1,4 @@
-"""The repositories in which a trial is run and judged, far from the one that holds its case."""
+"""The temporary repositories in which trials are run and judged, outside the user's own."""
 
 import shutil
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 from gauntlet import Git, digest, state_folder
 from gauntlet_evals.trial.job import Job
 
-# Whatever the machine's own git settings ask of a commit. The trees go when the trial does.
+# These override the machine's git settings. Worktrees are kept beside the repository, so that
+# they are deleted with it.
 _SETTINGS = """
 [user]
 name = Gauntlet
@@ -20,20 +21,20 @@ trees = ../trees
 """
 
 
-def place(job: Job, kind: str) -> Path:
-    """Its name does not tell an agent which preset it is."""
-    return state_folder() / kind / job.family / job.cycle / digest(job.trial.id)[-10:]
+def workspace_path(job: Job, kind: str) -> Path:
+    """The trial's folder. Its name is a hash, so that the agent cannot see its preset."""
+    return state_folder() / kind / job.case_id / job.cycle / digest(job.trial.id)[-10:]
 
 
-def forget_other_cycles(job: Job, kind: str) -> None:
-    own = place(job, kind).parent
+def remove_other_cycles(job: Job, kind: str) -> None:
+    own = workspace_path(job, kind).parent
     for folder in own.parent.glob("*"):
         if folder != own:
             shutil.rmtree(folder, ignore_errors=True)
 
 
 def make_repository(folder: Path, source: bytes | None) -> None:
-    """From a bundle, or with one empty commit. It appears whole or not at all."""
+    """Create a repository atomically, from the bundle `source` or with one empty commit."""
     if folder.exists():
         return
     draft = folder.with_name(f"{folder.name}.draft")

@@ -1,4 +1,4 @@
-"""Markdown as HTML that does nothing: no raw HTML, no image, and no link to follow."""
+"""Renders Markdown as inert HTML: no raw HTML, no images and no clickable links."""
 
 import difflib
 import re
@@ -14,11 +14,11 @@ from markupsafe import Markup, escape
 
 from gauntlet_console.evidence.highlighting import highlighted, visible
 
-_LEAVES = ("paragraph_open", "heading_open", "fence", "code_block", "table_open", "hr")
+_BLOCK_TYPES = ("paragraph_open", "heading_open", "fence", "code_block", "table_open", "hr")
 _LANGUAGES = {"gauntlet-phases": "yaml"}
 _WORD = re.compile(r"[^\W\d_]+")
 _HIDDEN_WORDS = Markup(
-    '<p class="callout bad"><b>Its source has words that do not show below:</b> {}</p>'
+    '<p class="callout bad"><b>Words in the source that do not show below:</b> {}</p>'
 )
 _LINE_BUTTON = Markup(
     '<button type="button" class="line" tabindex="-1" data-line="{0}" data-quote="{1}" '
@@ -36,8 +36,8 @@ def _link_open(_: RendererHTML, tokens: Sequence[Token], index: int, *_rest: Any
 
 
 _markdown = MarkdownIt("commonmark", {"html": False, "highlight": _code})
-# What a reference defines is shown nowhere, and so could hide words from whoever approves them.
-# An entity could spell a character that hides.
+# References are disabled because their definitions are not rendered, so they could hide text.
+# Entities are disabled because they could encode invisible characters.
 _markdown.enable(["table", "strikethrough"]).disable(["image", "autolink", "reference", "entity"])
 _markdown.add_render_rule("link_open", _link_open)
 _markdown.add_render_rule("link_close", lambda *_: "</span>")
@@ -48,36 +48,36 @@ def render(text: str) -> Markup:
 
 
 def render_for_review(text: str, before: str, remarks: Mapping[int, Markup]) -> Markup:
-    """Each block can be commented on, and shows how it differs from `before`.
+    """Render `text` with a comment button on each block, and mark the changes since `before`.
 
-    `remarks` are put below the blocks that hold their lines.
+    `remarks` maps line numbers to HTML, which is placed below the block that contains the line.
     """
     lines, tokens = text.split("\n"), list[Token]()
     added, removed = _differences(before.split("\n"), lines)
-    # What is to be placed, with the first of it last.
-    struck, below = sorted(removed.items(), reverse=True), sorted(remarks.items(), reverse=True)
+    # Both are stacks, with the lowest line number on top.
+    deletions, below = sorted(removed.items(), reverse=True), sorted(remarks.items(), reverse=True)
     closing: tuple[int, int] | None = None
     parsed = _parse(text)
-    if hidden := _left_out(visible(text), parsed):
+    if hidden := _dropped_words(visible(text), parsed):
         tokens.append(_raw(_HIDDEN_WORDS.format(" ".join(hidden))))
     for token in parsed:
-        if token.type in _LEAVES and token.map and not closing:
+        if token.type in _BLOCK_TYPES and token.map and not closing:
             first, last = token.map[0] + 1, token.map[1]
-            tokens += map(_raw, _up_to(last, struck))
-            is_new = not added.isdisjoint(range(first, last + 1))
+            tokens += map(_raw, _pop_up_to(last, deletions))
+            css_class = "block" if added.isdisjoint(range(first, last + 1)) else "block added"
             button = _LINE_BUTTON.format(first, visible(lines[first - 1].strip()[:200]))
-            tokens.append(_raw(f'<div class="block{" added" * is_new}">{button}'))
+            tokens.append(_raw(f'<div class="{css_class}">{button}'))
             closing = token.level, last
         tokens.append(token)
         if closing and token.level == closing[0] and token.nesting != 1:
-            tokens += map(_raw, ("</div>", *_up_to(closing[1], below)))
+            tokens += map(_raw, ("</div>", *_pop_up_to(closing[1], below)))
             closing = None
-    tokens += (_raw(html) for rest in (struck, below) for _, html in reversed(rest))
+    tokens += (_raw(html) for rest in (deletions, below) for _, html in reversed(rest))
     return _html(tokens)
 
 
-def _left_out(source: str, tokens: list[Token]) -> list[str]:
-    """Agents read the source, and Markdown drops some of it, such as a table's surplus cells."""
+def _dropped_words(source: str, tokens: list[Token]) -> list[str]:
+    """The words that rendering drops, such as extra table cells. Agents still read them."""
     leaves = (leaf for token in tokens for leaf in token.children or [token])
     texts = (
         f"{leaf.content} {unquote(str(leaf.attrs.get('href', '')))} {leaf.info.partition(' ')[0]}"
@@ -87,13 +87,13 @@ def _left_out(source: str, tokens: list[Token]) -> list[str]:
     return list((Counter(_WORD.findall(source)) - shown).elements())
 
 
-def _up_to(line: int, waiting: list[tuple[int, Markup]]) -> Iterator[Markup]:
+def _pop_up_to(line: int, waiting: list[tuple[int, Markup]]) -> Iterator[Markup]:
     while waiting and waiting[-1][0] <= line:
         yield waiting.pop()[1]
 
 
 def _differences(old: list[str], new: list[str]) -> tuple[set[int], dict[int, Markup]]:
-    """The numbers of the new lines, and what was removed before each line."""
+    """The numbers of the added lines, and the HTML of the text removed before each line."""
     added, removed = set[int](), {}
     matcher = difflib.SequenceMatcher(None, old, new)
     for kind, old_start, old_end, start, end in matcher.get_opcodes():

@@ -1,4 +1,4 @@
-"""Figures and findings in words, the same in a terminal and on a page."""
+"""Formats figures and verdicts for both the text and the HTML reports."""
 
 from gauntlet.formatting import NO_VALUE as NO_VALUE, format_duration
 from gauntlet_evals.results.comparison import Comparison, Contrast
@@ -6,14 +6,20 @@ from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.summary import NEITHER, Cost, Tally
 
-SCRIPTED = "Scripted agents, with no model behind them, took part."
+SCRIPTED = "Scripted agents were used. They do not call a model."
 
 
 def percent(rate: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Format a rate. Rounding never turns it into 0% or 100%."""
     if rate is None:
         return NO_VALUE
-    return f"{min(max(rate, 0.01), 0.99) if 0 < rate < 1 else rate:.0%}"
+    if 0 < rate < 1:
+        rate = min(max(rate, 0.01), 0.99)
+    return f"{rate:.0%}"
+
+
+def mark_scripted(name: str, tally: Tally) -> str:
+    return f"{name} (scripted)" if tally.scripted else name
 
 
 def fraction(share: Share) -> str:
@@ -27,7 +33,8 @@ def interval(share: Share) -> str:
 def dollars(cost: Cost) -> str:
     if cost.usd is None:
         return "unknown" if cost.partial else NO_VALUE
-    return f"${cost.usd:,.{3 if 0 < cost.usd < 0.1 else 2}f}{' or more' * cost.partial}"
+    amount = f"${cost.usd:.3f}" if 0 < cost.usd < 0.1 else f"${cost.usd:,.2f}"
+    return f"{amount} or more" if cost.partial else amount
 
 
 def seconds(amount: float | None) -> str:
@@ -35,7 +42,7 @@ def seconds(amount: float | None) -> str:
 
 
 def left_out(tally: Tally) -> str:
-    """The trials that are not in the denominator."""
+    """Describe the trials that the pass rate does not include."""
     counts = {
         "pending": tally.statuses["pending"],
         "could not run": tally.statuses["error"],
@@ -53,18 +60,16 @@ def verdict_of(trial: Trial) -> str:
 
 
 def outcome_of(trial: Trial) -> str:
-    findings, execution = trial.findings, trial.execution
-    unmet = (
-        [ruling.criterion for ruling in findings.rulings if not ruling.passed] if findings else []
-    )
-    remarks = (
-        unmet and f"not met: {', '.join(unmet)}",
-        findings and findings.choice and f"chose {findings.choice.product or NEITHER}",
-        f"{'the run stopped: ' * execution.can_be_judged}{execution.detail}"
-        * bool(execution.detail),
-        trial.judging and trial.judging.detail and f"judging: {trial.judging.detail}",
-    )
-    return "; ".join(remark for remark in remarks if isinstance(remark, str) and remark)
+    parts = []
+    if unmet := [ruling.criterion for ruling in trial.rulings if not ruling.passed]:
+        parts.append(f"not met: {', '.join(unmet)}")
+    if trial.choice:
+        parts.append(f"chose {trial.choice.product or NEITHER}")
+    if detail := trial.execution.detail:
+        parts.append(f"the run stopped: {detail}" if trial.execution.can_be_judged else detail)
+    if trial.judging and trial.judging.detail:
+        parts.append(f"judging: {trial.judging.detail}")
+    return "; ".join(parts)
 
 
 def gap(contrast: Contrast) -> str:
@@ -83,5 +88,5 @@ def conclusion(comparison: Comparison, contrast: Contrast) -> str:
             return "within 10 points of each other"
         case "too_few":
             advice = f"; a gap this size needs about {contrast.needed} runs of each"
-            return f"the sample is too small to tell{advice * bool(contrast.needed)}"
-    return "nothing is judged on one side"
+            return "the sample is too small to tell" + (advice if contrast.needed else "")
+    return "one side has no judged trials"

@@ -1,4 +1,4 @@
-"""How the templates put values into words."""
+"""Jinja filters for the console's templates."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from gauntlet import Usage
 from gauntlet.formatting import format_duration, format_run_usage, step_name
 from gauntlet_console.evidence.highlighting import highlighted, visible
 from gauntlet_console.evidence.logs import fields
-from gauntlet_console.evidence.prose import render
+from gauntlet_console.evidence.markdown import render
 
 _STATES = {
     "in_progress": ("Running", "busy"),
@@ -35,7 +35,7 @@ _TONES = {
 
 
 def finalize(value: object) -> object:
-    """Whatever a template prints: nothing for None, and no character that hides or reorders."""
+    """Applied to every printed value. None becomes empty, and hidden characters are shown."""
     if value is None:
         return ""
     return visible(value) if type(value) is str else value
@@ -46,12 +46,14 @@ def label(word: str) -> str:
 
 
 def tone(word: str) -> str:
-    own = next((name for name, words in _TONES.items() if word in words), "idle")
-    return _STATES[word][1] if word in _STATES else own
+    """The CSS class that gives a state or verdict its colour."""
+    if word in _STATES:
+        return _STATES[word][1]
+    return next((name for name, words in _TONES.items() if word in words), "idle")
 
 
 def cost(usage: Usage) -> str:
-    """An unknown cost is never shown as nothing spent."""
+    """Format the cost. An unknown cost is never shown as zero."""
     if usage.cost_usd is None:
         return "unknown" if usage.input_tokens else "\N{EN DASH}"
     return "<$0.01" if 0 < usage.cost_usd < 0.005 else f"${usage.cost_usd:,.2f}"
@@ -66,29 +68,28 @@ def code(text: str, language: str) -> Markup:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def clock(moment: datetime | str, pattern: str = "%d %b %H:%M") -> Markup:
+def timestamp(moment: datetime | str, pattern: str = "%d %b %H:%M") -> Markup:
     moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     template = Markup('<time datetime="{}">{}</time>')
     return template.format(moment.isoformat(), moment.astimezone().strftime(pattern))
 
 
-def ticks(text: str) -> Markup:
-    """Plain text, but for what is between backticks, which is set as code."""
+def inline_code(text: str) -> Markup:
+    """Escape the text, and mark anything between backticks as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(visible(text)))))
 
 
 def sentence(text: str) -> str:
-    """A file's name at the start keeps its case."""
-    first = text.partition(" ")[0]
-    return (text[:1].upper() + text[1:] if first.isalpha() else text) + (
-        "" if text.endswith((".", "?", "!")) else "."
-    )
+    """Capitalise the text, unless it starts with a file name, and end it with a full stop."""
+    if text.partition(" ")[0].isalpha():
+        text = text[:1].upper() + text[1:]
+    return text if text.endswith((".", "?", "!")) else text + "."
 
 
-_OWN = (label, tone, cost, tokens, code, count, clock, ticks, sentence)
+_OWN = (label, tone, cost, tokens, code, count, timestamp, inline_code, sentence)
 FILTERS: dict[str, Callable[..., Any]] = {
     **{each.__name__: each for each in (*_OWN, step_name, fields)},
     "duration": format_duration,

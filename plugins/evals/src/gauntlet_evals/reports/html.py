@@ -1,4 +1,4 @@
-"""What the console's pages and the stand-alone page share."""
+"""The self-contained HTML report, and the template helpers that the console's pages also use."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,15 +7,15 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from gauntlet import printable, read_text
-from gauntlet_evals.reports import words
+from gauntlet_evals.reports import formatting as fmt
 from gauntlet_evals.results.actions import actions
-from gauntlet_evals.results.comparison import obvious_comparisons
+from gauntlet_evals.results.comparison import default_comparisons
 from gauntlet_evals.results.summary import Summary, chose
 
 HELPERS: dict[str, Any] = {
-    "words": words,
+    "fmt": fmt,
     "actions": actions,
-    "comparisons": obvious_comparisons,
+    "comparisons": default_comparisons,
     "chose": chose,
 }
 

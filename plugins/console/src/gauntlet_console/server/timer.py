@@ -1,4 +1,4 @@
-"""The timer that starts what plugins want done now and then, such as a sweep."""
+"""The timer that starts plugins' periodic commands, such as `sweep`."""
 
 import logging
 import time
@@ -12,7 +12,7 @@ from gauntlet_console.server.site import Site
 _IDLE_S = 30
 
 
-def do_chores(site: Site) -> None:
+def run_timer(site: Site) -> None:
     while True:
         try:
             time.sleep(_interval_s(site) or _IDLE_S)
@@ -28,9 +28,9 @@ def _interval_s(site: Site) -> float:
 
 
 def _start_each(site: Site) -> None:
-    """Each log holds only the latest start, or it would grow for as long as the console runs."""
+    """Start each command. Its log is cleared first, so that it does not grow forever."""
     project = site.project
-    for name, words in project.plugins.registry("gauntlet_console_chores").items():
+    for name, arguments in project.plugins.registry("gauntlet_console_chores").items():
         log = console_folder(project) / "chores" / f"{name}.log"
         log.unlink(missing_ok=True)
-        launch_detached(project.root, words, log, until=lambda _: False)
+        launch_detached(project.root, arguments, log, until=lambda _: False)

@@ -1,4 +1,4 @@
-"""The agent profiles of a trial: the project's own, with a preset's changes."""
+"""The agent profiles for a trial: the project's profiles, with a preset's changes."""
 
 from copy import deepcopy
 from pathlib import Path
@@ -6,31 +6,36 @@ from typing import Any
 
 import attrs
 
-from gauntlet import Adapter, Equipment, Project, YamlNode, structure, unstructure
+from gauntlet import Adapter, Project, YamlNode, structure, unstructure
+from gauntlet.adapters import SkillsAndServers
 from gauntlet_evals.case import Preset
 
 
 @attrs.frozen
-class Cast:
-    """`written` has every profile as a config would."""
+class Profiles:
+    """Agent profiles. `raw` has each one as it would be written in a config file."""
 
     project: Project
-    written: dict[str, dict[str, Any]]
+    raw: dict[str, dict[str, Any]]
 
     @classmethod
-    def of(cls, project: Project) -> "Cast":
+    def of(cls, project: Project) -> "Profiles":
         return cls(project, project.config.core.agents)
 
-    def with_preset(self, preset: Preset, role: str, node: YamlNode) -> "Cast":
-        """The tools of a preset's servers are what it measures, so no model is asked about them."""
+    def with_preset(self, preset: Preset, role: str, node: YamlNode) -> "Profiles":
+        """Return a copy in which `role` is the preset's agent, with its model, skills and servers.
+
+        The tools of the preset's MCP servers are allowed by default, as they are what is being
+        measured.
+        """
         with node["agent"].blaming():
             own = self.project.config.profile(preset.agent)
         if not own.uses_tools:
             raise node["agent"].error(
                 f"the {own.adapter} adapter cannot edit files; choose another"
             )
-        keys = self.written[preset.agent] | ({"model": preset.model} if preset.model else {})
-        if isinstance(own, Equipment):
+        keys = self.raw[preset.agent] | ({"model": preset.model} if preset.model else {})
+        if isinstance(own, SkillsAndServers):
             with node["skills"].blaming():
                 preset.skill_folders(self.project.root)
             servers = {
@@ -42,26 +47,29 @@ class Cast:
             keys["mcp_servers"] = unstructure(own.mcp_servers | servers)
         elif preset.skills or preset.mcp_servers:
             key = "skills" if preset.skills else "mcp_servers"
-            raise node[key].error(f"the {own.adapter} adapter takes none; choose an agent CLI")
-        return Cast(self.project, self.written | {role: keys})
+            raise node[key].error(f"the {own.adapter} adapter takes none; use an agent CLI")
+        return Profiles(self.project, self.raw | {role: keys})
 
     def profile(self, name: str) -> Adapter:
-        keys = self.written[name]
+        keys = self.raw[name]
         adapter = self.project.plugins.adapters()[keys["adapter"]]
         return structure({k: v for k, v in keys.items() if k not in adapter.ignored_keys}, adapter)
 
     @property
     def portable(self) -> dict[str, dict[str, Any]]:
-        """An installed program cannot travel with the kit, so it is named by its whole path."""
-        portable = deepcopy(self.written)
+        """The profiles for a worker.
+
+        Installed programs are not copied, so paths become absolute.
+        """
+        portable = deepcopy(self.raw)
         for keys in portable.values():
             if "/" in str(keys.get("executable")):
-                keys["executable"] = self._whole_path(keys["executable"])
+                keys["executable"] = self._absolute_path(keys["executable"])
             for server in (keys.get("mcp_servers") or {}).values():
                 command = server.get("command") or ""
                 if "/" in command and (self.project.root / command).is_symlink():
-                    server["command"] = self._whole_path(command)
+                    server["command"] = self._absolute_path(command)
         return portable
 
-    def _whole_path(self, name: str) -> str:
+    def _absolute_path(self, name: str) -> str:
         return name if name.startswith("~") else str(self.project.root / name)

@@ -1,4 +1,4 @@
-"""Every slug's active run, in a line each. A journal is read again only where it has grown."""
+"""The list of runs: a cached summary row for the active run of each slug."""
 
 import os
 import threading
@@ -14,13 +14,13 @@ from gauntlet_console.evidence.notices import Notice, notices_of
 
 _Stamp = tuple[int, ...]
 _GROUPS = {"in_progress": "Running", "done": "Finished", "aborted": "Finished"}
-_PAUSES = ("parked_usage_limit", "parked_usage_window", "parked_provider_unavailable")
+_PAUSED_STATES = ("parked_usage_limit", "parked_usage_window", "parked_provider_unavailable")
 GROUPS = ("Needs you", "Running", "Paused", "Finished")
 
 
 @attrs.frozen(kw_only=True)
 class Row:
-    """A run that cannot be read has the `state` `unknown`, and a `message` that says why."""
+    """The summary of a run. If it cannot be read, `state` is `unknown` and `message` says why."""
 
     slug: str
     state: str = "unknown"
@@ -46,7 +46,7 @@ class Row:
     def group(self) -> str:
         if self.ended or self.state in _GROUPS:
             return _GROUPS.get(self.state, "Finished")
-        return "Paused" if self.state in _PAUSES else "Needs you"
+        return "Paused" if self.state in _PAUSED_STATES else "Needs you"
 
     @property
     def elapsed_s(self) -> float:
@@ -81,8 +81,8 @@ def row_of(run: Run) -> Row:
 
 
 @attrs.frozen
-class _Known:
-    """Only a run that has a driver, and so may change at any time, is kept in memory."""
+class _CacheEntry:
+    """A cached row. `driven` keeps the run in memory only while it has a driver and may change."""
 
     row: Row
     folder: Path
@@ -90,40 +90,40 @@ class _Known:
     driven: Run | None
 
 
-class Board:
+class RunList:
     def __init__(self) -> None:
-        self._known: dict[str, _Known] = {}
+        self._cache: dict[str, _CacheEntry] = {}
         self._lock = threading.Lock()
 
     def rows(self, project: Project) -> list[Row]:
-        """Those that need a person first, and then the latest first."""
+        """All rows: those that need a person first, then the most recently updated."""
         slugs = project.slugs()
         with self._lock:
-            found = ((slug, self._look_at(project, slug)) for slug in slugs)
-            self._known = {slug: known for slug, known in found if known}
-            rows = [known.row for known in self._known.values()]
-        return sorted(rows, key=_urgency)
+            found = ((slug, self._load(project, slug)) for slug in slugs)
+            self._cache = {slug: entry for slug, entry in found if entry}
+            rows = [entry.row for entry in self._cache.values()]
+        return sorted(rows, key=_sort_key)
 
-    def _look_at(self, project: Project, slug: str) -> _Known | None:
-        known = self._known.get(slug)
-        if known and not known.driven and known.stamp == _stamp(known.folder):
-            return known
+    def _load(self, project: Project, slug: str) -> _CacheEntry | None:
+        entry = self._cache.get(slug)
+        if entry and not entry.driven and entry.stamp == _stamp(entry.folder):
+            return entry
         try:
             folder = project.run_folders(slug)[0]
         except (GauntletError, OSError, IndexError):
             return None
         stamp = _stamp(folder)
         try:
-            run = known.driven if known and known.folder == folder else None
+            run = entry.driven if entry and entry.folder == folder else None
             run = run or Run(project.root, folder)
             run.refresh()
-            return _Known(row_of(run), folder, stamp, run if run.state.driver else None)
+            return _CacheEntry(row_of(run), folder, stamp, run if run.state.driver else None)
         except Exception as error:  # noqa: BLE001 - one damaged run does not hide the others
-            return _Known(Row(slug=slug, message=str(error)), folder, stamp, None)
+            return _CacheEntry(Row(slug=slug, message=str(error)), folder, stamp, None)
 
 
 def _stamp(folder: Path) -> _Stamp:
-    """A slug's folder changes when it gets a new run. Plain paths, as this is the hot loop."""
+    """Changes when the journal grows or the slug gets a new run. Avoids `Path`, for speed."""
     try:
         journal, slug = os.stat(f"{folder}/journal.jsonl"), os.stat(f"{folder}/..")  # noqa: PTH116
     except OSError:
@@ -131,5 +131,5 @@ def _stamp(folder: Path) -> _Stamp:
     return journal.st_size, journal.st_mtime_ns, slug.st_mtime_ns
 
 
-def _urgency(row: Row) -> tuple[int, float, str]:
+def _sort_key(row: Row) -> tuple[int, float, str]:
     return GROUPS.index(row.group), -row.updated.timestamp() if row.updated else 0, row.slug
