@@ -5,9 +5,4 @@ import gauntlet
 
 @gauntlet.hookimpl
 def gauntlet_commands() -> dict[str, tuple[str, str]]:
-    return {
-        "demo": (
-            "gauntlet_demo.command:demo",
-            "Take a sample PRD to a reviewed branch, with no key.",
-        )
-    }
+    return {"demo": ("gauntlet_demo.command:demo", "Run a sample project, with no API key.")}

@@ -1,4 +1,4 @@
-"""Making the demo's repository."""
+"""Creates the demo's sample repository."""
 
 import json
 import shlex
@@ -20,10 +20,10 @@ _PIPELINE = "pipelines/standard.yaml"
 def make_sample(
     folder: Path, agents: Mapping[str, object] | None, *, watched: bool = False, evals: bool = False
 ) -> Project:
-    """With no `agents`, scripted ones play every role.
+    """Create the sample in `folder`, which must be empty, and return it.
 
-    In a sample to be `watched` they take their time, and no gate passes by itself. One for
-    `evals` has two cases in place of a PRD.
+    Without `agents`, every role is scripted. With `watched`, scripted agents are slower and no gate
+    is automatic. With `evals`, the sample has two eval cases instead of a PRD.
     """
     if folder.exists() and any(folder.iterdir()):
         raise GauntletError(f"{display_path(folder)} is not empty; name a new folder")
@@ -38,24 +38,21 @@ def make_sample(
     scripted = {"adapter": "scripted", "script": _SCRIPT} | ({"pause_s": 0.4} if watched else {})
     profiles = agents or dict.fromkeys(_ROLES, scripted)
     lines = [f"{key}: {json.dumps(value)}" for key, value in config.items()]
-    lines += [
-        "agents:",
-        *(f"  {name}: {json.dumps(profile)}" for name, profile in profiles.items()),
-    ]
+    lines.append("agents:")
+    lines += [f"  {name}: {json.dumps(profile)}" for name, profile in profiles.items()]
     files = {
         "README.md": "# bill\n\nA sample project, made by `gauntlet demo`.\n",
         "run_tests.py": read_text(_FILES / "run_tests.py.txt"),
         ".gitignore": "__pycache__/\n",
         ".gauntlet/config.yaml": "\n".join(lines) + "\n",
     }
-    wanted = {f".gauntlet/runs/{SLUG}/prd.md": "prd.md"}
+    copies = {f".gauntlet/runs/{SLUG}/prd.md": "prd.md"}
     if evals:
-        wanted = {f".gauntlet/evals/{name}.yaml": f"evals/{name}.yaml" for name in CASES}
+        copies = {f".gauntlet/evals/{name}.yaml": f"evals/{name}.yaml" for name in CASES}
     if not agents:
-        wanted[_SCRIPT] = "evals/script.yaml" if evals else "script.yaml"
-    files |= {
-        to: read_text(_FILES / name).replace("$PYTHON", python) for to, name in wanted.items()
-    }
+        copies[_SCRIPT] = "evals/script.yaml" if evals else "script.yaml"
+    for target, name in copies.items():
+        files[target] = read_text(_FILES / name).replace("$PYTHON", python)
     if watched:
         standard = Project(folder).assets.read(_PIPELINE)
         files[f".gauntlet/{_PIPELINE}"] = standard.replace("auto_when_clean", "always")
@@ -63,14 +60,14 @@ def make_sample(
         write_text(folder / name, text)
     git = Git(folder)
     git("init", "--quiet", "--initial-branch=main")
-    # The sample is to work whatever the machine's own git settings ask of a commit.
-    own_settings = {
+    # Override the machine's git settings, which might prevent a commit.
+    settings = {
         "user.name": git.query("config", "user.name") or "Gauntlet demo",
         "user.email": git.query("config", "user.email") or "demo@gauntlet.local",
         "commit.gpgSign": "false",
         "core.hooksPath": str(folder / ".git" / "hooks"),
     }
-    for key, value in own_settings.items():
+    for key, value in settings.items():
         git("config", key, value)
     git("add", "--force", "--", *(name for name in files if not name.endswith("prd.md")))
     git("commit", "--quiet", "--message", "Start the sample project")

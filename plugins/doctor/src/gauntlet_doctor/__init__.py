@@ -1,4 +1,4 @@
-"""`gauntlet doctor`: is this machine, with this repository, ready for a run?"""
+"""`gauntlet doctor`: checks that this machine and this repository are ready for a run."""
 
 import gauntlet
 

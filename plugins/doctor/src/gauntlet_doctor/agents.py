@@ -1,4 +1,4 @@
-"""Checks of the agent profiles: programs, versions, keys, and what each adapter adds."""
+"""Checks of the agent profiles: programs, versions, keys, and each adapter's own checks."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from gauntlet import Adapter, Check, CliAdapter, GauntletError, Project, YamlNode
+from gauntlet import Adapter, Check, GauntletError, Project, YamlNode
+from gauntlet.adapters import CliAdapter
 
 PINS_FILE = ".gauntlet/pins.yaml"
 
@@ -14,22 +15,22 @@ _VERSION = re.compile(r"\d+(\.\d+)+")
 
 
 def agents(project: Project) -> Iterator[Check]:
-    lacking: defaultdict[str, list[str]] = defaultdict(list)
+    by_problem: defaultdict[str, list[str]] = defaultdict(list)
     for name in project.config.profiles:
-        if problem := lack_of(project, name):
-            lacking[problem].append(name)
-    for problem, names in lacking.items():
+        if problem := _preflight_error(project, name):
+            by_problem[problem].append(name)
+    for problem, names in by_problem.items():
         yield Check.blocked_by(f"agent {', '.join(names)}", problem)
     for names, profile in installed(project):
         if isinstance(profile, CliAdapter):
             yield _version(project, profile)
         else:
-            finding = "it is scripted" if profile.scripted else "it has what it needs to be called"
+            finding = "it is scripted" if profile.scripted else "it is ready to be called"
             yield Check("ok", f"agent {', '.join(names)}", finding)
         yield from profile.diagnose(project.root)
 
 
-def lack_of(project: Project, name: str) -> str | None:
+def _preflight_error(project: Project, name: str) -> str | None:
     try:
         project.config.profile(name).preflight(project.root)
     except GauntletError as error:
@@ -38,13 +39,16 @@ def lack_of(project: Project, name: str) -> str | None:
 
 
 def installed(project: Project) -> list[tuple[list[str], Adapter]]:
-    """The profiles that lack nothing, taking as one those that differ only in model and effort."""
-    ways: dict[str, tuple[list[str], Adapter]] = {}
+    """The usable profiles with their names.
+
+    Those that differ only in model or effort are merged.
+    """
+    groups: dict[str, tuple[list[str], Adapter]] = {}
     for name, profile in project.config.profiles.items():
-        if not lack_of(project, name):
-            way = repr(attrs.evolve(profile, model="any", effort=None))
-            ways.setdefault(way, ([], profile))[0].append(name)
-    return list(ways.values())
+        if not _preflight_error(project, name):
+            key = repr(attrs.evolve(profile, model="any", effort=None))
+            groups.setdefault(key, ([], profile))[0].append(name)
+    return list(groups.values())
 
 
 def _version(project: Project, profile: CliAdapter) -> Check:
@@ -59,5 +63,7 @@ def _version(project: Project, profile: CliAdapter) -> Check:
     if pinned is None or pinned[0] == version:
         return Check("ok", name, f"version {version}")
     source = f"{PINS_FILE} pins" if pin else "Gauntlet is tested with"
-    remedy = f"install that, or if its gate holds, set clis.{name}.version in {PINS_FILE}"
+    remedy = (
+        f"install that version, or if the gate check passes, set clis.{name}.version in {PINS_FILE}"
+    )
     return Check("warning", name, f"version {version}, and {source} {pinned[0]}", remedy)

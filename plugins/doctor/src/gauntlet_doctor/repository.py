@@ -13,7 +13,7 @@ _FIRST_PROGRAM = re.compile(
     r"(?(python)(?: -m (?P<module>\w+))?)(?:\s|$)"
 )
 _HAS_MODULE = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
-_BUILT_INS = ("cd", "export", "set", "for", "if", "source", "exec", ".")
+_SHELL_BUILTINS = ("cd", "export", "set", "for", "if", "source", "exec", ".")
 
 
 def repository(project: Project) -> Iterator[Check]:
@@ -28,11 +28,13 @@ def repository(project: Project) -> Iterator[Check]:
         yield Check("ok", "git", f"runs start from {git.branch() if base == 'current' else base}")
     if git.user is None:
         remedy = "run `git config user.email ADDRESS`, or export GAUNTLET_USER_EMAIL"
-        yield Check("warning", "git", "nobody is named to approve a gate", remedy)
+        yield Check(
+            "warning", "git", "no email address is set, so gates cannot be approved", remedy
+        )
 
 
 def pipelines(project: Project) -> Iterator[Check]:
-    """`standard` and the project's own. What the agents lack is told once, by their own check."""
+    """Check `standard` and the project's own pipelines. Agents have a separate check."""
     assets = project.assets
     names = [name for name in assets.names("pipelines") if name.endswith((".yaml", ".yml"))]
     for name in (n for n in names if assets.own_path(n).exists() or n.endswith("/standard.yaml")):
@@ -50,23 +52,21 @@ def pipelines(project: Project) -> Iterator[Check]:
 
 
 def tests(project: Project) -> Iterator[Check]:
-    """They are not run, as they may take long. A set-up command may install their program."""
+    """Check that the test runner is installed. The tests are not run, as they may be slow.
+
+    A missing runner is only a warning if there is a set-up command, which may install it.
+    """
     config = project.config
     found = _FIRST_PROGRAM.match(config.values.get("test_command") or "")
-    if not found or found["program"] in _BUILT_INS:
+    if not found or found["program"] in _SHELL_BUILTINS:
         return
     program, module = found["program"], found["module"]
     if not shutil.which(program):
-        lack = f"{program} is not on PATH"
-    elif (
-        module
-        and subprocess.run(
-            [program, "-c", _HAS_MODULE, module], cwd=project.root, check=False
-        ).returncode
-    ):
-        lack = f"{program} has no module {module}"
+        problem = f"{program} is not on PATH"
+    elif module and subprocess.call([program, "-c", _HAS_MODULE, module], cwd=project.root) != 0:
+        problem = f"{program} has no module {module}"
     else:
         yield Check("ok", "tests", f"{module or program} is installed")
         return
     remedy = "install it, or change test_command"
-    yield Check("warning" if config.core.worktree.setup else "blocker", "tests", lack, remedy)
+    yield Check("warning" if config.core.worktree.setup else "blocker", "tests", problem, remedy)

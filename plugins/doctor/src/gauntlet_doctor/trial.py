@@ -1,4 +1,4 @@
-"""The check `test-run`: a real run with no agents, which is removed when it has stopped."""
+"""The `test-run` check: a real run without agents, which is removed afterwards."""
 
 import json
 import os
@@ -25,11 +25,11 @@ from gauntlet_doctor.trial_step import CHECKS, log_folder, set_up_failed
 
 _SLUG = "doctor-test-run"
 _STEP = {"id": "try", "type": TRIAL_STEP, "timeout_s": 3600}
-_MUTE = "GAUNTLET_NOTIFY_DISABLED"
+_NOTIFY_DISABLED = "GAUNTLET_NOTIFY_DISABLED"
 
 
 def run_the_tests(project: Project) -> list[Check]:
-    with _clean_slate(project) as folder, _muted(), interrupt_on_signals():
+    with _temporary_slug(project) as folder, _no_notifications(), interrupt_on_signals():
         stage = {"id": "trial", "steps": [_STEP]}
         write_text(folder / "trial.yaml", json.dumps({"name": _SLUG, "stages": [stage]}))
         pipeline = project.pipeline(folder / "trial.yaml")
@@ -37,8 +37,8 @@ def run_the_tests(project: Project) -> list[Check]:
         if run.situation == "interrupted":
             raise click.Abort
         _keep_logs(run, log_folder(project.root))
-        told = project.assess(pipeline).notices
-        warnings = (each for each in run.state.warnings if each not in told)
+        notices = project.assess(pipeline).notices
+        warnings = (each for each in run.state.warnings if each not in notices)
         return [*_checks(run), *map(_warning, warnings)]
 
 
@@ -65,12 +65,12 @@ def _keep_logs(run: Run, folder: Path) -> None:
 
 
 @contextmanager
-def _clean_slate(project: Project) -> Iterator[Path]:
-    """The slug's folder. A doctor that was killed has left its run behind."""
+def _temporary_slug(project: Project) -> Iterator[Path]:
+    """Give the slug's folder. Remove its run afterwards, and also before, in case of a crash."""
     folder = project.state_folder / _SLUG
     folder.mkdir(parents=True, exist_ok=True)
     if project.slug_folder(_SLUG) != folder:
-        raise GauntletError(f"the slug {_SLUG!r} is one of yours; rename it")
+        raise GauntletError(f"the slug {_SLUG!r} is reserved for doctor; rename yours")
     _remove_run(project)
     try:
         yield folder
@@ -97,14 +97,14 @@ def _remove_run(project: Project) -> None:
 
 
 @contextmanager
-def _muted() -> Iterator[None]:
-    """Nobody is to be notified of this run."""
-    before = os.environ.get(_MUTE)
-    os.environ[_MUTE] = "1"
+def _no_notifications() -> Iterator[None]:
+    """Turn off notifications for this run."""
+    before = os.environ.get(_NOTIFY_DISABLED)
+    os.environ[_NOTIFY_DISABLED] = "1"
     try:
         yield
     finally:
         if before is None:
-            del os.environ[_MUTE]
+            del os.environ[_NOTIFY_DISABLED]
         else:
-            os.environ[_MUTE] = before
+            os.environ[_NOTIFY_DISABLED] = before

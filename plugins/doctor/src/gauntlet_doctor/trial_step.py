@@ -1,4 +1,4 @@
-"""The one step of the doctor's own run: the tests, in each tree where a real run would run them."""
+"""The only step of the `test-run` check. It runs the tests in the worktree and the scratch tree."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,12 +7,12 @@ import attrs
 
 from gauntlet import (
     Check,
-    Copy,
     Done,
     Fail,
     Halt,
     Park,
     Project,
+    ScratchTree,
     Step,
     StepCheck,
     StepContext,
@@ -25,7 +25,7 @@ CHECKS = "checks"
 
 _WORKTREE = "tests in a worktree"
 _SCRATCH = "tests in the scratch tree"
-_MOST_NAMES = 5
+_MAX_NAMES = 5
 _LAST_LINES = 5
 
 
@@ -36,43 +36,46 @@ class Trial(Step):
             check.obstacle("there is no test_command; set it in the config")
 
     def execute(self, ctx: StepContext) -> Done:
-        """It ends in a park, since a run that is done would commit what its set-up left."""
+        """Run the tests, and then park. A finished run would commit the files that set-up left."""
         ctx.once(CHECKS, lambda: list(_checks(ctx)))
         raise Park("waiting", "the tests have been tried")
 
 
 def log_folder(root: Path) -> Path:
-    """Where the output of the last trial is kept."""
+    """The folder that keeps the output of the last `doctor --run-tests`."""
     return Project(root).state_folder / ".doctor"
 
 
 def set_up_failed(message: str, output: Sequence[str], tree: Path, checkout: Path) -> Check:
-    finding, remedy = f"{message.partition('; ')[0]}: {_ending(output)}", "correct worktree.setup"
+    finding, remedy = (
+        f"{message.partition('; ')[0]}: {_last_lines(output)}",
+        "correct worktree.setup",
+    )
     if "timed out" in message:
-        remedy = "raise worktree.setup_timeout_s, or keep the command from waiting for input"
+        remedy = "raise worktree.setup_timeout_s, or make sure that it does not wait for input"
     elif cause := likely_cause(output, tree, checkout):
         finding, remedy = f"{finding} ({cause.problem})", cause.remedy
     elif "scratch" in message:
         remedy = "make worktree.setup work a second time, in another folder and on no branch"
-    return Check("blocker", "set-up", finding, f"{remedy}; {_see(checkout, 'setup')}")
+    return Check("blocker", "set-up", finding, f"{remedy}; {_log_hint(checkout, 'setup')}")
 
 
 def _checks(ctx: StepContext) -> Iterator[Check]:
     before = ctx.git.revision()
     first = _run(ctx, None)
     after = ctx.git.revision()
-    litter = ctx.git("diff", "--name-only", "-z", before.treeish, after.treeish).split("\0")[:-1]
+    written = ctx.git("diff", "--name-only", "-z", before.treeish, after.treeish).split("\0")[:-1]
     yield (in_worktree := _outcome(ctx, _WORKTREE, first, ctx.git.path))
     if first.process.timed_out:
         return
     yield from _report(first)
-    if litter:
-        finding = f"the tests write {_some(litter)}, which a run would commit"
+    if written:
+        finding = f"the tests write {_list_names(written)}, which a run would commit"
         yield Check("warning", "test files", finding, "add them to .gitignore, and commit that")
         ctx.git.restore(before)
     try:
-        with ctx.copy("doctor") as copy:
-            in_scratch = _outcome(ctx, _SCRATCH, _run(ctx, copy), copy.tree, in_worktree)
+        with ctx.copy("doctor") as scratch:
+            in_scratch = _outcome(ctx, _SCRATCH, _run(ctx, scratch), scratch.tree, in_worktree)
     except (Fail, Halt) as stop:
         in_scratch = set_up_failed(stop.message, stop.details, ctx.git.path, ctx.run.root)
     else:
@@ -81,7 +84,7 @@ def _checks(ctx: StepContext) -> Iterator[Check]:
     yield in_scratch
 
 
-def _run(ctx: StepContext, inside: Copy | None) -> SuiteRun:
+def _run(ctx: StepContext, inside: ScratchTree | None) -> SuiteRun:
     command = ctx.config.values["test_command"]
     return run_tests(ctx, command, env={"GAUNTLET_TEST_MODE": "full"}, inside=inside)
 
@@ -97,20 +100,22 @@ def _outcome(
     if has_no_tests(run, tree):
         return Check("ok", subject, f"{base} has no tests yet")
     if process.timed_out:
-        finding = f"they had not ended after an hour: {_ending(process.tail)}"
-        remedy = "keep test_command from watching files or waiting for input"
+        finding = f"they did not finish within an hour: {_last_lines(process.tail)}"
+        remedy = "make sure that test_command does not watch files or wait for input"
     elif run.failures:
-        finding = f"{len(run.failures)} failed on {base}: {_some([f.id for f in run.failures])}"
+        finding = (
+            f"{len(run.failures)} failed on {base}: {_list_names([f.id for f in run.failures])}"
+        )
         remedy = f"fix them on {base}, or start a run and resume it to record them as known"
     else:
-        finding = f"test_command exited {process.exit_code} on {base}: {_ending(process.tail)}"
+        finding = f"test_command exited {process.exit_code} on {base}: {_last_lines(process.tail)}"
         remedy = f"correct test_command, or commit a fix to {base}"
     if cause := likely_cause(process.tail, tree, ctx.run.root):
         finding, remedy = f"{finding} ({cause.problem})", cause.remedy
     elif earlier and earlier.status == "ok":
         finding += " (they passed in the worktree)"
-        remedy = "keep them from depending on a branch, a folder's name or an earlier run"
-    return Check("blocker", subject, finding, f"{remedy}; {_see(ctx.run.root, 'tests')}")
+        remedy = "make sure that they do not depend on a branch, a folder's name or an earlier run"
+    return Check("blocker", subject, finding, f"{remedy}; {_log_hint(ctx.run.root, 'tests')}")
 
 
 def _report(run: SuiteRun) -> Iterator[Check]:
@@ -123,15 +128,15 @@ def _report(run: SuiteRun) -> Iterator[Check]:
         yield Check("warning", "test report", finding, NO_REPORT_REMEDY)
 
 
-def _some(names: Sequence[str]) -> str:
-    shown = ", ".join(one_line(name, 120) for name in names[:_MOST_NAMES])
-    return f"{shown} and more" if len(names) > _MOST_NAMES else shown
+def _list_names(names: Sequence[str]) -> str:
+    shown = ", ".join(one_line(name, 120) for name in names[:_MAX_NAMES])
+    return f"{shown} and more" if len(names) > _MAX_NAMES else shown
 
 
-def _ending(output: Sequence[str]) -> str:
+def _last_lines(output: Sequence[str]) -> str:
     lines = [one_line(line, 150) for line in output if line.strip()]
     return " | ".join(lines[-_LAST_LINES:]) or "it printed nothing"
 
 
-def _see(root: Path, log: str) -> str:
+def _log_hint(root: Path, log: str) -> str:
     return f"the output is in {display_path(log_folder(root) / f'{log}.txt')}"

@@ -1,4 +1,4 @@
-"""Setting a repository up: `gauntlet init`, `new` and `eject`."""
+"""Sets up a repository: `gauntlet init`, `new` and `eject`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,10 +26,7 @@ def gauntlet_commands() -> dict[str, tuple[str, str]]:
     return {
         "init": ("gauntlet_project.commands:init", "Set this repository up."),
         "new": ("gauntlet_project.commands:new", "Make a PRD stub."),
-        "eject": (
-            "gauntlet_project.eject:eject",
-            "Copy a built-in prompt, pipeline or policy here.",
-        ),
+        "eject": ("gauntlet_project.eject:eject", "Copy a built-in prompt, pipeline or policy."),
     }
 
 

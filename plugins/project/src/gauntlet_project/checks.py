@@ -1,4 +1,4 @@
-"""What `doctor` says of the skills and of the project's own assets. None of it blocks a run."""
+"""`doctor` checks for skills, ejected assets and test reports. They only give warnings."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def skills(project: Project) -> Iterator[Check]:
         except GauntletError as error:
             problem = str(error)
         if problem:
-            remedy = "`gauntlet init` writes whichever file is not there"
+            remedy = "run `gauntlet init` to write any missing file"
             yield Check("warning", name, problem, remedy)
         else:
             yield Check("ok", name, "the skill and its playbook are in place")
@@ -26,8 +26,9 @@ def skills(project: Project) -> Iterator[Check]:
 
 def _problem_with(project: Project, name: str) -> str | None:
     path, playbook = skill_path(project, name), project.assets.own_path(PLAYBOOKS[name])
-    for missing in (each for each in (path, playbook) if not each.is_file()):
-        return f"there is no {display_path(missing)}"
+    for file in (path, playbook):
+        if not file.is_file():
+            return f"there is no {display_path(file)}"
     front = _FRONT_MATTER.match(text := read_text(path))
     keys = YamlNode.parse(front[1] if front else "", display_path(path), first_line=2)
     if not (keys["name"].value and keys["description"].value):
@@ -39,35 +40,33 @@ def drift(project: Project) -> Iterator[Check]:
     origins, stale, drifted = Origins(project), list[str](), list[str]()
     for name, built_in in sorted(project.assets.built_in().items()):
         own, text = project.assets.own_path(name), read_text(built_in)
-        # Nothing can drift from an empty file, which is there only to be added to.
+        # An empty built-in file is only a place for additions, so it cannot be outdated.
         if text and own.is_file() and read_text(own) != text and origins.of(own) != digest(text):
             (stale if origins.is_unedited(own) else drifted).append(name)
     if stale:
         finding = f"these are unedited copies of older ones: {', '.join(stale)}"
         yield Check("warning", "assets", finding, "run `gauntlet init` to refresh them")
     if drifted:
-        finding = f"these are not based on today's built-in ones: {', '.join(drifted)}"
-        remedy = (
-            "see `gauntlet eject --diff`; delete each, or merge and `gauntlet eject NAME --keep`"
-        )
+        finding = f"these are not based on the current built-in ones: {', '.join(drifted)}"
+        remedy = "see `gauntlet eject --diff`; delete each, or merge and run `eject NAME --keep`"
         yield Check("warning", "assets", finding, remedy)
     if not stale and not drifted:
         yield Check("ok", "assets", "none of yours has drifted from a built-in one")
 
 
 def junit(project: Project) -> Iterator[Check]:
-    """`init` knows whether the command that it guessed leaves a report."""
+    """Warn if `test_command` is still the one that `init` guessed, and it writes no report."""
     origins, values = Origins(project), project.config.values
-    given = origins.record.tests
-    unchanged = given and values.get("test_command") == given.command
-    if not (given and given.lack and unchanged) or values.get("junit_report"):
+    guessed = origins.record.tests
+    unchanged = guessed and values.get("test_command") == guessed.command
+    if not (guessed and guessed.lack and unchanged) or values.get("junit_report"):
         return
-    today = guess_tests(project.root)
-    if today is None or today.lack:
+    current = guess_tests(project.root)
+    if current is None or current.lack:
         finding = "the tests leave no report, so each phase will wait for you"
         yield Check("warning", "JUnit", finding, ADD_A_REPORTER)
         return
-    remedy = f"set test_command to `{today.command}`"
+    remedy = f"set test_command to `{current.command}`"
     if origins.is_unedited(project.config.path):
         remedy = "run `gauntlet init`, which will update it"
     yield Check("warning", "JUnit", "test_command may not report every test", remedy)

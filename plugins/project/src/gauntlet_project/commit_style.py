@@ -1,9 +1,9 @@
-"""Whether a repository holds its commit messages to Conventional Commits."""
+"""Detects whether a repository requires Conventional Commits."""
 
 import re
 from pathlib import Path
 
-_OWN_FILES = (
+_CONFIG_FILES = (
     ".commitlintrc*",
     "commitlint.config.*",
     ".czrc",
@@ -23,7 +23,7 @@ _TOOLS = re.compile(rb"commitlint|commitizen|conventional-pre-commit")
 
 
 def uses_conventional_commits(root: Path) -> bool:
-    if any(any(root.glob(pattern)) for pattern in _OWN_FILES):
+    if any(any(root.glob(pattern)) for pattern in _CONFIG_FILES):
         return True
     paths = (root / name for name in _SHARED_FILES)
     return any(_TOOLS.search(path.read_bytes()) for path in paths if path.is_file())

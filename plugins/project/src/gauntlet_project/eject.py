@@ -1,4 +1,4 @@
-"""`gauntlet eject`: making a built-in asset one's own, and keeping up with its changes."""
+"""`gauntlet eject`: copies a built-in asset for editing, and compares it after upgrades."""
 
 import difflib
 from collections.abc import Sequence
@@ -15,14 +15,14 @@ from gauntlet import (
     read_text,
     suggest,
 )
-from gauntlet_project.commands import tell
+from gauntlet_project.commands import print_outcome
 from gauntlet_project.origins import Origins
 
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[ASSET]...")
 @click.option("--diff", is_flag=True, help="Only show how yours differs from the built-in one.")
-@click.option("--keep", is_flag=True, help="Only record that yours is as you want it, as of now.")
+@click.option("--keep", is_flag=True, help="Only mark your copy as up to date.")
 @pass_project
 def eject(project: Project, names: Sequence[str], diff: bool, keep: bool) -> None:
     """Copy a built-in prompt, pipeline or policy here, to edit. Without ASSET, list them."""
@@ -30,9 +30,10 @@ def eject(project: Project, names: Sequence[str], diff: bool, keep: bool) -> Non
     built_in = assets.built_in()
     yours = [name for name in sorted(built_in) if assets.own_path(name).exists()]
     if not (names or diff or keep):
-        click.echo("\n".join(f"{name}{'  (yours)' * (name in yours)}" for name in sorted(built_in)))
+        for name in sorted(built_in):
+            click.echo(f"{name}  (yours)" if name in yours else name)
         return
-    for name in [_named(given, list(built_in)) for given in names] or yours:
+    for name in [_find_asset(given, list(built_in)) for given in names] or yours:
         path, text = assets.own_path(name), read_text(built_in[name])
         shown = display_path(path)
         if (diff or keep) and name not in yours:
@@ -43,13 +44,13 @@ def eject(project: Project, names: Sequence[str], diff: bool, keep: bool) -> Non
             click.echo(printable("\n".join(lines)) or f"{shown} is the same as the built-in one")
         elif keep:
             origins.note(path, text)
-            click.echo(f"Noted that {shown} is as you want it")
-        elif tell(origins.offer(path, text), path) == "kept":
+            click.echo(f"Marked {shown} as up to date")
+        elif print_outcome(origins.offer(path, text), path) == "kept":
             click.echo(f"To compare the two: gauntlet eject {name} --diff")
 
 
-def _named(given: str, names: list[str]) -> str:
-    """An asset's name, or as much of its end as is unique, with or without the suffix."""
+def _find_asset(given: str, names: list[str]) -> str:
+    """Find the asset whose name ends with `given`, with or without the file extension."""
     ending = f"/{given.lower()}"
     found = [
         name

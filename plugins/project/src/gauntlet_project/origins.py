@@ -1,4 +1,4 @@
-"""What Gauntlet wrote into a repository, so that an edited file can be told from an old one."""
+"""Records the files that Gauntlet generated, to tell edited files from outdated ones."""
 
 import json
 from pathlib import Path
@@ -8,8 +8,8 @@ import attrs
 from attrs.validators import in_, optional
 
 from gauntlet import Project, YamlNode, digest, read_text, unstructure, write_text
-from gauntlet_project.casts import CASTS
 from gauntlet_project.guess import Tests
+from gauntlet_project.profiles import AGENT_SETS
 
 ORIGINS_FILE = ".gauntlet/origins.json"
 
@@ -18,12 +18,13 @@ Outcome = Literal["wrote", "refreshed", "unchanged", "kept"]
 
 @attrs.define(kw_only=True)
 class Record:
-    """`files` has the hash of each text as it was given, by its path from the top.
+    """The content of `origins.json`. `files` maps each path to the hash of its generated text.
 
-    `cast` and `tests` are what the config was made from, so that every machine refreshes it alike.
+    `cast` (the agent set) and `tests` are the inputs of the config, so that every machine generates
+    the same one.
     """
 
-    cast: str | None = attrs.field(default=None, validator=optional(in_(list(CASTS))))
+    cast: str | None = attrs.field(default=None, validator=optional(in_(list(AGENT_SETS))))
     tests: Tests | None = None
     files: dict[str, str] = attrs.Factory(dict)
 
@@ -41,7 +42,7 @@ class Origins:
         return path.is_file() and digest(read_text(path)) == self.of(path)
 
     def offer(self, path: Path, text: str) -> Outcome:
-        """Write the text, unless a person has made the file their own."""
+        """Write `text` to `path`, unless the user has edited that file. Return what happened."""
         outcome: Outcome = "wrote"
         if path.exists() or path.is_symlink():
             if path.is_file() and read_text(path) == text:

@@ -1,4 +1,4 @@
-"""Which agent plays which role, by what this machine has."""
+"""The agent profiles that `init` writes, depending on the installed CLIs."""
 
 import os
 import shutil
@@ -14,24 +14,16 @@ ROLES = {
 }
 
 _OPUS, _HAIKU = (f"claude-code, model: {model}" for model in ("opus", "haiku"))
-_GPT, _MINI = "codex, model: gpt-5.5", "api, model: gpt-5-mini"
+_GPT, _GPT_API, _MINI = "codex, model: gpt-5.5", "api, model: gpt-5", "api, model: gpt-5-mini"
 
-# In the order of the roles. Codex alone keeps the model that its user has chosen.
-CASTS = {
+# Each is in the order of ROLES. With only Codex, the user's default model is kept.
+AGENT_SETS = {
     "claude": (_OPUS, _OPUS, _OPUS, _OPUS, _HAIKU, _HAIKU, _HAIKU),
     "codex": ("codex",) * 4 + ("codex, effort: low",) * 3,
     "both": (_OPUS, _GPT, _OPUS, _GPT, _HAIKU, _HAIKU, _HAIKU),
-    "both+api": (
-        _OPUS,
-        _GPT,
-        _OPUS,
-        "api, model: gpt-5",
-        _MINI,
-        _MINI,
-        f"{_MINI}, effort: minimal",
-    ),
+    "both+api": (_OPUS, _GPT, _OPUS, _GPT_API, _MINI, _MINI, f"{_MINI}, effort: minimal"),
 }
-IN_WORDS = {
+DESCRIPTIONS = {
     "claude": "Every role runs on Claude Code, so no API key is needed.",
     "codex": "Every role runs on Codex, so no API key is needed.",
     "both": "Claude Code builds and Codex reviews; no API key is needed.",
@@ -40,15 +32,15 @@ IN_WORDS = {
 }
 
 
-def detect_cast() -> str | None:
+def detect_agent_set() -> str | None:
     found = list(filter(shutil.which, ("claude", "codex")))
     if len(found) == 2:
         return "both+api" if os.environ.get("OPENAI_API_KEY") else "both"
     return found[0] if found else None
 
 
-def profiles_as_yaml(cast: str | None) -> str:
-    profiles = [f"{{adapter: {keys}}}" for keys in CASTS[cast or "both+api"]]
+def profiles_as_yaml(agent_set: str | None) -> str:
+    profiles = [f"{{adapter: {keys}}}" for keys in AGENT_SETS[agent_set or "both+api"]]
     width = max(map(len, profiles))
     return "\n".join(
         f"  {role + ':':<11} {profile:<{width}}  # {job}"

@@ -1,4 +1,4 @@
-"""The files that `init` gives a repository."""
+"""The content of the files that `init` writes."""
 
 import re
 import textwrap
@@ -6,8 +6,8 @@ from pathlib import Path
 from string import Template
 
 from gauntlet import Project, read_text
-from gauntlet_project.casts import profiles_as_yaml
 from gauntlet_project.origins import Origins, Record
+from gauntlet_project.profiles import profiles_as_yaml
 
 CONFIG_FILE = ".gauntlet/config.yaml"
 PLAYBOOKS = {
@@ -43,8 +43,8 @@ def skill_path(project: Project, name: str) -> Path:
     return project.root / ".claude" / "skills" / name / "SKILL.md"
 
 
-def aids(project: Project, origins: Origins) -> dict[Path, str]:
-    """The stub, the skills with their playbooks, and whatever was ejected and is still here."""
+def generated_files(project: Project, origins: Origins) -> dict[Path, str]:
+    """The text of the PRD stub, the skills, their playbooks and any ejected assets, by path."""
     core, texts = project.config.core, {}
     for name, built_in in project.assets.built_in().items():
         own = project.assets.own_path(name)

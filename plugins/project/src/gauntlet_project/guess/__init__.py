@@ -1,6 +1,6 @@
-"""Guessing from a repository's build files how its tests are set up, run and reported.
+"""Detects how to set up, run and report a repository's tests, from its build files.
 
-A guess depends on the repository's files alone, so that every machine makes the same one.
+The result depends only on the repository's files, so it is the same on every machine.
 """
 
 import re
@@ -18,7 +18,7 @@ __all__ = ["ADD_A_REPORTER", "Tests", "guess_tests"]
 
 Toolchain = Callable[[Folder], Tests | None]
 
-# Each with the names of the manifests by which a folder below the top is a project of its own.
+# For each toolchain, the files that mark a subfolder as a separate project.
 _MANIFESTS: dict[Toolchain, set[str]] = {
     cargo: {"Cargo.toml"},
     go: {"go.mod"},
@@ -26,8 +26,8 @@ _MANIFESTS: dict[Toolchain, set[str]] = {
     python: {"pyproject.toml", "setup.py", "requirements.txt"},
     node: {"package.json"},
 }
-_DEEPEST_PROJECT = 2
-_NO_PROJECT = re.compile(
+_MAX_DEPTH = 2
+_IGNORED_FOLDER = re.compile(
     r"[._].*|docs?|examples?|samples?|templates?|tests?|testdata|fixtures|e2e|bench(marks?|es)?"
     r"|fuzz|scripts|tools|vendor|third.party|node_modules",
     re.IGNORECASE,
@@ -36,13 +36,13 @@ _PYTHON_TEST = re.compile(r"test_.*\.py|.*_test\.py")
 
 
 def guess_tests(root: Path) -> Tests | None:
-    """One guess for all of the repository's projects, or None if no build file says anything."""
+    """Return combined commands for all projects under `root`, or None if none is recognised."""
     listing = Git(root)("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     top = Folder(root, frozenset(PurePosixPath(name) for name in listing.split("\0") if name))
     projects = list(_projects(top))
     if any(tests.command for _, tests in projects):
         return _combined(projects)
-    return _attempt(node_without_script, top) or _attempt(_make, top)
+    return _try_toolchain(node_without_script, top) or _try_toolchain(_make, top)
 
 
 def guess_commands(root: Path) -> tuple[str | None, str] | None:
@@ -52,7 +52,7 @@ def guess_commands(root: Path) -> tuple[str | None, str] | None:
 
 
 def _projects(top: Folder) -> Iterator[tuple[Folder, Tests]]:
-    """A project stands for those of its own toolchain that lie below it."""
+    """Find the projects. One with a test command covers subprojects of the same toolchain."""
     found: list[tuple[Toolchain, Folder, Tests]] = []
     for toolchain, manifests in _MANIFESTS.items():
         covered: list[PurePosixPath] = []
@@ -60,24 +60,23 @@ def _projects(top: Folder) -> Iterator[tuple[Folder, Tests]]:
             folder = Folder(top.root, top.files, str(path))
             if any(map(path.is_relative_to, covered)):
                 continue
-            if tests := _attempt(toolchain, folder):
+            if tests := _try_toolchain(toolchain, folder):
                 found.append((toolchain, folder, tests))
                 if tests.command:
                     covered.append(path)
     for toolchain, folder, tests in found:
-        # pytest fails where it finds no test, which must not hide another project's tests.
+        # pytest fails if it finds no tests. Skip it then, unless it is the only project.
         if toolchain is not python or len(found) == 1 or _has_python_tests(folder):
             yield folder, tests
 
 
 def _candidates(manifests: set[str], files: frozenset[PurePosixPath]) -> list[PurePosixPath]:
-    """The top, and then the folders that have one of these manifests."""
+    """The root, and then the folders that contain one of these manifests."""
     folders = {file.parent for file in files if file.name in manifests}
     return sorted(
         folder
         for folder in {PurePosixPath(), *folders}
-        if len(folder.parts) <= _DEEPEST_PROJECT
-        and not any(map(_NO_PROJECT.fullmatch, folder.parts))
+        if len(folder.parts) <= _MAX_DEPTH and not any(map(_IGNORED_FOLDER.fullmatch, folder.parts))
     )
 
 
@@ -86,11 +85,11 @@ def _has_python_tests(folder: Folder) -> bool:
     return any(file.is_relative_to(folder.name) for file in named)
 
 
-def _attempt(toolchain: Toolchain, folder: Folder) -> Tests | None:
+def _try_toolchain(toolchain: Toolchain, folder: Folder) -> Tests | None:
     try:
         return toolchain(folder)
     except (GauntletError, ValueError, AttributeError, TypeError):
-        return None  # A build file that its own tool could not read says nothing.
+        return None  # The build file is malformed.
 
 
 def _make(folder: Folder) -> Tests | None:
@@ -103,28 +102,28 @@ def _combined(projects: list[tuple[Folder, Tests]]) -> Tests:
     setups = [(folder, tests.setup) for folder, tests in projects if tests.setup]
     locks = [(folder, tests.lock) for folder, tests in projects if tests.lock]
     if len(commands) == 1:
-        command = _inside(*commands[0], alone=True)
+        command = _in_folder(*commands[0], alone=True)
     else:
-        # Every project's tests run, so that the report is whole even if the first ones fail.
-        each = (f"{_inside(*pair)} || failed=1" for pair in commands)
+        # Every project's tests run, so that the report is complete even after a failure.
+        each = (f"{_in_folder(*pair)} || failed=1" for pair in commands)
         command = "\n".join(["failed=0", *each, "test $failed = 0"])
     return Tests(
         command,
         junit_report=next((t.junit_report for _, t in projects if t.junit_report), None),
-        setup=_in_turn(setups),
-        lock=_in_turn(locks),
+        setup=_chained(setups),
+        lock=_chained(locks),
         lack=next((tests.lack for _, tests in projects if tests.lack), None),
     )
 
 
-def _in_turn(commands: list[tuple[Folder, str]]) -> str | None:
-    return " &&\n".join(_inside(*pair, alone=len(commands) == 1) for pair in commands) or None
+def _chained(commands: list[tuple[Folder, str]]) -> str | None:
+    return " &&\n".join(_in_folder(*pair, alone=len(commands) == 1) for pair in commands) or None
 
 
-def _inside(folder: Folder, command: str, *, alone: bool = False) -> str:
-    """The command as it is run from the top. Among others, it has a shell of its own."""
+def _in_folder(folder: Folder, command: str, *, alone: bool = False) -> str:
+    """Make `command` run in `folder`. Unless it is `alone`, it gets its own subshell."""
     if not folder.is_top:
-        place = shlex.quote(f"./{folder.name}" if folder.name.startswith("-") else folder.name)
+        path = shlex.quote(f"./{folder.name}" if folder.name.startswith("-") else folder.name)
         is_list = "\n" in command or "||" in command
-        command = f"cd {place} || exit\n{command}" if is_list else f"cd {place} && {command}"
+        command = f"cd {path} || exit\n{command}" if is_list else f"cd {path} && {command}"
     return command if alone else "({})".format(command.replace("\n", "; "))

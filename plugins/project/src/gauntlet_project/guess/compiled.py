@@ -21,7 +21,7 @@ def cargo(folder: Folder) -> Tests | None:
     if not folder.has("Cargo.toml"):
         return None
     workspace = tomllib.loads(folder.read("Cargo.toml")).get("workspace")
-    # Without the flag, a workspace whose top is also a package tests only that package.
+    # Without the flag, a workspace whose root is also a package tests only that package.
     scope = "" if workspace is None or "default-members" in workspace else " --workspace"
     setup = "cargo fetch --locked" if folder.has("Cargo.lock") else "cargo fetch"
     return Tests(

@@ -1,4 +1,4 @@
-"""What a guess is made from, and what it says."""
+"""The input and the result of test detection."""
 
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
@@ -16,7 +16,7 @@ class Tests:
 
     `setup` makes an environment inside the tree that it runs in. It is safe to run again, and
     never rewrites a lock file. `lock` updates the lock file after a manifest has changed.
-    `lack` says how to get a report, where the command as it is leaves none.
+    `lack` is set if the command writes no report, and says how to get one.
     """
 
     command: str
@@ -28,9 +28,10 @@ class Tests:
 
 @attrs.frozen
 class Folder:
-    """The repository's top, or a folder below it that may hold a project of its own.
+    """The repository's root, or a subfolder that may contain a project.
 
-    `files` are all that git does not ignore, from the top. A worktree will have no others.
+    `files` lists all files that git does not ignore, relative to the root. A worktree has only
+    these.
     """
 
     root: Path
@@ -51,7 +52,7 @@ class Folder:
 
     @property
     def report(self) -> str:
-        """The shell word for this folder's report, which is written only when one is asked for.
+        """A shell expression for this folder's report path, or /dev/null if none is wanted.
 
         Each folder has its own suffix, so that one runner does not overwrite another's report.
         """

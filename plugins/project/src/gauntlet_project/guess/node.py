@@ -55,7 +55,10 @@ class _Package:
         return "" if "no test specified" in text else text
 
     def run(self, script: str, flags: str) -> str:
-        """With `run`, as pnpm 9 would take the flags after `pnpm test` for its own."""
+        """The command for a script.
+
+        It uses `run`, as pnpm 9 takes flags after `pnpm test` itself.
+        """
         separator = " --" if self.manager == "npm" else ""
         return f"{self.manager} run {script}{separator} {flags}"
 
@@ -77,7 +80,7 @@ def node(folder: Folder) -> Tests | None:
     package = _Package.read(folder)
     script = package.script("test")
     if _member_patterns(folder) and (not script or _EACH_MEMBER.search(script)):
-        # Each member's tests are run by themselves, so that each leaves its own report.
+        # Each workspace member is tested separately, so that each writes its own report.
         return Tests("", setup=package.setup, lock=package.lock)
     if not script:
         return None
@@ -119,12 +122,12 @@ def _member_patterns(folder: Folder) -> list[str]:
 
 
 def _with_report(package: _Package, name: str, callers: tuple[str, ...] = ()) -> str | None:
-    """A command that does all that the script does, and has its test runner leave a report."""
+    """A command that does what the script does, and also makes its runner write a report."""
     script, report = package.script(name), package.folder.report
     if name in callers or re.search(r"[|;]", script):
         return None
     commands = [command.strip() for command in script.split("&&")]
-    # Further arguments reach only a script's last command.
+    # Extra arguments are passed only to the script's last command.
     if flags := _report_flags(commands[-1], report):
         return package.run(name, flags)
     for index, command in enumerate(commands):

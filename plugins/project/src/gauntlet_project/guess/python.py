@@ -10,7 +10,7 @@ import attrs
 
 from gauntlet_project.guess.model import Folder, Tests
 
-_SIGNS = ("uv.lock", "poetry.lock", "setup.py", "pytest.ini", "test*/test_*.py", "test_*.py")
+_MARKER_FILES = ("uv.lock", "poetry.lock", "setup.py", "pytest.ini", "test*/test_*.py", "test_*.py")
 _PYTEST_OR_PLUGIN = re.compile(r"\s*pytest\b", re.IGNORECASE)
 _USUAL_NAMES = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = ("requirements*.txt", "*-requirements.txt", "requirements/*.txt")
@@ -20,7 +20,7 @@ _REQUIREMENTS = ("requirements*.txt", "*-requirements.txt", "requirements/*.txt"
 _IN_VENV = ". .venv/bin/activate && python -m pytest"
 # Before Python 3.13, venv does not hide its folder from git.
 _MAKE_VENV = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
-# uv and Poetry would install into an environment that these variables name, which is the person's.
+# Otherwise uv and Poetry could install into the user's own active environment.
 _UV_IN_TREE = "UV_PROJECT_ENVIRONMENT=.venv"
 _POETRY_IN_TREE = (
     "unset VIRTUAL_ENV CONDA_PREFIX\n"
@@ -58,9 +58,9 @@ def python(folder: Folder) -> Tests | None:
     manifest = _Manifest(tomllib.loads(folder.read("pyproject.toml")))
     tools = manifest.table("tool")
     declared = "project" in manifest.data or "poetry" in tools or "pytest" in tools
-    # Beside a package.json, these may hold no more than a linter and its settings.
+    # Next to a package.json, these files may only configure a linter.
     hinted = folder.has("pyproject.toml", *_REQUIREMENTS) and not folder.has("package.json")
-    if not (declared or hinted or folder.has(*_SIGNS)):
+    if not (declared or hinted or folder.has(*_MARKER_FILES)):
         return None
     if folder.has("uv.lock") or ("uv" in tools and not folder.has("poetry.lock")):
         return _uv(folder, manifest)
@@ -112,7 +112,7 @@ def _pip(folder: Folder, manifest: _Manifest) -> Tests:
         steps.append(f"{pip} 'pip>=25.1'")  # The first that reads dependency groups.
         wanted += ["--group", group]
     if not wanted:
-        # Nothing lists what the code needs, so only the person's own Python can have it.
+        # Nothing lists what the code needs, so use the user's own Python.
         return Tests("python3 -m pytest")
     steps.append(f"{pip} {shlex.join([*wanted, 'pytest'])}")
     return Tests(_IN_VENV, setup=" && ".join(steps))
@@ -146,9 +146,9 @@ def _extra_of_setuptools(folder: Folder) -> str | None:
 
 def _with_pytest(lists: Mapping[str, Iterable[object]]) -> str | None:
     """The name of a list of dependencies that has pytest, preferably one named for tests."""
-    having = [
+    candidates = [
         name
         for name, needs in lists.items()
         if any(_PYTEST_OR_PLUGIN.match(str(need)) for need in needs)
     ]
-    return next((name for name in (*_USUAL_NAMES, *having) if name in having), None)
+    return next((name for name in (*_USUAL_NAMES, *candidates) if name in candidates), None)
