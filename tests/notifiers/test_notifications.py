@@ -47,7 +47,7 @@ def server(scratch):
 
 
 def received(server, channel="webhook"):
-    delivery.let_finish()
+    delivery.wait_for_deliveries()
     return server.received.get(channel, [])
 
 

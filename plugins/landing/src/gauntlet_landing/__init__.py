@@ -16,4 +16,4 @@ def gauntlet_land(landing: gauntlet.Landing) -> str:
 def gauntlet_is_landed(landing: gauntlet.Landing) -> bool:
     from gauntlet_landing.base_branch import BaseBranch
 
-    return BaseBranch(landing.git, landing.run.state.start.base_branch).has(landing.tip)
+    return BaseBranch(landing.git, landing.run.state.start.base_branch).contains_work(landing.tip)

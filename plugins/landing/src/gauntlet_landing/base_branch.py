@@ -1,4 +1,4 @@
-"""The user's base branch, which only ever moves forward, and only when that can harm nothing."""
+"""The user's base branch. It is only fast-forwarded, and only when that is safe."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,13 +16,13 @@ from gauntlet import (
 )
 
 # Files in git's folder for a working tree. These name a branch while HEAD is detached from it.
-_WORK_ON_A_BRANCH = {
+_BRANCH_OPERATIONS = {
     "rebase-merge/head-name": "rebase",
     "rebase-merge/update-refs": "rebase",
     "rebase-apply/head-name": "rebase",
     "BISECT_START": "bisect",
 }
-_WORK_IN_A_TREE = {
+_WORKTREE_OPERATIONS = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
@@ -43,14 +43,14 @@ class BaseBranch:
             return commit
         raise GauntletError(f"the base branch {self.name} is gone; recreate it, or merge by hand")
 
-    def has(self, tip: str) -> bool:
+    def contains_work(self, tip: str) -> bool:
         """Whether a branch's work is in it or in its upstream: merged, squashed or rebased."""
         bases = map(self._git.resolve, (self._ref, f"{self.name}@{{upstream}}"))
-        return any(_has(self._git, base, tip) for base in bases if base)
+        return any(_contains_work(self._git, base, tip) for base in bases if base)
 
     @contextmanager
-    def reserved(self, tell: Callable[[str], None]) -> Iterator[None]:
-        """Let no other run land meanwhile."""
+    def locked(self, tell: Callable[[str], None]) -> Iterator[None]:
+        """Hold a lock, so that only one run lands at a time."""
         import filelock
 
         lock = filelock.FileLock(self._git.common_folder / "gauntlet" / "landing.lock")
@@ -62,64 +62,69 @@ class BaseBranch:
         with held:
             yield
 
-    def require_at_rest(self) -> None:
-        """To abort such work is to put the branch back, which would undo a landing."""
-        common, holder = self._git.common_folder, self._holder()
-        busy = [
-            work
+    def require_idle(self) -> None:
+        """Refuse during a rebase, merge or the like, because aborting it would undo the landing."""
+        common, worktree = self._git.common_folder, self._worktree()
+        in_progress = [
+            operation
             for folder in (common, *common.glob("worktrees/*"))
-            for name, work in _WORK_ON_A_BRANCH.items()
+            for name, operation in _BRANCH_OPERATIONS.items()
             if (folder / name).is_file()
             and {self._ref, self.name} & set(read_text(folder / name).splitlines())
         ]
-        if holder:
-            own = holder.own_folder
-            busy += (work for name, work in _WORK_IN_A_TREE.items() if (own / name).exists())
-        if busy:
+        if worktree:
+            own = worktree.own_folder
+            in_progress += (
+                operation
+                for name, operation in _WORKTREE_OPERATIONS.items()
+                if (own / name).exists()
+            )
+        if in_progress:
             raise GauntletError(
-                f"a {busy[0]} of {self.name} is under way; complete or abort it, and try again"
+                f"a {in_progress[0]} of {self.name} is under way; "
+                "complete or abort it, and try again"
             )
 
     def fast_forward(self, before: str, after: str, artifacts: Artifacts) -> None:
-        self.require_at_rest()
+        self.require_idle()
         if self.commit != before:
             raise GauntletError(f"{self.name} moved while the merge was being made; try again")
-        holder = self._holder()
-        if holder is None:
+        worktree = self._worktree()
+        if worktree is None:
             self._git("update-ref", self._ref, after, before)
-            self._withdraw_published(artifacts)
+            self._remove_published(artifacts)
             return
-        # The published documents would be in the merge's way; staged, git sees that they agree.
-        published = artifacts.documents if holder.path.samefile(self._git.path) else []
+        # Untracked published documents would block the merge, so stage them first.
+        published = artifacts.documents if worktree.path.samefile(self._git.path) else []
         paths = [artifacts.repo_path(name) for name in published]
-        staged = holder("ls-files", "--stage", "--", *paths).splitlines() if paths else []
+        staged = worktree("ls-files", "--stage", "--", *paths).splitlines() if paths else []
         for name in published:
             if (copy := artifacts.published_path(name)).is_symlink():
                 copy.unlink()
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(artifacts.path(name).read_bytes())
-            holder("add", "--sparse", "--force", "--", artifacts.repo_path(name))
+            worktree("add", "--sparse", "--force", "--", artifacts.repo_path(name))
         merge = ("-c", f"branch.{self.name}.mergeOptions=", "merge", "--quiet", "--ff-only")
         try:
-            holder(*merge, "--no-autostash", "--no-overwrite-ignore", after)
+            worktree(*merge, "--no-autostash", "--no-overwrite-ignore", after)
         except GitError as error:
-            holder("update-index", "--force-remove", "--", *paths)
+            worktree("update-index", "--force-remove", "--", *paths)
             for mode, blob, _, path in (entry.split(maxsplit=3) for entry in staged):
-                holder("update-index", "--add", "--cacheinfo", mode, blob, path)
-            raise GauntletError(self._refusal(holder, error)) from None
+                worktree("update-index", "--add", "--cacheinfo", mode, blob, path)
+            raise GauntletError(self._merge_error(worktree, error)) from None
 
-    def _refusal(self, holder: Git, error: GitError) -> str:
+    def _merge_error(self, worktree: Git, error: GitError) -> str:
         problem = f"cannot update {self.name}"
-        if not holder.path.samefile(self._git.path):
-            problem += f" in {display_path(holder.path)}"
+        if not worktree.path.samefile(self._git.path):
+            problem += f" in {display_path(worktree.path)}"
         if names := [line[1:] for line in error.output.splitlines() if line.startswith("\t")]:
             return (
                 f"{problem} without overwriting your {one_line(', '.join(names), 200)}; "
                 "commit, stash or move what you have there, and try again"
             )
-        return f"{problem} ({one_line(error.output, 200)}); see to that and try again"
+        return f"{problem} ({one_line(error.output, 200)}); fix that and try again"
 
-    def _withdraw_published(self, artifacts: Artifacts) -> None:
+    def _remove_published(self, artifacts: Artifacts) -> None:
         """Untracked copies of what the base now holds would stop git from switching to it."""
         for name in artifacts.documents:
             copy = artifacts.published_path(name)
@@ -127,8 +132,8 @@ class BaseBranch:
             if not tracked and copy.is_file() and read_text(copy) == artifacts.read(name):
                 copy.unlink()
 
-    def _holder(self) -> Git | None:
-        """The working tree in which it is checked out."""
+    def _worktree(self) -> Git | None:
+        """Return the working tree in which the branch is checked out, if any."""
         for entry in self._git("worktree", "list", "--porcelain").split("\n\n"):
             lines = entry.splitlines()
             if f"branch {self._ref}" in lines:
@@ -142,7 +147,7 @@ class BaseBranch:
         return None
 
 
-def _has(git: Git, base: str, tip: str) -> bool:
+def _contains_work(git: Git, base: str, tip: str) -> bool:
     if git.contains(base, tip):
         return True
     if merged := git.query("merge-tree", "--write-tree", base, tip):

@@ -1,4 +1,4 @@
-"""Landing a run: the merge is built and tested aside, and the checkout only fast-forwards."""
+"""Landing a run: build and test the merge in the scratch tree, and then fast-forward."""
 
 from gauntlet import (
     ENGINE,
@@ -20,8 +20,8 @@ def land(landing: Landing) -> str:
     """Return the base branch's commit that has the work."""
     git, tip, published = landing.git, landing.tip, _published(landing.artifacts)
     base = BaseBranch(git, landing.run.state.start.base_branch)
-    with base.reserved(landing.tell):
-        base.require_at_rest()
+    with base.locked(landing.tell):
+        base.require_idle()
         before = base.commit
         if git.contains(before, tip):
             return before
@@ -48,7 +48,7 @@ def _merged_tree(landing: Landing, base: BaseBranch, commit: str) -> str:
         return trial.tree
     run, names = landing.run, one_line(", ".join(trial.conflicts), 120)
     remedy = f"`gauntlet sync {run.slug}` has the builder resolve that"
-    if base.has(landing.tip):
+    if base.contains_work(landing.tip):
         remedy = f"it seems to be merged already, so use `gauntlet clean {run.slug}`"
     raise GauntletError(f"{run.state.start.branch} conflicts with {base.name} in {names}; {remedy}")
 
@@ -74,7 +74,7 @@ def _test(landing: Landing, base: str, merge: str) -> None:
         note = landing.test(merge, fallback=command)
     except (Fail, Halt, Park) as stop:
         output = f" (see {display_path(stop.evidence)})" if stop.evidence else ""
-        remedy = "--no-test lands it all the same"
+        remedy = "--no-test lands it anyway"
         if isinstance(stop, Fail):
             remedy = f"`gauntlet sync {landing.run.slug}` has the builder fix that, and {remedy}"
         raise GauntletError(

@@ -1,4 +1,4 @@
-"""Handing the terminal to an agent CLI whose tool calls go to the run's judge."""
+"""Running an interactive agent CLI whose tool calls go to the run's judge."""
 
 import os
 import shlex
@@ -23,7 +23,7 @@ from gauntlet.audit import AUDIT_FILE
 from gauntlet.commands import launch_detached, slug_argument
 
 _PLAYBOOK = "prompts/operator.md"
-_OPENING = (
+_FIRST_PROMPT = (
     "You are watching the Gauntlet run `{slug}` with its owner, who is at this terminal. {playbook}"
     "Run `gauntlet status {slug} --json`, and tell them in a few lines where the run stands and "
     "whether it needs them. Every decision about it is theirs: approve, reject, respond or abort "
@@ -38,9 +38,9 @@ _OPENING = (
 @pass_project
 def monitor(project: Project, slug: str, agent: str | None, start: Sequence[str]) -> None:
     """Open an agent's own session to watch a run with you. Leaving it does not stop the run."""
-    program = _program(project, agent)
+    program = _choose_cli(project, agent)
     run = _start(project, slug, start) if start else project.run(slug)
-    # The drive's own service ends at each stop, which is just when this session has work to do.
+    # The driver's judge stops when the run stops, so this session needs its own.
     with (
         project.judge(
             assets={name: run.folder / "assets" / name for name in run.state.start.asset_hashes},
@@ -52,15 +52,17 @@ def monitor(project: Project, slug: str, agent: str | None, start: Sequence[str]
     ):
         if judge.endpoint is None:
             raise GauntletError("no plugin serves the judge; install gauntlet-judge-service")
-        exit_code = _hand_over(project, run, program, judge.endpoint)
+        exit_code = _run_session(project, run, program, judge.endpoint)
     click.echo(f"To see the run: gauntlet status {slug}")
     raise SystemExit(exit_code)
 
 
-def _hand_over(project: Project, run: Run, program: CliAdapter, judge: Endpoint) -> int:
-    command = program.interactive(project.root, _opening(project, run), shlex.join(judge.client))
+def _run_session(project: Project, run: Run, program: CliAdapter, judge: Endpoint) -> int:
+    command = program.interactive(
+        project.root, _first_prompt(project, run), shlex.join(judge.client)
+    )
     if command is None:
-        raise GauntletError(f"{program.program_name} has no session for a person; choose another")
+        raise GauntletError(f"{program.program_name} has no interactive mode; choose another")
     env = {k: v for k, v in (os.environ | program.env).items() if k != "GAUNTLET_STEP_ID"}
     env |= {
         "GAUNTLET_RUN_ID": run.id,
@@ -69,16 +71,16 @@ def _hand_over(project: Project, run: Run, program: CliAdapter, judge: Endpoint)
         "GAUNTLET_JUDGE_TOKEN": judge.token,
         "GAUNTLET_JUDGE_MODE": "interactive",
     }
-    # Ctrl-C is the session's own key.
-    usual = signal.signal(signal.SIGINT, lambda *_: None)
+    # The agent CLI handles Ctrl-C itself.
+    previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         return subprocess.call(command, cwd=project.root, env=env)
     finally:
-        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGINT, previous_handler)
 
 
-def _program(project: Project, name: str | None) -> CliAdapter:
-    """As a profile has it, or else as it is on PATH. Only its `executable` and `env` apply."""
+def _choose_cli(project: Project, name: str | None) -> CliAdapter:
+    """Prefer a configured profile, of which only `executable` and `env` apply, to one on PATH."""
     profiles = sorted(project.config.profiles.items(), key=lambda pair: pair[0] != "builder")
     programs = [profile for _, profile in profiles if isinstance(profile, CliAdapter)]
     for key, adapter in project.plugins.adapters().items():
@@ -96,18 +98,20 @@ def _start(project: Project, slug: str, flags: Sequence[str]) -> Run:
     earlier = project.run_folders(slug)
     log = state_folder() / "logs" / project.state_folder.name / f"{slug}.log"
 
-    def has_begun(_pid: int) -> bool:
+    def has_started(_pid: int) -> bool:
         return len(project.run_folders(slug)) > len(earlier)
 
-    started = launch_detached(project.root, ["run", *flags, "--", slug], log, has_begun)
-    if not has_begun(started.pid):
-        refusal = started.last_line.removeprefix("error: ")
-        raise GauntletError(refusal or f"the run has not begun yet; see {display_path(log)}")
-    click.echo(f"The run goes on by itself, and prints to {display_path(log)}")
+    started = launch_detached(project.root, ["run", *flags, "--", slug], log, has_started)
+    if not has_started(started.pid):
+        error = started.last_line.removeprefix("error: ")
+        raise GauntletError(error or f"the run has not started yet; see {display_path(log)}")
+    click.echo(f"The run continues in the background, and prints to {display_path(log)}")
     return project.run(slug)
 
 
-def _opening(project: Project, run: Run) -> str:
-    has_one = _PLAYBOOK in project.assets.names("prompts")
-    playbook = f"First read {project.assets.path(_PLAYBOOK)}, and follow it. " if has_one else ""
-    return _OPENING.format(slug=run.slug, playbook=playbook)
+def _first_prompt(project: Project, run: Run) -> str:
+    has_playbook = _PLAYBOOK in project.assets.names("prompts")
+    playbook = (
+        f"First read {project.assets.path(_PLAYBOOK)}, and follow it. " if has_playbook else ""
+    )
+    return _FIRST_PROMPT.format(slug=run.slug, playbook=playbook)

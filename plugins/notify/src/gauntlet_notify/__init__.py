@@ -24,13 +24,13 @@ Kind = Literal[
     "run-failed",
     "run-completed",
     "run-orphaned",
-    # Only the console tells of these two.
+    # Only the console sends these two.
     "usage-window-warning",
     "gate-auto-approved",
 ]
 
 
-def _a_url(_: object, field: attrs.Attribute[str | None], url: str | None) -> None:
+def _validate_url(_: object, field: attrs.Attribute[str | None], url: str | None) -> None:
     if url and not url.lower().startswith(("https://", "http://")):
         raise ValueError(f"'{field.name}' must start with https:// or http://")
 
@@ -41,10 +41,10 @@ class Channels:
     slack: bool = True
     webhook: bool = True
     slack_webhook: str | None = attrs.field(
-        default=None, repr=False, validator=_a_url, metadata={"secret": True}
+        default=None, repr=False, validator=_validate_url, metadata={"secret": True}
     )
     webhook_url: str | None = attrs.field(
-        default=None, repr=False, validator=_a_url, metadata={"secret": True}
+        default=None, repr=False, validator=_validate_url, metadata={"secret": True}
     )
     kinds: list[Kind] | None = None
 
@@ -62,15 +62,15 @@ def gauntlet_settings() -> type:
 
 @gauntlet.hookimpl
 def gauntlet_commands() -> dict[str, tuple[str, str]]:
-    return {"notify": ("gauntlet_notify.command:notify", "Try the notification channels.")}
+    return {"notify": ("gauntlet_notify.command:notify", "Test the notification channels.")}
 
 
 @gauntlet.hookimpl
 def gauntlet_event(
     run: gauntlet.Run, event: gauntlet.events.Event, config: gauntlet.Config
 ) -> None:
-    # Only by now are the documents published that the owner is called to read.
+    # Before these events, the documents that the owner must read are not yet published.
     if isinstance(event, gauntlet.events.DriveEnded | gauntlet.events.RunEnded):
-        from gauntlet_notify.delivery import tell_owner
+        from gauntlet_notify.delivery import notify_owner
 
-        tell_owner(run, config)
+        notify_owner(run, config)

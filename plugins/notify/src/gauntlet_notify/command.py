@@ -3,7 +3,7 @@
 import click
 
 from gauntlet import GauntletError, Project, pass_project
-from gauntlet_notify.delivery import channels, send
+from gauntlet_notify.delivery import enabled_channels, send
 from gauntlet_notify.message import bare_notification
 
 
@@ -15,17 +15,16 @@ def notify() -> None:
 @notify.command()
 @pass_project
 def test(project: Project) -> None:
-    """Send a message on each channel, and say how it went."""
+    """Send a test message on each channel, and print the result."""
     message = bare_notification("test", "Gauntlet: a test", "This channel works.")
     failed = False
-    if not (switched_on := channels(project.config)):
+    if not (enabled := enabled_channels(project.config)):
         raise GauntletError("every channel is off; switch one on under `notify` in the config")
-    for channel in switched_on:
+    for channel in enabled:
         try:
-            click.echo(
-                f"{channel}: {'sent' if send(project.config, channel, message) else 'not set up'}"
-            )
+            outcome = "sent" if send(project.config, channel, message) else "not set up"
+            click.echo(f"{channel}: {outcome}")
         except GauntletError as error:
             click.echo(f"error: {error}", err=True)
             failed = True
-    raise SystemExit(int(failed))
+    raise SystemExit(1 if failed else 0)

@@ -10,27 +10,28 @@ from gauntlet.formatting import format_cost, format_duration, format_time
 
 Json = dict[str, Any]
 
-_ABOUT_A_RUN = (
+_RUN_FIELDS = (
     *("run_id", "slug", "run_status", "current_step", "step_type", "parked_reason"),
     *("halt_reason", "next_action", "console_url", "summary"),
 )
 
 
 def bare_notification(kind: str, title: str, body: str) -> Json:
-    words = {"kind": kind, "title": title, "body": body}
-    return words | {"emitted_at": datetime.now(UTC).isoformat()} | dict.fromkeys(_ABOUT_A_RUN)
+    fields = {"kind": kind, "title": title, "body": body}
+    return fields | {"emitted_at": datetime.now(UTC).isoformat()} | dict.fromkeys(_RUN_FIELDS)
 
 
 def notification(run: Run, kind: str, status: Json) -> Json:
     stop = run.state.stop
     step = run.state.step(stop.step) if stop and stop.step else None
     next_action = run.actions[0].command if run.actions else None
-    summary = _bundle(run, step) if step and kind == "gate-reached" else None
+    summary = _gate_summary(run, step) if step and kind == "gate-reached" else None
     lines = [one_line(stop.message, 500) if stop else f"The work is on {run.state.start.branch}."]
     if stop and stop.until:
-        lines.append(f"It should be able to go on at {format_time(stop.until)}.")
-    lines += [*status["advice"], *(_in_words(summary) if summary else [])]
-    lines += ["Its agents are scripted."] if run.state.scripted else []
+        lines.append(f"It should be able to continue at {format_time(stop.until)}.")
+    lines += [*status["advice"], *(_summary_lines(summary) if summary else [])]
+    if run.state.scripted:
+        lines.append("Its agents are scripted.")
     lines += [*filter(None, [status["console_url"]]), f"Next: {next_action}"]
     return bare_notification(kind, f"{run.slug}: {kind.replace('-', ' ')}", "\n".join(lines)) | {
         "run_id": run.id,
@@ -46,7 +47,7 @@ def notification(run: Run, kind: str, status: Json) -> Json:
     }
 
 
-def _bundle(run: Run, gate: StepState) -> Json:
+def _gate_summary(run: Run, gate: StepState) -> Json:
     state, base = run.state, run.state.base_commit(gate)
     entries = [e for each in read_ledgers(run, gate).values() for e in each.entries.values()]
     verdicts = [entry.triage for entry in entries if entry.triage]
@@ -72,13 +73,13 @@ def _bundle(run: Run, gate: StepState) -> Json:
     }
 
 
-def _in_words(bundle: Json) -> list[str]:
-    findings, cost = bundle["findings"], bundle["usage"]["cost_usd"]
+def _summary_lines(summary: Json) -> list[str]:
+    findings, cost = summary["findings"], summary["usage"]["cost_usd"]
     spend = "an unknown cost" if cost is None else format_cost(cost)
-    triage = ", ".join(f"{n} {verdict}" for verdict, n in bundle["triage"]["by_verdict"].items())
+    triage = ", ".join(f"{n} {verdict}" for verdict, n in summary["triage"]["by_verdict"].items())
     return [
-        *(one_line(line) for line in bundle["diff_stat"].splitlines()),
+        *(one_line(line) for line in summary["diff_stat"].splitlines()),
         f"Findings: {findings['total']}, of which {findings['open']} open",
         *([f"Triage: {triage.replace('_', ' ')}"] if triage else []),
-        f"So far: {spend}, in {format_duration(bundle['elapsed_s'])}",
+        f"So far: {spend}, in {format_duration(summary['elapsed_s'])}",
     ]

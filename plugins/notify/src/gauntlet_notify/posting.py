@@ -8,7 +8,7 @@ from typing import Any
 from urllib.error import HTTPError, URLError
 
 _TIMEOUT_S = 5
-_PAUSES_S = (0.3, 1.5)
+_RETRY_DELAYS_S = (0.3, 1.5)
 # With no handler for redirects, which drop the body, and none for other schemes.
 _HANDLERS = (
     *(http.ProxyHandler, http.HTTPHandler, http.HTTPSHandler, http.UnknownHandler),
@@ -17,17 +17,17 @@ _HANDLERS = (
 
 
 def post(url: str, payload: Mapping[str, Any]) -> None:
-    """It is tried again only where the receiver cannot have taken it."""
+    """Post JSON. It is retried only after errors that show that it was not received."""
     opener = http.OpenerDirector()
     for handler in _HANDLERS:
         opener.add_handler(handler())
     request = http.Request(url, json.dumps(payload).encode(), {"Content-Type": "application/json"})
-    for pause_s in (*_PAUSES_S, None):
+    for delay_s in (*_RETRY_DELAYS_S, None):
         try:
             opener.open(request, timeout=_TIMEOUT_S).close()
             return
         except URLError as error:
             busy = isinstance(error, HTTPError) and error.code in (429, 502, 503)
-            if pause_s is None or not (busy or isinstance(error.reason, ConnectionError)):
+            if delay_s is None or not (busy or isinstance(error.reason, ConnectionError)):
                 raise
-            time.sleep(pause_s)
+            time.sleep(delay_s)

@@ -1,4 +1,4 @@
-"""Leaving a run alone: its heartbeat, resuming it by itself, `recover` and `sweep`."""
+"""Unattended runs: the heartbeat, automatic resumes, `recover` and `sweep`."""
 
 from __future__ import annotations
 
@@ -44,9 +44,9 @@ def gauntlet_commands() -> dict[str, tuple[str, str]]:
 
 @gauntlet.hookimpl
 def gauntlet_drive(drive: gauntlet.Drive) -> AbstractContextManager[object]:
-    from gauntlet_recovery.heartbeat import beating
+    from gauntlet_recovery.heartbeat import heartbeat_thread
 
-    return beating(drive)
+    return heartbeat_thread(drive)
 
 
 @gauntlet.hookimpl(optionalhook=True)

@@ -1,4 +1,4 @@
-"""Keeping the machine from dozing off."""
+"""Preventing the machine from sleeping."""
 
 import shutil
 import subprocess
@@ -13,8 +13,8 @@ _INHIBITORS = (
 
 
 @contextmanager
-def kept_awake(*, wanted: bool) -> Iterator[None]:
-    command = next((each for each in _INHIBITORS if wanted and shutil.which(each[0])), None)
+def keep_awake(*, enabled: bool) -> Iterator[None]:
+    command = next((each for each in _INHIBITORS if enabled and shutil.which(each[0])), None)
     if command is None:
         yield
         return

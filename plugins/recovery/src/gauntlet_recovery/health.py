@@ -1,4 +1,4 @@
-"""What the heartbeat and the logs show of a driver."""
+"""A driver's health, from its heartbeat and logs."""
 
 import time
 from typing import Any
@@ -6,19 +6,19 @@ from typing import Any
 from gauntlet import Config, Run, unstructure
 from gauntlet.formatting import format_duration
 from gauntlet_recovery import RecoverySettings
-from gauntlet_recovery.heartbeat import MISSED_BEATS, last_beat, own_beat
+from gauntlet_recovery.heartbeat import MISSED_BEATS, live_heartbeat, read_heartbeat
 
 
-def has_stopped_beating(run: Run) -> bool:
-    beat = own_beat(run)
+def heartbeat_has_stopped(run: Run) -> bool:
+    beat = live_heartbeat(run)
     return beat is not None and beat.age_s > MISSED_BEATS * beat.interval_s
 
 
-def sign_of_wedging(run: Run, config: Config) -> str | None:
-    """A driver that waits for an agent or a command is well, however silent that may be."""
-    if has_stopped_beating(run):
+def stuck_reason(run: Run, config: Config) -> str | None:
+    """Return why a driver seems stuck, or None. Waiting for an agent or command is not stuck."""
+    if heartbeat_has_stopped(run):
         return "its heartbeat has stopped"
-    beat, limit_s = own_beat(run), config.get(RecoverySettings).wedged_after_s
+    beat, limit_s = live_heartbeat(run), config.get(RecoverySettings).wedged_after_s
     if beat and not beat.supervising and (quiet_s := run.quiet_s) > limit_s:
         return (
             f"it has done nothing for {format_duration(quiet_s)}, and waits for no agent or command"
@@ -27,40 +27,41 @@ def sign_of_wedging(run: Run, config: Config) -> str | None:
 
 
 def status_fields(run: Run, config: Config) -> dict[str, Any]:
-    beat, driven, step = last_beat(run), run.state.driver is not None, run.state.current
-    slept = beat.intervals if beat else []
-    if not driven and not slept:
+    beat, driven, step = read_heartbeat(run), run.state.driver is not None, run.state.current
+    suspensions = beat.intervals if beat else []
+    if not driven and not suspensions:
         return {}
     quiet_s = run.quiet_s if driven and step and step.memory.sessions else None
     signs = {
         "driver_orphaned": run.driver_state == "orphaned",
-        "host_suspended": has_stopped_beating(run),
+        "host_suspended": heartbeat_has_stopped(run),
         "agent_silent": (quiet_s or 0) > config.get(RecoverySettings).agent_silence_s,
     }
     classification = next((name for name, shown in signs.items() if shown), None)
-    wedged, deadline = sign_of_wedging(run, config), (own := own_beat(run)) and own.deadline
+    stuck, live = stuck_reason(run, config), live_heartbeat(run)
+    deadline = live.deadline if live else None
     advice = []
-    if slept:
-        slept_s = sum(interval.gap_s for interval in slept)
-        advice.append(f"Its driver has been suspended for {format_duration(slept_s)} in all.")
+    if suspensions:
+        suspended_s = sum(interval.gap_s for interval in suspensions)
+        advice.append(f"Its driver has been suspended for {format_duration(suspended_s)} in all.")
     if classification == "agent_silent":
         advice.append(f"Its agent has been silent for {format_duration(quiet_s or 0)}.")
-    if wedged:
-        advice.append(f"Its driver is wedged: {wedged}. `gauntlet recover {run.slug}` ends it.")
+    if stuck:
+        advice.append(f"Its driver is wedged: {stuck}. `gauntlet recover {run.slug}` ends it.")
     return {
         "current_step_timeout_remaining_s": deadline and round(max(deadline - time.time(), 0), 3),
         "suspension": {
             "classification": classification,
             "last_heartbeat_age_s": round(beat.age_s, 3) if driven and beat else None,
             "agent_output_age_s": quiet_s,
-            "intervals": unstructure(slept),
+            "intervals": unstructure(suspensions),
         },
         "advice": advice,
-        "next_actions": [_recover(run)] if wedged else [],
+        "next_actions": [_recover_action(run)] if stuck else [],
     }
 
 
-def _recover(run: Run) -> dict[str, Any]:
+def _recover_action(run: Run) -> dict[str, Any]:
     return {
         "label": "recover",
         "kind": "recover",

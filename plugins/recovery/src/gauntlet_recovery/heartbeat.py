@@ -1,4 +1,4 @@
-"""`heartbeat.json`: proof that a driver still runs, and a record of when it did not."""
+"""`heartbeat.json`, which shows that a driver is running, and when it was suspended."""
 
 import json
 import math
@@ -14,7 +14,7 @@ import attrs
 import gauntlet
 from gauntlet import Run, structure, unstructure, write_text
 from gauntlet_recovery import RecoverySettings
-from gauntlet_recovery.awake import kept_awake
+from gauntlet_recovery.awake import keep_awake
 
 MISSED_BEATS = 4
 
@@ -29,7 +29,7 @@ class Suspension:
 
 
 @attrs.frozen(kw_only=True)
-class Beat:
+class Heartbeat:
     """A driver is `supervising` while it waits for a command or an agent, until `deadline`."""
 
     pid: int
@@ -45,14 +45,14 @@ class Beat:
 
 
 @contextmanager
-def beating(drive: "gauntlet.Drive") -> Iterator[None]:
+def heartbeat_thread(drive: "gauntlet.Drive") -> Iterator[None]:
     settings, path = drive.config.get(RecoverySettings), drive.run.folder / _FILE
-    over, interval_s = threading.Event(), settings.heartbeat_interval_s
-    suspensions = earlier.intervals if (earlier := last_beat(drive.run)) else []
+    stopped, interval_s = threading.Event(), settings.heartbeat_interval_s
+    suspensions = earlier.intervals if (earlier := read_heartbeat(drive.run)) else []
 
     def beat(now: float) -> None:
         left_s = drive.time_left_s()
-        record = Beat(
+        record = Heartbeat(
             pid=os.getpid(),
             at=now,
             interval_s=interval_s,
@@ -65,8 +65,8 @@ def beating(drive: "gauntlet.Drive") -> Iterator[None]:
             path.touch()
             write_text(path, json.dumps(unstructure(record)))
 
-    def keep_beating(last: float) -> None:
-        while not over.wait(interval_s):
+    def beat_until_stopped(last: float) -> None:
+        while not stopped.wait(interval_s):
             now = time.time()
             if now - last > MISSED_BEATS * interval_s:
                 start, end = (datetime.fromtimestamp(t, UTC).isoformat() for t in (last, now))
@@ -74,26 +74,26 @@ def beating(drive: "gauntlet.Drive") -> Iterator[None]:
             beat(last := now)
 
     beat(time.time())
-    threading.Thread(target=keep_beating, args=(time.time(),), daemon=True).start()
+    threading.Thread(target=beat_until_stopped, args=(time.time(),), daemon=True).start()
     try:
-        with kept_awake(wanted=settings.keep_awake):
+        with keep_awake(enabled=settings.keep_awake):
             yield
     finally:
-        over.set()
+        stopped.set()
 
 
-def last_beat(run: Run) -> Beat | None:
+def read_heartbeat(run: Run) -> Heartbeat | None:
     path = run.folder / _FILE
     try:
-        beat = structure(json.loads(path.read_bytes()), Beat)
+        beat = structure(json.loads(path.read_bytes()), Heartbeat)
         return attrs.evolve(beat, at=max(beat.at, path.stat().st_mtime))
     except (OSError, ValueError):
         return None
 
 
-def own_beat(run: Run) -> Beat | None:
-    """That of the live driver. One that is still setting its worktree up has none."""
-    beat, driver = last_beat(run), run.state.driver
+def live_heartbeat(run: Run) -> Heartbeat | None:
+    """Return the heartbeat of the live driver. It has none while it sets up its worktree."""
+    beat, driver = read_heartbeat(run), run.state.driver
     if beat and driver and beat.pid == driver.pid and beat.at >= driver.at.timestamp():
         return beat if run.driver_state == "alive" else None
     return None

@@ -1,4 +1,4 @@
-"""`gauntlet sweep`: resume the runs for which that takes no decision. It is safe from cron."""
+"""`gauntlet sweep`: resume the runs that need no decision. It is safe to run from cron."""
 
 import json
 from datetime import UTC, datetime
@@ -17,9 +17,9 @@ from gauntlet import (
     pass_project,
 )
 from gauntlet.commands import launch_detached, slug_argument
-from gauntlet_recovery.schedule import schedule_of
+from gauntlet_recovery.schedule import resume_schedule
 
-_MOST_RECLAIMS = 3
+_MAX_RECLAIMS = 3
 _INTERRUPTED = "it is now interrupted"
 
 
@@ -35,17 +35,17 @@ class Outcome:
 
 @click.command()
 @slug_argument(required=False)
-@click.option("--all", "every", is_flag=True, help="Every run of this repository.")
+@click.option("--all", "all_runs", is_flag=True, help="Every run of this repository.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list, for scripts.")
 @click.option("--detach/--foreground", default=None, help="[default: detach only with --all]")
 @pass_project
 def sweep(
-    project: Project, slug: str | None, every: bool, as_json: bool, detach: bool | None
+    project: Project, slug: str | None, all_runs: bool, as_json: bool, detach: bool | None
 ) -> None:
     """Resume a run whose driver has died, or whose automatic resume is due."""
-    if bool(slug) == every:
+    if bool(slug) == all_runs:
         raise click.UsageError("give exactly one of SLUG and --all")
-    detach = every if detach is None else detach
+    detach = all_runs if detach is None else detach
     outcomes = []
     for name in [slug] if slug else project.slugs():
         outcomes.append(_sweep(project, name, detach=detach))
@@ -63,22 +63,22 @@ def _sweep(project: Project, slug: str, *, detach: bool) -> Outcome:
         run = project.run(slug)
     except GauntletError as error:
         return Outcome(slug=slug, reason="unreadable", detail=str(error))
-    seen = Outcome(slug=slug, run_id=run.id, state=run.situation, reason=run.situation)
-    schedule = None if run.driver_state == "alive" else schedule_of(run, project.config)
+    outcome = Outcome(slug=slug, run_id=run.id, state=run.situation, reason=run.situation)
+    schedule = None if run.driver_state == "alive" else resume_schedule(run, project.config)
     if schedule and not schedule.is_due:
-        return attrs.evolve(seen, reason="not_due", detail=schedule.attempt_at.isoformat())
-    if seen.state != "orphaned" and not schedule:
-        return seen
+        return attrs.evolve(outcome, reason="not_due", detail=schedule.attempt_at.isoformat())
+    if outcome.state != "orphaned" and not schedule:
+        return outcome
     reason = "scheduled_resume" if schedule else "orphan_reclaim"
     try:
-        if not schedule and run.state.futile_resumes >= _MOST_RECLAIMS:
-            problem = f"its driver has died {_MOST_RECLAIMS + 1} times with nothing gained"
+        if not schedule and run.state.futile_resumes >= _MAX_RECLAIMS:
+            problem = f"its driver has died {_MAX_RECLAIMS + 1} times with nothing gained"
             Driver(project, slug).give_up(run, problem)
-            return attrs.evolve(seen, reason="keeps_dying", detail=problem)
+            return attrs.evolve(outcome, reason="keeps_dying", detail=problem)
         detail = _resume_detached(run) if detach else _resume(project, run, reason)
     except GauntletError as error:
-        return attrs.evolve(seen, action="refused", reason=reason, detail=str(error))
-    return attrs.evolve(seen, action="resumed", reason=reason, detail=detail)
+        return attrs.evolve(outcome, action="refused", reason=reason, detail=str(error))
+    return attrs.evolve(outcome, action="resumed", reason=reason, detail=detail)
 
 
 def _resume(project: Project, run: Run, reason: str) -> str:
@@ -88,15 +88,15 @@ def _resume(project: Project, run: Run, reason: str) -> str:
 
 
 def _resume_detached(run: Run) -> str:
-    """The child decides again, and under the lock, so two sweeps cannot both resume."""
+    """The child process checks again under the lock, so two sweeps cannot both resume a run."""
     log = run.folder / "sweep-resume.log"
-    seen = run.event_count
+    event_count = run.event_count
 
-    def has_moved(_pid: int) -> bool:
+    def has_new_events(_pid: int) -> bool:
         run.refresh()
-        return run.event_count > seen
+        return run.event_count > event_count
 
-    child = launch_detached(run.root, ["sweep", "--foreground", run.slug], log, has_moved)
-    if not has_moved(child.pid) and child.exit_code is not None:
+    child = launch_detached(run.root, ["sweep", "--foreground", run.slug], log, has_new_events)
+    if not has_new_events(child.pid) and child.exit_code is not None:
         raise GauntletError(child.last_line.partition(") ")[2] or child.last_line)
     return f"in the background; see {run.relative(log)}"

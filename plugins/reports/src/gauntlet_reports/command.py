@@ -1,4 +1,4 @@
-"""The report's data, of which the text is a view. Fields are only ever added."""
+"""`gauntlet report`, and its JSON. Later releases only add fields."""
 
 import json
 from collections.abc import Mapping
@@ -11,9 +11,9 @@ from gauntlet.commands import slug_argument
 from gauntlet.findings import read_feedback
 from gauntlet.status import elapsed_s
 from gauntlet_reports import text
-from gauntlet_reports.reviewers import yields
-from gauntlet_reports.spend import Account, Spend
-from gauntlet_reports.trend import Measures
+from gauntlet_reports.reviewers import reviewer_stats
+from gauntlet_reports.spend import RunSpend, Spend
+from gauntlet_reports.trend import Metrics
 
 Json = dict[str, Any]
 
@@ -27,42 +27,45 @@ def report(project: Project, slug: str | None, trend: bool, as_json: bool) -> No
     """Show where a run's money and time went. Without SLUG, how all runs trend."""
     run = None if slug is None else project.run(slug)
     if run and not trend:
-        data, lines = _of_a_run(Account.of(run)), text.of_a_run
+        data, lines = _run_report(RunSpend.of(run)), text.format_run
     else:
-        data, lines = _of_runs(project, [run.slug] if run else project.slugs()), text.of_runs
+        data, lines = (
+            _trend_report(project, [run.slug] if run else project.slugs()),
+            text.format_trend,
+        )
     click.echo(json.dumps({"schema_version": 1} | data, indent=2) if as_json else lines(data))
 
 
-def _of_a_run(account: Account) -> Json:
-    return _heading(account) | {
-        "elapsed_s": elapsed_s(account.run),
-        "steps": _rows(account.by_step),
-        "profiles": _rows(account.by_profile),
-        "activities": _rows(account.by_activity),
-        "reviewers": yields([account]),
+def _run_report(run_spend: RunSpend) -> Json:
+    return _run_fields(run_spend) | {
+        "elapsed_s": elapsed_s(run_spend.run),
+        "steps": _rows(run_spend.by_step),
+        "profiles": _rows(run_spend.by_profile),
+        "activities": _rows(run_spend.by_activity),
+        "reviewers": reviewer_stats([run_spend]),
     }
 
 
-def _of_runs(project: Project, slugs: list[str]) -> Json:
+def _trend_report(project: Project, slugs: list[str]) -> Json:
     """One damaged run does not hide the others."""
     measured, unreadable = [], []
     for folder in (folder for slug in slugs for folder in project.run_folders(slug)):
         try:
-            account = Account.of(Run(project.root, folder))
-            measured.append((account, Measures.of(account)))
+            run_spend = RunSpend.of(Run(project.root, folder))
+            measured.append((run_spend, Metrics.of(run_spend)))
         except GauntletError as error:
             unreadable.append(str(error))
     measured.sort(key=lambda pair: pair[0].run.state.start.at)
     return {
-        "runs": [_heading(account) | measures.as_json() for account, measures in measured],
-        "overall": sum((measures for _, measures in measured), Measures()).as_json(),
-        "reviewers": yields(account for account, _ in measured),
+        "runs": [_run_fields(run_spend) | metrics.as_json() for run_spend, metrics in measured],
+        "overall": sum((metrics for _, metrics in measured), Metrics()).as_json(),
+        "reviewers": reviewer_stats(run_spend for run_spend, _ in measured),
         "unreadable": unreadable,
     }
 
 
-def _heading(account: Account) -> Json:
-    run = account.run
+def _run_fields(run_spend: RunSpend) -> Json:
+    run = run_spend.run
     return {
         "slug": run.slug,
         "run_id": run.id,
@@ -70,7 +73,7 @@ def _heading(account: Account) -> Json:
         "started": run.state.start.at.isoformat(),
         "rating": read_feedback(run).rating,
         "scripted_agents": sorted(run.state.scripted),
-        "totals": account.total.as_json(),
+        "totals": run_spend.total.as_json(),
     }
 
 

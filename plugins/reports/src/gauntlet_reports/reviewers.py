@@ -8,29 +8,29 @@ from typing import Any
 import attrs
 
 from gauntlet.findings import read_findings, read_ledgers
-from gauntlet_reports.spend import Account, Spend
+from gauntlet_reports.spend import RunSpend, Spend
 
 _SOURCE = re.compile(r"(?P<profile>.*?)(?: \((?P<lens>[^()]*)\))?")
 
 
 @attrs.define
-class Yield:
+class ReviewerStats:
     """A finding is `confirmed` once its fix is, and `alone` if nobody else raised it too."""
 
     spend: Spend = attrs.Factory(Spend)
     findings: Counter[str] = attrs.Factory(Counter)
 
 
-def yields(accounts: Iterable[Account]) -> list[dict[str, Any]]:
-    found: defaultdict[str, Yield] = defaultdict(Yield)
-    for account in accounts:
-        run = account.run
+def reviewer_stats(run_spends: Iterable[RunSpend]) -> list[dict[str, Any]]:
+    found: defaultdict[str, ReviewerStats] = defaultdict(ReviewerStats)
+    for run_spend in run_spends:
+        run = run_spend.run
         seats = {
             (step, key): source
             for step, ledger in read_ledgers(run).items()
             for key, source in ledger.seats.items()
         }
-        for turn in account.turns:
+        for turn in run_spend.turns:
             if source := seats.get((turn.step, turn.key)):
                 found[source].spend += turn.spend
         reviewers = set(seats.values())
@@ -46,11 +46,11 @@ def yields(accounts: Iterable[Account]) -> list[dict[str, Any]]:
     return [_as_json(source, each) for source, each in sorted(found.items())]
 
 
-def _as_json(source: str, found: Yield) -> dict[str, Any]:
+def _as_json(source: str, found: ReviewerStats) -> dict[str, Any]:
     parts = _SOURCE.fullmatch(source)
     return {
         **(parts.groupdict() if parts else {"profile": source, "lens": None}),
         **{key: found.findings[key] for key in ("raised", "legitimate", "confirmed", "alone")},
         **found.spend.as_json(),
-        "cost_per_confirmed_usd": found.spend.each(found.findings["confirmed"]),
+        "cost_per_confirmed_usd": found.spend.cost_per(found.findings["confirmed"]),
     }

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
 from typing import Any
 
 import attrs
@@ -11,7 +10,7 @@ import attrs
 from gauntlet import Run, Usage, events
 from gauntlet.formatting import step_name
 
-_PART_OF_A_REVIEW = re.compile(r"r\d+-(review|verify|triage|fix|confirm)\b")
+_REVIEW_CALL = re.compile(r"r\d+-(review|verify|triage|fix|confirm)\b")
 
 
 @attrs.frozen
@@ -33,12 +32,12 @@ class Spend:
 
     @property
     def cache_share(self) -> float | None:
-        return share(self.usage.cached_input_tokens, self.usage.input_tokens)
+        return ratio(self.usage.cached_input_tokens, self.usage.input_tokens)
 
-    def each(self, count: int) -> float | None:
-        """The cost for each of `count` things, if all of it is known."""
+    def cost_per(self, count: int) -> float | None:
+        """Return the cost divided by `count`, or None if any of the cost is unknown."""
         cost = self.usage.cost_usd
-        return None if cost is None or self.unpriced else share(cost, count)
+        return None if cost is None or self.unpriced else ratio(cost, count)
 
     def as_json(self) -> dict[str, Any]:
         return attrs.asdict(self.usage) | {
@@ -59,7 +58,7 @@ class Turn:
 
 
 @attrs.frozen(kw_only=True)
-class Account:
+class RunSpend:
     """`routes` counts the failures that were sent back to an earlier step."""
 
     run: Run
@@ -67,20 +66,20 @@ class Account:
     routes: int
 
     @classmethod
-    def of(cls, run: Run) -> "Account":
+    def of(cls, run: Run) -> "RunSpend":
         history = list(run.history())
         routes = sum(isinstance(event, events.Routed) for event in history)
         return cls(run=run, turns=list(_turns(run, history)), routes=routes)
 
     @property
     def total(self) -> Spend:
-        """Its time is the steps', in which several agents may have worked at once."""
+        """Its time is the sum of the steps' times, because agents may run concurrently."""
         working_s = sum(step.duration_s for step in self.run.state.steps)
         return attrs.evolve(sum((turn.spend for turn in self.turns), Spend()), seconds=working_s)
 
     @property
     def by_step(self) -> dict[str, Spend]:
-        spent = _added(self.turns, lambda turn: turn.step)
+        spent = _sum_by(self.turns, lambda turn: turn.step)
         return {
             step_name(step): attrs.evolve(spent[step.key], seconds=step.duration_s)
             for step in self.run.state.steps
@@ -89,12 +88,12 @@ class Account:
 
     @property
     def by_profile(self) -> dict[str, Spend]:
-        return _added(self.turns, lambda turn: turn.profile)
+        return _sum_by(self.turns, lambda turn: turn.profile)
 
     @property
     def by_activity(self) -> dict[str, Spend]:
         """A step that called no agent counts with its own time."""
-        spent, with_agents = _added(self.turns, lambda t: t.activity), {t.step for t in self.turns}
+        spent, with_agents = _sum_by(self.turns, lambda t: t.activity), {t.step for t in self.turns}
         for step in self.run.state.steps:
             if step.attempts and step.key not in with_agents:
                 spent[step.id] += Spend(seconds=step.duration_s)
@@ -102,17 +101,17 @@ class Account:
 
     @property
     def in_phases(self) -> tuple[Spend, int]:
-        """What the loops' steps spent, and how many phases they have begun."""
+        """The spend of the steps in loops, and the number of phases that have started."""
         looped = {s.key: s.label for s in self.run.state.steps if s.label and s.attempts}
         spent = (turn.spend for turn in self.turns if turn.step in looped)
         return sum(spent, Spend()), len(set(looped.values()))
 
 
-def share(part: float, whole: float) -> float | None:
+def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def _added(turns: Iterable[Turn], label: Callable[[Turn], str]) -> defaultdict[str, Spend]:
+def _sum_by(turns: Iterable[Turn], label: Callable[[Turn], str]) -> defaultdict[str, Spend]:
     spent: defaultdict[str, Spend] = defaultdict(Spend)
     for turn in turns:
         spent[label(turn)] += turn.spend
@@ -121,7 +120,7 @@ def _added(turns: Iterable[Turn], label: Callable[[Turn], str]) -> defaultdict[s
 
 def _turns(run: Run, history: Iterable[events.Event]) -> Iterator[Turn]:
     def turn(event: events.TurnStarted | events.TurnEnded, spend: Spend) -> Turn:
-        part = _PART_OF_A_REVIEW.match(event.key)
+        part = _REVIEW_CALL.match(event.key)
         activity = part[1] if part else run.state.step(event.step).id
         activity = "judge" if event.by_judge else activity
         return Turn(
@@ -138,12 +137,12 @@ def _turns(run: Run, history: Iterable[events.Event]) -> Iterator[Turn]:
                 # A turn that was refused before any token has cost nothing.
                 worked = bool(usage.input_tokens) or event.reply is not None or event.by_judge
                 unpriced = usage.cost_usd is None and worked
-                yield turn(event, Spend(usage, _between(started.at, event.at), 1, int(unpriced)))
+                seconds = (event.at - started.at).total_seconds()
+                yield turn(event, Spend(usage, seconds, 1, int(unpriced)))
             case events.DriveStarted():
-                yield from (turn(cut, Spend(turns=1, unpriced=1)) for cut in open_turns.values())
+                yield from (
+                    turn(interrupted, Spend(turns=1, unpriced=1))
+                    for interrupted in open_turns.values()
+                )
                 open_turns.clear()
     yield from (turn(unfinished, Spend(turns=1, unpriced=1)) for unfinished in open_turns.values())
-
-
-def _between(start: datetime, end: datetime) -> float:
-    return (end - start).total_seconds()

@@ -8,8 +8,8 @@ from gauntlet.formatting import NO_VALUE, format_cost, format_duration, format_t
 
 Json = Mapping[str, Any]
 
-_SPEND = ["Cost", "Input", "Cached", "Output", "Turns", "Time"]
-_MEASURES = [
+_SPEND_COLUMNS = ["Cost", "Input", "Cached", "Output", "Turns", "Time"]
+_METRIC_COLUMNS = [
     "Findings/round",
     "Legitimate",
     "Fixes held",
@@ -19,7 +19,7 @@ _MEASURES = [
 ]
 
 
-def of_a_run(report: Json) -> str:
+def format_run(report: Json) -> str:
     totals = report["totals"]
     at_work = format_duration(totals["seconds"])
     waiting = format_duration(max(report["elapsed_s"] - totals["seconds"], 0))
@@ -33,7 +33,7 @@ def of_a_run(report: Json) -> str:
         )
     for title, key in (("Step", "steps"), ("Profile", "profiles"), ("Activity", "activities")):
         lines += format_table(
-            [[title, *_SPEND], *([row["name"], *_spend(row)] for row in report[key])]
+            [[title, *_SPEND_COLUMNS], *([row["name"], *_spend(row)] for row in report[key])]
         )
     lines += _reviewers(report["reviewers"])
     if totals["unpriced_turns"] and not scripted:
@@ -43,24 +43,23 @@ def of_a_run(report: Json) -> str:
     return "\n".join(lines)
 
 
-def of_runs(report: Json) -> str:
+def format_trend(report: Json) -> str:
     runs = report["runs"]
     rows = [
         [
-            f"{run['slug']}{' (scripted)' * bool(run['scripted_agents'])}",
+            f"{run['slug']} (scripted)" if run["scripted_agents"] else run["slug"],
             run["started"][:10],
             run["run_status"],
-            *_measures(run),
+            *_metrics(run),
             _cost(run["totals"]),
             str(run["rating"] or NO_VALUE),
         ]
         for run in runs
     ]
-    overall = [["All", "", "", *_measures(report["overall"])]] * (len(runs) > 1)
+    if len(runs) > 1:
+        rows.append(["All", "", "", *_metrics(report["overall"])])
     lines = [
-        *format_table(
-            [["Run", "Started", "Status", *_MEASURES, "Cost", "Rating"], *rows, *overall]
-        ),
+        *format_table([["Run", "Started", "Status", *_METRIC_COLUMNS, "Cost", "Rating"], *rows]),
         *_reviewers(report["reviewers"]),
         *(f"\nLeft out: {one_line(problem)}" for problem in report["unreadable"]),
     ]
@@ -75,7 +74,7 @@ def _reviewers(rows: Sequence[Json]) -> Iterator[str]:
             row["lens"] or NO_VALUE,
             *(str(row[key]) for key in counts),
             _cost(row),
-            _each(row["cost_per_confirmed_usd"], row["confirmed"]),
+            _unit_cost(row["cost_per_confirmed_usd"], row["confirmed"]),
         ]
         for row in rows
     ]
@@ -90,7 +89,7 @@ def _spend(row: Json) -> list[str]:
     return [*agents, format_duration(row["seconds"])]
 
 
-def _measures(row: Json) -> list[str]:
+def _metrics(row: Json) -> list[str]:
     per_round = row["findings_per_round"]
     return [
         NO_VALUE if per_round is None else f"{per_round:.1f}",
@@ -98,18 +97,21 @@ def _measures(row: Json) -> list[str]:
         _percent(row["fix_survival"]),
         str(row["test_loops"]),
         _percent(row["judge_model_rate"]),
-        _each(row["cost_per_phase_usd"], row["phases"]),
+        _unit_cost(row["cost_per_phase_usd"], row["phases"]),
     ]
 
 
 def _cost(row: Json) -> str:
     if row["cost_usd"] is None:
         return "unknown" if row["unpriced_turns"] else NO_VALUE
-    return format_cost(row["cost_usd"]) + " + unknown" * bool(row["unpriced_turns"])
+    cost = format_cost(row["cost_usd"])
+    return f"{cost} + unknown" if row["unpriced_turns"] else cost
 
 
-def _each(cost: float | None, count: int) -> str:
-    return NO_VALUE if not count else "unknown" if cost is None else format_cost(cost)
+def _unit_cost(cost: float | None, count: int) -> str:
+    if not count:
+        return NO_VALUE
+    return "unknown" if cost is None else format_cost(cost)
 
 
 def _percent(rate: float | None) -> str:

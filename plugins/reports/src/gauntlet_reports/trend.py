@@ -1,4 +1,4 @@
-"""Measures of how well runs go, for one run or for several together."""
+"""Metrics of how well runs go, for one run or for several together."""
 
 from collections import Counter
 from typing import Any
@@ -7,19 +7,19 @@ import attrs
 
 from gauntlet.audit import read_audit
 from gauntlet.findings import read_findings, read_ledgers
-from gauntlet_reports.spend import Account, Spend, share
+from gauntlet_reports.spend import RunSpend, Spend, ratio
 
 
 @attrs.frozen
-class Measures:
+class Metrics:
     counts: Counter[str] = attrs.Factory(Counter)
     in_phases: Spend = attrs.Factory(Spend)
 
     @classmethod
-    def of(cls, account: Account) -> "Measures":
-        run, (in_phases, phases) = account.run, account.in_phases
+    def of(cls, run_spend: RunSpend) -> "Metrics":
+        run, (in_phases, phases) = run_spend.run, run_spend.in_phases
         counts = Counter(rounds=sum(ledger.rounds for ledger in read_ledgers(run).values()))
-        counts.update(phases=phases, test_loops=account.routes)
+        counts.update(phases=phases, test_loops=run_spend.routes)
         for each in read_findings(run):
             counts.update(
                 findings=1,
@@ -34,17 +34,17 @@ class Measures:
                 counts.update(tool_calls=1, model_calls=int(by_model))
         return cls(counts, in_phases)
 
-    def __add__(self, other: "Measures") -> "Measures":
-        return Measures(self.counts + other.counts, self.in_phases + other.in_phases)
+    def __add__(self, other: "Metrics") -> "Metrics":
+        return Metrics(self.counts + other.counts, self.in_phases + other.in_phases)
 
     def as_json(self) -> dict[str, Any]:
         counts = self.counts
         return {
             **{key: counts[key] for key in ("rounds", "findings", "fixes", "phases", "tool_calls")},
-            "findings_per_round": share(counts["findings"], counts["rounds"]),
-            "legitimate_share": share(counts["legitimate"], counts["triaged"]),
-            "fix_survival": share(counts["confirmed"], counts["fixes"]),
+            "findings_per_round": ratio(counts["findings"], counts["rounds"]),
+            "legitimate_share": ratio(counts["legitimate"], counts["triaged"]),
+            "fix_survival": ratio(counts["confirmed"], counts["fixes"]),
             "test_loops": counts["test_loops"],
-            "judge_model_rate": share(counts["model_calls"], counts["tool_calls"]),
-            "cost_per_phase_usd": self.in_phases.each(counts["phases"]),
+            "judge_model_rate": ratio(counts["model_calls"], counts["tool_calls"]),
+            "cost_per_phase_usd": self.in_phases.cost_per(counts["phases"]),
         }

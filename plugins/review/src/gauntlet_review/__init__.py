@@ -76,7 +76,7 @@ def gauntlet_settings() -> type:
 
 @gauntlet.hookimpl
 def gauntlet_step_types() -> dict[str, str]:
-    return {"review_landing": "gauntlet_review.landing:Landing"}
+    return {"review_landing": "gauntlet_review.landing:ReviewLanding"}
 
 
 @gauntlet.hookimpl

@@ -1,4 +1,4 @@
-"""The verb. A review is a run like any other, kept outside the repository."""
+"""`gauntlet review`. A review is an ordinary run, stored outside the repository."""
 
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from gauntlet.commands import echo, show_progress
 from gauntlet.status import explain_run
 from gauntlet_review import target as targets
 from gauntlet_review.intent import Intent, find_intent
-from gauntlet_review.pipeline import filled_in
+from gauntlet_review.pipeline import build_pipeline
 from gauntlet_review.report import SEVERITIES, Report
 from gauntlet_review.roles import with_default_roles
 from gauntlet_review.target import Target
@@ -64,7 +64,7 @@ class _Options:
 @click.argument("branch", required=False)
 @click.option("--pr", metavar="N|URL", help="Review a pull request, through gh.")
 @click.option("--uncommitted", is_flag=True, help="Review your working tree, new files too.")
-@click.option("--base", metavar="REF", help="What the change is to go into [default: main].")
+@click.option("--base", metavar="REF", help="The branch to compare with [default: main].")
 @click.option("-m", "--message", metavar="TEXT", help="What the change is meant to do.")
 @click.option("--intent", type=Path, metavar="FILE", help="The same, from a file.")
 @click.option("--issue", metavar="REF", help="The same, from a GitHub or Linear issue.")
@@ -74,7 +74,9 @@ class _Options:
 @click.option("--approved-intent", is_flag=True, hidden=True)
 @click.option("--code-only", is_flag=True, help="Judge the code with no stated intent.")
 @click.option("--fix/--no-fix", default=True, help="With --no-fix, only report.")
-@click.option("--rounds", type=click.IntRange(1, 10), default=1, help="The most rounds of fixes.")
+@click.option(
+    "--rounds", type=click.IntRange(1, 10), default=1, help="The maximum number of fix rounds."
+)
 @click.option("--test/--no-test", default=False, help="Run test_command after the review.")
 @click.option("--response", metavar="TEXT", help="Your decision, for a review that has parked.")
 @click.option("--format", type=click.Choice(list(_FORMATS)), default="text", show_default=True)
@@ -95,7 +97,7 @@ def review(project: Project, /, **given: Any) -> None:
     options = _Options(**given)
     target = _target(project, options)
     project = with_default_roles(project)
-    pipeline = filled_in(
+    pipeline = build_pipeline(
         project,
         target,
         _intent(project, target, options),
@@ -114,25 +116,27 @@ def review(project: Project, /, **given: Any) -> None:
     if run.status == "done":
         Driver(project, target.slug).clean(force=True)
     else:
-        echo(f"\n{explain_run(run, with_commands=False)}\n{_way_on(run)}", err=True)
+        echo(f"\n{explain_run(run, with_commands=False)}\n{_next_step_hint(run)}", err=True)
     if not report.passes(options.fail_on):
         raise SystemExit(130 if run.situation == "interrupted" else 1)
 
 
-def _way_on(run: Run) -> str:
-    """`resume` works too, but gives neither the report nor its exit code."""
-    response = ' with --response "<your decision>"' * (run.situation == "parked_for_response")
+def _next_step_hint(run: Run) -> str:
+    """`gauntlet resume` also works, but gives neither the report nor its exit code."""
+    response = (
+        ' with --response "<your decision>"' if run.situation == "parked_for_response" else ""
+    )
     fixes = f"The fixes so far are on {run.state.start.branch}. " if run.state.commits else ""
     return f"{fixes}Next: run the same `gauntlet review` command again{response}."
 
 
 def _target(project: Project, options: _Options) -> Target:
     if options.uncommitted:
-        return targets.of_uncommitted_work(project, options.base)
+        return targets.uncommitted_target(project, options.base)
     if options.pr:
-        target = targets.of_pull_request(project, options.pr, options.base)
+        target = targets.pull_request_target(project, options.pr, options.base)
     else:
-        target = targets.of_branch(project, options.branch, options.base)
+        target = targets.branch_target(project, options.branch, options.base)
     if options.fix and target.branch is None:
         raise GauntletError(f"fixes need a local branch, and {target.name} is none; pass --no-fix")
     for run in map(project.run, project.slugs()):
@@ -153,7 +157,7 @@ def _intent(project: Project, target: Target, options: _Options) -> Intent | Non
 
 
 def _drive(driver: Driver, target: Target, pipeline: str, response: str | None) -> Run:
-    """Go on with an unfinished review of the same thing, or else start one in its place."""
+    """Resume an unfinished review of the same target and options, or start a new one."""
     project = driver.project
     earlier = project.find_run(driver.slug)
     if earlier and not earlier.state.ended:

@@ -26,8 +26,8 @@ def view(project: Project, kind: str, reference: str, fields: str) -> dict[str, 
             timeout=_TIMEOUT_S,
             check=True,
         )
-        viewed = json.loads(done.stdout)
-        return {field: viewed[field] for field in fields.split(",")}
+        data = json.loads(done.stdout)
+        return {field: data[field] for field in fields.split(",")}
     except subprocess.CalledProcessError as error:
         problem = one_line(error.stderr.decode(errors="replace"))
     except (subprocess.TimeoutExpired, ValueError, LookupError, TypeError) as error:
@@ -39,5 +39,5 @@ def issue(reference: str, project: Project) -> str | None:
     found = _ISSUE.fullmatch(reference)
     if found is None:
         return None
-    viewed = view(project, "issue", found[1] or found[2], "title,body")
-    return f"{viewed['title']}\n\n{viewed['body']}"
+    data = view(project, "issue", found[1] or found[2], "title,body")
+    return f"{data['title']}\n\n{data['body']}"

@@ -1,4 +1,4 @@
-"""What the change is meant to do, and on whose word."""
+"""Finding what a change is meant to do, and the source of that text."""
 
 import re
 from contextlib import suppress

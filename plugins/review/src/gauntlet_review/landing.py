@@ -1,4 +1,4 @@
-"""Bringing a review's fixes to the user, without ever writing over their own changes."""
+"""Applying a review's fixes to the user's checkout, without overwriting their changes."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from gauntlet import Done, GauntletError, Git, Halt, Step, StepContext
 
 
 @attrs.frozen(kw_only=True)
-class Landing(Step):
+class ReviewLanding(Step):
     """Fast-forwards `branch` from `tip`. With no branch, the checkout's files are patched."""
 
     branch: str | None = None
@@ -37,9 +37,9 @@ def _fast_forward(checkout: Git, branch: str, tip: str | None, commit: str) -> N
     ref = f"refs/heads/{branch}"
     if checkout.resolve(ref) not in (tip, commit):
         raise GauntletError(f"{branch} has moved since the review began")
-    if holder := checkout("for-each-ref", "--format=%(worktreepath)", ref):
-        careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore")
-        Git(Path(holder))("merge", "--quiet", *careful, commit)
+    if worktree := checkout("for-each-ref", "--format=%(worktreepath)", ref):
+        safe_options = ("--ff-only", "--no-autostash", "--no-overwrite-ignore")
+        Git(Path(worktree))("merge", "--quiet", *safe_options, commit)
     else:
         checkout("fetch", "--quiet", ".", f"{commit}:{ref}")
 
@@ -54,10 +54,10 @@ def _apply(ctx: StepContext, before: str, after: str) -> str:
         listing = ctx.git("diff-tree", "-r", "--name-only", "-z", *options, one, other)
         return set(listing.split("\0")[:-1])
 
-    # A file that the fixer only had git ignore is not one to delete.
+    # Do not delete a file that the fixer only added to .gitignore.
     deleted = differing(before, after, "--diff-filter=D")
     kept = {name for name in deleted if (ctx.git.path / name).exists()}
-    # After a crash, the patch may be in already.
+    # After a crash, the patch may already be applied.
     if (differing(before, after) - kept) & differing(after, checkout.content(checkout.revision())):
         patch.parent.mkdir(parents=True, exist_ok=True)
         paths = (f":(exclude,literal){name}" for name in kept)

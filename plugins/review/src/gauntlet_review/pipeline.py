@@ -1,4 +1,4 @@
-"""Filling in the `review` pipeline for one review."""
+"""Building the pipeline of one review from the `review` template."""
 
 import json
 from typing import Any
@@ -7,16 +7,18 @@ from gauntlet import GauntletError, Git, Project, YamlNode, printable
 from gauntlet_review.intent import Intent
 from gauntlet_review.target import Target
 
-CYCLES = ("review_cycle", "adversarial_cycle")
+CYCLE_TYPES = ("review_cycle", "adversarial_cycle")
 
 
-def filled_in(
+def build_pipeline(
     project: Project, target: Target, intent: Intent | None, *, rounds: int, fix: bool, test: bool
 ) -> str:
     # Checked as it is written first, so that an error names the user's file and not this copy.
     project.pipeline("review")
     pipeline = YamlNode.load(project.assets.path("pipelines/review.yaml")).value
-    cycles = [step for s in pipeline["stages"] for step in s["steps"] if step["type"] in CYCLES]
+    cycles = [
+        step for s in pipeline["stages"] for step in s["steps"] if step["type"] in CYCLE_TYPES
+    ]
     for cycle in cycles:
         cycle |= {"review_base": target.base, "max_rounds": rounds}
         if intent:

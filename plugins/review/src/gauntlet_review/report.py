@@ -11,7 +11,7 @@ import attrs
 from gauntlet import Run, StepState, one_line, unstructure
 from gauntlet.findings import LedgerEntry, read_ledgers
 from gauntlet.formatting import escape_markdown, format_run_usage, scripted_notice
-from gauntlet_review.pipeline import CYCLES
+from gauntlet_review.pipeline import CYCLE_TYPES
 from gauntlet_review.target import Target
 
 Json = dict[str, Any]
@@ -19,7 +19,7 @@ Json = dict[str, Any]
 SEVERITIES = ("blocking", "major", "minor", "nit")
 
 _SARIF_LEVELS = {"blocking": "error", "major": "warning"}
-_GONE = ("fixed", "declined")
+_CLOSED = ("fixed", "declined")
 
 
 @attrs.frozen
@@ -41,7 +41,7 @@ class Report:
 
     @property
     def _cycles(self) -> list[StepState]:
-        return [step for step in self.run.state.steps if step.planned.type in CYCLES]
+        return [step for step in self.run.state.steps if step.planned.type in CYCLE_TYPES]
 
     @property
     def _headline(self) -> str:
@@ -79,34 +79,36 @@ class Report:
         return json.dumps(report, indent=2)
 
     def sarif(self) -> str:
-        standing = [finding for finding in self.findings if finding["status"] not in _GONE]
+        remaining = [finding for finding in self.findings if finding["status"] not in _CLOSED]
         driver = {
             "name": "Gauntlet",
             "version": metadata.version("gauntlet-harness"),
-            "rules": [{"id": name} for name in sorted({each["category"] for each in standing})],
+            "rules": [{"id": name} for name in sorted({each["category"] for each in remaining})],
         }
         run = {
             "tool": {"driver": driver},
             "invocations": [{"executionSuccessful": self.run.status == "done"}],
-            "results": list(map(_sarif_result, standing)),
+            "results": list(map(_sarif_result, remaining)),
             "properties": {"scriptedAgents": sorted(self.run.state.scripted)},
         }
         return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2)
 
-    def _lines(self, safe: Callable[[str], str], item: str, detail: str) -> Iterator[str]:
-        yield safe(self._headline) + "\n"
+    def _lines(self, escape: Callable[[str], str], item: str, detail: str) -> Iterator[str]:
+        yield escape(self._headline) + "\n"
         for finding in self.findings:
             marks = [finding["severity"], *(["proven"] if finding["proven"] else [])]
             misplaced = f", but {finding['misplaced']}" if finding["misplaced"] else ""
             opening = f"{finding['id']} {finding['status']} ({', '.join(marks)})"
-            yield item + safe(f"{opening} at {finding['location']}{misplaced}: {finding['claim']}")
-            for title, text in _particulars(finding).items():
-                yield f"{detail}{title}: {safe(text)}"
+            yield item + escape(
+                f"{opening} at {finding['location']}{misplaced}: {finding['claim']}"
+            )
+            for title, text in _finding_details(finding).items():
+                yield f"{detail}{title}: {escape(text)}"
         for step in self._cycles:
             yield from (
-                item + safe(line) for line in step.details if line.startswith("Open question")
+                item + escape(line) for line in step.details if line.startswith("Open question")
             )
-        yield f"\n{safe(self._footer)}"
+        yield f"\n{escape(self._footer)}"
 
 
 def _finding(entry: LedgerEntry) -> Json:
@@ -127,17 +129,17 @@ def _finding(entry: LedgerEntry) -> Json:
     }
 
 
-def _particulars(finding: Json) -> dict[str, str]:
+def _finding_details(finding: Json) -> dict[str, str]:
     if finding["status"] == "fixed":
         return {}
     if finding["status"] == "declined":
         return {"Declined": finding["reasoning"]}
-    said = {
+    fields = {
         "Evidence": finding["evidence"],
         "Reproduce": finding["proven"] and finding["reproduction"],
         "Suggested fix": finding["suggested_fix"],
     }
-    return {title: text for title, text in said.items() if text}
+    return {title: text for title, text in fields.items() if text}
 
 
 def _sarif_result(finding: Json) -> Json:

@@ -8,7 +8,7 @@ _ROLES = ("reviewer", "builder", "triage", "escalation")
 
 
 def with_default_roles(project: Project) -> Project:
-    """With both CLIs, the reviewer and the fixer are of different makes."""
+    """If both CLIs are installed, the reviewer and the fixer use different ones."""
     if project.config.core.agents.keys() >= set(_ROLES):
         return project
     claude = {"adapter": "claude-code"} if shutil.which("claude") else None

@@ -1,4 +1,4 @@
-"""What is to be reviewed: two commits, and where any fixes are to go."""
+"""What to review: a base commit, a head commit, and the branch that gets the fixes."""
 
 import re
 
@@ -9,19 +9,18 @@ from gauntlet_review import github
 
 _PULL_REQUEST = re.compile(r"#?(\d+)|https://[\w.-]+/([\w.-]+/[\w.-]+)/pull/(\d+)(?:[/#?].*)?")
 _PR_FIELDS = "title,body,baseRefName,headRefName,isCrossRepository,headRepositoryOwner"
-_USUAL_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
+_DEFAULT_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
 _FIXED_TIME = "2000-01-01T00:00:00Z"
 
 
 @attrs.frozen(kw_only=True)
 class Target:
-    """Fixes go to `branch`, or if the work is `uncommitted`, into the working tree."""
+    """If `branch` is None, fixes are applied to the working tree."""
 
     name: str
     base: str
     head: str
     branch: str | None = None
-    uncommitted: bool = False
     description: str | None = None
 
     @property
@@ -30,7 +29,7 @@ class Target:
         return f"review-{plain}" + (f"-{digest(self.name)[-8:]}" if plain != self.name else "")
 
 
-def of_branch(project: Project, name: str | None, base: str | None) -> Target:
+def branch_target(project: Project, name: str | None, base: str | None) -> Target:
     git = Git(project.root)
     name = name or git.branch() or "HEAD"
     is_branch = git.resolve(f"refs/heads/{name}") is not None
@@ -41,8 +40,8 @@ def of_branch(project: Project, name: str | None, base: str | None) -> Target:
     return Target(name=name, base=fork_point, head=head, branch=name if is_branch else None)
 
 
-def of_uncommitted_work(project: Project, base: str | None) -> Target:
-    """The files as they are, new ones too, in a commit that is on no branch."""
+def uncommitted_target(project: Project, base: str | None) -> Target:
+    """Put the working tree, with new files, into a commit that is on no branch."""
     git = Git(project.root)
     if git.resolve("HEAD") is None:
         raise GauntletError("the repository has no commit to compare with; make one first")
@@ -54,13 +53,13 @@ def of_uncommitted_work(project: Project, base: str | None) -> Target:
     env = {
         f"GIT_{who}_{key}": text for who in ("AUTHOR", "COMMITTER") for key, text in stamp.items()
     }
-    words = ("--no-gpg-sign", "-m", "Uncommitted work", "-p", now.commit, now.tree)
-    head = git("commit-tree", *words, env=env)
+    arguments = ("--no-gpg-sign", "-m", "Uncommitted work", "-p", now.commit, now.tree)
+    head = git("commit-tree", *arguments, env=env)
     start = _fork_point(git, base, head) if base else now.commit
-    return Target(name="uncommitted", base=start, head=head, uncommitted=True)
+    return Target(name="uncommitted", base=start, head=head)
 
 
-def of_pull_request(project: Project, reference: str, base: str | None) -> Target:
+def pull_request_target(project: Project, reference: str, base: str | None) -> Target:
     git, found = Git(project.root), _PULL_REQUEST.fullmatch(reference)
     if found is None:
         raise GauntletError(f"{reference!r} is no pull request; give its number or its URL")
@@ -98,10 +97,10 @@ def of_pull_request(project: Project, reference: str, base: str | None) -> Targe
 
 def _default_base(project: Project) -> str:
     configured, git = project.config.core.base_branch, Git(project.root)
-    candidates = _USUAL_BASES if configured == "current" else (configured, *_USUAL_BASES)
+    candidates = _DEFAULT_BASES if configured == "current" else (configured, *_DEFAULT_BASES)
     if base := next(filter(git.resolve, candidates), None):
         return base
-    raise GauntletError("cannot tell which branch this one is to go into; name it with --base")
+    raise GauntletError("cannot find the base branch; name it with --base")
 
 
 def _fork_point(git: Git, base: str, head: str) -> str:

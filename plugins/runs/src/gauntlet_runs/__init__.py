@@ -1,4 +1,4 @@
-"""The verbs that start, watch, steer and close a run, and the files that show one to people."""
+"""The commands that start, inspect, resume and close a run, and its `RUN.md` and `PR.md`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Fields = Callable[["gauntlet.Run", "gauntlet.Config"], Mapping[str, object]]
 Wait = Callable[["gauntlet.Run", "gauntlet.Config", Callable[[str], None]], str | None]
 
 
-def _inside_the_tree(_: object, __: object, pattern: str | None) -> None:
+def _validate_report_glob(_: object, __: object, pattern: str | None) -> None:
     path = PurePosixPath(pattern or "")
     if path.is_absolute() or ".." in path.parts:
         raise ValueError(f"'junit_report' {pattern!r} must be a relative path with no '..'")
@@ -26,25 +26,27 @@ def _inside_the_tree(_: object, __: object, pattern: str | None) -> None:
 class ReportSettings:
     """Read by `gauntlet.test_results`, and declared here as every install has this plugin."""
 
-    junit_report: str | None = attrs.field(default=None, validator=_inside_the_tree)
+    junit_report: str | None = attrs.field(default=None, validator=_validate_report_glob)
 
 
 class _Hooks:
     @staticmethod
     @gauntlet.hookspec
     def gauntlet_status_fields() -> Mapping[str, Fields | str]:
-        """Return functions, under any name, that give fields of `status --json`.
+        """Return functions, under any name, that add fields to `status --json`.
 
-        A list is put before what the field holds, as for `advice` and `next_actions`.
+        Each gets the run and the config, and returns a mapping of fields. A list, such as `advice`
+        or `next_actions`, is put in front of the existing one. Any other value replaces it.
         """
         raise NotImplementedError
 
     @staticmethod
     @gauntlet.hookspec
     def gauntlet_waits() -> Mapping[str, Wait | str]:
-        """Return functions that a driving verb calls with a parked run, and a way to print.
+        """Return functions that may wait for a parked run, after a command has driven it.
 
-        One may block, and then return a note to have the run resumed. None leaves it parked.
+        Each gets the run, the config and a function that prints a line. It may block, and then
+        return a note to resume the run. If it returns None, the run stays parked.
         """
         raise NotImplementedError
 
@@ -68,15 +70,15 @@ def gauntlet_documents() -> list[str]:
 def gauntlet_commands() -> dict[str, tuple[str, str]]:
     return {
         "run": ("gauntlet_runs.driving:run", "Start a run from a PRD."),
-        "approve": ("gauntlet_runs.driving:approve", "Pass the gate at which a run waits."),
+        "approve": ("gauntlet_runs.driving:approve", "Approve the gate at which a run waits."),
         "reject": ("gauntlet_runs.driving:reject", "Send the work at a gate back."),
-        "resume": ("gauntlet_runs.driving:resume", "Go on with a run that has stopped."),
+        "resume": ("gauntlet_runs.driving:resume", "Continue a run that has stopped."),
         "rollback": ("gauntlet_runs.closing:rollback", "Go back to the end of a phase."),
-        "abort": ("gauntlet_runs.closing:abort", "End a run for good."),
+        "abort": ("gauntlet_runs.closing:abort", "End a run permanently."),
         "finish": ("gauntlet_runs.closing:finish", "Merge a done run into its base branch."),
         "clean": ("gauntlet_runs.closing:clean", "Remove an ended run's worktree and branch."),
-        "status": ("gauntlet_runs.status:status", "Show where a run stands, and what to do next."),
-        "logs": ("gauntlet_runs.logs:logs", "Show what a step's agents or command said."),
+        "status": ("gauntlet_runs.status:status", "Show a run's status, and what to do next."),
+        "logs": ("gauntlet_runs.logs:logs", "Show a step's transcripts or output."),
         "schema": ("gauntlet_runs.schema:schema", "Print a file's JSON Schema, for your editor."),
         "validate": ("gauntlet_runs.validate:validate", "Check the config and the pipelines."),
     }
@@ -93,6 +95,6 @@ def gauntlet_event(
 
 @gauntlet.hookimpl
 def gauntlet_drive(drive: gauntlet.Drive) -> AbstractContextManager[object]:
-    from gauntlet_runs.pull_request import drafting
+    from gauntlet_runs.pull_request import write_draft_when_done
 
-    return drafting(drive.run)
+    return write_draft_when_done(drive.run)

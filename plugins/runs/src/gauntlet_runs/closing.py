@@ -1,4 +1,4 @@
-"""The verbs that take a run back, end it, or clear it away. None of them drives it."""
+"""The commands `rollback`, `abort`, `finish` and `clean`."""
 
 import os
 from collections.abc import Callable
@@ -18,15 +18,15 @@ from gauntlet.status import explain_run
 def rollback(project: Project, slug: str, phase: str) -> None:
     """Go back to the end of a phase. What came after is kept under a git ref."""
     label = f"P{phase}" if phase.isdecimal() else phase.upper()
-    _close(project, slug, lambda driver: driver.rollback(label))
+    _run_action(project, slug, lambda driver: driver.rollback(label))
 
 
 @click.command()
 @slug_argument()
 @pass_project
 def abort(project: Project, slug: str) -> None:
-    """End a run for good, even one that is being driven. Its branch is kept."""
-    _close(project, slug, Driver.abort)
+    """End a run permanently, even while it is running. Its branch is kept."""
+    _run_action(project, slug, Driver.abort)
 
 
 @click.command()
@@ -36,7 +36,7 @@ def abort(project: Project, slug: str) -> None:
 def finish(project: Project, slug: str, no_test: bool) -> None:
     """Merge a done run into its base branch, and remove its worktree and branch."""
     with interrupt_on_signals():
-        _close(project, slug, lambda driver: driver.finish(test=not no_test))
+        _run_action(project, slug, lambda driver: driver.finish(test=not no_test))
 
 
 @click.command()
@@ -45,10 +45,10 @@ def finish(project: Project, slug: str, no_test: bool) -> None:
 @pass_project
 def clean(project: Project, slug: str, force: bool) -> None:
     """Remove an ended run's worktree and branch. Its records are kept."""
-    _close(project, slug, lambda driver: driver.clean(force=force))
+    _run_action(project, slug, lambda driver: driver.clean(force=force))
 
 
-def _close(project: Project, slug: str, act: Callable[[Driver], Run]) -> None:
+def _run_action(project: Project, slug: str, action: Callable[[Driver], Run]) -> None:
     if Path.cwd().is_relative_to(project.run(slug).worktree):
         os.chdir(project.root)
-    click.echo(explain_run(act(Driver(project, slug, listener=print_event))))
+    click.echo(explain_run(action(Driver(project, slug, listener=print_event))))

@@ -1,4 +1,4 @@
-"""The verbs that drive a run, in the foreground, until it stops or ends."""
+"""The commands that drive a run in the foreground: `run`, `approve`, `reject` and `resume`."""
 
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,11 @@ from gauntlet.commands import (
 from gauntlet_runs.interactive import InteractiveCommand, interactive_option, open_monitor
 from gauntlet_runs.prd import require_written_prd, save_as_prd
 
-_WAITS = ("gate", "waiting", "usage_limit", "usage_window")
+_WAITING_REASONS = ("gate", "waiting", "usage_limit", "usage_window")
 
-_gate = click.option("--gate", metavar="STEP", help="Act only if the run waits at this gate.")
+_gate_option = click.option(
+    "--gate", metavar="STEP", help="Act only if the run waits at this gate."
+)
 
 
 @click.command(cls=InteractiveCommand)
@@ -43,7 +45,7 @@ def run(
     run_id: str | None,
     no_judge: bool,
     interactive: str | None,
-    **watching: Any,
+    **watch_settings: Any,
 ) -> None:
     """Start a run from SLUG's PRD, and drive it to its first stop."""
     if name and pipeline_file:
@@ -53,12 +55,16 @@ def run(
     pipeline = project.pipeline(pipeline_file or name or "standard")
     if message is not None:
         save_as_prd(project, slug, message)
-    open_console(project, slug, **watching)
+    open_console(project, slug, **watch_settings)
     if interactive is not None:
         source = f"--pipeline={name or 'standard'}"
         source = f"--pipeline-file={pipeline_file.absolute()}" if pipeline_file else source
-        flags = [*[f"--run-id={run_id}"] * bool(run_id), *["--no-judge"] * no_judge]
-        open_monitor(project, slug, interactive, [source, *flags])
+        flags = [source]
+        if run_id:
+            flags.append(f"--run-id={run_id}")
+        if no_judge:
+            flags.append("--no-judge")
+        open_monitor(project, slug, interactive, flags)
         return
     driver = Driver(project, slug, judged=not no_judge)
     drive_run(driver, lambda driver: driver.start(pipeline, run_id=run_id))
@@ -66,10 +72,10 @@ def run(
 
 @click.command()
 @slug_argument()
-@_gate
+@_gate_option
 @seen_option
-@click.option("--notes", default="", help="Words to record with the approval.")
-@click.option("--skip-preflight", is_flag=True, help="Approve though a precondition is unmet.")
+@click.option("--notes", default="", help="A note to record with the approval.")
+@click.option("--skip-preflight", is_flag=True, help="Approve despite unmet preconditions.")
 @no_judge_option
 @pass_project
 def approve(
@@ -81,18 +87,18 @@ def approve(
     skip_preflight: bool,
     no_judge: bool,
 ) -> None:
-    """Pass the gate at which a run waits, and drive on."""
+    """Approve the gate at which a run waits, and continue the run."""
 
-    def act(driver: Driver) -> Run:
+    def action(driver: Driver) -> Run:
         return driver.approve(notes=notes, gate=gate, skip_preflight=skip_preflight)
 
-    drive_run(Driver(project, slug, judged=not no_judge, seen=seen), act)
+    drive_run(Driver(project, slug, judged=not no_judge, seen=seen), action)
 
 
 @click.command()
 @slug_argument()
 @click.option("--notes", required=True, help="What has to change. Agents get it word for word.")
-@_gate
+@_gate_option
 @seen_option
 @click.option("--terminal", is_flag=True, help="End the run as failed instead.")
 @no_judge_option
@@ -114,9 +120,9 @@ def reject(
 @click.command()
 @slug_argument()
 @click.option("--response", metavar="TEXT", help="Your decision, or instructions for the step.")
-@click.option("--accept-artifacts", is_flag=True, help="Decide to go on with all as it stands.")
+@click.option("--accept-artifacts", is_flag=True, help="Accept the work as it is, and continue.")
 @click.option(
-    "--reset-interrupted", is_flag=True, help="Set aside what the cut-short step left uncommitted."
+    "--reset-interrupted", is_flag=True, help="Set aside the interrupted step's uncommitted work."
 )
 @seen_option
 @no_judge_option
@@ -130,13 +136,13 @@ def resume(
     seen: str | None,
     no_judge: bool,
 ) -> None:
-    """Go on with a run that has stopped, for whatever reason."""
-    if (response is not None) + accept_artifacts + reset_interrupted > 1:
+    """Continue a run that has stopped."""
+    if [response is not None, accept_artifacts, reset_interrupted].count(True) > 1:
         raise click.UsageError(
             "give only one of --response, --accept-artifacts and --reset-interrupted"
         )
 
-    def act(driver: Driver) -> Run:
+    def action(driver: Driver) -> Run:
         if response is not None:
             return driver.respond(response)
         if accept_artifacts:
@@ -144,11 +150,16 @@ def resume(
         return driver.resume(reset_interrupted=reset_interrupted)
 
     before = project.run(slug).state.stop
-    after = drive_run(Driver(project, slug, judged=not no_judge, seen=seen), act).state.stop
-    if before and after and after.reason not in _WAITS and _gist(before) == _gist(after):
+    after = drive_run(Driver(project, slug, judged=not no_judge, seen=seen), action).state.stop
+    if (
+        before
+        and after
+        and after.reason not in _WAITING_REASONS
+        and _stop_identity(before) == _stop_identity(after)
+    ):
         echo("error: the resume changed nothing; the run stopped for the same reason", err=True)
         raise SystemExit(1)
 
 
-def _gist(stop: events.Stopped) -> tuple[object, ...]:
+def _stop_identity(stop: events.Stopped) -> tuple[object, ...]:
     return stop.step, stop.reason, stop.message, stop.revision

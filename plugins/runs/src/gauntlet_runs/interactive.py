@@ -17,7 +17,7 @@ interactive_option = click.option(
 
 
 class InteractiveCommand(click.Command):
-    """In `--interactive SLUG`, the slug is not the flag's value."""
+    """A command that does not take SLUG for the value of `--interactive SLUG`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         words = [
@@ -28,7 +28,7 @@ class InteractiveCommand(click.Command):
 
 
 def open_monitor(project: Project, slug: str, agent: str, start: Sequence[str] = ()) -> None:
-    """With the flags `start`, a run is first started in the background."""
+    """Open the monitor. If `start` has flags for `gauntlet run`, start that run first."""
     monitor = project.plugins.commands().get("monitor")
     if monitor is None:
         raise GauntletError("--interactive needs the monitor plugin; install it")

@@ -19,7 +19,7 @@ from gauntlet import (
 )
 from gauntlet.commands import slug_argument
 
-TAIL_LINES = 200
+_TAIL_LINES = 200
 
 _LOG_FILES = ("transcript.md", "output.txt")
 _POLL_S = 0.1
@@ -33,12 +33,12 @@ _POLL_S = 0.1
 def logs(project: Project, slug: str, name: str | None, follow: bool) -> None:
     """Show the last 200 lines of a step's transcripts or output."""
     run = project.run(slug)
-    step = _named(run, name) if name else _latest(run)
-    reader = _Reader()
+    step = _find_step(run, name) if name else _default_step(run)
+    reader = _LogReader()
     if step:
         folder = run.step_folder(step.key)
         click.echo(f"{step.title}: {step.status}; its files are in {display_path(folder)}")
-        tail = deque(reader.new_lines(folder), maxlen=TAIL_LINES)
+        tail = deque(reader.new_lines(folder), maxlen=_TAIL_LINES)
         click.echo("\n".join(tail) or "It has printed nothing.")
     else:
         click.echo("\n".join(reader.new_lines(run.folder / "setup")) or "No step has started.")
@@ -46,8 +46,8 @@ def logs(project: Project, slug: str, name: str | None, follow: bool) -> None:
         _follow(run, reader, step if name else None)
 
 
-class _Reader:
-    """Gives each whole line of the logs under a folder once, the oldest log first."""
+class _LogReader:
+    """Yields each complete line of the logs under a folder once, oldest log first."""
 
     def __init__(self) -> None:
         self._offsets: dict[Path, int] = {}
@@ -71,24 +71,24 @@ def _logs_in(folder: Path) -> list[Path]:
     return [path for name in _LOG_FILES for path in folder.rglob(name)]
 
 
-def _named(run: Run, name: str) -> StepState:
-    """An id that runs in a loop means its latest iteration."""
+def _find_step(run: Run, name: str) -> StepState:
+    """For a step in a loop, a plain id means its latest iteration."""
     if step := run.state.find_step(name):
         return step
     remedy = suggest(name, {step.key for step in run.state.steps})
     raise GauntletError(f"the run has no step {name!r}; {remedy}")
 
 
-def _latest(run: Run) -> StepState | None:
-    """The current step or, as a gate prints nothing, the last one before it that did."""
+def _default_step(run: Run) -> StepState | None:
+    """Return the current step or, at a gate, the last step that has a log."""
     current = run.state.current
     if current is None or current.status not in ("parked", "done"):
         return current
-    begun = (step for step in reversed(run.state.steps) if step.attempts)
-    return next((step for step in begun if _logs_in(run.step_folder(step.key))), current)
+    started = (step for step in reversed(run.state.steps) if step.attempts)
+    return next((step for step in started if _logs_in(run.step_folder(step.key))), current)
 
 
-def _follow(run: Run, reader: _Reader, only: StepState | None) -> None:
+def _follow(run: Run, reader: _LogReader, only: StepState | None) -> None:
     since = run.state.updated
     while run.driver_state == "alive" and not (only and only.finished):
         time.sleep(_POLL_S)

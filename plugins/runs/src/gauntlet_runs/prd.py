@@ -1,4 +1,4 @@
-"""A run starts from a PRD that a person has written, never from the empty form."""
+"""Checking that a PRD has been written before a run starts."""
 
 import re
 
@@ -23,7 +23,7 @@ def require_written_prd(project: Project, slug: str) -> None:
             f"{display_path(path)}:{line}: this is still the stub; write the PRD, and delete "
             "the GAUNTLET-PRD-STUB comment"
         )
-    if not _prose(text) - _prose(_stub(project)):
+    if not _content_lines(text) - _content_lines(_stub(project)):
         raise GauntletError(f"{display_path(path)}: adds nothing to the stub; write the PRD")
 
 
@@ -40,8 +40,8 @@ def _stub(project: Project) -> str:
     return project.assets.read(_STUB_ASSET) if _STUB_ASSET in project.assets.names(".") else ""
 
 
-def _prose(markdown: str) -> set[str]:
-    """The lines that say something: neither blank, nor a heading, nor in a comment."""
+def _content_lines(markdown: str) -> set[str]:
+    """Return the lines that are not blank, a heading or in a comment."""
     first, *commented = markdown.split("<!--")
     visible = first + "".join(part.partition("-->")[2] for part in commented)
     lines = (line.strip() for line in visible.splitlines())

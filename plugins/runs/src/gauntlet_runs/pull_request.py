@@ -12,8 +12,8 @@ from gauntlet.status import decisions_markdown, pull_request_file
 
 
 @contextmanager
-def drafting(run: Run) -> Iterator[None]:
-    """The draft is written before the run counts as done, so that no done run lacks one."""
+def write_draft_when_done(run: Run) -> Iterator[None]:
+    """The draft is written before the run is marked done, so that every done run has one."""
     yield
     if run.state.stop is None:
         text = "\n".join(_draft(run)) + "\n"
@@ -45,7 +45,7 @@ def _draft(run: Run) -> Iterator[str]:
     log = git("log", "--reverse", "--no-show-signature", "--format=%h %s (%an)", span)
     yield from (f"- {escape_markdown(line)}" for line in log.splitlines())
     yield "\n## How it was built and checked"
-    for title, steps in groupby(state.steps, _part):
+    for title, steps in groupby(state.steps, _stage_title):
         yield f"\n### {escape_markdown(title)}\n"
         for step in steps:
             skipped = "skipped, as " if step.status == "skipped" else ""
@@ -59,7 +59,7 @@ def _draft(run: Run) -> Iterator[str]:
     yield f"\nRun `{run.id}`: {usage}; the judge denied {denied} of {judged} tool calls."
 
 
-def _part(step: StepState) -> str:
+def _stage_title(step: StepState) -> str:
     return step.planned.stage if step.label is None else f"{step.planned.stage}: {step.label}"
 
 

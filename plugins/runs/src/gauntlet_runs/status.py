@@ -1,4 +1,4 @@
-"""`gauntlet status`: a read-only look at a run."""
+"""`gauntlet status`."""
 
 import json
 from collections.abc import Iterator
@@ -27,14 +27,14 @@ _COLOURS = {
 @interactive_option
 @pass_project
 def status(project: Project, slug: str | None, as_json: bool, interactive: str | None) -> None:
-    """Show where a run stands, why, and what to do next. Without SLUG, list all runs."""
+    """Show a run's status and what to do next. Without SLUG, list all runs."""
     if interactive is not None:
         if as_json or slug is None:
             raise click.UsageError("--interactive needs a SLUG, and goes without --json")
         open_monitor(project, slug, interactive)
         return
     if slug is None:
-        click.echo(_listing(project, as_json=as_json))
+        click.echo(_list_runs(project, as_json=as_json))
         return
     run = project.run(slug)
     report = status_json(run, project.config)
@@ -46,7 +46,7 @@ def status(project: Project, slug: str | None, as_json: bool, interactive: str |
         )
 
 
-def _listing(project: Project, *, as_json: bool) -> str:
+def _list_runs(project: Project, *, as_json: bool) -> str:
     """One damaged run does not hide the others."""
     rows: list[dict[str, Any]] = []
     for slug in project.slugs():
@@ -81,11 +81,10 @@ def _steps(run: Run) -> Iterator[str]:
     steps = run.state.steps
     width = max(len(step_name(step)) for step in steps)
     for step in steps:
-        word = (
-            "interrupted"
-            if step.status == "running" and run.driver_state != "alive"
-            else step.status
-        )
+        word: str = step.status
+        if word == "running" and run.driver_state != "alive":
+            word = "interrupted"
         styled = click.style(f"{word:<11}", fg=_COLOURS.get(word))
-        took = format_duration(step.duration_s) if step.duration_s else ""
-        yield f"  {styled} {step_name(step):<{width}} {took:>7}  {one_line(step.note, 90)}".rstrip()
+        duration = format_duration(step.duration_s) if step.duration_s else ""
+        note = one_line(step.note, 90)
+        yield f"  {styled} {step_name(step):<{width}} {duration:>7}  {note}".rstrip()

@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 import click
 
 from gauntlet import GauntletError, Project, one_line, pass_project
+from gauntlet.formatting import plural
 
 
 @click.command()
@@ -17,9 +18,9 @@ def validate(
 ) -> None:
     """Check the config and the pipelines, given by name or file; by default, all of them."""
     _ = project.config.profiles
-    remarks = dict.fromkeys(f"note: {notice}" for notice in project.config.notices)
+    notes = dict.fromkeys(f"note: {notice}" for notice in project.config.notices)
     problems: dict[str, None] = {}
-    for source in [*map(_source, (*pipelines, *named)), *files] or _all_pipelines(project):
+    for source in [*map(_name_or_path, (*pipelines, *named)), *files] or _all_pipelines(project):
         try:
             pipeline = project.pipeline(source)
             readiness = project.assess(pipeline)
@@ -27,18 +28,18 @@ def validate(
             problems[f"error: {one_line(str(error), 1000)}"] = None
             continue
         steps = sum(len(stage.steps) for stage in pipeline.stages)
-        click.echo(f"ok: pipeline {pipeline.name}, {steps} step{'s' * (steps != 1)}")
-        remarks |= dict.fromkeys(f"note: {notice}" for notice in readiness.notices)
-        remarks |= dict.fromkeys(f"before a run: {lack}" for lack in readiness.obstacles)
-    for remark in remarks:
-        click.echo(one_line(remark, 1000))
+        click.echo(f"ok: pipeline {pipeline.name}, {plural(steps, 'step')}")
+        notes |= dict.fromkeys(f"note: {notice}" for notice in readiness.notices)
+        notes |= dict.fromkeys(f"before a run: {obstacle}" for obstacle in readiness.obstacles)
+    for note in notes:
+        click.echo(one_line(note, 1000))
     if problems:
         click.echo("\n".join(problems), err=True)
         raise SystemExit(1)
     click.echo("ok: config")
 
 
-def _source(given: str) -> str | Path:
+def _name_or_path(given: str) -> str | Path:
     return Path(given) if "/" in given or given.lower().endswith((".yaml", ".yml")) else given
 
 

@@ -1,4 +1,4 @@
-"""`manifest.json` and `RUN.md`: the journal, as scripts and people like to read it."""
+"""Keeping a run's `manifest.json`, `RUN.md` and `config.yaml` up to date."""
 
 import json
 import time
@@ -6,19 +6,19 @@ import time
 from gauntlet import Config, Project, Run, events, write_text
 from gauntlet.status import manifest_json, run_markdown
 
-_MILESTONES = (events.DriveStarted, events.DriveEnded, events.RunEnded, events.RunClosed)
-_FRESH_S = 1
+_ALWAYS_REFRESH = (events.DriveStarted, events.DriveEnded, events.RunEnded, events.RunClosed)
+_MIN_INTERVAL_S = 1
 
 
 def refresh(run: Run, event: events.Event, config: Config) -> None:
-    """Writing them costs time for each step, so a burst of quick steps shares one writing."""
+    """Writing the files is slow, so it is done at most once a second while steps are running."""
     manifest = run.folder / "manifest.json"
     if isinstance(event, events.RunStarted):
         _record_config(run, config)
     if isinstance(event, events.StepStarted | events.TurnStarted):
-        due = not manifest.exists() or time.time() - manifest.stat().st_mtime > _FRESH_S
+        due = not manifest.exists() or time.time() - manifest.stat().st_mtime > _MIN_INTERVAL_S
     else:
-        due = isinstance(event, _MILESTONES)
+        due = isinstance(event, _ALWAYS_REFRESH)
     if due:
         write_text(manifest, json.dumps(manifest_json(run), indent=2) + "\n")
         write_text(run.folder / "RUN.md", run_markdown(run))

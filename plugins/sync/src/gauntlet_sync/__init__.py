@@ -1,4 +1,4 @@
-"""`gauntlet sync`: merge the base branch into a run, and have any mending tested and reviewed."""
+"""`gauntlet sync`: merge the base branch into a run, and test and review any fixes."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def gauntlet_step_types() -> dict[str, str]:
 def gauntlet_variables() -> dict[str, str]:
     return {
         "sync.has_code": "gauntlet_sync.step:HAS_CODE",
-        "sync.mended": "gauntlet_sync.step:MENDED",
+        "sync.mended": "gauntlet_sync.step:FIXED",
     }
 
 

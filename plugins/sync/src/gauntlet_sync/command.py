@@ -7,13 +7,13 @@ import click
 from gauntlet import Config, Driver, GauntletError, Git, Project, Run, YamlNode, pass_project
 from gauntlet.commands import drive_run, no_judge_option, seen_option, slug_argument
 
-Keys = dict[str, Any]
+StepKeys = dict[str, Any]
 
-_TIED_TO_ITS_PLACE = ("foreach", "when", "on_fail", "review_base", "test_scope")
+_KEYS_NOT_COPIED = ("foreach", "when", "on_fail", "review_base", "test_scope")
 _INTENT = (
-    "The base branch was merged into finished work, and this change mends the result: it resolves "
+    "The base branch was merged into finished work, and this change fixes the result: it resolves "
     "the conflicts that git marked, or makes the tests pass again. Both sides must keep all that "
-    "they did. Nothing else was asked for, so judge only the mending."
+    "they did. Nothing else was asked for, so judge only the fix."
 )
 
 
@@ -23,7 +23,7 @@ _INTENT = (
 @no_judge_option
 @pass_project
 def sync(project: Project, slug: str, seen: str | None, no_judge: bool) -> None:
-    """Merge the base branch into a run that is done or has stopped, and drive on.
+    """Merge the base branch into a run that is done or has stopped, and continue the run.
 
     A conflict, or a test that the merge breaks, goes to the builder and then through review.
     """
@@ -41,43 +41,49 @@ def sync(project: Project, slug: str, seen: str | None, no_judge: bool) -> None:
     )
 
 
-def _stage(run: Run, config: Config, base: str) -> Keys:
-    """It tests and reviews as the run's own pipeline does."""
+def _stage(run: Run, config: Config, base: str) -> StepKeys:
+    """Build the sync stage, with the test and review steps of the run's own pipeline."""
     stages = YamlNode.load(run.folder / "pipeline.yaml").value["stages"]
-    own = [step for stage in reversed(stages) for step in reversed(stage["steps"])]
+    run_steps = [step for stage in reversed(stages) for step in reversed(stage["steps"])]
     earlier = sum(step.planned.type == "merge_base" for step in run.state.steps)
     name = f"sync-{earlier + 1}" if earlier else "sync"
-    merge, tests, review = f"{name}-merge", _tests(own, config), _review(own, config)
+    merge, tests, review = (
+        f"{name}-merge",
+        _test_step(run_steps, config),
+        _review_step(run_steps, config),
+    )
     builder = review.get("fixer") or ("builder" if "builder" in config.profiles else None)
     steps = [{"id": merge, "type": "merge_base", "commit": base, "builder": builder}]
     if tests:
-        back = {"on_fail": {"route_to": merge, "max_retries": 2}} if builder else {}
-        steps.append(tests | back | {"id": f"{name}-tests", "when": "sync.has_code"})
+        on_fail = {"on_fail": {"route_to": merge, "max_retries": 2}} if builder else {}
+        steps.append(tests | on_fail | {"id": f"{name}-tests", "when": "sync.has_code"})
     steps.append(review | {"id": f"{name}-review", "when": "sync.mended"})
     if tests and review.get("fixer"):
-        back = {"on_fail": {"route_to": f"{name}-review", "max_retries": 1}}
-        steps.append(tests | back | {"id": f"{name}-recheck", "when": "sync.mended"})
+        on_fail = {"on_fail": {"route_to": f"{name}-review", "max_retries": 1}}
+        steps.append(tests | on_fail | {"id": f"{name}-recheck", "when": "sync.mended"})
     return {"id": name, "steps": steps}
 
 
-def _tests(own: list[Keys], config: Config) -> Keys:
-    for step in own:
+def _test_step(run_steps: list[StepKeys], config: Config) -> StepKeys:
+    for step in run_steps:
         if step["type"] == "shell" and "test_command" in step["run"]:
-            return _portable(step)
-    usual = {"type": "shell", "run": "{{config.test_command}}", "timeout_s": 3600}
-    return usual if config.sets("test_command") else {}
+            return _copy_step(step)
+    default = {"type": "shell", "run": "{{config.test_command}}", "timeout_s": 3600}
+    return default if config.sets("test_command") else {}
 
 
-def _review(own: list[Keys], config: Config) -> Keys:
-    """With no agents to review, a person does."""
-    cycles = [s for s in own if s["type"] == "review_cycle" and s.get("mode") == "code_review"]
+def _review_step(run_steps: list[StepKeys], config: Config) -> StepKeys:
+    """If there are no agents to review, use a human gate."""
+    cycles = [
+        s for s in run_steps if s["type"] == "review_cycle" and s.get("mode") == "code_review"
+    ]
     roles = {"reviewer": "reviewer", "triager": "triage", "fixer": "builder"}
     if not cycles and not set(roles.values()) <= config.profiles.keys():
         return {"type": "human_gate"}
-    usual = {"type": "review_cycle", "mode": "code_review", **roles}
+    default = {"type": "review_cycle", "mode": "code_review", **roles}
     purpose = {"phase": "SYNC", "intent": _INTENT, "intent_provenance": "Gauntlet"}
-    return (_portable(cycles[0]) if cycles else usual) | purpose
+    return (_copy_step(cycles[0]) if cycles else default) | purpose
 
 
-def _portable(step: Keys) -> Keys:
-    return {key: value for key, value in step.items() if key not in _TIED_TO_ITS_PLACE}
+def _copy_step(step: StepKeys) -> StepKeys:
+    return {key: value for key, value in step.items() if key not in _KEYS_NOT_COPIED}

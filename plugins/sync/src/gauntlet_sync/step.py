@@ -20,7 +20,7 @@ def _outcome(key: str, artifacts: Artifacts) -> bool:
 
 
 HAS_CODE = Variable(source=_OUTCOME, read=partial(_outcome, "has_code"))
-MENDED = Variable(source=_OUTCOME, read=partial(_outcome, "mended"))
+FIXED = Variable(source=_OUTCOME, read=partial(_outcome, "mended"))
 
 
 @attrs.frozen(kw_only=True)
@@ -42,23 +42,23 @@ class MergeBase(Step):
     def execute(self, ctx: StepContext) -> Done:
         branch = ctx.run.state.start.base_branch
         if ctx.once("is-merged", lambda: self.commit == ctx.run.state.bases[-1]):
-            conflicts, mended = [], _outcome("mended", ctx.artifacts)
-            self._mend(ctx)
+            conflicts, fixed = [], _outcome("mended", ctx.artifacts)
+            self._fix(ctx)
         else:
             conflicts = self._merge(ctx, branch)
-            # To leave a conflict as git did, such as one in a binary file, is a choice as well.
-            mended = bool(conflicts)
+            # A conflict needs review even if nothing was edited, as with a binary file.
+            fixed = bool(conflicts)
         own = [each for each in ctx.run.state.commits if each.step == ctx.state.key]
         before = next(each.base for each in own if each.merged)
         has_code = bool(ctx.changes(self.commit))
-        mended = (mended and has_code) or bool(ctx.changes(before))
-        outcome = {"has_code": has_code, "mended": mended}
+        fixed = (fixed and has_code) or bool(ctx.changes(before))
+        outcome = {"has_code": has_code, "mended": fixed}
         ctx.artifacts.write(_OUTCOME, json.dumps(outcome))
         resolved = [f"Resolved a conflict in {name}" for name in conflicts]
         return Done(f"{branch} is merged, as of {self.commit[:10]}", resolved)
 
     def _merge(self, ctx: StepContext, branch: str) -> list[str]:
-        tip = self._commit_loose_work(ctx)
+        tip = self._commit_pending_work(ctx)
         conflicts = ctx.start_merge("merge", self.commit)
         if conflicts and self.builder:
             listing = fenced("The files with conflicts", "\n".join(conflicts))
@@ -68,9 +68,9 @@ class MergeBase(Step):
             ctx.ask(
                 "by-hand", f"the merge has conflicts and there is no builder; {place}", conflicts
             )
-        if marked := _marked(ctx, conflicts):
+        if unresolved := _files_with_markers(ctx, conflicts):
             problem = f"conflict markers remain in {ctx.run.worktree}; resolve them and resume"
-            raise Park("artifact_invalid", problem, details=marked)
+            raise Park("artifact_invalid", problem, details=unresolved)
         # Whatever was committed meanwhile belongs in the merge commit.
         ctx.once("gathered", lambda: ctx.git("reset", "--quiet", "--soft", tip))
         message = f"{_PHASE}: Merge {branch} into {ctx.run.state.start.branch}"
@@ -80,7 +80,7 @@ class MergeBase(Step):
         ctx.commit("commit", message, author=author, phase=_PHASE, base=tip, merged=self.commit)
         return conflicts
 
-    def _commit_loose_work(self, ctx: StepContext) -> str:
+    def _commit_pending_work(self, ctx: StepContext) -> str:
         """An earlier attempt's half-done merge is set aside first. Returns the branch's tip."""
         start = ctx.state.attempts[0].start
         ctx.once("afresh", lambda: ctx.rewind(start) if ctx.git.revision() != start else None)
@@ -89,8 +89,8 @@ class MergeBase(Step):
         message = f"{_PHASE} wip: Keep the work so far"
         return ctx.commit("loose", message, author=self.builder, phase=_PHASE, base=start.commit)
 
-    def _mend(self, ctx: StepContext) -> None:
-        """Act on what sent the step back."""
+    def _fix(self, ctx: StepContext) -> None:
+        """Have the builder act on the failure or rejection that sent the step back."""
         if not ctx.feedback or not self.builder:
             return
         before = ctx.once("before", ctx.git.head)
@@ -104,8 +104,8 @@ class MergeBase(Step):
         self, ctx: StepContext, builder: str, situation: str, *, conflicts: list[str]
     ) -> None:
         def resolved(_: str) -> None:
-            if marked := _marked(ctx, conflicts):
-                raise ValueError(f"conflict markers remain in {', '.join(marked)}")
+            if unresolved := _files_with_markers(ctx, conflicts):
+                raise ValueError(f"conflict markers remain in {', '.join(unresolved)}")
 
         old = next(base for base in reversed(ctx.run.state.bases) if base != self.commit)
         log = ctx.git(
@@ -121,6 +121,6 @@ class MergeBase(Step):
         ctx.agent("resolve", builder, "\n\n".join(sections), access="write", validate=resolved)
 
 
-def _marked(ctx: StepContext, names: list[str]) -> list[str]:
+def _files_with_markers(ctx: StepContext, names: list[str]) -> list[str]:
     files = {name: ctx.git.path / name for name in names}
     return [n for n, file in files.items() if file.is_file() and _MARKER.search(file.read_bytes())]

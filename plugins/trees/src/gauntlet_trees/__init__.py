@@ -9,7 +9,7 @@ import gauntlet
 def gauntlet_tree_helpers() -> dict[str, str]:
     return {
         "set-up": "gauntlet_trees.set_up:SetUp",
-        "packages": "gauntlet_trees.lending:PackageLending",
+        "packages": "gauntlet_trees.package_links:PackageLinks",
         "nested-repositories": "gauntlet_trees.nested:NestedRepositories",
         "ignored-files": "gauntlet_trees.ignored_files:IgnoredFiles",
         "editable-installs": "gauntlet_trees.editable:EditableInstalls",

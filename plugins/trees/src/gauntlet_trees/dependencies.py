@@ -5,8 +5,8 @@ from pathlib import Path
 
 NEVER_SOURCE = ("node_modules", ".venv", "venv", "target", ".gradle", ".tox")
 FOLDERS = (*NEVER_SOURCE, "vendor")
-# These work from any path. A virtual environment names its own, and so is never lent.
-LENDABLE_FOLDERS = ("node_modules", "vendor")
+# These work from any path. A virtual environment contains its own path, so it is never linked.
+LINKABLE_FOLDERS = ("node_modules", "vendor")
 
 _MANIFESTS = (
     *("package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-*.yaml", ".npmrc"),

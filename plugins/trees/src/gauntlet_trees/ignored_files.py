@@ -1,4 +1,4 @@
-"""Saving the ignored files that a run made, which are on no branch and would go with its tree."""
+"""Saving a run's git-ignored files before its worktree is removed."""
 
 import shutil
 from fnmatch import fnmatch

@@ -1,4 +1,4 @@
-"""Repositories inside the worktree, of which git would commit a link and not the files."""
+"""Git repositories inside the worktree, which git would commit as a link and not as files."""
 
 import re
 import shutil
@@ -14,11 +14,13 @@ _SUBMODULE_STATUS = re.compile(r"(?:^|\0)1 .. S(...)(?: \w+){5} ([^\0]+)")
 
 class NestedRepositories(TreeHelper):
     def tidy(self, tree: Tree, *, changed: bool) -> bool:
-        """Scaffolders run `git init`. That `.git` is moved to the run's record."""
+        """Move a nested `.git`, as project generators create, to the run's record."""
         if not changed:
             return False
         added = added_since(tree, self.run.state.bases[-1])
-        links = [n for n, mode in added.items() if mode == _GITLINK and _is_only_copy(tree, n)]
+        links = [
+            n for n, mode in added.items() if mode == _GITLINK and _has_no_remote_copy(tree, n)
+        ]
         for name in links:
             tree.git.query(
                 "config", "--file", ".gitmodules", "--remove-section", f"submodule.{name}"
@@ -33,7 +35,7 @@ class NestedRepositories(TreeHelper):
         return bool(links or nested)
 
     def check(self, tree: Tree) -> None:
-        """What is done inside a submodule is in no diff and no commit, and goes with the tree."""
+        """Changes inside a submodule are not reviewed or committed, and would be lost."""
         if not (tree.path / ".gitmodules").exists():
             return
         for flags, name in _SUBMODULE_STATUS.findall(tree.git("status", "--porcelain=v2", "-z")):
@@ -47,8 +49,8 @@ class NestedRepositories(TreeHelper):
                 self.warn(f"the submodule {name} has new files or commits; push any that you need")
 
 
-def _is_only_copy(tree: Tree, name: str) -> bool:
-    """Whether a nested repository is other than a submodule that was fetched from somewhere."""
+def _has_no_remote_copy(tree: Tree, name: str) -> bool:
+    """Whether a nested repository exists only here, unlike a submodule with a remote."""
     if not (tree.path / name / ".git").exists():
         return False
     listed = tree.git.query("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")

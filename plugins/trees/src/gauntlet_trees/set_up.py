@@ -1,4 +1,4 @@
-"""Making a tree fit to run code in: `worktree.copy`, and `worktree.setup` whenever it is due."""
+"""Preparing a tree to run code: `worktree.copy`, and `worktree.setup` when its inputs change."""
 
 import hashlib
 import shutil
@@ -35,24 +35,24 @@ class SetUp(TreeHelper):
         self._lock = threading.Lock()
 
     def kept(self, tree: Tree) -> KeptPaths:
-        made = SetUpRecord.load(tree)
-        return KeptPaths(made.paths, dependencies.FOLDERS, made.folders)
+        record = SetUpRecord.load(tree)
+        return KeptPaths(record.paths, dependencies.FOLDERS, record.folders)
 
     def tidy(self, tree: Tree, *, changed: bool) -> bool:
-        made = SetUpRecord.load(tree)
-        if made.release_edited(tree):
+        record = SetUpRecord.load(tree)
+        if record.release_edited(tree):
             return True
-        return changed and _untrack(tree, made, self.run.state.bases[-1])
+        return changed and _untrack(tree, record, self.run.state.bases[-1])
 
     def prepare(self, tree: Tree, run_command: RunCommand) -> bool:
         with self._lock:
-            made = SetUpRecord.load(tree)
-            if made.recipe == UNKNOWN_RECIPE:
-                made.recipe, made.inputs = self._recipe, self._inputs(tree)
-                made.save(tree)
-            if self._is_current(tree, made):
+            record = SetUpRecord.load(tree)
+            if record.recipe == UNKNOWN_RECIPE:
+                record.recipe, record.inputs = self._recipe, self._inputs(tree)
+                record.save(tree)
+            if self._is_current(tree, record):
                 return False
-            self._undo(tree, made)
+            self._undo(tree, record)
             before = SetUpRecord.since(tree)
             found = [*before.paths, *before.folders]
             SetUpRecord(found=found).save(tree)
@@ -60,19 +60,19 @@ class SetUp(TreeHelper):
             try:
                 self._run_commands(tree, run_command)
             finally:
-                made = SetUpRecord.since(tree, found)
-                made.save(tree)
-            made.recipe, made.inputs = self._recipe, self._inputs(tree)
-            made.save(tree)
-            self._warn_of_gaps(tree)
+                record = SetUpRecord.since(tree, found)
+                record.save(tree)
+            record.recipe, record.inputs = self._recipe, self._inputs(tree)
+            record.save(tree)
+            self._warn_about_missing(tree)
             return bool(self._settings.setup)
 
-    def _is_current(self, tree: Tree, made: SetUpRecord) -> bool:
-        needed = (name for name in made.paths if Path(name).name in dependencies.FOLDERS)
+    def _is_current(self, tree: Tree, record: SetUpRecord) -> bool:
+        needed = (name for name in record.paths if Path(name).name in dependencies.FOLDERS)
         return (
-            made.recipe == self._recipe
+            record.recipe == self._recipe
             and all((tree.path / name).exists() for name in needed)
-            and made.inputs == self._inputs(tree)
+            and record.inputs == self._inputs(tree)
         )
 
     def _pathspecs(self, tree: Tree) -> list[str]:
@@ -92,25 +92,28 @@ class SetUp(TreeHelper):
             inputs[".gitmodules"] = tree.git.query("submodule", "status", "--cached") or ""
         return inputs
 
-    def _undo(self, tree: Tree, made: SetUpRecord) -> None:
-        """A set-up is written for a fresh tree: `ln -s`, for one, does harm the second time."""
-        made.release_edited(tree)
-        names = set(made.paths)
-        if made.found is not None:
-            made = SetUpRecord.since(tree, made.found)
+    def _undo(self, tree: Tree, record: SetUpRecord) -> None:
+        """Remove what the last set-up created: a command such as `ln -s` needs a fresh tree."""
+        record.release_edited(tree)
+        names = set(record.paths)
+        if record.found is not None:
+            record = SetUpRecord.since(tree, record.found)
             # After a crash, a plain new file may as well be a person's.
-            names = {*made.ignored, *(n for n, s in made.unignored.items() if " bytes " not in s)}
+            names = {
+                *record.ignored,
+                *(n for n, s in record.unignored.items() if " bytes " not in s),
+            }
         elif tree.path == self.run.worktree:
-            names = made.untouched(tree)
+            names = record.untouched(tree)
         for name in names:
             tree.delete(name)
-        for name in reversed(made.folders):
+        for name in reversed(record.folders):
             with suppress(OSError):
                 (tree.path / name).rmdir()
         SetUpRecord().save(tree)
 
     def _copy_in(self, tree: Tree) -> None:
-        """ScratchTree files that git ignores, such as `.env`, from the user's checkout."""
+        """Copy files that git ignores, such as `.env`, from the user's checkout."""
         root = self.run.root
         for pattern in self._settings.copy:
             sources = [p for p in root.glob(pattern) if root / _NESTED_WORKTREES not in p.parents]
@@ -118,7 +121,7 @@ class SetUp(TreeHelper):
                 self.warn(f"worktree.copy: nothing matches {pattern!r}")
             for source in sources:
                 name = source.relative_to(root).as_posix() + ("/" if source.is_dir() else "")
-                if tree.path != self.run.worktree and source.name in dependencies.LENDABLE_FOLDERS:
+                if tree.path != self.run.worktree and source.name in dependencies.LINKABLE_FOLDERS:
                     continue
                 if tree.git.query("check-ignore", "--", name) is None:
                     self.warn(
@@ -149,15 +152,15 @@ class SetUp(TreeHelper):
             raise Halt("precondition", problem, details=result.tail, evidence=output)
 
     def _changed_inputs(self, tree: Tree) -> list[str]:
-        """Those that the run's steps have changed."""
+        """Return the set-up's input files that the run has changed."""
         state, pathspecs = self.run.state, self._pathspecs(tree)
         if not pathspecs or not any(step.attempts for step in state.steps):
             return []
         now = tree.git.revision().treeish
         return tree.git("diff", "--name-only", state.bases[-1], now, "--", *pathspecs).splitlines()
 
-    def _warn_of_gaps(self, tree: Tree) -> None:
-        """Name what the checkout has and a new tree, even after its set-up, does not."""
+    def _warn_about_missing(self, tree: Tree) -> None:
+        """Warn about hooks and submodules that the checkout has and the new tree lacks."""
         hooks = self._settings.hooks and tree.git.query("config", "core.hooksPath")
         if hooks and (self.run.root / hooks).is_dir() and not (tree.path / hooks).is_dir():
             self.warn(f"the git hooks in {hooks} will not run; add it to worktree.copy")
@@ -166,17 +169,19 @@ class SetUp(TreeHelper):
             self.warn(f"submodules are empty in the run's worktree; {remedy}")
 
 
-def _untrack(tree: Tree, made: SetUpRecord, base: str) -> bool:
-    """An agent's own `git add` takes in what set-up made. Return whether anything has changed."""
-    added, known = added_since(tree, base), len(made.unignored)
-    made.claim_links(tree, [*added, *untracked(tree)])
-    names = made.unignored.keys() & {str(p) for name in added for p in (name, *Path(name).parents)}
+def _untrack(tree: Tree, record: SetUpRecord, base: str) -> bool:
+    """Unstage set-up files that an agent's `git add` staged. Return whether anything changed."""
+    added, known = added_since(tree, base), len(record.unignored)
+    record.exclude_checkout_links(tree, [*added, *untracked(tree)])
+    names = record.unignored.keys() & {
+        str(p) for name in added for p in (name, *Path(name).parents)
+    }
     untrack(tree, names)
-    return bool(names) or len(made.unignored) > known
+    return bool(names) or len(record.unignored) > known
 
 
 def _copy_what_is_missing(source: Path, target: Path) -> None:
-    """What is there already is tracked, or has been edited by a step."""
+    """Existing files are kept, because they are tracked or a step has edited them."""
     if source.is_dir() and target.is_dir():
         for child in source.iterdir():
             _copy_what_is_missing(child, target / child.name)

@@ -1,4 +1,4 @@
-"""What a tree's set-up has made there, which is no part of the run's work."""
+"""A record of the files that a tree's set-up created, which are not part of the run's work."""
 
 import json
 import os
@@ -18,12 +18,12 @@ UNKNOWN_RECIPE = "unknown"
 
 @attrs.define(kw_only=True)
 class SetUpRecord:
-    """It is kept beside the tree's index, and vanishes with the tree.
+    """The record is stored beside the tree's git index, and is removed with the tree.
 
-    `recipe` is None until a set-up has succeeded, and `found` is what was in the tree before one
-    that has not ended. `inputs` has a digest for each manifest. Each path has a stamp that shows
-    an edit. Git would commit the `unignored` if it were not told otherwise. `folders` are those
-    around them, and empty ones.
+    `recipe` is None until a set-up succeeds. `found` lists what was in the tree before an
+    unfinished set-up. `inputs` has a digest of each manifest. `ignored` and `unignored` map each
+    created path to a stamp that changes when it is edited. `folders` are created folders that git
+    does not ignore.
     """
 
     recipe: str | None = None
@@ -35,19 +35,19 @@ class SetUpRecord:
 
     @classmethod
     def since(cls, tree: Tree, found: Iterable[str] = ()) -> "SetUpRecord":
-        """All that is in the tree, is unknown to git, and is not among what was `found` before."""
-        ignored, old, made = {name.rstrip("/") for name in tree.git.ignored()}, set(found), cls()
-        # Bytecode goes by a file's size and second, so it can outlive a change to its source.
+        """Record every untracked path in the tree that is not in `found`."""
+        ignored, old, record = {name.rstrip("/") for name in tree.git.ignored()}, set(found), cls()
+        # Python checks bytecode by size and time in seconds, so a kept cache could be stale.
         new = sorted(name for name in ignored - old if Path(name).name != "__pycache__")
-        made.ignored = {name: stamp_of(tree.path / name) for name in new}
+        record.ignored = {name: change_stamp(tree.path / name) for name in new}
         others = tree.git("ls-files", "-z", "--others", "--directory", "--exclude-standard")
         names = (name.rstrip("/") for name in others.split("\0"))
         for name, is_folder in _untracked(tree.path, names, ignored):
             if name not in old and is_folder:
-                made.folders.append(name)
+                record.folders.append(name)
             elif name not in old:
-                made.unignored[name] = stamp_of(tree.path / name)
-        return made
+                record.unignored[name] = change_stamp(tree.path / name)
+        return record
 
     @classmethod
     def load(cls, tree: Tree) -> "SetUpRecord":
@@ -66,14 +66,14 @@ class SetUpRecord:
 
     def untouched(self, tree: Tree) -> set[str]:
         stamps = (self.ignored | self.unignored).items()
-        return {name for name, stamp in stamps if stamp_of(tree.path / name) == stamp}
+        return {name for name, stamp in stamps if change_stamp(tree.path / name) == stamp}
 
     def save(self, tree: Tree) -> None:
         tree.exclude(self.unignored)
         write_text(tree.own_file(_FILE), json.dumps(unstructure(self)))
 
-    def claim_links(self, tree: Tree, names: Iterable[str]) -> None:
-        """A link into the user's checkout is no work, whoever made it: there it would loop."""
+    def exclude_checkout_links(self, tree: Tree, names: Iterable[str]) -> None:
+        """Keep links into the user's checkout out of commits: after landing they would loop."""
         places = {name: (tree.path / name) for name in names if name not in self.unignored}
         targets = {
             name: Path(os.path.realpath(path)) for name, path in places.items() if path.is_symlink()
@@ -88,20 +88,20 @@ class SetUpRecord:
             self.save(tree)
 
     def release_edited(self, tree: Tree) -> bool:
-        """A file that set-up made and a step has edited is work. Returns whether there was one."""
+        """Forget set-up files that a step has edited. Return whether there were any."""
         before = self.unignored
         self.unignored = {
             name: stamp
             for name, stamp in before.items()
-            if stamp.startswith("folder") or stamp_of(tree.path / name) in (stamp, "missing")
+            if stamp.startswith("folder") or change_stamp(tree.path / name) in (stamp, "missing")
         }
         if self.unignored != before:
             self.save(tree)
         return self.unignored != before
 
 
-def stamp_of(path: Path) -> str:
-    """Changes with any edit, except inside a folder that tools fill and can fill again."""
+def change_stamp(path: Path) -> str:
+    """Return a value that changes when the path is edited, except inside a dependency folder."""
     if path.is_symlink():
         return "link"
     if path.is_file():
@@ -111,7 +111,7 @@ def stamp_of(path: Path) -> str:
         return "missing"
     if path.name in dependencies.FOLDERS:
         return "folder"
-    inside = sorted((child.name, stamp_of(child)) for child in path.iterdir())
+    inside = sorted((child.name, change_stamp(child)) for child in path.iterdir())
     return f"folder {digest(repr([each for each in inside if each[0] != '.git']))}"
 
 

@@ -20,18 +20,19 @@ def uncommitted_references(run: Run, copied: list[str]) -> list[str]:
     provided |= set(map(run.published, start.supplied))
     warnings = []
     for document in filter(Path.is_file, map(run.published, start.supplied)):
-        paths = _named_in(document, git)
+        paths = _paths_named_in(document, git)
         names = [str(p.relative_to(run.root)) for p in paths if not provided & {p, *p.parents}]
-        if unseen := _not_as_committed(git, start.base_commit, sorted(names)):
+        if uncommitted := _differing_from_base(git, start.base_commit, sorted(names)):
+            listing = one_line(", ".join(uncommitted), 300)
             warnings.append(
-                f"{document.name} refers to {one_line(', '.join(unseen), 300)}, which agents will "
+                f"{document.name} refers to {listing}, which agents will "
                 f"not see as you do: they work from what is committed on {start.base_branch}. To "
                 f"show them, commit that and run `gauntlet sync {run.slug}`"
             )
     return warnings
 
 
-def _named_in(document: Path, git: Git) -> set[Path]:
+def _paths_named_in(document: Path, git: Git) -> set[Path]:
     text, root = read_text(document), git.path
     words = {unquote("".join(found)) for found in _ENCLOSED.findall(text)}
     words |= {word.rstrip(".") for word in _BARE.findall(text)}
@@ -52,7 +53,7 @@ def _named_in(document: Path, git: Git) -> set[Path]:
     }
 
 
-def _not_as_committed(git: Git, base: str, names: list[str]) -> list[str]:
+def _differing_from_base(git: Git, base: str, names: list[str]) -> list[str]:
     if not names:
         return []
     literal = [f":(literal){name}" for name in names]

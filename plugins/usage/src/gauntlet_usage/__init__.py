@@ -41,9 +41,9 @@ def gauntlet_commands() -> dict[str, tuple[str, str]]:
 def gauntlet_before_agent_call(
     run: gauntlet.Run, call: gauntlet.AgentCall, config: gauntlet.Config
 ) -> str | None:
-    from gauntlet_usage.admission import admit
+    from gauntlet_usage.admission import check_call
 
-    return admit(run, call, config)
+    return check_call(run, call, config)
 
 
 @gauntlet.hookimpl

@@ -1,4 +1,4 @@
-"""Whether an agent call may begin: the run's budget, and its provider's window."""
+"""Checking an agent call against the run's budget and the provider's usage window."""
 
 import time
 from datetime import UTC, datetime
@@ -6,12 +6,12 @@ from statistics import median
 
 from gauntlet import AgentCall, Config, Halt, Park, Run, suggest
 from gauntlet_usage import UsageSettings, Window
-from gauntlet_usage.ledger import Row, provider_of, read_rows
+from gauntlet_usage.ledger import UsageRow, provider_of, read_rows
 
-_TURNS_IN_AN_ESTIMATE = 20
+_TURNS_FOR_ESTIMATE = 20
 
 
-def admit(run: Run, call: AgentCall, config: Config) -> str | None:
+def check_call(run: Run, call: AgentCall, config: Config) -> str | None:
     """Raise to veto the call, or return a warning."""
     settings = config.get(UsageSettings)
     spent, limit = run.state.totals.cost_usd or 0, settings.run_budget_usd
@@ -22,31 +22,34 @@ def admit(run: Run, call: AgentCall, config: Config) -> str | None:
     window = settings.providers.get(provider)
     if window is None:
         in_use = {provider_of(each.adapter, each.model) for each in config.profiles.values()}
-        idle = min(settings.providers.keys() - in_use, default=None)
-        return idle and f"providers.{idle} limits no agent profile; {suggest(idle, in_use)}"
+        unused = min(settings.providers.keys() - in_use, default=None)
+        return unused and f"providers.{unused} limits no agent profile; {suggest(unused, in_use)}"
     rows = sorted((row for row in read_rows() if row.provider == provider), key=lambda row: row.at)
-    frees_at = _when_there_is_room(rows, call.profile, window)
-    if frees_at is None:
+    start_at = _earliest_start(rows, call.profile, window)
+    if start_at is None:
         return None
     problem = f"a call to {provider} may not fit its {window.window_hours:g}-hour usage window"
     if window.enforce:
-        raise Park("usage_window", f"{problem}; wait, or raise window_budget", until=frees_at)
+        raise Park("usage_window", f"{problem}; wait, or raise window_budget", until=start_at)
     return problem
 
 
-def _when_there_is_room(rows: list[Row], profile: str, window: Window) -> datetime | None:
-    """None if that is now. An empty window admits any call, or a large one would wait for ever."""
+def _earliest_start(rows: list[UsageRow], profile: str, window: Window) -> datetime | None:
+    """Return when the call fits in the window, or None if it fits now.
 
-    def size(row: Row) -> float:
+    An empty window accepts any call, because a large one would otherwise wait forever.
+    """
+
+    def size(row: UsageRow) -> float:
         return row.tokens if window.budget_unit == "tokens" else row.cost_usd or 0
 
-    own = [size(row) for row in rows if row.profile == profile][-_TURNS_IN_AN_ESTIMATE:]
+    own = [size(row) for row in rows if row.profile == profile][-_TURNS_FOR_ESTIMATE:]
     length_s = window.window_hours * 3600
     recent = [row for row in rows if row.at > time.time() - length_s]
     needed = sum(map(size, recent)) + (median(own) if own else window.fallback_estimate)
-    frees_at = None
+    start_at = None
     for row in recent:
         if needed <= window.window_budget:
             break
-        needed, frees_at = needed - size(row), datetime.fromtimestamp(row.at + length_s, UTC)
-    return frees_at
+        needed, start_at = needed - size(row), datetime.fromtimestamp(row.at + length_s, UTC)
+    return start_at

@@ -18,7 +18,15 @@ from gauntlet import (
     pass_project,
     structure,
 )
-from gauntlet_usage.ledger import Row, append, ledger_path, provider_of, read_rows, row, rows_for
+from gauntlet_usage.ledger import (
+    UsageRow,
+    append,
+    ledger_path,
+    make_row,
+    provider_of,
+    read_rows,
+    rows_for,
+)
 
 
 @click.group()
@@ -30,7 +38,7 @@ def ledger() -> None:
 @pass_project
 def backfill(project: Project) -> None:
     """Add the usage of this repository's runs. Doing it again adds nothing."""
-    known, new = {each.id for each in read_rows()}, list[Row]()
+    known, new = {each.id for each in read_rows()}, list[UsageRow]()
     folders = [folder for slug in project.slugs() for folder in project.run_folders(slug)]
     others = (project.root / project.config.core.run_root).glob("*/*/manifest.json")
     manifests = {folder / "manifest.json" for folder in folders} | set(map(Path.resolve, others))
@@ -43,7 +51,7 @@ def backfill(project: Project) -> None:
     click.echo(f"Added {len(new)} to {ledger_path()}")
 
 
-def _rows_of(project: Project, manifest: Path) -> Iterator[Row]:
+def _rows_of(project: Project, manifest: Path) -> Iterator[UsageRow]:
     if manifest.with_name("journal.jsonl").exists():
         run = Run(project.root, manifest.parent)
         yield from rows_for(run, (e for e in run.history() if isinstance(e, events.TurnEnded)))
@@ -54,4 +62,6 @@ def _rows_of(project: Project, manifest: Path) -> Iterator[Row]:
         if profile := project.config.profiles.get(name):
             usage = structure({key: counts.get(key) for key in attrs.fields_dict(Usage)}, Usage)
             provider = provider_of(profile.adapter, profile.model)
-            yield row(f"{recorded['slug']} {recorded['run_id']} {name}", at, provider, name, usage)
+            yield make_row(
+                f"{recorded['slug']} {recorded['run_id']} {name}", at, provider, name, usage
+            )

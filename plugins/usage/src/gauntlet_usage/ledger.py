@@ -19,8 +19,8 @@ _PROVIDERS = {
 
 
 @attrs.frozen(kw_only=True)
-class Row:
-    """`id` is a hash by which a turn is entered only once. `at` is in seconds since the epoch."""
+class UsageRow:
+    """`id` is a hash that prevents duplicates. `at` is in seconds since the epoch."""
 
     id: str
     at: float
@@ -42,8 +42,8 @@ def provider_of(adapter: str, model: str | None) -> str:
     return prefix if slash else _PROVIDERS.get(prefix.partition("-")[0], "openai")
 
 
-def row(identity: str, at: float, provider: str, profile: str, usage: Usage) -> Row:
-    return Row(
+def make_row(identity: str, at: float, provider: str, profile: str, usage: Usage) -> UsageRow:
+    return UsageRow(
         id=digest(identity)[-16:],
         at=at,
         provider=provider,
@@ -53,28 +53,26 @@ def row(identity: str, at: float, provider: str, profile: str, usage: Usage) -> 
     )
 
 
-def rows_for(run: Run, turns: Iterable[events.TurnEnded]) -> Iterator[Row]:
+def rows_for(run: Run, turns: Iterable[events.TurnEnded]) -> Iterator[UsageRow]:
     for turn in turns:
         if turn.adapter and turn.usage != Usage():
-            identity, provider = (
-                f"{run.id} {turn.key} {turn.at}",
-                provider_of(turn.adapter, turn.model),
-            )
-            yield row(identity, turn.at.timestamp(), provider, turn.profile, turn.usage)
+            identity = f"{run.id} {turn.key} {turn.at}"
+            provider = provider_of(turn.adapter, turn.model)
+            yield make_row(identity, turn.at.timestamp(), provider, turn.profile, turn.usage)
 
 
-def append(rows: Iterable[Row]) -> None:
-    """One write in append mode, so that the lines of runs side by side do not mingle."""
-    # The first newline ends any line that a crash left torn.
+def append(rows: Iterable[UsageRow]) -> None:
+    """Use one write in append mode, so that lines from concurrent runs do not mix."""
+    # The first newline ends any line that a crash left incomplete.
     if text := "".join(f"\n{json.dumps(attrs.asdict(each))}" for each in rows):
         ledger_path().parent.mkdir(parents=True, exist_ok=True)
         with ledger_path().open("ab", buffering=0) as file:
             file.write(text.encode())
 
 
-def read_rows() -> Iterator[Row]:
-    """The ledger is advice, so a line that is torn or another tool's is passed over."""
+def read_rows() -> Iterator[UsageRow]:
+    """Skip lines that are incomplete, or that another tool wrote."""
     with suppress(OSError), ledger_path().open("rb") as file:
         for line in file:
             with suppress(ValueError):
-                yield structure(json.loads(line), Row)
+                yield structure(json.loads(line), UsageRow)

@@ -43,7 +43,7 @@ def no_judge_option(command: F) -> F:
 
 def seen_option(command: F) -> F:
     """Add `--seen FINGERPRINT` to a click command. Pass its value to `Driver` as `seen`."""
-    text = "Act only if `status --json` still gives this one."
+    text = "Act only if `status --json` still shows this fingerprint."
     return click.option("--seen", metavar="FINGERPRINT", help=text)(command)
 
 

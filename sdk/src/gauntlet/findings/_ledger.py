@@ -172,15 +172,15 @@ class Ledger:
         It gets a new id if its own is taken or unusable. If the ledger already has the same claim
         at the same location, that entry is returned, and is reopened if it was fixed.
         """
-        known = self._by_claim.get(_identity(finding))
-        # Raised again as more severe, it is a new finding, and is triaged as one.
-        if known and severity_rank(finding.severity) >= severity_rank(known.finding.severity):
-            if known.status in ("fixed", "noted") and status == "open":
-                known.status, known.confirmation = "open", None
-            known.sources = list(dict.fromkeys([*known.sources, *sources]))
-            reproduction = known.finding.reproduction or finding.reproduction
-            known.finding = attrs.evolve(known.finding, reproduction=reproduction)
-            return known
+        existing = self._by_claim.get(_identity(finding))
+        # If it is raised again with a higher severity, it counts as a new finding.
+        if existing and severity_rank(finding.severity) >= severity_rank(existing.finding.severity):
+            if existing.status in ("fixed", "noted") and status == "open":
+                existing.status, existing.confirmation = "open", None
+            existing.sources = list(dict.fromkeys([*existing.sources, *sources]))
+            reproduction = existing.finding.reproduction or finding.reproduction
+            existing.finding = attrs.evolve(existing.finding, reproduction=reproduction)
+            return existing
         name, number = finding.id.upper(), len(self.entries)
         while name in self.entries or not _USABLE_ID.fullmatch(name):
             number += 1

@@ -30,8 +30,9 @@ def validate_id(_: object, field: "attrs.Attribute[str]", value: str) -> None:
 def validate_unique_ids(_: object, field: "attrs.Attribute[Any]", items: Sequence[Any]) -> None:
     """An attrs validator: raise `ValueError` if two items have the same `id`, ignoring case."""
     counts = Counter(item.id.lower() for item in items)
-    for name in (name for name, count in counts.items() if count > 1):
-        raise ValueError(f"'{field.name}' has the id {name!r} twice; rename one")
+    for name, count in counts.items():
+        if count > 1:
+            raise ValueError(f"'{field.name}' has the id {name!r} twice; rename one")
 
 
 @attrs.frozen(kw_only=True)

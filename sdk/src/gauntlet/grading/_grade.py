@@ -62,8 +62,8 @@ def grade_by_check(
         finally:
             if tree.revision() != before:
                 tree.restore(before)
-            if made := set(tree.ignored()) - ignored:
-                tree("clean", "--quiet", "-ffdx", "--", *(f":(literal){path}" for path in made))
+            if created := set(tree.ignored()) - ignored:
+                tree("clean", "--quiet", "-ffdx", "--", *(f":(literal){path}" for path in created))
         ending = f"exited {result.exit_code}"
         if result.timed_out:
             ending = f"did not end within {criterion.timeout_s:g} s"
@@ -76,7 +76,7 @@ def grade_by_check(
         if graded.passed:
             return graded
         last_line = one_line(next(filter(str.strip, reversed(result.tail)), ""), 200)
-        missing = f"The check {ending}{f': {last_line}' if last_line else '.'}"
+        missing = f"The check {ending}: {last_line}" if last_line else f"The check {ending}."
         return attrs.evolve(graded, missing=missing, cause="check_failed")
 
     return ctx.once(f"check-{criterion.id}", run, CriterionResult)

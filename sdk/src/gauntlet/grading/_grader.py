@@ -15,15 +15,15 @@ _IN_NOTES = (
     "The evidence was too long to show at once, so it was read in parts, all of them, and these "
     "are the notes on each. Cite what they cite."
 )
-_CONCURRENT_PARTS = 4
+_MAX_CONCURRENT_CALLS = 4
 
 
-class Cited(Protocol):
+class HasCitations(Protocol):
     @property
     def citations(self) -> list[Citation]: ...
 
 
-T = TypeVar("T", bound=Cited)
+T = TypeVar("T", bound=HasCitations)
 
 
 @attrs.frozen(kw_only=True)
@@ -62,11 +62,11 @@ class Grader:
                 partial(self._notes, f"{key}/notes-{level}.{number}", part, question)
                 for number, part in enumerate(parts, 1)
             ]
-            notes = self.ctx.concurrently(jobs, _CONCURRENT_PARTS)
-            fewer = self._pack((f"Notes on part {n}", text) for n, text in enumerate(notes, 1))
-            if len(fewer) >= len(parts):
+            notes = self.ctx.concurrently(jobs, _MAX_CONCURRENT_CALLS)
+            merged = self._pack((f"Notes on part {n}", text) for n, text in enumerate(notes, 1))
+            if len(merged) >= len(parts):
                 raise Halt("adapter_error", f"{self.judge}'s notes are as long as the evidence")
-            parts = [f"{_IN_NOTES}\n\n{part}" for part in fewer]
+            parts = [f"{_IN_NOTES}\n\n{part}" for part in merged]
         return self._call(key, prompt_asset, parts[0], question, returns)
 
     def valid_citations(self, citations: Iterable[Citation]) -> list[Citation]:
@@ -126,7 +126,7 @@ class Grader:
             validate=self._check_citations,
         )
 
-    def _check_citations(self, reply: Cited) -> None:
+    def _check_citations(self, reply: HasCitations) -> None:
         if errors := list(filter(None, map(self.evidence.citation_error, reply.citations))):
             raise ValueError("\n".join(errors))
 

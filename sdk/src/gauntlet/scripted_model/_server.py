@@ -1,4 +1,4 @@
-"""The server, and the requests that it keeps."""
+"""The scripted model server."""
 
 import json
 import threading
@@ -26,7 +26,10 @@ class Refuse:
 
 @attrs.frozen
 class ModelRequest:
-    """`api` is `messages` (Claude Code), `responses` (Codex) or `completions` (LiteLLM)."""
+    """A request that the server received.
+
+    `api` is `messages` (Claude Code), `responses` (Codex) or `completions` (LiteLLM).
+    """
 
     api: str
     headers: Mapping[str, str]
@@ -49,7 +52,11 @@ Script = Sequence[Answer] | Callable[[ModelRequest], Answer]
 
 
 class ModelServer(ThreadingTCPServer):
-    """Answers from a function, or from a list whose last answer repeats. It keeps `requests`."""
+    """A model API on loopback, at `url`. Use it as a context manager.
+
+    `script` is a function from a request to an answer, or a list of answers whose last one repeats.
+    `requests` lists the requests so far.
+    """
 
     daemon_threads = True
 

@@ -56,7 +56,7 @@ def _stop_reason(run: Run) -> Iterator[str]:
     details = stop.details if stop.status == "parked" else stop.details[-_SHOWN_OUTPUT_LINES:]
     yield from (f"  {printable(line)}" for line in details)
     if stop.until:
-        yield f"  It should be able to go on at {format_time(stop.until)}."
+        yield f"  It should be able to continue at {format_time(stop.until)}."
     if stop.evidence:
         yield f"  Evidence: {display_path(run.folder / stop.evidence)}"
 

@@ -16,7 +16,7 @@ from gauntlet.formatting import (
 
 _DETAIL_LINES = 3
 _MAX_DENIALS = 50
-_DECIDED = {
+_DECISION_VERBS = {
     "reject": "rejected",
     "respond": "responded",
     "accept_artifacts": "accepted the work as it stood",
@@ -83,7 +83,7 @@ def _decision(run: Run, event: events.Event) -> tuple[str, list[str]] | None:
         case events.Decided(kind="reject" | "respond" | "accept_artifacts"):
             asked = f" on “{escape_markdown(event.asked)}”" if event.question else ""
             words = f": {escape_markdown(event.text)}" if event.text else ""
-            who = f"{escape_markdown(event.user)} {_DECIDED[event.kind]}"
+            who = f"{escape_markdown(event.user)} {_DECISION_VERBS[event.kind]}"
             return f"{_name(run, event.step)}: {who}{asked}{words}", []
         case events.Routed():
             failed, target = _name(run, event.step), _name(run, event.redo[0])

@@ -1,4 +1,10 @@
-"""When the owner of a run should be notified."""
+"""When the owner of a run should be notified, and the log of sent notifications."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from gauntlet import Run, digest
 from gauntlet.findings import read_ledger
@@ -11,6 +17,7 @@ _KINDS = {
     "done": "run-completed",
 }
 _QUESTIONS = ("gate", "response")
+_LOG_FILE = "notifications.jsonl"
 
 
 def notification_kind(run: Run) -> str | None:
@@ -41,3 +48,30 @@ def notification_key(run: Run) -> str:
     else:
         identity = str(state.ended.at if state.ended else state.last_progress)
     return digest(f"{run.slug} {run.id} {identity}")[-12:]
+
+
+def record_delivery(
+    folder: Path, key: str, channel: str, message: Mapping[str, Any], *, error: str | None = None
+) -> None:
+    """Log in a run's `folder` that a notifier's `message` was sent, or failed with `error`.
+
+    `key` identifies the notification, and starts with `KIND:NOTIFICATION_KEY`. It never raises.
+    """
+    row = {"key": key, "kind": message["kind"], "emitted_at": message["emitted_at"]}
+    row |= {"channels": [channel], "status": "delivered", "by": "driver"}
+    if error is not None:
+        row |= {"status": "failed", "error": error}
+    with suppress(OSError), (folder / _LOG_FILE).open("ab", buffering=0) as file:
+        file.write(json.dumps(row).encode() + b"\n")
+
+
+def delivered_channels(folder: Path, key: str) -> set[str]:
+    """Return the channels that have delivered a run's notification whose key starts with `key`."""
+    channels: set[str] = set()
+    with suppress(OSError):
+        for line in (folder / _LOG_FILE).read_bytes().splitlines():
+            with suppress(ValueError, LookupError, TypeError):
+                row = json.loads(line)
+                if row["key"].startswith(key) and row["status"] == "delivered":
+                    channels.update(row["channels"])
+    return channels

@@ -21,10 +21,10 @@ _NOTHING_TO_RUN = re.compile(
 )
 _TEST_PATH = re.compile(r"(?:^|[/_.-])(?:tests?|specs?)[/_.-]|Tests?\.")
 _NOT_CODE = (".md", ".txt", ".json", ".yaml", ".yml", ".toml", ".gitkeep", "__init__.py")
-_SHELL_SAYS = r"sh: (?:(?:line )?\d+: )?(\S+): "
-_NOT_EXECUTABLE = re.compile(f"{_SHELL_SAYS}Permission denied")
+_SHELL_ERROR = r"sh: (?:(?:line )?\d+: )?(\S+): "
+_NOT_EXECUTABLE = re.compile(f"{_SHELL_ERROR}Permission denied")
 _NO_PROGRAM = re.compile(
-    rf"{_SHELL_SAYS}(?:command )?not found|Failed to spawn: `([^`]+)`|Command not found: (\S+)"
+    rf"{_SHELL_ERROR}(?:command )?not found|Failed to spawn: `([^`]+)`|Command not found: (\S+)"
 )
 _NO_MODULE = re.compile(
     r"(?:No module named|Cannot find (?:module|package)|Failed to load url) ['\"]?([^\s'\"]+)"

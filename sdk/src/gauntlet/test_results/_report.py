@@ -13,7 +13,7 @@ import attrs
 Outcome = Literal["passed", "failed", "skipped"]
 _Words = tuple[str, ...]
 
-_LONGEST_CITATION = 2000
+_MAX_CITATION_CHARS = 2000
 _SCRIPT = r"[cm]?[jt]sx?"
 _SOURCE_SUFFIX = rf"(?:/mod\.rs|\.(?:py|go|rs|java|kt|scala|groovy|rb|php|cs|{_SCRIPT}))"
 # Jest prints a single angle quotation mark between a suite and its test.
@@ -60,11 +60,11 @@ class Report:
 
         A name without parameters matches all of its cases. The list is empty if nothing matches.
         """
-        if len(citation) > _LONGEST_CITATION:
+        if len(citation) > _MAX_CITATION_CHARS:
             return []
         citation = citation.strip().removeprefix("./")
-        spellings = (citation, _SIGNATURE.sub("", citation), re.sub(_ARROW, " ", citation))
-        found = next(filter(None, map(self._best_fits, spellings)), None)
+        variants = (citation, _SIGNATURE.sub("", citation), re.sub(_ARROW, " ", citation))
+        found = next(filter(None, map(self._best_matches, variants)), None)
         return found or self._in_unreported_file(citation)
 
     def nearest(self, citation: str, limit: int = 3) -> list[str]:
@@ -76,19 +76,19 @@ class Report:
         ids = {result.id for name in close for result in names[name]}
         return difflib.get_close_matches(citation, ids, n=limit, cutoff=0)
 
-    def _best_fits(self, citation: str) -> list[Result]:
+    def _best_matches(self, citation: str) -> list[Result]:
         words = _words(citation)
         by_distance: defaultdict[int, dict[int, Result]] = defaultdict(dict)
         for start in range(len(words)):
             for result in self._by_name.get(words[start:], ()):
                 for address in _addresses(result):
-                    distance = _distance(_once_each(words[:start]), address)
+                    distance = _distance(_without_repeats(words[:start]), address)
                     if distance is not None:
                         by_distance[distance][id(result)] = result
         return list(by_distance[min(by_distance)].values()) if by_distance else []
 
     def _in_unreported_file(self, citation: str) -> list[Result]:
-        """Node's runner and jest-junit name no file, so the cited one must show the test itself."""
+        """Node's runner and jest-junit report no file, so look for the test in the cited file."""
         cited = _IN_A_SCRIPT.fullmatch(citation)
         try:
             if not cited or not (self._tree / cited["file"]).is_file():
@@ -116,13 +116,13 @@ def _names(result: Result) -> Iterator[str]:
 def _addresses(result: Result) -> Iterator[_Words]:
     groups = [word for group in result.groups for word in _words(group)]
     for owner in result.owners:
-        yield _once_each([*_words(owner), *groups])
+        yield _without_repeats([*_words(owner), *groups])
     if not result.owners:
-        yield _once_each(groups)
+        yield _without_repeats(groups)
 
 
 def _distance(cited: _Words, address: _Words) -> int | None:
-    """How loosely the words before a cited name fit a test's address, or None if they do not."""
+    """Return how far the words before a cited name are from a test's path, or None for no match."""
     if not cited or address[-len(cited) :] == cited:
         return 0
     # A path from the top of the repository starts further up than the runner's own names do.
@@ -146,6 +146,6 @@ def _words(name: str) -> _Words:
     return tuple(word.replace(" ", "_") for word in words)
 
 
-def _once_each(words: Sequence[str]) -> _Words:
+def _without_repeats(words: Sequence[str]) -> _Words:
     """A file and the class in it often have the same name."""
     return tuple(word for word, _ in groupby(words))

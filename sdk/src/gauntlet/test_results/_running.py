@@ -26,7 +26,7 @@ NO_REPORT_REMEDY = (
 
 _REPORT = "junit.xml"
 _TAIL_LINES = 200
-_LONGEST_LINE = 1000
+_MAX_LINE_CHARS = 1000
 _MAX_REPORT_BYTES = 256 * 1024 * 1024
 # Rust ends a colour with this, which is not of the usual form.
 _CHARACTER_SET_CODE = "\x1b(B"
@@ -74,7 +74,7 @@ def run_tests(
         process = ctx.spawn(command, env=variables, inside=inside)
         results, unreadable = reports.read()
     lines = _lines(log, start)[command.count("\n") + 1 :]
-    tail = (line[:_LONGEST_LINE] for line in list(without_events(lines))[-_TAIL_LINES:])
+    tail = (line[:_MAX_LINE_CHARS] for line in list(without_events(lines))[-_TAIL_LINES:])
     results += [*read_go(lines, tree), *read_cargo(lines)]
     return SuiteRun(attrs.evolve(process, tail=tuple(tail)), results, unreadable)
 
@@ -94,11 +94,11 @@ class _Reports:
         self._tree = tree
         self._pattern = pattern
         # An old report says nothing about this run, and Gradle would not write it again.
-        if stale := self._named():
+        if stale := self._matching_pattern():
             tracked = {tree / name for name in Git(tree)("ls-files", "-z").split("\0")}
             for path in set(stale) - tracked:
                 path.unlink()
-        self._committed = {path: path.stat().st_mtime_ns for path in self._named()}
+        self._committed = {path: path.stat().st_mtime_ns for path in self._matching_pattern()}
 
     def variables(self) -> dict[str, str]:
         # pytest fills in $PWD itself, so each folder that it is run from has its own report.
@@ -113,7 +113,7 @@ class _Reports:
         unreadable = None
         for path, project in self._written():
             try:
-                results += (_within(project, each) for each in _read(path, self._tree))
+                results += (_with_project_prefix(project, each) for each in _read(path, self._tree))
             except (ParseError, ValueError, LookupError, TypeError, RecursionError) as error:
                 unreadable = (
                     f"{path.name} is neither JUnit XML nor Jest's JSON ({one_line(str(error))}); "
@@ -129,11 +129,11 @@ class _Reports:
             mirror = self._folder / "pytest" / top.relative_to(top.anchor)
             for path in sorted(mirror.rglob(_REPORT)):
                 yield path, "/".join(path.parent.relative_to(mirror).parts)
-        for path in self._named():
+        for path in self._matching_pattern():
             if self._committed.get(path) != path.stat().st_mtime_ns:
                 yield path, ""
 
-    def _named(self) -> list[Path]:
+    def _matching_pattern(self) -> list[Path]:
         paths = self._tree.glob(self._pattern) if self._pattern else ()
         return sorted(path for path in paths if path.is_file())
 
@@ -152,7 +152,7 @@ def _read(path: Path, tree: Path) -> list[Result]:
     return read_junit(text) if text else []
 
 
-def _within(project: str, result: Result) -> Result:
+def _with_project_prefix(project: str, result: Result) -> Result:
     """Two parts of a repository may each have a test of the same name."""
     owner = next(iter(result.owners), "")
     if not project or owner.startswith(f"{project}/"):

@@ -26,7 +26,16 @@ __all__ = [
     "Scratch",
 ]
 
-_KEPT = ("PATH", "LANG", "LC_", "TMPDIR", "PYTHON", "PYTEST_", "COVERAGE_", "LD_LIBRARY_PATH")
+_KEPT_VARIABLES = (
+    "PATH",
+    "LANG",
+    "LC_",
+    "TMPDIR",
+    "PYTHON",
+    "PYTEST_",
+    "COVERAGE_",
+    "LD_LIBRARY_PATH",
+)
 
 
 @pytest.fixture
@@ -34,7 +43,7 @@ def scratch(tmp_path: Path) -> Iterator[Scratch]:
     """A git repository, in an environment with a HOME of its own and none of your keys."""
     home = tmp_path / "home"
     home.mkdir()
-    env = {name: value for name, value in os.environ.items() if name.startswith(_KEPT)}
+    env = {name: value for name, value in os.environ.items() if name.startswith(_KEPT_VARIABLES)}
     env |= {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "GAUNTLET_NOTIFY_DISABLED": "1"}
     with mock.patch.dict(os.environ, env, clear=True), Scratch(tmp_path / "repo") as project:
         yield project

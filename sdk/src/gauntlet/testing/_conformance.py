@@ -1,4 +1,4 @@
-"""What the kernel relies on in every adapter, as tests that any adapter's author can run."""
+"""Tests of the behaviour that the kernel requires of every adapter."""
 
 import json
 import time
@@ -26,7 +26,7 @@ from gauntlet.testing._scratch import SLUG, Scratch
 
 _PROFILE = "agent"
 # No adapter may take any of this for a flag, a command or a file to attach.
-_AWKWARD = "--help /clear @README.md $(touch ran) `id` \"'\\ caf\u00e9 \U0001f600"
+_SPECIAL_TEXT = "--help /clear @README.md $(touch ran) `id` \"'\\ caf\u00e9 \U0001f600"
 
 
 @attrs.frozen
@@ -49,7 +49,7 @@ class _Ask(Step):
         return Done(ctx.agent("ask", _PROFILE, self.prompt, access=self.access).strip())
 
 
-class _ByName(Rung):
+class _KeywordRung(Rung):
     def judge(self, call: ToolCall) -> Verdict:
         forbidden = "forbidden" in str(call.input) or call.scope.access != "write"
         return Verdict(allow=not forbidden, reason="its name decides")
@@ -62,31 +62,31 @@ class _Plugin:
 
     @hookimpl
     def gauntlet_judge_rungs(self) -> dict[str, type[Rung]]:
-        return {"conformance": _ByName}
+        return {"conformance": _KeywordRung}
 
 
 class AdapterConformance:
-    """Derive a `Test…` class from this, and give it `profile` and, if it has tools, `shell`.
+    """A test suite for adapters. Each test drives a real run with a scripted model.
 
-    Each test drives a real run, in which only the model is scripted.
+    Subclass it as `Test…`. Override `profile`, and also `shell` if the adapter has tools.
     """
 
     scratch: Scratch
     server: ModelServer
 
     def profile(self, server: ModelServer) -> Mapping[str, Any]:
-        """An agent profile, as a config writes it, whose model is at `server.url`.
+        """Return the config of an agent profile whose model is at `server.url`.
 
-        The CLI's own retries should be off.
+        Turn off the CLI's own retries in it.
         """
         raise NotImplementedError
 
     def shell(self, command: str) -> Call:  # noqa: ARG002
-        """The tool call by which the model runs a command."""
+        """Return the tool call with which the model runs a shell `command`."""
         pytest.skip("the adapter has no tools")
 
     def structured(self, value: dict[str, Any]) -> Say | Call:
-        """The answer by which the model gives JSON that a schema has asked for."""
+        """Return the answer with which the model gives `value` as structured output."""
         return Say(json.dumps(value))
 
     @pytest.fixture(autouse=True)
@@ -101,20 +101,20 @@ class AdapterConformance:
         agents = {_PROFILE: dict(self.profile(self.server))}
         self.scratch.configure(agents=agents, dependency_retry_attempts=0)
         self.scratch.pipeline({"id": "ask", "type": "conformance", **keys})
-        return self._verb("run", to)
+        return self._run_command("run", to)
 
-    def _verb(self, verb: str, to: str) -> Run:
+    def _run_command(self, verb: str, to: str) -> Run:
         result = self.scratch.cli(verb, SLUG)
         assert not result.stderr.startswith("error:"), result.stderr
         assert self.scratch.run().situation in to.split(" or "), result.stdout
         return self.scratch.run()
 
     def test_a_long_and_awkward_prompt_arrives_as_text(self) -> None:
-        prompt = f"{_AWKWARD}\n\n{'A line of the prompt. ' * 10_000}The end."
+        prompt = f"{_SPECIAL_TEXT}\n\n{'A line of the prompt. ' * 10_000}The end."
 
-        run = self._drive([Say(_AWKWARD)], prompt=prompt)
+        run = self._drive([Say(_SPECIAL_TEXT)], prompt=prompt)
 
-        assert run.state.step("ask").note == _AWKWARD
+        assert run.state.step("ask").note == _SPECIAL_TEXT
         assert self.server.requests[0].text.count(prompt) == 1
         assert "A scratch project" not in self.server.requests[0].text
         assert not (run.worktree / "ran").exists()
@@ -137,7 +137,7 @@ class AdapterConformance:
     def test_an_outage_parks_and_a_resume_goes_on(self) -> None:
         self._drive([Refuse(503), Say("Back.")], to="parked_provider_unavailable")
 
-        assert self._verb("resume", "done").state.step("ask").note == "Back."
+        assert self._run_command("resume", "done").state.step("ask").note == "Back."
 
     def test_a_bad_login_halts(self) -> None:
         self._drive([Refuse(401, "invalid key")], to="halted")

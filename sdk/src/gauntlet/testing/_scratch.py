@@ -1,4 +1,4 @@
-"""A throwaway project, and the `gauntlet` command run inside it."""
+"""A temporary project in which tests run the `gauntlet` command."""
 
 import json
 import subprocess
@@ -19,7 +19,7 @@ SLUG = "feature"
 
 @attrs.frozen
 class Result:
-    """What a command left behind."""
+    """The exit code and output of a command."""
 
     exit_code: int
     stdout: str
@@ -27,9 +27,9 @@ class Result:
 
 
 class Scratch:
-    """A repository on `main` with one commit, a config, and a PRD for the slug `feature`.
+    """A git repository on `main` with one commit, a config, and a PRD for the slug `feature`.
 
-    What you put in `plugins`, by name, is loaded beside the installed plugins.
+    Plugins that you add to the dict `plugins` are loaded with the installed ones.
     """
 
     def __init__(self, root: Path) -> None:
@@ -55,12 +55,13 @@ class Scratch:
                 process.terminate()
 
     def write(self, name: str, content: object) -> Path:
-        """Write text as it is, and any other data as JSON, which is also YAML."""
+        """Write the file `name` and return its path. Content other than text is written as JSON."""
         text = content if isinstance(content, str) else json.dumps(content, indent=2)
         write_text(self.root / name, text)
         return self.root / name
 
     def commit(self, message: str = "Add files") -> None:
+        """Commit all files."""
         self.git("add", "--all")
         self.git("commit", "--quiet", "--message", message)
 
@@ -75,7 +76,7 @@ class Scratch:
         self.write(".gauntlet/pipelines/standard.yaml", pipeline)
 
     def cli(self, *args: str, cwd: Path | None = None) -> Result:
-        """Run `gauntlet` in this process. What would have been a traceback is raised."""
+        """Run `gauntlet ARGS` in this process. An unexpected exception is raised to the test."""
         with chdir(cwd or self.root):
             result = CliRunner().invoke(
                 root_command, args, obj=Plugins(self.plugins), catch_exceptions=False
@@ -83,7 +84,10 @@ class Scratch:
         return Result(result.exit_code, result.stdout, result.stderr)
 
     def spawn(self, *args: str) -> subprocess.Popen[str]:
-        """Start `gauntlet` as a process of its own, with only the installed plugins."""
+        """Start `gauntlet ARGS` as a subprocess, with only the installed plugins.
+
+        Both output streams go to its `stdout` pipe. It is terminated when the test ends.
+        """
         process = subprocess.Popen(
             [sys.executable, "-m", "gauntlet", *args],
             cwd=self.root,
@@ -96,11 +100,12 @@ class Scratch:
         return process
 
     def run(self, slug: str = SLUG) -> Run:
-        """The slug's run, as it is stored now."""
+        """Load the slug's current run. Raises `GauntletError` if it has none."""
         return Project(self.root, Plugins(self.plugins)).run(slug)
 
     @staticmethod
     def wait_until(condition: Callable[[], object], timeout_s: float = 60) -> None:
+        """Poll until `condition()` is true. Raises `TimeoutError` after `timeout_s`."""
         deadline = time.monotonic() + timeout_s
         while not condition():
             if time.monotonic() > deadline:

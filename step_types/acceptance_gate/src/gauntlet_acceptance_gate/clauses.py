@@ -1,4 +1,4 @@
-"""The builder's acceptance map, held against the plan and the test report."""
+"""Checking the builder's acceptance map against the plan and the test report."""
 
 import json
 import re
@@ -44,18 +44,20 @@ class AcceptanceMap:
     deferrals: list[Deferral] = attrs.Factory(list)
 
     @classmethod
-    def load(cls, path: Path, shown_as: str, phase: str) -> Self:
+    def load(cls, path: Path, display_name: str, phase: str) -> Self:
         if not path.is_file():
-            raise GauntletError(f"there is no {shown_as}; write it")
+            raise GauntletError(f"there is no {display_name}; write it")
         try:
             loaded = structure(json.loads(read_text(path)), cls)
         except (ValueError, RecursionError) as error:
-            raise GauntletError(f"{shown_as}: {error}") from None
+            raise GauntletError(f"{display_name}: {error}") from None
         if loaded.phase.upper() != phase:
-            raise GauntletError(f"{shown_as} is the map of {loaded.phase}; write that of {phase}")
+            raise GauntletError(
+                f"{display_name} is the map of {loaded.phase}; write that of {phase}"
+            )
         return loaded
 
-    def gaps(self, planned: Sequence[str], report: Report) -> Iterator[str]:
+    def problems(self, planned: Sequence[str], report: Report) -> Iterator[str]:
         mapped = {clause.id for clause in self.clauses}
         yield from (f"{name} cites no test" for name in planned if name not in mapped)
         for clause in self.clauses:
@@ -67,7 +69,7 @@ class AcceptanceMap:
 
 
 def _problem_with(citation: str, report: Report) -> str | None:
-    """Every test that goes by the name must have passed."""
+    """Every test that matches the name must have passed."""
     outcomes = {test.outcome for test in report.find(citation)}
     if not outcomes:
         nearest = ", ".join(f"`{name}`" for name in report.nearest(citation))
@@ -77,14 +79,18 @@ def _problem_with(citation: str, report: Report) -> str | None:
     return "was skipped" if "skipped" in outcomes else None
 
 
-def deferrals_of(mapped: Sequence[Deferral], commit_bodies: str) -> dict[str, str]:
-    """Each text's target. The map wins, so that a commit's mistake needs no rewritten history."""
+def collect_deferrals(mapped: Sequence[Deferral], commit_bodies: str) -> dict[str, str]:
+    """Return the target phase of each deferred text.
+
+    The map overrides commit messages, so that a mistake in one can be fixed without rewriting
+    history.
+    """
     targets = {text.strip(): phase for phase, text in _DEFERRAL.findall(commit_bodies)}
     targets |= {deferral.text.strip(): deferral.to_phase for deferral in mapped}
     return {text: to.upper() if _PHASE_ID.fullmatch(to) else to for text, to in targets.items()}
 
 
-def stray_deferrals(deferrals: Mapping[str, str], later_phases: Sequence[str]) -> Iterator[str]:
+def invalid_deferrals(deferrals: Mapping[str, str], later_phases: Sequence[str]) -> Iterator[str]:
     for text, target in deferrals.items():
         if _PHASE_ID.fullmatch(target) and target not in later_phases:
             choices = ", ".join([*later_phases, "FUTURE"])

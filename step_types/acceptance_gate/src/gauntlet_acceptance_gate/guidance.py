@@ -1,4 +1,4 @@
-"""What a phase's agents are told: to write the map, and what earlier phases left to them."""
+"""Prompt sections for a phase's agents: how to write the map, and what was deferred to them."""
 
 import json
 
@@ -15,15 +15,15 @@ def guidance_for(ctx: StepContext) -> str | None:
         path = (ctx.artifacts.agents_folder / MAP_FILE).relative_to(ctx.git.path)
         instructions = ctx.assets.read("prompts/acceptance-map.md").strip()
         sections.append(f"{instructions}\n\nThe map's path is `{path}`.")
-    handed_on = [
+    deferred_here = [
         f"From {phase}: {text}"
         for phase, deferrals in stored_deferrals(ctx).items()
         for text, target in deferrals.items()
         if target == ctx.state.label
     ]
-    if handed_on:
+    if deferred_here:
         title = "Earlier phases deferred this to the current one, which must deliver it"
-        sections.append(fenced(title, "\n".join(handed_on)))
+        sections.append(fenced(title, "\n".join(deferred_here)))
     return "\n\n".join(sections) or None
 
 

@@ -21,13 +21,14 @@ from gauntlet import (
     unstructure,
     write_text,
 )
+from gauntlet.formatting import plural
 from gauntlet.gates import ClauseEvidence, write_clauses
 from gauntlet.test_results import NO_REPORT_REMEDY, Report, Result, run_tests
 from gauntlet_acceptance_gate.clauses import (
     MAP_FILE,
     AcceptanceMap,
-    deferrals_of,
-    stray_deferrals,
+    collect_deferrals,
+    invalid_deferrals,
 )
 from gauntlet_acceptance_gate.guidance import DEFERRALS, stored_deferrals
 
@@ -60,15 +61,17 @@ class AcceptanceGate(Step):
         doubt = None if planned else "the plan gives this phase no acceptance clauses"
         doubt = doubt or (None if tests else _NO_REPORT)
         mapped = self._map(ctx, required=doubt is None)
-        gaps = list(mapped.gaps(planned, Report(tests, ctx.git.path))) if doubt is None else []
+        problems = (
+            list(mapped.problems(planned, Report(tests, ctx.git.path))) if doubt is None else []
+        )
         bodies = ctx.git("log", "--no-show-signature", "--format=%b", f"{ctx.base_commit}..HEAD")
-        deferrals = deferrals_of(mapped.deferrals, bodies)
+        deferrals = collect_deferrals(mapped.deferrals, bodies)
         later = ctx.run.state.loops[self.id].labels[(ctx.state.iteration or 0) + 1 :]
-        if gaps := [*gaps, *stray_deferrals(deferrals, later)]:
+        if problems := [*problems, *invalid_deferrals(deferrals, later)]:
             raise Fail(
                 f"{self._map_path(ctx)} does not hold",
                 reason="precondition",
-                details=gaps + remarks,
+                details=problems + remarks,
             )
         by_phase = stored_deferrals(ctx) | {mapped.phase.upper(): deferrals}
         ctx.artifacts.write(MAP_FILE, json.dumps(unstructure(mapped), indent=2))
@@ -81,7 +84,7 @@ class AcceptanceGate(Step):
         if doubt:
             return Done(f"not verified: {doubt}", details, Evidence("acceptance", ["not verified"]))
         cited = [f"{c.id}: {', '.join(each.id for each in c.evidence)}" for c in mapped.clauses]
-        clauses = f"{len(planned)} clause{'s' * (len(planned) > 1)}"
+        clauses = plural(len(planned), "clause")
         note = f"{clauses} met by tests that passed on {ctx.git.head()[:10]}"
         return Done(note, [*cited, *details], Evidence("acceptance", doubts))
 
@@ -98,27 +101,27 @@ class AcceptanceGate(Step):
             return AcceptanceMap(phase=phase, clauses=[])
 
     def _run_tests(self, ctx: StepContext) -> tuple[list[Result], list[str]]:
-        """The tests, and any hint at why they failed. A clean report serves for the same files."""
+        """Return the results, and hints on a failure. A passing run is cached by tree content."""
         command = self.command or ctx.config.values["test_command"]
         pattern = ctx.config.values.get("junit_report")
         identity = digest(json.dumps([ctx.git.content(ctx.git.revision()), command, pattern]))
-        kept = ctx.run.folder / "test-results" / f"{identity[-16:]}.json"
-        if kept.exists():
-            return structure(json.loads(kept.read_bytes()), list[Result]), []
+        cache_file = ctx.run.folder / "test-results" / f"{identity[-16:]}.json"
+        if cache_file.exists():
+            return structure(json.loads(cache_file.read_bytes()), list[Result]), []
         with ctx.copy("acceptance") as copy:
-            ran = run_tests(ctx, command, inside=copy)
-        tests, result = ran.results, ran.process
+            run = run_tests(ctx, command, inside=copy)
+        tests, result = run.results, run.process
         if result.timed_out:
             problem = f"the tests were ended after {self.timeout_s:g} s; resume to try again"
             raise Halt("timeout", problem, details=result.tail)
-        if ran.unreadable:
-            raise Halt("precondition", ran.unreadable, details=result.tail)
+        if run.unreadable:
+            raise Halt("precondition", run.unreadable, details=result.tail)
         if tests and result.exit_code == 0:
-            write_text(kept, json.dumps(unstructure(tests)))
-        lacking = [path for path in copy.left_out if "cache" not in path]
-        if result.exit_code == 0 or not lacking:
+            write_text(cache_file, json.dumps(unstructure(tests)))
+        missing = [path for path in copy.left_out if "cache" not in path]
+        if result.exit_code == 0 or not missing:
             return tests, []
-        hint = f"The tests ran without these, which git ignores: {', '.join(lacking[:20])}"
+        hint = f"The tests ran without these, which git ignores: {', '.join(missing[:20])}"
         return tests, [hint]
 
 

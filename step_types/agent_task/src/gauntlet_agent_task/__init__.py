@@ -13,7 +13,7 @@ class _Hooks:
         """Return checks for `validate`, by name.
 
         Each takes an artifact's text and the name to call it by, and raises `GauntletError` with
-        what is wrong and how to mend it.
+        what is wrong and how to fix it.
         """
         raise NotImplementedError
 

@@ -20,10 +20,10 @@ class Input:
         if self.mode == "inline":
             return fenced(f"Input: {name}", text)
         path = artifacts.repo_path(name) if artifacts.is_document(name) else artifacts.path(name)
-        own_part = ctx.item.get("section") if isinstance(ctx.item, Mapping) else None
-        if self.mode == "phase" and own_part:
+        phase_section = ctx.item.get("section") if isinstance(ctx.item, Mapping) else None
+        if self.mode == "phase" and phase_section:
             title = f"Input: the section of {name} on {ctx.state.label}"
-            return f"{fenced(title, own_part)}\n\nThe whole document is at `{path}`."
+            return f"{fenced(title, phase_section)}\n\nThe whole document is at `{path}`."
         return f"## Input: {name}\n\nRead it at `{path}` before you begin."
 
 

@@ -1,4 +1,4 @@
-"""Words by which an agent signals to the pipeline, such as `UPSTREAM CONFLICT:`."""
+"""Markers with which an agent signals to the pipeline, such as `UPSTREAM CONFLICT:`."""
 
 import re
 
@@ -6,7 +6,7 @@ _DECORATION = r"[ \t#>*_`-]*"
 
 
 def after_marker(reply: str, marker: str) -> str | None:
-    """What follows the marker, if a line starts with it; a mention in passing does not count."""
+    """Return the text after the marker if a line starts with it, and otherwise None."""
     signal = re.compile(
         rf"^{_DECORATION}{re.escape(marker.rstrip(':'))}[ \t*_`]*(?::[*_`]*|$)", re.MULTILINE
     )

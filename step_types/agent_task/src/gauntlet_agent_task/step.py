@@ -1,4 +1,4 @@
-"""One task for one agent."""
+"""The `agent_task` step."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -31,7 +31,7 @@ from gauntlet_agent_task.validators import SCHEMA, Validator, find_validator
 _AMENDMENT = "AMENDMENT NEEDED"
 _HOW_TO_AMEND = (
     "Edit the document in your checkout, and respond again. It goes through any review and "
-    "gate that it has, and then this step goes on."
+    "gate that it has, and then this step continues."
 )
 _ALREADY_SETTLED = (
     "A person has already decided this very question, and their decision binds you. "
@@ -97,14 +97,14 @@ class AgentTask(Step):
 
     def execute(self, ctx: StepContext) -> Done:
         if self.preconditions_from and (unmet := ctx.preconditions(self.preconditions_from)):
-            raise Halt("precondition", f"{unmet[0]}; see to that and resume", details=unmet[1:])
+            raise Halt("precondition", f"{unmet[0]}; fix that and resume", details=unmet[1:])
         start = ctx.once("start", lambda: _Start(ctx.git.revision(), ctx.state.denied), _Start)
-        reply = self._converse(ctx, start)
+        reply = self._call_until_settled(ctx, start)
         if self.require_signal and after_marker(reply, self.require_signal) is None:
             problem = f"{self.agent} did not end with the signal {self.require_signal!r}"
             raise Fail(problem, details=reply.splitlines()[-20:])
         if self.output:
-            return self._keep(ctx, self.output, reply)
+            return self._store_output(ctx, self.output, reply)
         writes = self._access(ctx.config.profile(self.agent)) == "write"
         if writes and ctx.state.denied > start.denied and _has_changed_nothing(ctx, start):
             raise Fail(
@@ -123,7 +123,7 @@ class AgentTask(Step):
         return SCHEMA + self.schema if self.schema else self.validate
 
     def _access(self, profile: Adapter | None) -> Access:
-        """An agent without tools can do a task only if the reply is all that it is for."""
+        """An agent without tools is accepted only if the task has an `output`."""
         has_tools = profile is None or profile.uses_tools
         if self.repo_write or (self.repo_write is None and (has_tools or not self.output)):
             return "write"
@@ -134,8 +134,8 @@ class AgentTask(Step):
             return lambda _text, _origin: None
         return find_validator(self._validator_name, ctx.plugins, ctx.assets.read)
 
-    def _converse(self, ctx: StepContext, start: _Start) -> str:
-        """Call the agent, and again after each conflict that a person has decided."""
+    def _call_until_settled(self, ctx: StepContext, start: _Start) -> str:
+        """Call the agent, and call it again after a person has decided each conflict."""
         details = [f"Its whole reply: {ctx.run.relative(ctx.folder / 'transcript.md')}"]
         for number in count(1):
             key = f"task-{number}"
@@ -188,8 +188,8 @@ class AgentTask(Step):
             return None
         return one_line(f"{self.agent} reports {self.halt_on}: {conflict}", 900)
 
-    def _keep(self, ctx: StepContext, name: str, reply: str) -> Done:
-        """Store the reply once, valid or not, so that a resume checks the person's repair."""
+    def _store_output(self, ctx: StepContext, name: str, reply: str) -> Done:
+        """Store the reply even if it is invalid, so that a person can fix it and resume."""
         text = reply.strip() + "\n"
         if not reply.strip():
             raise Fail(f"{self.agent} gave an empty reply for {name}")
@@ -204,8 +204,9 @@ class AgentTask(Step):
         except GauntletError as error:
             first, *more = str(error).splitlines()
             raise Park("artifact_invalid", first, details=more) from None
-        mended = ctx.state.attempts[:-1] and stored != text
-        return Done(f"{self.agent} wrote {name}{', and you mended it' if mended else ''}")
+        was_edited = ctx.state.attempts[:-1] and stored != text
+        suffix = ", and you mended it" if was_edited else ""
+        return Done(f"{self.agent} wrote {name}{suffix}")
 
 
 def _is_settled(ctx: StepContext, question: str) -> bool:

@@ -47,6 +47,6 @@ def _json(text: str, origin: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        raise GauntletError(f"{origin}:{error.lineno}: not JSON ({error.msg}); mend it") from None
+        raise GauntletError(f"{origin}:{error.lineno}: not JSON ({error.msg}); fix it") from None
     except RecursionError:
         raise GauntletError(f"{origin}: nested too deep; flatten it") from None

@@ -1,4 +1,4 @@
-"""Folding a phase's `P1 wip:` commits into the commit that closes it."""
+"""Squashing a phase's `P1 wip:` commits into its final commit."""
 
 from itertools import takewhile
 
@@ -7,17 +7,17 @@ from gauntlet_commit.message import has_label
 
 
 def squash(ctx: StepContext, label: str, base: str) -> str:
-    """Undo the checkpoints but keep their files, and return their messages for the new commit.
+    """Undo the checkpoint commits but keep their changes, and return their messages.
 
-    Only those at the top of the branch go: any other commit, such as a person's, stays as it is.
+    Only checkpoints at the tip of the branch are undone, so a person's own commit is kept.
     """
 
-    def on_top() -> list[list[str]]:
+    def find_checkpoints() -> list[list[str]]:
         log = ctx.git("log", "-z", "--no-show-signature", "--format=%H %B", f"{base}..HEAD")
         commits = (entry.split(" ", 1) for entry in log.split("\0") if entry)
         return list(takewhile(lambda commit: has_label(commit[1], f"{label} wip"), commits))
 
-    checkpoints = ctx.once("checkpoints", on_top)
+    checkpoints = ctx.once("checkpoints", find_checkpoints)
     if not checkpoints:
         return ""
 

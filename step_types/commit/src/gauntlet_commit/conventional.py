@@ -28,7 +28,7 @@ def conventional(message: str) -> str:
         kind, summary = typed["type"], typed["summary"]
     # The label is no scope, as a repository may allow only scopes of its own.
     suffix = f" ({label})" if label else ""
-    summary = _in_lower_case(summary).rstrip(". ") or "update"
+    summary = _lower_first_word(summary).rstrip(". ") or "update"
     room = max(_MAX_HEADER - len(f"{kind}: {suffix}"), 1)
     if len(summary) > room:
         body = f"{summary}\n\n{body.strip()}"
@@ -38,12 +38,12 @@ def conventional(message: str) -> str:
 
 
 def _type_of(label: str) -> str:
-    fitting = (kind for pattern, kind in _TYPE_BY_LABEL.items() if re.fullmatch(pattern, label))
-    return next(fitting, "chore")
+    matching = (kind for pattern, kind in _TYPE_BY_LABEL.items() if re.fullmatch(pattern, label))
+    return next(matching, "chore")
 
 
-def _in_lower_case(summary: str) -> str:
-    """Its first word, as a capital there is refused. A name such as `parseURL` keeps its own."""
+def _lower_first_word(summary: str) -> str:
+    """Commit linters refuse a leading capital. A name such as `parseURL` is kept as it is."""
     first, space, rest = summary.partition(" ")
     return (first.lower() if first.isupper() else first[:1].lower() + first[1:]) + space + rest
 

@@ -16,7 +16,7 @@ def has_label(message: str, label: str) -> bool:
 
 
 def check_message(message: str, label: str) -> None:
-    """Raise `ValueError` with what the drafter has to change."""
+    """Raise `ValueError`, saying what to change, if the message has the wrong form."""
     header, body = _split(message)
     if not re.match(rf"{re.escape(label)}: \S", header):
         raise ValueError(f"the first line must be `{label}: ` and a summary, with nothing before")
@@ -26,8 +26,8 @@ def check_message(message: str, label: str) -> None:
         raise ValueError("the body is missing; after a blank line, say what changed and why")
 
 
-def mend(draft: str, label: str, *, summary: str, body: str) -> str:
-    """A well-formed message from any draft, with `summary` and `body` for what it lacks."""
+def repair_message(draft: str, label: str, *, summary: str, body: str) -> str:
+    """Return a valid message for any draft. `summary` and `body` replace missing parts."""
     header, drafted_body = _split(draft)
     prefix = LABEL.match(header)
     drafted = header[prefix.end() :] if prefix else header.removeprefix(f"{label}:").strip()

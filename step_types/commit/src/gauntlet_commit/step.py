@@ -1,4 +1,4 @@
-"""Committing a phase's work. A bad draft of the message never strands it."""
+"""The `commit` step. An invalid draft of the message is repaired, and never stops the run."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +9,7 @@ import attrs
 from gauntlet import Changes, Done, Fail, Step, StepCheck, StepContext, fenced
 from gauntlet_commit import CommitSettings
 from gauntlet_commit.checkpoints import squash
-from gauntlet_commit.message import LABEL, check_message, has_label, mend
+from gauntlet_commit.message import LABEL, check_message, has_label, repair_message
 
 
 @attrs.frozen(kw_only=True)
@@ -81,7 +81,7 @@ class Commit(Step):
             )
         summary = str(phase.get("title") or f"Commit the work on {ctx.run.slug}")
         body = f"{phase.get('goal', '')}\n\n{changes.stat}".strip() or "No files changed."
-        return mend(draft, label, summary=summary, body=body)
+        return repair_message(draft, label, summary=summary, body=body)
 
 
 def _base(ctx: StepContext) -> str:

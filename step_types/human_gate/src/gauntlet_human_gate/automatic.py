@@ -1,19 +1,21 @@
-"""`auto_when_clean`: whether the evidence is so fresh and complete that nobody need look."""
+"""`auto_when_clean`: whether the evidence is complete and current enough to pass a gate."""
 
 from collections.abc import Iterator
 
 from gauntlet import StepContext, StepState
 
-NEEDED = ("tests", "acceptance", "review")
+_REQUIRED_EVIDENCE = ("tests", "acceptance", "review")
 
 
-def reasons_to_look(ctx: StepContext, documents: list[str]) -> Iterator[str]:
+def reasons_not_to_pass(ctx: StepContext, documents: list[str]) -> Iterator[str]:
     if documents:
         yield "only a person approves a document"
     if any(decision.kind == "reject" for decision in ctx.run.state.decisions):
         yield "you have rejected work in this run"
     latest, content = latest_evidence(ctx), ctx.git.content(ctx.git.revision())
-    yield from (f"no step has given evidence of {kind}" for kind in NEEDED if kind not in latest)
+    yield from (
+        f"no step has given evidence of {kind}" for kind in _REQUIRED_EVIDENCE if kind not in latest
+    )
     for step in latest.values():
         end = step.attempts[-1].end
         if end is None or ctx.git.content(end) != content:
@@ -26,6 +28,6 @@ def reasons_to_look(ctx: StepContext, documents: list[str]) -> Iterator[str]:
 
 
 def latest_evidence(ctx: StepContext) -> dict[str, StepState]:
-    """The last step of this pass through the stage that gave each kind of evidence."""
+    """Return, for each kind of evidence, the last step before the gate that gave it."""
     steps = ctx.run.state.leading_to(ctx.state)[:-1]
     return {step.evidence.kind: step for step in steps if step.evidence and step.status == "done"}

@@ -1,4 +1,4 @@
-"""A gate, with a briefing of what led up to it."""
+"""The `human_gate` step, and the summary that it shows."""
 
 import json
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from gauntlet import (
     write_text,
 )
 from gauntlet.gates import Cautions, write_cautions
-from gauntlet_human_gate.automatic import latest_evidence, reasons_to_look
+from gauntlet_human_gate.automatic import latest_evidence, reasons_not_to_pass
 
 
 @attrs.frozen(kw_only=True)
@@ -49,13 +49,13 @@ class HumanGate(Step):
         remarks = [*unchecked, *(f"Unmet: {problem}" for problem in unmet)]
         remarks += (f"Warning: {warning}" for warning in warnings)
         reasons: list[str] = []
-        # Once a person has been asked, the gate is theirs.
+        # Once a person has been asked, only a person can pass the gate.
         if self.policy == "auto_when_clean" and not ctx.state.memory.approval:
-            reasons = [*reasons_to_look(ctx, documents), *unmet]
+            reasons = [*reasons_not_to_pass(ctx, documents), *unmet]
             if warnings:
                 reasons.append("there is a warning about the work")
             if not reasons:
-                return _passed_on_evidence(ctx)
+                return _approve_automatically(ctx)
             remarks += ["It was not passed automatically:", *(f"  {why}" for why in reasons)]
         if not ctx.state.memory.approval:
             cautions = Cautions(
@@ -66,19 +66,19 @@ class HumanGate(Step):
         message = f"{subject} awaits your approval"
         if _unchanged_since_rejection(ctx, shown):
             message = f"nothing has changed since you rejected {subject}; your notes are not met"
-        approval = ctx.approval(message, [*_briefing(ctx, shown), *remarks], documents)
+        approval = ctx.approval(message, [*_summary(ctx, shown), *remarks], documents)
         notes = f": {one_line(approval.text)}" if approval.text else ""
         return Done(f"approved by {approval.user}{notes}", unchecked)
 
 
-def _passed_on_evidence(ctx: StepContext) -> Done:
-    grounds = [f"{step.title}: {step.note}" for step in latest_evidence(ctx).values()]
+def _approve_automatically(ctx: StepContext) -> Done:
+    details = [f"{step.title}: {step.note}" for step in latest_evidence(ctx).values()]
     note = f"approved automatically, on fresh and clean evidence for {ctx.git.head()[:10]}"
-    return Done(note, grounds, Evidence("automatic approval"))
+    return Done(note, details, Evidence("automatic approval"))
 
 
 def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
-    """A rejection starts the step afresh, so what it showed each time is noted in its folder."""
+    """A rejection clears the step's memory, so a hash of what it showed is kept in its folder."""
     decisions = ctx.run.state.decisions
     rejections = sum(d.step == ctx.state.key and d.kind == "reject" for d in decisions)
     tree = ctx.git.content(ctx.git.revision())
@@ -98,7 +98,7 @@ def _warnings_since_last_gate(ctx: StepContext) -> list[str]:
 
 
 def _unchecked_changes(ctx: StepContext) -> list[str]:
-    """What someone has changed in the worktree while the run waited here."""
+    """Return a diff stat of what changed in the worktree while the run waited here."""
     *earlier, gate = ctx.run.state.leading_to(ctx.state)
     ran = [step for step in earlier if step.attempts]
     ends = [end for step in ran if (end := step.attempts[-1].end)]
@@ -108,7 +108,7 @@ def _unchecked_changes(ctx: StepContext) -> list[str]:
         checked = gate.attempts[gate.first_attempt_of_pass].start
     since = max((step.attempts[-1].started for step in ran), default=gate.attempts[0].started)
     lines: list[str] = []
-    # The steps of a stage that was added meanwhile, as by `sync`, have checked their own changes.
+    # A stage that was added since, for example by `sync`, has checked its own changes.
     for step in takewhile(lambda step: step is not gate, ctx.run.state.steps):
         if step.planned not in ctx.run.state.start.steps and step.attempts:
             first, last = step.attempts[0], step.attempts[-1]
@@ -120,7 +120,7 @@ def _unchecked_changes(ctx: StepContext) -> list[str]:
     return [title, *lines] if lines else []
 
 
-def _briefing(ctx: StepContext, shown: list[str]) -> Iterator[str]:
+def _summary(ctx: StepContext, shown: list[str]) -> Iterator[str]:
     for step in ctx.run.state.leading_to(ctx.state)[:-1]:
         if step.status == "done":
             yield f"{step.title}: {step.note}"

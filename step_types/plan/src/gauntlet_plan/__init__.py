@@ -30,8 +30,8 @@ def gauntlet_settings() -> type:
 @gauntlet.hookimpl
 def gauntlet_preflights() -> dict[str, str]:
     return {
-        "plan_preconditions": "gauntlet_plan.preflight:of_all_phases",
-        "plan": "gauntlet_plan.preflight:of_this_phase",
+        "plan_preconditions": "gauntlet_plan.preflight:check_all_phases",
+        "plan": "gauntlet_plan.preflight:check_current_phase",
     }
 
 

@@ -1,4 +1,4 @@
-"""What a plan needs, beyond parsing, before anything is built from it."""
+"""The `phase_lint` step and the `plan_phases` validator: checks of a parsed plan."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -6,6 +6,7 @@ from typing import Literal
 import attrs
 
 from gauntlet import Done, GauntletError, Park, Step, StepCheck, StepContext, read_text, write_text
+from gauntlet.formatting import plural
 from gauntlet_plan import PlanSettings
 from gauntlet_plan.plan import REQUIREMENT, Plan
 
@@ -28,32 +29,33 @@ class PhaseLint(Step):
         except GauntletError as error:
             raise Park("artifact_invalid", str(error)) from None
         defects = list(_defects(plan))
-        remarks = list(_oversized(plan, ctx.config.get(PlanSettings).max_frs_per_phase))
+        remarks = list(_oversized_phases(plan, ctx.config.get(PlanSettings).max_frs_per_phase))
         if self.size_lint == "park":
             defects += remarks
         if defects:
             raise Park("artifact_invalid", defects[0], details=defects[1:])
         for remark in remarks:
             ctx.warn(remark)
-        count = f"{len(plan.phases)} phase{'s' * (len(plan.phases) > 1)}"
         titles = [f"{phase.id}: {phase.title}" for phase in plan.phases]
-        return Done(count, [*titles, *_changed_after_building(plan, ctx)])
+        return Done(
+            plural(len(plan.phases), "phase"), [*titles, *_changed_after_building(plan, ctx)]
+        )
 
 
 def _changed_after_building(plan: Plan, ctx: StepContext) -> Iterator[str]:
-    """An amendment redoes no finished phase, so say which ones it no longer describes."""
+    """Name the finished phases whose clauses an amendment has changed. They are not built again."""
     steps = ctx.run.state.steps
     built = {s.label for s in steps} - {s.label for s in steps if not s.finished}
     for phase in plan.phases:
-        as_built, clauses = ctx.folder / f"{phase.id}.clauses", repr(phase.acceptance)
+        record, clauses = ctx.folder / f"{phase.id}.clauses", repr(phase.acceptance)
         if phase.id not in built:
-            write_text(as_built, clauses)
-        elif as_built.exists() and read_text(as_built) != clauses:
+            write_text(record, clauses)
+        elif record.exists() and read_text(record) != clauses:
             yield f"{phase.id} was built before its clauses changed, and was not checked again"
 
 
 def validate_plan(text: str, origin: str) -> None:
-    """Hold a plan's author to all that `phase_lint` asks, and to declaring each phase's scope."""
+    """Apply the checks of `phase_lint`, and also require `frs` in each phase."""
     plan = Plan.parse(text, origin)
     defects = [
         *_defects(plan),
@@ -76,7 +78,7 @@ def _defects(plan: Plan) -> Iterator[str]:
             yield describe(f"{phase.id} has no section; add a heading that starts with {phase.id}")
 
 
-def _oversized(plan: Plan, limit: int) -> Iterator[str]:
+def _oversized_phases(plan: Plan, limit: int) -> Iterator[str]:
     for phase in plan.phases:
         scope = phase.frs or set(REQUIREMENT.findall(plan.sections.get(phase.id, "")))
         if len(scope) > limit:

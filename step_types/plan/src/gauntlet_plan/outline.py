@@ -1,4 +1,4 @@
-"""The parts of a Markdown plan that matter: its phases block and each phase's section."""
+"""Finding the phases block and each phase's section in a Markdown plan."""
 
 import re
 

@@ -12,24 +12,24 @@ from gauntlet_plan.outline import outline
 REQUIREMENT = re.compile(r"FR-\d+[a-z]?(?:\.(?:\d+[a-z]?|[a-z]\b))*", re.IGNORECASE)
 
 
-def _in_capitals(text: str) -> str:
+def _upper(text: str) -> str:
     return text.upper()
 
 
-def _filled(_: object, field: "attrs.Attribute[str]", text: str) -> None:
+def _not_empty(_: object, field: "attrs.Attribute[str]", text: str) -> None:
     if not text.strip():
         raise ValueError(f"'{field.name}' is empty; fill it in")
 
 
 @attrs.frozen(kw_only=True)
 class Clause:
-    id: str = attrs.field(validator=_filled)
-    clause: str = attrs.field(validator=_filled)
+    id: str = attrs.field(validator=_not_empty)
+    clause: str = attrs.field(validator=_not_empty)
 
 
 @attrs.frozen(kw_only=True)
-class Need:
-    """Something that a phase needs and no agent can make."""
+class PlanPrecondition:
+    """A file or environment variable that a phase needs, and that no agent can provide."""
 
     path: str | None = None
     env: str | None = None
@@ -42,12 +42,12 @@ class Need:
 
 @attrs.frozen(kw_only=True)
 class Phase:
-    id: str = attrs.field(converter=_in_capitals)
-    title: str = attrs.field(validator=_filled)
-    goal: str = attrs.field(validator=_filled)
+    id: str = attrs.field(converter=_upper)
+    title: str = attrs.field(validator=_not_empty)
+    goal: str = attrs.field(validator=_not_empty)
     acceptance: list[Clause] = attrs.Factory(list)
     frs: list[str] = attrs.Factory(list)
-    preconditions: list[Need] = attrs.Factory(list)
+    preconditions: list[PlanPrecondition] = attrs.Factory(list)
 
     def __attrs_post_init__(self) -> None:
         if not re.fullmatch(r"P\d{1,6}", self.id):
@@ -56,14 +56,14 @@ class Phase:
             if not REQUIREMENT.fullmatch(requirement):
                 raise ValueError(f"'frs' holds {requirement!r}; write ids like FR-3 or FR-6.1a")
         for key, ids in ("frs", self.frs), ("acceptance", [c.id for c in self.acceptance]):
-            if twice := _repeated(ids):
-                raise ValueError(f"'{key}' holds {twice} twice; remove or rename one")
+            if duplicate := _first_duplicate(ids):
+                raise ValueError(f"'{key}' holds {duplicate} twice; remove or rename one")
 
 
 @attrs.frozen(kw_only=True)
 class _Block:
     phases: list[Any]
-    preconditions: list[Need] = attrs.Factory(list)
+    preconditions: list[PlanPrecondition] = attrs.Factory(list)
 
 
 @attrs.frozen
@@ -71,7 +71,7 @@ class Plan:
     """`nodes` holds each phase as it was written, by id, with any keys of the author's own."""
 
     phases: list[Phase]
-    preconditions: list[Need]
+    preconditions: list[PlanPrecondition]
     sections: dict[str, str]
     nodes: dict[str, YamlNode]
 
@@ -99,7 +99,7 @@ class Plan:
         return cls.parse(artifacts.read(name), display_path(artifacts.published_path(name)))
 
 
-def _repeated(names: Iterable[str]) -> str | None:
+def _first_duplicate(names: Iterable[str]) -> str | None:
     seen = set()
     for name in names:
         if name in seen:

@@ -4,21 +4,21 @@ import os
 from collections.abc import Iterable
 
 from gauntlet import Precondition, StepContext, one_line
-from gauntlet_plan.plan import Need, Plan
+from gauntlet_plan.plan import Plan, PlanPrecondition
 
 
-def of_all_phases(ctx: StepContext) -> list[Precondition]:
+def check_all_phases(ctx: StepContext) -> list[Precondition]:
     plan = Plan.of(ctx.artifacts, "plan.md")
-    return _checked([*plan.preconditions, *(n for p in plan.phases for n in p.preconditions)], ctx)
+    return _check([*plan.preconditions, *(n for p in plan.phases for n in p.preconditions)], ctx)
 
 
-def of_this_phase(ctx: StepContext) -> list[Precondition]:
+def check_current_phase(ctx: StepContext) -> list[Precondition]:
     plan = Plan.of(ctx.artifacts, "plan.md")
     own = (n for phase in plan.phases if phase.id == ctx.state.label for n in phase.preconditions)
-    return _checked([*plan.preconditions, *own], ctx)
+    return _check([*plan.preconditions, *own], ctx)
 
 
-def _checked(needs: Iterable[Need], ctx: StepContext) -> list[Precondition]:
+def _check(needs: Iterable[PlanPrecondition], ctx: StepContext) -> list[Precondition]:
     checked = []
     for need in dict.fromkeys(needs):
         why = f" ({need.description})" if need.description else ""

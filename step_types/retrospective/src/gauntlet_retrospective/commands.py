@@ -1,4 +1,4 @@
-"""`gauntlet proposals`: nothing is applied but what a person approves."""
+"""`gauntlet proposals`: list, draft and review proposals. Only approved ones are applied."""
 
 import json
 from collections.abc import Sequence
@@ -18,19 +18,19 @@ from gauntlet import (
 )
 from gauntlet.commands import slug_argument
 from gauntlet.formatting import format_table, format_usage
-from gauntlet_retrospective.applying import apply
+from gauntlet_retrospective.allow_rules import propose_rules
+from gauntlet_retrospective.apply import apply
 from gauntlet_retrospective.drafting import (
     SYNTHESIS_PROMPT,
     Drafts,
-    file_drafts,
-    record_of,
+    history_sections,
+    save_drafts,
     synthesis_prompt,
 )
-from gauntlet_retrospective.habits import propose_rules
 from gauntlet_retrospective.step import Retrospective
-from gauntlet_retrospective.store import Proposal, stored
+from gauntlet_retrospective.store import Proposal, load_proposals
 
-_USUAL_PROPOSERS = ("escalation", "reviewer", "builder")
+_DEFAULT_PROPOSERS = ("escalation", "reviewer", "builder")
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 _slug = click.option("--slug", metavar="SLUG", help="Only those from this slug's runs.")
@@ -46,8 +46,8 @@ def proposals() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 @pass_project
 def list_(project: Project, slug: str | None, as_json: bool) -> None:
-    """List the proposals, and what has become of each."""
-    found = stored(project, slug and project.run(slug).slug)
+    """List the proposals, and their status."""
+    found = load_proposals(project, slug and project.run(slug).slug)
     if as_json:
         click.echo(json.dumps([{"id": each.id, **unstructure(each)} for each in found], indent=2))
         return
@@ -60,34 +60,34 @@ def list_(project: Project, slug: str | None, as_json: bool) -> None:
 @slug_argument()
 @pass_project
 def draft(project: Project, slug: str) -> None:
-    """Hold a run's retrospective again, with your feedback. It calls one agent, once."""
-    draft_again(project, project.run(slug))
+    """Repeat a run's retrospective, with your feedback. It calls one agent, once."""
+    draft_proposals(project, project.run(slug))
 
 
-def draft_again(project: Project, run: Run) -> None:
+def draft_proposals(project: Project, run: Run) -> None:
     project = Project(project.root, project.plugins, run.state.start.profiles)
-    filed = list(propose_rules(project, run))
-    if record := record_of(run):
+    saved = list(propose_rules(project, run))
+    if record := history_sections(run):
         profile, instructions = _proposer(project, run)
         click.echo(f"Asking {profile} what should change…")
         prompt = synthesis_prompt(project, run, project.assets.read(instructions), record)
         drafts, usage = project.ask(profile, prompt, Drafts, log=run.folder / "retro" / "drafting")
         click.echo(f"Spent: {format_usage(usage)}")
-        filed += file_drafts(project, run, drafts, profile)
-    for each in filed:
+        saved += save_drafts(project, run, drafts, profile)
+    for each in saved:
         click.echo(each.summary)
-    waits = any(each.status == "pending" for each in stored(project, run.slug))
-    click.echo("Next: gauntlet proposals review" if waits else "There is nothing to decide.")
+    any_pending = any(each.status == "pending" for each in load_proposals(project, run.slug))
+    click.echo("Next: gauntlet proposals review" if any_pending else "There is nothing to decide.")
 
 
 def _proposer(project: Project, run: Run) -> tuple[str, str]:
-    """The profile and its prompt: those of the run's own retrospective, if it had one."""
+    """Return the profile and prompt of the run's retrospective step, or the defaults."""
     stages = project.pipeline(run.folder / "pipeline.yaml").stages
     for step in (step for stage in stages for step in stage.steps):
         if isinstance(step, Retrospective) and step.proposer:
             return step.proposer, step.synthesis_prompt
-    usual = (name for name in _USUAL_PROPOSERS if name in project.config.profiles)
-    return next(usual, _USUAL_PROPOSERS[0]), SYNTHESIS_PROMPT
+    defaults = (name for name in _DEFAULT_PROPOSERS if name in project.config.profiles)
+    return next(defaults, _DEFAULT_PROPOSERS[0]), SYNTHESIS_PROMPT
 
 
 @proposals.command()
@@ -109,11 +109,14 @@ def review(
     if set(approve) & set(reject):
         raise click.UsageError("give each proposal to only one of --approve and --reject")
     pending = {
-        p.id: p for p in stored(project, slug and project.run(slug).slug) if p.status == "pending"
+        p.id: p
+        for p in load_proposals(project, slug and project.run(slug).slug)
+        if p.status == "pending"
     }
     answers = dict.fromkeys(approve, "approve") | dict.fromkeys(reject, "reject")
-    for name in (name for name in answers if name not in pending):
-        raise GauntletError(f"no proposal {name!r} is pending; {suggest(name, pending)}")
+    for name in answers:
+        if name not in pending:
+            raise GauntletError(f"no proposal {name!r} is pending; {suggest(name, pending)}")
     if not pending:
         click.echo("No proposal is pending.")
     for name in answers or pending:
@@ -125,7 +128,7 @@ def _decide(project: Project, proposal: Proposal, answer: str | None, case: str 
     click.secho(one_line(f"{proposal.id} {proposal.title}, by {proposal.author}"), bold=True)
     click.echo(one_line(proposal.rationale, 1000))
     if answer != "reject" and (problem := change.problem(project)):
-        # It stays pending, as it may fit again on another branch, or once a file is mended.
+        # It stays pending, because it may apply on another branch or after a file is fixed.
         if answer:
             raise GauntletError(f"{proposal.id} cannot be used as things are: {problem}")
         click.echo(f"It cannot be used as things are: {one_line(problem)}")
@@ -136,7 +139,7 @@ def _decide(project: Project, proposal: Proposal, answer: str | None, case: str 
         for line in printable(shown).splitlines():
             click.secho(line, fg=_COLOURS.get(line[:1]))
         if case:
-            _try_out(project, proposal, case)
+            _run_eval(project, proposal, case)
         choice = click.Choice(["approve", "reject", "later"], case_sensitive=False)
         answer = answer or click.prompt("Your decision", "later", type=choice)
         if answer == "approve" and change.diff(project) != shown:
@@ -150,9 +153,9 @@ def _decide(project: Project, proposal: Proposal, answer: str | None, case: str 
         click.echo("Rejected. It will not be proposed again.\n")
 
 
-def _try_out(project: Project, proposal: Proposal, case: str) -> None:
+def _run_eval(project: Project, proposal: Proposal, case: str) -> None:
     experiment = project.plugins.registry("gauntlet_experiments").get("eval")
     if experiment is None:
         raise GauntletError("--eval needs the evals plugin; install it")
-    with proposal.change.as_a_file(project) as path:
+    with proposal.change.as_temporary_file(project) as path:
         experiment(project, case, proposal.change.target, path)

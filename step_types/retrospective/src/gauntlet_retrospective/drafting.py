@@ -9,12 +9,12 @@ from gauntlet import Project, Run, events, fenced, one_line, unstructure
 from gauntlet.audit import read_audit
 from gauntlet.findings import RunFinding, read_feedback, read_findings
 from gauntlet_retrospective.proposal import POLICY, Change, Draft
-from gauntlet_retrospective.store import Proposal, file_proposal, stored
+from gauntlet_retrospective.store import Proposal, load_proposals, save_proposal
 
 SYNTHESIS_PROMPT = "prompts/proposal-synthesis.md"
 
-_MOST_LINES = 200
-_MOST_PROPOSALS = 3
+_MAX_LINES = 200
+_MAX_PROPOSALS = 3
 
 
 @attrs.frozen(kw_only=True)
@@ -22,54 +22,56 @@ class Drafts:
     proposals: list[Draft]
 
 
-def record_of(run: Run) -> list[str]:
-    """Prompt sections on what there is to learn from. A run with no friction has none."""
+def history_sections(run: Run) -> list[str]:
+    """Return prompt sections on the run's findings, failures and feedback, if it has any."""
     feedback = read_feedback(run)
     findings = map(_describe_finding, read_findings(run))
-    said = json.dumps(unstructure(feedback), indent=2, ensure_ascii=False)
+    text = json.dumps(unstructure(feedback), indent=2, ensure_ascii=False)
     sections = [
-        _listed("The findings of its reviews", list(findings)),
-        _listed("What failed, and what people decided", list(_friction(run))),
-        _listed("The tool calls that the judge denied", list(dict.fromkeys(_denials(run)))),
-        fenced("The owner's feedback", said) if feedback.has_comments else "",
+        _list_section("The findings of its reviews", list(findings)),
+        _list_section("What failed, and what people decided", list(_setbacks(run))),
+        _list_section("The tool calls that the judge denied", list(dict.fromkeys(_denials(run)))),
+        fenced("The owner's feedback", text) if feedback.has_comments else "",
     ]
     return list(filter(None, sections))
 
 
 def synthesis_prompt(project: Project, run: Run, instructions: str, record: Sequence[str]) -> str:
-    """The files are as they are today, since that is what an edit has to fit."""
+    """Show the current assets, and not those of the run, because edits must apply to them."""
     assets = project.assets
     used = project.pipeline(run.folder / "pipeline.yaml").requirements.assets
     names = [
         name for name in sorted(used) if name.endswith(".md") and assets.read(name) != instructions
     ]
     pipeline = f"pipelines/{run.state.start.pipeline}.yaml"
-    names += [pipeline] * (pipeline in assets.names("pipelines"))
-    names += [POLICY] * (POLICY in assets.built_in() and any(_denials(run)))
-    earlier = [f"{p.change.target} ({p.status}): {p.rationale}" for p in stored(project)]
+    if pipeline in assets.names("pipelines"):
+        names.append(pipeline)
+    if POLICY in assets.built_in() and any(_denials(run)):
+        names.append(POLICY)
+    earlier = [f"{p.change.target} ({p.status}): {p.rationale}" for p in load_proposals(project)]
     sections = [
         instructions.strip(),
         *(fenced(name, assets.read(name)) for name in names),
-        _listed("Proposed before, and not to be repeated", earlier),
+        _list_section("Proposed before, and not to be repeated", earlier),
         *record,
     ]
     return "\n\n".join(filter(None, sections))
 
 
 def check_drafts(project: Project, drafts: Drafts) -> None:
-    for draft in drafts.proposals[:_MOST_PROPOSALS]:
+    for draft in drafts.proposals[:_MAX_PROPOSALS]:
         if problem := _change(project, draft).problem(project):
             raise ValueError(f"the proposal {draft.slug!r} cannot be used: {problem}")
 
 
-def file_drafts(project: Project, run: Run, drafts: Drafts, profile: str) -> Iterator[Proposal]:
-    author = profile + " (scripted)" * project.config.profile(profile).scripted
-    for draft in drafts.proposals[:_MOST_PROPOSALS]:
+def save_drafts(project: Project, run: Run, drafts: Drafts, profile: str) -> Iterator[Proposal]:
+    author = f"{profile} (scripted)" if project.config.profile(profile).scripted else profile
+    for draft in drafts.proposals[:_MAX_PROPOSALS]:
         change = _change(project, draft)
-        if filed := file_proposal(
+        if saved := save_proposal(
             project, run, change, title=draft.slug, author=author, rationale=draft.rationale
         ):
-            yield filed
+            yield saved
 
 
 def _change(project: Project, draft: Draft) -> Change:
@@ -89,7 +91,7 @@ def _describe_finding(finding: RunFinding) -> str:
     )
 
 
-def _friction(run: Run) -> Iterator[str]:
+def _setbacks(run: Run) -> Iterator[str]:
     for event in run.history():
         match event:
             case events.Routed() | events.Stopped(status="failed" | "halted"):
@@ -106,7 +108,8 @@ def _denials(run: Run) -> Iterator[str]:
             yield f"{row.step_id}: {row.summary[:300]} ({row.rationale})"
 
 
-def _listed(title: str, lines: Sequence[str]) -> str:
-    title += f" (the last {_MOST_LINES} of {len(lines)})" * (len(lines) > _MOST_LINES)
-    shown = "\n".join(one_line(line, 1000) for line in lines[-_MOST_LINES:])
+def _list_section(title: str, lines: Sequence[str]) -> str:
+    if len(lines) > _MAX_LINES:
+        title += f" (the last {_MAX_LINES} of {len(lines)})"
+    shown = "\n".join(one_line(line, 1000) for line in lines[-_MAX_LINES:])
     return fenced(title, shown) if lines else ""

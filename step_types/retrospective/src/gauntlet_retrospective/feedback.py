@@ -1,4 +1,4 @@
-"""What a run's owner made of it."""
+"""Saving the owner's feedback, and turning corrections into triage examples."""
 
 import json
 
@@ -7,19 +7,19 @@ from gauntlet.findings import Correction, RunFeedback, read_feedback, write_feed
 
 EXAMPLES = "prompts/triage-examples.yaml"
 
-_ABOUT_EXAMPLES = "# People's rulings on findings. Triage is shown the five closest to its own.\n"
+_EXAMPLES_HEADER = "# People's rulings on findings. Triage is shown the five closest to its own.\n"
 
 
-def record(project: Project, run: Run, more: RunFeedback) -> None:
+def record_feedback(project: Project, run: Run, more: RunFeedback) -> None:
     write_feedback(run, read_feedback(run) + more)
     if more.corrections:
         _add_examples(project, more.corrections)
 
 
 def _add_examples(project: Project, corrections: list[Correction]) -> None:
-    """A line of JSON is also YAML, and leaves the person's own entries and comments as they are."""
+    """Append lines of JSON, which are valid YAML, so that the file's entries and comments stay."""
     path = project.assets.own_path(EXAMPLES)
-    lines = (project.assets.read(EXAMPLES) or _ABOUT_EXAMPLES).splitlines()
+    lines = (project.assets.read(EXAMPLES) or _EXAMPLES_HEADER).splitlines()
     for each in corrections:
         example = {
             "claim": each.claim,

@@ -1,4 +1,4 @@
-"""`gauntlet feedback`: by flags, or else by questions."""
+"""`gauntlet feedback`, from options or from interactive questions."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -18,8 +18,8 @@ from gauntlet import (
 )
 from gauntlet.commands import slug_argument
 from gauntlet.findings import Correction, RunFeedback, RunFinding, TriageVerdict, read_findings
-from gauntlet_retrospective.commands import draft_again
-from gauntlet_retrospective.feedback import EXAMPLES, record
+from gauntlet_retrospective.commands import draft_proposals
+from gauntlet_retrospective.feedback import EXAMPLES, record_feedback
 
 _RATING = click.IntRange(1, 5)
 _VERDICTS = get_args(TriageVerdict)
@@ -60,7 +60,7 @@ def feedback(
     if not given:
         click.echo("Nothing was recorded.")
         return
-    record(project, run, given)
+    record_feedback(project, run, given)
     click.echo(f"Recorded with {run.slug}.")
     if given.corrections:
         examples = display_path(project.assets.own_path(EXAMPLES))
@@ -69,14 +69,14 @@ def feedback(
         )
     if given.has_comments and not no_proposals:
         try:
-            draft_again(project, run)
+            draft_proposals(project, run)
         except GauntletError as error:
             click.echo(f"No proposal was drafted: {one_line(str(error), 600)}")
             click.echo(f"To try again: gauntlet proposals draft {run.slug}")
 
 
 def _interview(project: Project, findings: dict[str, RunFinding]) -> RunFeedback:
-    """What has been answered is kept, even if the rest is broken off."""
+    """The answers so far are kept if the user aborts."""
     given = RunFeedback()
     with suppress(click.Abort):
         for answer in _questions(project, findings):
@@ -133,13 +133,13 @@ def _correction(project: Project, given: str, findings: dict[str, RunFinding]) -
 
 
 def _finding(name: str, findings: dict[str, RunFinding]) -> RunFinding:
-    """Its id alone will do, if only one review has such an id."""
-    alike = [each for each in findings if f"/{each.lower()}".endswith(f"/{name.lower()}")]
-    if len(alike) != 1:
-        problem = "several findings are" if alike else "no finding is"
-        remedy = f"choose from {', '.join(alike)}" if alike else suggest(name, findings)
+    """Find a finding by its full name, or by its id if that is unique."""
+    matches = [each for each in findings if f"/{each.lower()}".endswith(f"/{name.lower()}")]
+    if len(matches) != 1:
+        problem = "several findings are" if matches else "no finding is"
+        remedy = f"choose from {', '.join(matches)}" if matches else suggest(name, findings)
         raise GauntletError(f"{problem} called {name!r}; {remedy}")
-    return findings[alike[0]]
+    return findings[matches[0]]
 
 
 def _triage_verdict(finding: RunFinding) -> str | None:

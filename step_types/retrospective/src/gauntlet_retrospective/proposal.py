@@ -27,7 +27,7 @@ class Edit:
 
 @attrs.frozen(kw_only=True)
 class Draft:
-    """As a model gives it. It names texts, as the line numbers of a diff would often be wrong."""
+    """A model's proposal. It quotes text, because a model's diff often has wrong line numbers."""
 
     rationale: str
     slug: str = attrs.field(metadata={"doc": "A few lower-case words, joined by hyphens."})
@@ -72,15 +72,15 @@ class Change:
         return "\n".join(difflib.unified_diff(*sides, *names, lineterm="")) + "\n"
 
     @contextmanager
-    def as_a_file(self, project: Project) -> Iterator[Path]:
+    def as_temporary_file(self, project: Project) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
             write_text(Path(folder, self.target), self.after(project))
             yield Path(folder, self.target)
 
     def problem(self, project: Project) -> str | None:
-        """Why it cannot be applied to the project as it is now, if it cannot."""
+        """Return why the change cannot be applied now, or None."""
         try:
-            with self.as_a_file(project) as path:
+            with self.as_temporary_file(project) as path:
                 try:
                     self._load(project.with_assets({self.target: path}), path)
                 except GauntletError as error:

@@ -1,4 +1,4 @@
-"""Proposals on disk, with the run that they came from: JSON, and a page for people."""
+"""Storing proposals in their run's folder, as JSON and as Markdown."""
 
 import json
 import re
@@ -19,7 +19,7 @@ _FOLDER = "retro/proposals"
 
 @attrs.frozen(kw_only=True)
 class Proposal:
-    """`author` is an agent, as people see it, or `code`. `diff` is as of its drafting."""
+    """`author` is an agent profile, or `code`. `diff` is the diff at the time of drafting."""
 
     slug: str
     source_run: str
@@ -63,7 +63,7 @@ class Proposal:
         yield f"\n## Rationale\n\n{escape_markdown(self.rationale)}\n\n{fenced('Diff', self.diff)}"
 
 
-def stored(project: Project, slug: str | None = None) -> list[Proposal]:
+def load_proposals(project: Project, slug: str | None = None) -> list[Proposal]:
     folders = (
         run for each in ([slug] if slug else project.slugs()) for run in project.run_folders(each)
     )
@@ -72,11 +72,11 @@ def stored(project: Project, slug: str | None = None) -> list[Proposal]:
     return sorted(found, key=lambda proposal: (proposal.slug, proposal.number))
 
 
-def file_proposal(
+def save_proposal(
     project: Project, run: Run, change: Change, *, title: str, author: str, rationale: str
 ) -> Proposal | None:
-    """None if just this has been proposed before, whatever came of it."""
-    earlier, problem = stored(project), change.problem(project)
+    """Save a new proposal. Return None if the same change was proposed before."""
+    earlier, problem = load_proposals(project), change.problem(project)
     if any(proposal.change == change for proposal in earlier):
         return None
     proposal = Proposal(

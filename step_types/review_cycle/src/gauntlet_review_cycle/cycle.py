@@ -1,4 +1,4 @@
-"""The rounds of a review cycle. The tree is clean and committed at every hand-over."""
+"""The rounds of a review cycle. All work is committed before each agent reads it."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ import attrs
 from gauntlet import Changes, Done, Evidence, Finding, StepContext, one_line
 from gauntlet.findings import Confirmation, LedgerEntry, ReproductionResult, Triage, write_ledger
 from gauntlet_review_cycle import Convergence, ReviewSettings
-from gauntlet_review_cycle.briefs import Briefs
-from gauntlet_review_cycle.likeness import Raised
-from gauntlet_review_cycle.location import misplacement
-from gauntlet_review_cycle.panel import VERIFIER, Opinions, convene
-from gauntlet_review_cycle.proof import try_reproductions
+from gauntlet_review_cycle.duplicates import ReportedFinding
+from gauntlet_review_cycle.location import location_error
+from gauntlet_review_cycle.mutations import MUTATION_SOURCE, MutationGuard
+from gauntlet_review_cycle.prompts import Prompts
 from gauntlet_review_cycle.records import fix_message, load_ledger, save_reports
 from gauntlet_review_cycle.replies import Confirm, Review
-from gauntlet_review_cycle.triage import triage_each
-from gauntlet_review_cycle.watch import WATCH, Watch
+from gauntlet_review_cycle.reproductions import run_reproductions
+from gauntlet_review_cycle.reviewers import VERIFIER, ReviewResult, run_reviewers
+from gauntlet_review_cycle.triage import triage_findings
 
 if TYPE_CHECKING:
     from gauntlet_review_cycle.step import ReviewCycle
@@ -35,7 +35,7 @@ _MUST_FIX = Triage(
 
 
 class Cycle:
-    """Straight-line code: on a resume it runs again, and the durable calls rebuild the ledger."""
+    """One execution of the step. A resume runs it again, and durable calls rebuild the ledger."""
 
     def __init__(self, step: ReviewCycle, ctx: StepContext) -> None:
         settings = ctx.config.get(ReviewSettings)
@@ -43,11 +43,11 @@ class Cycle:
         self._ctx = ctx
         self._ledger = ledger = load_ledger(ctx)
         self._label = _label(step, ctx)
-        self._briefs = Briefs(step, ctx, ledger)
+        self._prompts = Prompts(step, ctx, ledger)
         self._convergence = step.convergence or settings.cycle_convergence
         policy = step.reviewer_mutation or settings.reviewer_mutation
-        self._watch = Watch(ctx, ledger, policy, self._label)
-        self._lead = step.members[0]
+        self._guard = MutationGuard(ctx, ledger, policy, self._label)
+        self._first_reviewer = step.members[0]
 
     def run(self) -> Done:
         ledger, fixer = self._ledger, self._step.fixer
@@ -66,33 +66,33 @@ class Cycle:
     def _converge(self, fixer: str) -> None:
         ledger = self._ledger
         last_round = ledger.rounds + self._step.max_rounds - 1
-        stuck_on: list[str] = []
+        unresolved_before: list[str] = []
         while True:
             if contested := self._triage():
                 reasons = [f"Triage of {e.id}: {e.triage.reasoning}" for e in contested if e.triage]
-                self._person_wants_a_fix("contested", "triage cannot settle", contested, reasons)
+                self._ask_whether_to_fix("contested", "triage cannot settle", contested, reasons)
             if not ledger.open:
                 return
             fix, remarks = self._fix(fixer)
             if fix:
                 self._confirm(fix)
-                pressing = [e for e in ledger.open if _needs_another_round(e, self._convergence)]
+                remaining = [e for e in ledger.open if _needs_another_round(e, self._convergence)]
             else:
-                pressing = [entry for entry in ledger.open if not entry.ruled]
-            if not pressing:
+                remaining = [entry for entry in ledger.open if not entry.ruled]
+            if not remaining:
                 return
-            untouched = [entry.id for entry in pressing if entry.verdict == "unresolved"]
+            unresolved = [entry.id for entry in remaining if entry.verdict == "unresolved"]
             if not fix:
-                impasse = f"{fixer} changed nothing for"
+                problem = f"{fixer} changed nothing for"
             elif ledger.rounds >= last_round:
-                impasse = f"round {ledger.rounds} was the last, and it leaves open"
-            elif len(untouched) == len(pressing) and untouched == stuck_on:
-                impasse = "two fixes in a row have made no progress on"
+                problem = f"round {ledger.rounds} was the last, and it leaves open"
+            elif len(unresolved) == len(remaining) and unresolved == unresolved_before:
+                problem = "two fixes in a row have made no progress on"
             else:
-                ledger.rounds, stuck_on = ledger.rounds + 1, untouched
+                ledger.rounds, unresolved_before = ledger.rounds + 1, unresolved
                 self._review(fix)
                 continue
-            if not self._person_wants_a_fix("stuck", impasse, pressing, remarks):
+            if not self._ask_whether_to_fix("stuck", problem, remaining, remarks):
                 return
             ledger.rounds += 1
 
@@ -108,7 +108,7 @@ class Cycle:
         unchecked, required = list[LedgerEntry](), list[LedgerEntry]()
         for key, findings in ctx.take_findings("findings").items():
             source = ctx.run.state.step(key).id
-            entries = self._add_findings([Raised(each, [source]) for each in findings])
+            entries = self._add_findings([ReportedFinding(each, [source]) for each in findings])
             unchecked += (entry for entry in entries if not entry.triage)
             if feedback and (feedback.kind, feedback.source) == ("failure", source):
                 required += entries
@@ -130,8 +130,8 @@ class Cycle:
             write_ledger(ctx.folder, self._ledger)
         return unchecked
 
-    def _inspect(self, name: str, profile: str, call: Callable[[], T]) -> T:
-        """Commit whatever is loose, so that readers see what will be kept, and watch them."""
+    def _run_reader(self, name: str, profile: str, call: Callable[[], T]) -> T:
+        """Commit any uncommitted work, and make an agent call that must not change files."""
         ctx, key, document = self._ctx, self._key(name), self._step.document
         author = self._step.fixer or "builder"
         if document and not ctx.artifacts.is_document(document):
@@ -141,28 +141,28 @@ class Cycle:
             message = f"{self._label} wip: Commit loose work\n\nA review needs a clean tree."
             base = ctx.git.head()
             ctx.commit(f"{key}/hand-over", message, author=author, phase=self._label, base=base)
-        self._briefs.look_again()
-        return self._watch.over(key, profile, call)
+        self._prompts.refresh()
+        return self._guard.run(key, profile, call)
 
     def _review(self, last_fix: Changes | None) -> None:
-        """The whole panel sees the whole work once. After that, its first member sees each fix."""
-        briefs, ledger, lead = self._briefs, self._ledger, self._lead
+        """In the first round all reviewers see all the work. Later, the first one sees each fix."""
+        prompts, ledger, first = self._prompts, self._ledger, self._first_reviewer
 
-        def look() -> Opinions:
+        def call_reviewers() -> ReviewResult:
             if last_fix is None:
-                return convene(self._step, self._ctx, briefs, ledger.rounds)
-            review = briefs.rereview(last_fix).ask(self._key("review"), lead.profile, Review)
-            return Opinions.of(self._key("review"), lead.profile, review)
+                return run_reviewers(self._step, self._ctx, prompts, ledger.rounds)
+            review = prompts.rereview(last_fix).ask(self._key("review"), first.profile, Review)
+            return ReviewResult.of(self._key("review"), first.profile, review)
 
-        opinions = self._inspect("review", lead.profile, look)
-        entries = self._add_findings(opinions.raised)
+        result = self._run_reader("review", first.profile, call_reviewers)
+        entries = self._add_findings(result.raised)
         self._check_findings("review", [entry for entry in entries if not entry.triage])
-        ledger.questions = list(dict.fromkeys([*ledger.questions, *opinions.questions]))
-        ledger.reviewers_say, ledger.seats = opinions.summary, ledger.seats | opinions.seats
+        ledger.questions = list(dict.fromkeys([*ledger.questions, *result.questions]))
+        ledger.reviewers_say, ledger.seats = result.summary, ledger.seats | result.seats
         write_ledger(self._ctx.folder, ledger)
 
     def _add_findings(
-        self, raised: Sequence[Raised], *, only_serious: bool = False
+        self, raised: Sequence[ReportedFinding], *, only_serious: bool = False
     ) -> list[LedgerEntry]:
         entries = {}
         for each in raised:
@@ -176,39 +176,39 @@ class Cycle:
     def _check_findings(self, name: str, new: Sequence[LedgerEntry]) -> None:
         """Check that each finding's location exists, and run its reproduction."""
         ctx, key = self._ctx, self._key(name)
-        commits = self._briefs.commits if new else []
+        commits = self._prompts.commits if new else []
 
         def look_up() -> list[tuple[str, str | None]]:
-            return [(commits[0], misplacement(e.finding.location, ctx, commits)) for e in new]
+            return [(commits[0], location_error(e.finding.location, ctx, commits)) for e in new]
 
         for entry, found in zip(new, ctx.once(f"{key}/places", look_up), strict=True):
             entry.commit, entry.misplaced = found
         claimed = [e for e in new if e.finding.reproduction and not self._step.document]
-        for entry, trial in zip(claimed, self._try(f"{name}-proof", claimed), strict=True):
-            entry.before = trial
+        for entry, result in zip(claimed, self._reproduce(f"{name}-proof", claimed), strict=True):
+            entry.before = result
 
-    def _try(self, name: str, entries: Sequence[LedgerEntry]) -> list[ReproductionResult]:
-        author, timeout_s = self._lead.profile, self._step.reproduction_timeout_s
+    def _reproduce(self, name: str, entries: Sequence[LedgerEntry]) -> list[ReproductionResult]:
+        author, timeout_s = self._first_reviewer.profile, self._step.reproduction_timeout_s
         key = self._key(name)
-        return try_reproductions(self._ctx, key, entries, author=author, timeout_s=timeout_s)
+        return run_reproductions(self._ctx, key, entries, author=author, timeout_s=timeout_s)
 
     def _triage(self) -> list[LedgerEntry]:
         new = [entry for entry in self._ledger.open if not entry.triage and not entry.ruled]
-        contested = triage_each(self._step, self._ctx, self._briefs, self._key("triage"), new)
-        # Until a person has spoken, a contested finding is open, also in the stored ledger.
+        contested = triage_findings(self._step, self._ctx, self._prompts, self._key("triage"), new)
+        # A contested finding stays open until a person decides, also in the stored ledger.
         for entry in contested:
             entry.status = "open"
         save_reports(self._ctx, self._ledger)
         return contested
 
     def _fix(self, fixer: str) -> tuple[Changes, list[str]]:
-        """What the fixer changed, its own commits included, and what it said."""
+        """Run the fixer. Return its changes, including its own commits, and its reply."""
         ctx, key, accepted = self._ctx, self._key("fix"), self._ledger.open
-        # A fix that an earlier pass made and never had confirmed is confirmed with this one.
+        # An unconfirmed fix from an earlier attempt is confirmed together with this one.
         base = self._ledger.unconfirmed_since or ctx.once(f"{key}/base", ctx.git.head)
         head = self._ledger.unconfirmed_since = base
         write_ledger(ctx.folder, self._ledger)
-        reply = ctx.agent(key, fixer, self._briefs.fix(accepted).text, access="write")
+        reply = ctx.agent(key, fixer, self._prompts.fix(accepted).text, access="write")
         if ctx.once(f"{key}/changed", lambda: bool(ctx.changes(base, documents=True))):
             message = fix_message(self._label, self._ledger, accepted)
             head = ctx.commit(key, message, author=fixer, phase=self._label, base=base, empty=True)
@@ -219,8 +219,8 @@ class Cycle:
         return ctx.changes(base, head, documents=True), [f"{fixer} says: {reply}"]
 
     def _confirm(self, fix: Changes) -> None:
-        ledger, confirmer = self._ledger, self._step.confirmer or self._lead.profile
-        self._prove_again("fix-proof")
+        ledger, confirmer = self._ledger, self._step.confirmer or self._first_reviewer.profile
+        self._reproduce_again("fix-proof")
         accepted = ledger.open
 
         def covers_all(reply: Confirm) -> None:
@@ -229,36 +229,36 @@ class Cycle:
                 raise ValueError(f"there is no verdict on {', '.join(missing)}")
 
         def ask() -> Confirm:
-            brief = self._briefs.confirm(accepted, fix)
-            return brief.ask(self._key("confirm"), confirmer, Confirm, covers_all)
+            prompt = self._prompts.confirm(accepted, fix)
+            return prompt.ask(self._key("confirm"), confirmer, Confirm, covers_all)
 
-        confirm = self._inspect("confirm", confirmer, ask)
+        confirm = self._run_reader("confirm", confirmer, ask)
         ledger.unconfirmed_since, ctx = None, self._ctx
         if ctx.once(self._key("confirm/edited"), lambda: bool(ctx.changes(fix.head))):
-            self._prove_again("edit-proof")
-        # Of two verdicts on one finding, the one that keeps it open stands.
-        by_doubt = sorted(confirm.verdicts, key=lambda verdict: verdict.verdict != "resolved")
-        verdicts = {verdict.finding_id.upper(): verdict for verdict in by_doubt}
+            self._reproduce_again("edit-proof")
+        # If a finding has two verdicts, the one that keeps it open wins.
+        resolved_first = sorted(confirm.verdicts, key=lambda verdict: verdict.verdict != "resolved")
+        verdicts = {verdict.finding_id.upper(): verdict for verdict in resolved_first}
         for entry in accepted:
-            silence = Confirmation(finding_id=entry.id, verdict="unresolved", notes="no verdict")
-            entry.set_confirmation(verdicts.get(entry.id, silence))
-        brought_in = [Raised(finding, [confirmer]) for finding in confirm.new_findings]
-        entries = self._add_findings(brought_in, only_serious=True)
+            no_verdict = Confirmation(finding_id=entry.id, verdict="unresolved", notes="no verdict")
+            entry.set_confirmation(verdicts.get(entry.id, no_verdict))
+        new_findings = [ReportedFinding(finding, [confirmer]) for finding in confirm.new_findings]
+        entries = self._add_findings(new_findings, only_serious=True)
         self._check_findings("confirm", [entry for entry in entries if not entry.triage])
         save_reports(self._ctx, ledger, confirm)
 
-    def _prove_again(self, name: str) -> None:
-        """A change may also bring back a defect that an earlier one had mended."""
+    def _reproduce_again(self, name: str) -> None:
+        """Fixed findings are run too, because a later change can bring a defect back."""
         entries = self._ledger.entries.values()
         proven = [entry for entry in entries if entry.proven and entry.status in ("open", "fixed")]
-        for entry, trial in zip(proven, self._try(name, proven), strict=True):
-            entry.after = trial
-            entry.status = entry.status if trial.outcome == "passed" else "open"
+        for entry, result in zip(proven, self._reproduce(name, proven), strict=True):
+            entry.after = result
+            entry.status = entry.status if result.outcome == "passed" else "open"
 
-    def _person_wants_a_fix(
+    def _ask_whether_to_fix(
         self, name: str, problem: str, entries: Sequence[LedgerEntry], remarks: Sequence[str]
     ) -> bool:
-        """Park on the findings. Words go to the fixer; accepting the work waives the findings."""
+        """Park for a decision. A response goes to the fixer; acceptance waives the findings."""
         question = f"{problem} {', '.join(entry.id for entry in entries)}"
         details = [*(entry.describe() for entry in entries), *(one_line(r, 600) for r in remarks)]
         decision = self._ctx.ask(self._key(name), f"{self._label}: {question}", details)
@@ -268,7 +268,7 @@ class Cycle:
         return wants_a_fix
 
     def _doubts(self) -> Iterator[str]:
-        """Why a person should look, though the cycle has ended."""
+        """Yield the reasons why a gate should not pass this review automatically."""
         ledger = self._ledger
         if not self._step.verifier:
             yield "no verifier has exercised the work"
@@ -279,7 +279,7 @@ class Cycle:
         for entry in ledger.entries.values():
             if VERIFIER in entry.sources:
                 yield f"the verifier raised {entry.id}"
-            elif WATCH in entry.sources:
+            elif MUTATION_SOURCE in entry.sources:
                 yield "a reviewer changed files"
             elif entry.ruled:
                 yield f"{entry.id} needed a person's decision"
@@ -304,7 +304,7 @@ def _is_unresolved(entry: LedgerEntry) -> bool:
 
 
 def _label(step: ReviewCycle, ctx: StepContext) -> str:
-    """What the cycle's commit subjects start with."""
+    """Return the prefix of the cycle's commit subjects, such as `P1`."""
     if step.phase:
         return step.phase
     if step.document:

@@ -1,11 +1,12 @@
-"""Where a finding says that the defect is, and whether there is such a place."""
+"""Checking that a finding's location exists."""
 
 from gauntlet import StepContext
 from gauntlet.findings import Location
+from gauntlet.formatting import plural
 
 
-def misplacement(text: str, ctx: StepContext, commits: list[str]) -> str | None:
-    """Why the location is in none of the `commits`; None if it is in one."""
+def location_error(text: str, ctx: StepContext, commits: list[str]) -> str | None:
+    """Return why the location exists in none of the `commits`, or None if it exists."""
     location = Location.parse(text)
     path = location.path
     if path in ctx.artifacts.documents:
@@ -16,7 +17,7 @@ def misplacement(text: str, ctx: StepContext, commits: list[str]) -> str | None:
         return "there is no such file"
     longest = max(content.count("\n") + 1 for content in versions)
     if location.lines and not 0 < location.lines[0] <= location.lines[1] <= longest:
-        return f"the file has only {longest} line{'s' * (longest > 1)}"
+        return f"the file has only {plural(longest, 'line')}"
     if location.section and not any(location.section in text.casefold() for text in versions):
         return "the file has no such section"
     return None

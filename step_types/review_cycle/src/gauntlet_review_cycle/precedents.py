@@ -8,13 +8,13 @@ import attrs
 
 from gauntlet import StepContext, YamlNode, one_line
 from gauntlet.findings import LEDGER_FILE, Ledger, LedgerEntry, TriageVerdict, read_ledger
-from gauntlet_review_cycle.likeness import similarity, words
+from gauntlet_review_cycle.duplicates import similarity, words
 
 EXAMPLES = "prompts/triage-examples.yaml"
 
-_ALIKE = 0.5
-_MOST_SHOWN = 3
-_MOST_EXAMPLES = 5
+_MIN_SIMILARITY = 0.5
+_MAX_PRECEDENTS = 3
+_MAX_EXAMPLES = 5
 
 
 @attrs.frozen(kw_only=True)
@@ -37,7 +37,7 @@ def read_examples(text: str) -> list[Example]:
 
 
 class Precedents:
-    """They come from the ledgers of this run's cycles, and of the slug's earlier runs."""
+    """Declined findings from all of the slug's runs, and the project's triage examples."""
 
     def __init__(self, ctx: StepContext) -> None:
         ledgers = sorted(ctx.run.folder.parent.glob(f"*/steps/*/{LEDGER_FILE}"))
@@ -46,15 +46,17 @@ class Precedents:
         self._examples = [(words(each.claim), str(each)) for each in examples]
 
     def examples_for(self, entry: LedgerEntry) -> list[str]:
-        """The closest, and among equals the latest, however far off they are."""
+        """Return the most similar examples, however different. Of equals, the latest win."""
         claim = words(entry.finding.claim)
-        closest = nlargest(_MOST_EXAMPLES, self._examples, lambda each: similarity(claim, each[0]))
+        closest = nlargest(_MAX_EXAMPLES, self._examples, lambda each: similarity(claim, each[0]))
         return [line for _, line in closest]
 
-    def like(self, entry: LedgerEntry) -> list[str]:
+    def similar_to(self, entry: LedgerEntry) -> list[str]:
         claim = words(entry.finding.claim)
-        alike = (line for other, line in self._declined if similarity(claim, other) >= _ALIKE)
-        return list(dict.fromkeys(alike))[-_MOST_SHOWN:]
+        similar = (
+            line for other, line in self._declined if similarity(claim, other) >= _MIN_SIMILARITY
+        )
+        return list(dict.fromkeys(similar))[-_MAX_PRECEDENTS:]
 
 
 def _declined_in(folder: Path) -> Iterator[tuple[frozenset[str], str]]:

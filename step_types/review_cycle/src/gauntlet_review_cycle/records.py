@@ -1,4 +1,4 @@
-"""What a cycle leaves for others to read: its ledger, each round's reports, a fix's message."""
+"""What a cycle writes: the reports of each round, and the commit message of a fix."""
 
 import json
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ def load_ledger(ctx: StepContext) -> Ledger:
 
 
 def save_reports(ctx: StepContext, ledger: Ledger, confirm: Confirm | None = None) -> None:
-    """Write all three at once, so that none is left over from another round or cycle."""
+    """Write all three reports together, so that none is left over from an earlier round."""
     entries = [entry for entry in ledger.entries.values() if entry.round == ledger.rounds]
     verdicts = [
         unstructure(entry.triage) | {"escalated": entry.escalated}

@@ -9,9 +9,9 @@ from attrs.validators import ge, gt, le, max_len, optional
 from gauntlet import Access, Done, Step, StepCheck, StepContext
 from gauntlet_review_cycle import Convergence, MutationPolicy
 from gauntlet_review_cycle.cycle import Cycle
-from gauntlet_review_cycle.panel import Member
 from gauntlet_review_cycle.precedents import EXAMPLES, read_examples
 from gauntlet_review_cycle.records import REPORTS
+from gauntlet_review_cycle.reviewers import Reviewer
 
 _BUILT_IN = "the replies' schemas are built in"
 
@@ -36,7 +36,7 @@ class ReviewCycle(Step):
     artifact: str | None = None
     phase: str | None = None
     reviewer: str | None = None
-    reviewers: list[str | Member] = attrs.field(factory=list, validator=max_len(3))
+    reviewers: list[str | Reviewer] = attrs.field(factory=list, validator=max_len(3))
     verifier: str | None = None
     triager: str
     fixer: str | None
@@ -69,9 +69,9 @@ class ReviewCycle(Step):
         return [self.document] if self.document else []
 
     @property
-    def members(self) -> list[Member]:
+    def members(self) -> list[Reviewer]:
         named = [self.reviewer] if self.reviewer else self.reviewers
-        return [Member(profile=each) if isinstance(each, str) else each for each in named]
+        return [Reviewer(profile=each) if isinstance(each, str) else each for each in named]
 
     def check(self, check: StepCheck) -> None:
         if self.mode == "artifact" and not self.artifact:

@@ -1,4 +1,4 @@
-"""Deciding which findings are worth a fix, and which decisions are a person's."""
+"""Deciding which findings to fix, and which need a decision from a person."""
 
 from __future__ import annotations
 
@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING
 from gauntlet import StepContext, write_text
 from gauntlet.findings import LedgerEntry, Triage
 from gauntlet_review_cycle import ReviewSettings
-from gauntlet_review_cycle.briefs import Briefs
 from gauntlet_review_cycle.precedents import Precedents
+from gauntlet_review_cycle.prompts import Prompts
 from gauntlet_review_cycle.records import as_json
 
 if TYPE_CHECKING:
     from gauntlet_review_cycle.step import ReviewCycle
 
 
-def triage_each(
-    step: ReviewCycle, ctx: StepContext, briefs: Briefs, key: str, entries: Sequence[LedgerEntry]
+def triage_findings(
+    step: ReviewCycle, ctx: StepContext, prompts: Prompts, key: str, entries: Sequence[LedgerEntry]
 ) -> list[LedgerEntry]:
-    """Give each finding a verdict; return those on which a model may not have the last word.
+    """Triage each finding, and return those that a person must decide.
 
-    No prompt depends on another's answer, so their order makes no difference.
+    The calls are independent, so they run concurrently.
     """
     precedents = Precedents(ctx)
 
@@ -33,10 +33,12 @@ def triage_each(
         return triage
 
     def decide(entry: LedgerEntry) -> tuple[Triage, bool]:
-        prompt = briefs.triage(entry, precedents.like(entry), precedents.examples_for(entry)).text
+        prompt = prompts.triage(
+            entry, precedents.similar_to(entry), precedents.examples_for(entry)
+        ).text
         triage = ask(entry.id, step.triager, prompt)
         drops_a_proof = entry.proven and triage.action != "fix_now"
-        if step.escalation_agent and (_is_weighty(entry, triage) or drops_a_proof):
+        if step.escalation_agent and (_needs_second_opinion(entry, triage) or drops_a_proof):
             return ask(f"{entry.id}-escalated", step.escalation_agent, prompt), True
         return triage, False
 
@@ -48,7 +50,7 @@ def triage_each(
     return [entry for entry in entries if _is_contested(entry, step, ctx)]
 
 
-def _is_weighty(entry: LedgerEntry, triage: Triage) -> bool:
+def _needs_second_opinion(entry: LedgerEntry, triage: Triage) -> bool:
     severity = entry.finding.severity
     return severity == "blocking" or (severity == "major" and triage.confidence == "low")
 
@@ -60,7 +62,7 @@ def _is_contested(entry: LedgerEntry, step: ReviewCycle, ctx: StepContext) -> bo
     target = PurePosixPath(triage.target_artifact or "").name
     if triage.action != "reject" and target != step.document and target in ctx.artifacts.documents:
         return True
-    if not _is_weighty(entry, triage):
+    if not _needs_second_opinion(entry, triage):
         return entry.proven and triage.action == "reject" and not entry.escalated
     # Dropping a blocker takes a second opinion that it is no real defect.
     dropped = triage.action != "fix_now" and (triage.verdict == "legitimate" or not entry.escalated)

@@ -45,19 +45,19 @@ class Rubric(Step):
 
     def execute(self, ctx: StepContext) -> Done:
         grader = cache(lambda: self._grader(ctx))
-        rulings = [
+        results = [
             grade_by_check(ctx, each, ctx.git, {})
             if each.check
             else grade_by_rubric(grader(), each)
             for each in self.criteria
         ]
-        ctx.artifacts.write(f"{self.id}.json", json.dumps(unstructure(rulings), indent=2))
+        ctx.artifacts.write(f"{self.id}.json", json.dumps(unstructure(results), indent=2))
         details = [
-            line for pair in zip(self.criteria, rulings, strict=True) for line in _told(*pair)
+            line for pair in zip(self.criteria, results, strict=True) for line in _describe(*pair)
         ]
-        if unmet := [ruling.criterion for ruling in rulings if not ruling.passed]:
+        if unmet := [result.criterion for result in results if not result.passed]:
             raise Fail(f"criteria not met: {', '.join(unmet)}", details=details)
-        met = ", ".join(ruling.criterion for ruling in rulings)
+        met = ", ".join(result.criterion for result in results)
         return Done(f"criteria met: {met}", details, gauntlet.Evidence("rubric"))
 
     def _grader(self, ctx: StepContext) -> Grader:
@@ -72,10 +72,10 @@ class Rubric(Step):
             without=ctx.run.document_paths,
             max_bytes=sys.maxsize,
         )
-        worked = [step.key for step in steps if step.planned.type != self.type]
+        step_keys = [step.key for step in steps if step.planned.type != self.type]
         return Grader(
             ctx=ctx,
-            evidence=GradedWork(changes.diff or "", read_trace(ctx.run, worked)),
+            evidence=GradedWork(changes.diff or "", read_trace(ctx.run, step_keys)),
             judge=self.judge or "",
             persona=self.persona,
             task=ctx.artifacts.read("prd.md") if ctx.artifacts.exists("prd.md") else None,
@@ -83,13 +83,13 @@ class Rubric(Step):
         )
 
 
-def _told(criterion: Criterion, ruling: CriterionResult) -> Iterator[str]:
-    if ruling.passed:
-        yield f"{criterion.id} is met: {ruling.reasoning}"
+def _describe(criterion: Criterion, result: CriterionResult) -> Iterator[str]:
+    if result.passed:
+        yield f"{criterion.id} is met: {result.reasoning}"
         return
     yield f"{criterion.id} is not met: {criterion.text}"
-    yield f"  {ruling.reasoning}"
+    yield f"  {result.reasoning}"
     lines = (
-        (ruling.output or "").splitlines() if criterion.check else [f"Missing: {ruling.missing}"]
+        (result.output or "").splitlines() if criterion.check else [f"Missing: {result.missing}"]
     )
     yield from (f"  {line}" for line in lines)

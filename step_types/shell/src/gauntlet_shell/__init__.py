@@ -27,6 +27,6 @@ def gauntlet_settings() -> type:
 
 @gauntlet.hookimpl
 def gauntlet_guidance(ctx: gauntlet.StepContext) -> str | None:
-    from gauntlet_shell.known import guidance_for
+    from gauntlet_shell.known_failures import guidance_for
 
     return guidance_for(ctx)

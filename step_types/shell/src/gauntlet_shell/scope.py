@@ -20,19 +20,21 @@ def check_scope(scope: str, other_text: str, keys: list[str], check: StepCheck) 
 
 
 def select_tests(scope: str, full_command: str, ctx: StepContext) -> tuple[str, dict[str, str]]:
-    """The command and its variables. In any doubt, all the tests run."""
-    narrow_command = ctx.config.get(ShellSettings).phase_test_command
+    """Return the test command and its variables. If in doubt, select all tests."""
+    phase_command = ctx.config.get(ShellSettings).phase_test_command
     context: dict[str, Any] = {"version": 1, "mode": "full", "command": full_command}
     env = {"GAUNTLET_TEST_MODE": "full"}
-    if scope == "full" or not narrow_command:
+    if scope == "full" or not phase_command:
         context["reason"] = "full scope" if scope == "full" else "there is no phase_test_command"
     else:
         facts = _changes_of_the_phase(ctx)
-        narrow = context | facts | {"mode": "phase", "command": narrow_command, "reason": "phase"}
-        if doubt := _doubt(narrow):
+        phase_context = (
+            context | facts | {"mode": "phase", "command": phase_command, "reason": "phase"}
+        )
+        if doubt := _reason_to_run_all(phase_context):
             context["reason"] = doubt
         else:
-            context = narrow
+            context = phase_context
             env = {
                 "GAUNTLET_TEST_MODE": "phase",
                 "GAUNTLET_TEST_BASE_SHA": facts["base_sha"],
@@ -60,7 +62,7 @@ def _changes_of_the_phase(ctx: StepContext) -> dict[str, Any]:
     }
 
 
-def _doubt(context: dict[str, Any]) -> str | None:
+def _reason_to_run_all(context: dict[str, Any]) -> str | None:
     if context["deleted_paths"]:
         return "files were deleted"
     if not context["changed_paths"]:

@@ -9,12 +9,12 @@ import attrs
 
 from gauntlet import (
     Config,
-    Copy,
     Done,
     Evidence,
     Fail,
     GauntletError,
     Halt,
+    ScratchTree,
     Step,
     StepCheck,
     StepContext,
@@ -22,8 +22,9 @@ from gauntlet import (
     one_line,
     suggest,
 )
+from gauntlet.formatting import plural
 from gauntlet.test_results import SuiteRun, run_tests
-from gauntlet_shell.known import Failures, counted, doubts_about, known_failures, listed
+from gauntlet_shell.known_failures import Failures, doubts_about, known_failures, titled_list
 from gauntlet_shell.scope import check_scope, select_tests
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
@@ -38,12 +39,14 @@ class Shell(Step):
         if not self.run.strip() or "\0" in self.run:
             raise check.error("run", "is no command; give one, such as `make test`")
         with check.blaming("run"):
-            keys = [_key(found, check.config.values) for found in _PLACEHOLDER.finditer(self.run)]
+            keys = [
+                _config_key(found, check.config.values) for found in _PLACEHOLDER.finditer(self.run)
+            ]
         if self.test_scope:
             check_scope(self.test_scope, _PLACEHOLDER.sub("", self.run).strip(), keys, check)
         for key in keys:
             try:
-                _text_of(key, check.config)
+                _config_text(key, check.config)
             except GauntletError as error:
                 check.obstacle(str(error))
 
@@ -53,7 +56,7 @@ class Shell(Step):
             command, env = select_tests(self.test_scope, command, ctx)
         return self._run(ctx, command, env, None)
 
-    def retest(self, ctx: StepContext, inside: Copy) -> Done | None:
+    def retest(self, ctx: StepContext, inside: ScratchTree) -> Done | None:
         """A merge can break any test, so all of them run, whatever the `test_scope`."""
         if not self._runs_tests:
             return None
@@ -62,14 +65,14 @@ class Shell(Step):
 
     def _command(self, config: Config) -> str:
         return _PLACEHOLDER.sub(
-            lambda found: _text_of(_key(found, config.values), config), self.run
+            lambda found: _config_text(_config_key(found, config.values), config), self.run
         )
 
     def _run(
-        self, ctx: StepContext, command: str, env: dict[str, str], inside: Copy | None
+        self, ctx: StepContext, command: str, env: dict[str, str], inside: ScratchTree | None
     ) -> Done:
         if ctx.item is not None:
-            # A loop's item may be an agent's text, so it travels beside the command, never in it.
+            # An agent may have written the item, so it is never put into the command itself.
             env = env | {"GAUNTLET_ITEM": _as_text(ctx.item)}
         known = known_failures(ctx.run.state) if self._runs_tests else None
         if self._runs_tests:
@@ -89,7 +92,7 @@ class Shell(Step):
             if failures.are_all_in(known) and not run.unreadable:
                 expected = 0 if env.get("GAUNTLET_TEST_MODE") == "phase" else known.reported
                 return _no_new_failure(shown, failures, doubts_about(command, run, expected))
-            details += listed("New failures, not on the base:", failures.new_since(known))
+            details += titled_list("New failures, not on the base:", failures.new_since(known))
         raise Fail(f"{shown} exited {result.exit_code}", details=details, evidence=output)
 
     @property
@@ -101,11 +104,11 @@ def _no_new_failure(shown: str, failures: Failures, doubts: list[str]) -> Done:
     evidence = Evidence("tests", doubts)
     if not failures.tests:
         return Done(f"{shown} fails just as it did on the base", evidence=evidence)
-    note = f"{shown} has no new failure, and {counted(failures.names, 'known failure')}"
-    return Done(note, [*listed("Known failures:", failures.names), *doubts], evidence)
+    note = f"{shown} has no new failure, and {plural(len(failures.names), 'known failure')}"
+    return Done(note, [*titled_list("Known failures:", failures.names), *doubts], evidence)
 
 
-def _key(placeholder: re.Match[str], values: Mapping[str, Any]) -> str:
+def _config_key(placeholder: re.Match[str], values: Mapping[str, Any]) -> str:
     root, _, key = placeholder[1].strip().partition(".")
     if root != "config":
         raise GauntletError(
@@ -117,7 +120,7 @@ def _key(placeholder: re.Match[str], values: Mapping[str, Any]) -> str:
     return key
 
 
-def _text_of(key: str, config: Config) -> str:
+def _config_text(key: str, config: Config) -> str:
     value = config.values[key]
     if not isinstance(value, str | int | float) or not str(value).strip():
         raise GauntletError(f"{display_path(config.path)}: {key} holds no text; set it")

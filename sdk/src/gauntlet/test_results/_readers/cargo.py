@@ -22,12 +22,12 @@ class _Program:
 
     crate: str
     file: str
-    said: dict[str, str] = attrs.Factory(dict)
+    statuses: dict[str, str] = attrs.Factory(dict)
     failures: set[str] = attrs.Factory(set)
     heading: str | None = None
     finished: bool = False
 
-    def take(self, line: str) -> None:
+    def feed(self, line: str) -> None:
         if line.startswith("test result: "):
             self.finished = True
         elif line in ("failures:", "successes:"):
@@ -40,21 +40,21 @@ class _Program:
             # What a test's child process prints may come before the line, or after the dots.
             name, dots, rest = line.partition("test ")[2].partition(" ...")
             if dots:
-                self.said[_MODE.sub("", name)] = rest.strip()
+                self.statuses[_MODE.sub("", name)] = rest.strip()
 
     def results(self) -> Iterator[Result]:
-        for name in dict.fromkeys([*self.said, *sorted(self.failures)]):
+        for name in dict.fromkeys([*self.statuses, *sorted(self.failures)]):
             yield self._result(name, self._outcome(name))
         if not self.finished:
             yield Result("(the program)", "failed", [self.crate or "cargo"])
 
     def _outcome(self, name: str) -> Outcome:
-        said = self.said.get(name, "")
-        if name in self.failures or said.endswith("FAILED"):
+        status = self.statuses.get(name, "")
+        if name in self.failures or status.endswith("FAILED"):
             return "failed"
-        if said.startswith("ignored"):
+        if status.startswith("ignored"):
             return "skipped"
-        return "passed" if self.finished or said == "ok" else "failed"
+        return "passed" if self.finished or status == "ok" else "failed"
 
     def _result(self, name: str, outcome: Outcome) -> Result:
         if doctest := _DOCTEST.fullmatch(name):
@@ -77,7 +77,7 @@ def read_cargo(lines: Iterable[str]) -> Iterator[Result]:
         if target := _TARGET.fullmatch(line) or _DOC_TARGET.fullmatch(line):
             crate, file, current = target["crate"], target.groupdict().get("file", ""), None
         elif current and not current.finished:
-            current.take(line)
+            current.feed(line)
         elif _START.fullmatch(line):
             programs.append(current := _Program(crate, file))
         elif not_built := _NOT_BUILT.match(line):

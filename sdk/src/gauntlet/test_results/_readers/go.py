@@ -41,12 +41,12 @@ def read_go(lines: Iterable[str], tree: Path) -> Iterator[Result]:
             # With -count, a test may fail once and then pass.
             failed.add((event.package, event.test))
     outcomes.update(dict.fromkeys(failed, "failed"))
-    places = _places(tree, {package for package, _ in outcomes}) if outcomes else {}
+    locations = _test_locations(tree, {package for package, _ in outcomes}) if outcomes else {}
     explained = {package for (package, test), how in outcomes.items() if test and how == "failed"}
     for (package, test), outcome in outcomes.items():
         if test:
             *parents, name = test.split("/")
-            owners = [package, *places.get((package, test.partition("/")[0]), [])]
+            owners = [package, *locations.get((package, test.partition("/")[0]), [])]
             yield Result(name, outcome, owners, parents)
         elif outcome == "failed" and package not in explained:
             yield Result("(the package)", "failed", [package])
@@ -75,10 +75,10 @@ def _event(line: str) -> _Event | None:
     return _Event(*(str(fields.get(key, "")) for key in ("Action", "Package", "Test", "Output")))
 
 
-def _places(tree: Path, packages: set[str]) -> dict[tuple[str, str], list[str]]:
+def _test_locations(tree: Path, packages: set[str]) -> dict[tuple[str, str], list[str]]:
     """The file and the package's own name for each test function, which the events leave out."""
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    places: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    locations: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for manifest in Git(tree)(*listing, "--", ":(glob)**/go.mod").split("\0")[:-1]:
         module = _MODULE.search(_source(tree / manifest))
         for package in packages:
@@ -89,8 +89,8 @@ def _places(tree: Path, packages: set[str]) -> dict[tuple[str, str], list[str]]:
                 source = _source(file)
                 owners = [file.relative_to(tree).as_posix(), *_PACKAGE.findall(source)[:1]]
                 for function in _FUNCTION.findall(source):
-                    places[package, function] += owners
-    return places
+                    locations[package, function] += owners
+    return locations
 
 
 def _source(path: Path) -> str:

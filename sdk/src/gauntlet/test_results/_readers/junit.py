@@ -47,8 +47,8 @@ def _result(case: ElementTree.Element, suites: list[str]) -> Result:
 
 
 def _outcome(case: ElementTree.Element) -> Outcome:
-    said = (case.get(name, "").lower() for name in ("status", "result"))
-    marks = {*said, *(child.tag for child in case)}
+    statuses = (case.get(name, "").lower() for name in ("status", "result"))
+    marks = {*statuses, *(child.tag for child in case)}
     if marks & _FAILED:
         return "failed"
     return "skipped" if marks & _DID_NOT_RUN else "passed"

@@ -1,4 +1,4 @@
-"""Known failures: those of the base, with which a person has chosen to go on."""
+"""Known failures: tests that already fail on the base, and that the user has accepted."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ KNOWN = "known"
 # A shell exits with these when it cannot find or start a program.
 CANNOT_START = (126, 127)
 
-_MOST_NAMES = 20
+_MAX_NAMES = 20
 _DOCTEST_LINE = re.compile(r" \(line \d+\)$")
 _STOPS_EARLY = re.compile(
     r"(?:test|jest|mocha|rspec)\b[^;\n]*(&&)| (-x|--exitfirst|--maxfail|--bail|-?-fail-?fast)\b"
@@ -34,7 +34,7 @@ class Failure:
 
 @attrs.frozen
 class Failures:
-    """How one run of the tests failed. Without a report, only a hash of its `output` tells."""
+    """The failures of one test run. If there is no report, `output` is a hash of the output."""
 
     exit_code: int | None
     tests: list[Failure]
@@ -43,15 +43,18 @@ class Failures:
 
     @classmethod
     def of(cls, run: SuiteRun, tree: Path) -> Self:
-        def portable(text: str) -> str:
+        def without_tree_path(text: str) -> str:
             return text.replace(f"{tree.resolve()}/", "").replace(f"{tree}/", "")
 
-        names = [portable(result.id) for result in run.failures]
+        names = [without_tree_path(result.id) for result in run.failures]
         tests = [Failure(one_line(name), digest(_DOCTEST_LINE.sub("", name))) for name in names]
-        output = _DURATION.sub("", portable("\n".join(run.process.tail))).strip()
-        telling = output and not tests and run.process.exit_code not in CANNOT_START
+        output = _DURATION.sub("", without_tree_path("\n".join(run.process.tail))).strip()
+        is_comparable = output and not tests and run.process.exit_code not in CANNOT_START
         return cls(
-            run.process.exit_code, tests, digest(output) if telling else None, len(run.results)
+            run.process.exit_code,
+            tests,
+            digest(output) if is_comparable else None,
+            len(run.results),
         )
 
     @property
@@ -86,7 +89,7 @@ def known_failures(state: RunState) -> Failures | None:
 
 
 def doubts_about(command: str, run: SuiteRun, expected: int) -> list[str]:
-    """How a known failure could be hiding new ones. At least `expected` tests should have run."""
+    """Return reasons why a known failure may hide new ones. `expected` tests should have run."""
     if not any(result.outcome == "passed" for result in run.results):
         return ["no test was seen to pass"]
     if stop := _STOPS_EARLY.search(command):
@@ -96,23 +99,19 @@ def doubts_about(command: str, run: SuiteRun, expected: int) -> list[str]:
     return []
 
 
-def listed(title: str, names: Sequence[str]) -> list[str]:
+def titled_list(title: str, names: Sequence[str]) -> list[str]:
     if not names:
         return []
-    lines = [title, *(f"  {name}" for name in names[:_MOST_NAMES])]
-    if len(names) > _MOST_NAMES:
-        lines.append(f"  and {len(names) - _MOST_NAMES} more")
+    lines = [title, *(f"  {name}" for name in names[:_MAX_NAMES])]
+    if len(names) > _MAX_NAMES:
+        lines.append(f"  and {len(names) - _MAX_NAMES} more")
     return lines
-
-
-def counted(names: Sequence[str], noun: str) -> str:
-    return f"1 {noun}" if len(names) == 1 else f"{len(names)} {noun}s"
 
 
 def guidance_for(ctx: StepContext) -> str | None:
     known = known_failures(ctx.run.state)
     if not known or not known.tests:
         return None
-    title, *names = listed("These tests already failed before this run began", known.names)
+    title, *names = titled_list("These tests already failed before this run began", known.names)
     advice = "Fix them only if your task is about them. Do not delete or skip them."
     return "\n\n".join([fenced(title, "\n".join(map(str.strip, names))), advice])

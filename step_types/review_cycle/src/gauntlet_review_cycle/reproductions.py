@@ -11,10 +11,10 @@ _SHOWN_LINES = 30
 _DID_NOT_START = (126, 127)
 
 
-def try_reproductions(
+def run_reproductions(
     ctx: StepContext, key: str, entries: Sequence[LedgerEntry], *, author: str, timeout_s: float
 ) -> list[ReproductionResult]:
-    """Run them on the worktree as it is now, one after another in the scratch tree."""
+    """Run each finding's reproduction in the scratch tree, on the current work."""
 
     def attempt(entry: LedgerEntry) -> ReproductionResult:
         command, log_as = entry.finding.reproduction or "", f"{key}/{entry.id}"

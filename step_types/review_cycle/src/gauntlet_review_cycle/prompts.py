@@ -1,4 +1,4 @@
-"""The prompts of a cycle: an asset's instructions, and then the material, fenced as data."""
+"""The prompts of a cycle: instructions from an asset, followed by fenced data."""
 
 from __future__ import annotations
 
@@ -9,30 +9,30 @@ import attrs
 
 from gauntlet import Changes, Fail, Halt, StepContext, fenced, unstructure
 from gauntlet.findings import Ledger, LedgerEntry
-from gauntlet_review_cycle.diligence import opened
 from gauntlet_review_cycle.records import as_json
+from gauntlet_review_cycle.tool_use import has_read_diff
 
 if TYPE_CHECKING:
-    from gauntlet_review_cycle.panel import Member
+    from gauntlet_review_cycle.reviewers import Reviewer
     from gauntlet_review_cycle.step import ReviewCycle
 
 T = TypeVar("T")
 
 
 @attrs.frozen
-class Brief:
-    """A prompt for a reader. `unseen` are changes whose diff is too large to be in it."""
+class Prompt:
+    """A prompt. `omitted_diff` holds changes whose diff is too large to be included."""
 
     _ctx: StepContext
     text: str
-    unseen: Changes | None
+    omitted_diff: Changes | None
 
     def ask(
         self, key: str, profile: str, returns: type[T], validate: Callable[[T], None] | None = None
     ) -> T:
-        """A verdict on a diff that the reader never opened counts for nothing."""
-        ctx, unseen = self._ctx, self.unseen
-        if unseen and not ctx.config.profile(profile).uses_tools:
+        """Call a read-only agent. The step fails if the agent did not read an omitted diff."""
+        ctx, omitted_diff = self._ctx, self.omitted_diff
+        if omitted_diff and not ctx.config.profile(profile).uses_tools:
             raise Halt(
                 "precondition",
                 f"the diff is too large for a prompt and {profile} cannot read files; "
@@ -41,13 +41,16 @@ class Brief:
         reply = ctx.agent(
             key, profile, self.text, access="read", returns=returns, validate=validate
         )
-        # Recorded, as on a replay the tree has moved on and its diff says nothing of that call.
-        if not ctx.once(f"{key}/read", lambda: not unseen or opened(unseen, ctx, key, profile)):
+        # The answer is stored, because the tree has changed by the time a resume gets here.
+        if not ctx.once(
+            f"{key}/read",
+            lambda: not omitted_diff or has_read_diff(omitted_diff, ctx, key, profile),
+        ):
             raise Fail(f"{profile} judged a large diff without reading it; resume to ask again")
         return reply
 
 
-class Briefs:
+class Prompts:
     def __init__(self, step: ReviewCycle, ctx: StepContext, ledger: Ledger) -> None:
         self._step = step
         self._ctx = ctx
@@ -55,8 +58,8 @@ class Briefs:
         self._code: Changes | None = None
         self._work = ""
 
-    def look_again(self) -> None:
-        """Take in the work as it is now; the briefs that follow are about that."""
+    def refresh(self) -> None:
+        """Read the work under review again, for the prompts that follow."""
         ctx, name = self._ctx, self._step.document
         if name:
             title = f"Under review: {ctx.artifacts.repo_path(name)}"
@@ -67,52 +70,54 @@ class Briefs:
 
     @property
     def commits(self) -> list[str]:
-        """Those in which a finding's location may be: the reviewed one, and a change's base."""
+        """The commits that a finding's location may refer to: HEAD, and the base of the change."""
         return [self._ctx.git.head(), *([self._code.base] if self._code else [])]
 
-    def review(self, member: Member) -> Brief:
+    def review(self, member: Reviewer) -> Prompt:
         lens = self._ctx.assets.read(member.lens_asset).strip() if member.lens_asset else ""
-        material = (lens, *self._yardsticks(), self._work, self._history())
-        return self._brief(self._step.review_prompt, *material, changes=self._code)
+        material = (lens, *self._requirements(), self._work, self._history())
+        return self._prompt(self._step.review_prompt, *material, changes=self._code)
 
-    def verify(self) -> Brief:
+    def verify(self) -> Prompt:
         stat = fenced("The files that changed", self._code.stat) if self._code else ""
-        return self._brief(self._step.verify_prompt, *self._yardsticks(), stat, self._history())
+        return self._prompt(self._step.verify_prompt, *self._requirements(), stat, self._history())
 
-    def rereview(self, fix: Changes) -> Brief:
+    def rereview(self, fix: Changes) -> Prompt:
         material = (self._scope(), fix.section("The last fix"), self._history())
-        return self._brief(self._step.rereview_prompt, *material, changes=fix)
+        return self._prompt(self._step.rereview_prompt, *material, changes=fix)
 
     def triage(
         self, entry: LedgerEntry, precedents: Sequence[str], examples: Sequence[str]
-    ) -> Brief:
-        """What all findings share comes first, where a provider can cache it."""
+    ) -> Prompt:
+        """The text that all findings share comes first, so that a provider can cache it."""
         approved = ", ".join(self._ctx.run.state.approved) or "(none)"
         standard = "How this project's people ruled on other findings; hold to the same standard"
         advice = "Findings like it that were declined before; advice, which does not bind you"
-        return self._brief(
+        return self._prompt(
             self._step.triage_prompt,
-            *self._yardsticks(),
+            *self._requirements(),
             fenced("Approved documents", approved),
             self._work,
             fenced(standard, "\n".join(examples)) if examples else "",
             fenced(advice, "\n".join(precedents)) if precedents else "",
-            fenced("The finding", as_json(_facts(entry))),
+            fenced("The finding", as_json(_finding_json(entry))),
         )
 
-    def fix(self, accepted: Sequence[LedgerEntry]) -> Brief:
-        return self._brief(self._step.fix_prompt, self._scope(), self._intent(), _listed(accepted))
+    def fix(self, accepted: Sequence[LedgerEntry]) -> Prompt:
+        return self._prompt(
+            self._step.fix_prompt, self._scope(), self._intent(), _findings_section(accepted)
+        )
 
-    def confirm(self, accepted: Sequence[LedgerEntry], fix: Changes) -> Brief:
-        material = (_listed(accepted), fix.section("The fix"))
-        return self._brief(self._step.confirm_prompt, *material, changes=fix)
+    def confirm(self, accepted: Sequence[LedgerEntry], fix: Changes) -> Prompt:
+        material = (_findings_section(accepted), fix.section("The fix"))
+        return self._prompt(self._step.confirm_prompt, *material, changes=fix)
 
-    def _brief(self, asset: str, *sections: str, changes: Changes | None = None) -> Brief:
+    def _prompt(self, asset: str, *sections: str, changes: Changes | None = None) -> Prompt:
         ctx = self._ctx
         text = "\n\n".join(
             filter(None, (ctx.assets.read(asset).strip(), *sections, *ctx.guidance()))
         )
-        return Brief(ctx, text, changes if changes and changes.diff is None else None)
+        return Prompt(ctx, text, changes if changes and changes.diff is None else None)
 
     def _changes(self) -> Changes:
         ctx, wanted = self._ctx, self._step.review_base
@@ -133,8 +138,8 @@ class Briefs:
         title = f"What the change is meant to do (source: {step.intent_provenance})"
         return fenced(title, step.intent) if step.intent else ""
 
-    def _yardsticks(self) -> Iterable[str]:
-        """What the work is to be measured against."""
+    def _requirements(self) -> Iterable[str]:
+        """Yield the sections that say what the work must do."""
         ctx, against = self._ctx, self._step.review_against
         yield self._intent()
         if against:
@@ -160,8 +165,8 @@ class Briefs:
         return fenced("Findings already on record", "\n".join(lines)) if lines else ""
 
 
-def _facts(entry: LedgerEntry) -> dict[str, Any]:
-    """The finding, and what has been established about it."""
+def _finding_json(entry: LedgerEntry) -> dict[str, Any]:
+    """Return the finding with the results of its checks."""
     established = {
         "location_is_not_real": entry.misplaced,
         "reproduction_before_any_fix": entry.before,
@@ -172,5 +177,5 @@ def _facts(entry: LedgerEntry) -> dict[str, Any]:
     return {**unstructure(entry.finding), **{k: v for k, v in established.items() if v}}
 
 
-def _listed(entries: Sequence[LedgerEntry]) -> str:
-    return fenced("The findings", as_json(list(map(_facts, entries))))
+def _findings_section(entries: Sequence[LedgerEntry]) -> str:
+    return fenced("The findings", as_json(list(map(_finding_json, entries))))

@@ -1,4 +1,4 @@
-"""Whether an agent that gave a verdict had looked, by its transcript."""
+"""Checking in an agent's transcript that it inspected the work before its verdict."""
 
 import json
 import re
@@ -15,7 +15,7 @@ def verifier_questions(ctx: StepContext, key: str, profile: str) -> list[str]:
     return [] if any_succeeded else ["None of the verifier's commands succeeded. Does it work?"]
 
 
-def opened(changes: Changes, ctx: StepContext, key: str, profile: str) -> bool:
+def has_read_diff(changes: Changes, ctx: StepContext, key: str, profile: str) -> bool:
     """Whether a call asked git for a diff, or named one of the changed files."""
     listed = (line.rpartition("|")[0].strip() for line in changes.stat.splitlines())
     names = [PurePosixPath(path).name for path in listed if path]

@@ -1,4 +1,4 @@
-"""Putting an approved change in place, in a commit that holds nothing else."""
+"""Applying an approved proposal, in a commit of its own."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from gauntlet_retrospective.store import Proposal
 
 
 def apply(project: Project, proposal: Proposal, text: str) -> str:
-    """Returns the commit. If git refuses it, all is as it was."""
+    """Return the new commit. If git refuses to commit, the files are restored."""
     git, target = Git(project.root), proposal.change.target
     path = project.assets.own_path(target)
     name = path.relative_to(project.root).as_posix()

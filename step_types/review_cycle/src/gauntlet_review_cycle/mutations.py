@@ -1,4 +1,4 @@
-"""A reviewer is to leave the tree as it found it. What happens if not is `reviewer_mutation`."""
+"""The `reviewer_mutation` policy: what happens when a reviewer changes files."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,7 +11,7 @@ from gauntlet_review_cycle import MutationPolicy
 
 T = TypeVar("T")
 
-WATCH = "the watch on reviewers"
+MUTATION_SOURCE = "the watch on reviewers"
 
 
 @attrs.frozen
@@ -22,7 +22,7 @@ class _Before:
 
 @attrs.frozen
 class _Mutation:
-    """`shared`: a person also edited a document, while the call was parked."""
+    """`shared` means that a person also edited a document while the call was parked."""
 
     happened: bool
     before: Revision
@@ -31,14 +31,14 @@ class _Mutation:
 
 
 @attrs.frozen
-class Watch:
+class MutationGuard:
     ctx: StepContext
     ledger: Ledger
     policy: MutationPolicy
     label: str
 
-    def over(self, key: str, profile: str, call: Callable[[], T]) -> T:
-        """Make the agent call `key`, and deal with any edit or commit that it made."""
+    def run(self, key: str, profile: str, call: Callable[[], T]) -> T:
+        """Make the agent call `key`, and apply the policy to any edit or commit that it made."""
         ctx = self.ctx
         before = ctx.once(
             f"{key}/before", lambda: _Before(ctx.git.revision(), self._hand_edits()), _Before
@@ -70,12 +70,12 @@ class Watch:
             claim=f"{claim}, and nobody has reviewed that change.",
             evidence=mutation.stat,
         )
-        # A revert would take the person's edit with it.
+        # A revert would also undo the person's edit.
         policy = "halt" if mutation.shared and self.policy == "revert" else self.policy
         if policy == "revert":
             ref = ctx.once(f"{key}/revert", lambda: ctx.rewind(mutation.before))
             undone = f"{claim}; the change was undone, and is kept as {ref}."
-            self.ledger.add(attrs.evolve(finding, claim=undone), [WATCH], "noted")
+            self.ledger.add(attrs.evolve(finding, claim=undone), [MUTATION_SOURCE], "noted")
             return
         if policy == "halt":
             place = ctx.run.relative(ctx.run.worktree)
@@ -84,4 +84,4 @@ class Watch:
         header = f"{self.label}.r{number}: Reviewer-applied changes — made in round {number}"
         message = f"{header}\n\n{claim}.\n\n{mutation.stat}"
         ctx.commit(key, message, author=profile, phase=self.label, base=mutation.before.commit)
-        self.ledger.add(finding, [WATCH], "open" if policy == "commit" else "waived")
+        self.ledger.add(finding, [MUTATION_SOURCE], "open" if policy == "commit" else "waived")

@@ -1,4 +1,4 @@
-"""Telling when two findings are the same one."""
+"""Merging findings that several reviewers have reported."""
 
 import re
 from collections import defaultdict
@@ -18,7 +18,7 @@ _STOP_WORDS = frozenset(
 
 
 @attrs.frozen
-class Raised:
+class ReportedFinding:
     """A finding, and who raised it."""
 
     finding: Finding
@@ -33,16 +33,16 @@ def similarity(one: frozenset[str], other: frozenset[str]) -> float:
     return len(one & other) / len(one | other) if one or other else 0
 
 
-def merged(raised: Sequence[Raised], threshold: float) -> list[Raised]:
-    """One finding for each group of duplicates: the most severe, or else the first.
+def merge_duplicates(raised: Sequence[ReportedFinding], threshold: float) -> list[ReportedFinding]:
+    """Return one finding for each group of duplicates: the most severe, or else the first.
 
-    A finding joins a group only if it is like every member, so that a chain of resemblances cannot
-    swallow a different defect. One reviewer's findings are never merged with each other.
+    A finding joins a group only if it is similar to every member, so that a chain of similar
+    findings cannot hide a different defect. Findings of one reviewer are never merged.
     """
     places = [Location.parse(item.finding.location) for item in raised]
     claims = [words(item.finding.claim) for item in raised]
 
-    def alike(one: int, other: int) -> bool:
+    def similar(one: int, other: int) -> bool:
         return (
             raised[one].sources != raised[other].sources
             and places[one].overlaps(places[other])
@@ -53,18 +53,18 @@ def merged(raised: Sequence[Raised], threshold: float) -> list[Raised]:
     candidates: defaultdict[tuple[str, str], list[list[int]]] = defaultdict(list)
     for index, item in enumerate(raised):
         nearby = candidates[places[index].path, item.finding.category]
-        group = next((g for g in nearby if all(alike(index, member) for member in g)), None)
+        group = next((g for g in nearby if all(similar(index, other) for other in g)), None)
         if group is None:
             groups.append(group := [])
             nearby.append(group)
         group.append(index)
-    return [_representative([raised[index] for index in group]) for group in groups]
+    return [_merge_group([raised[index] for index in group]) for group in groups]
 
 
-def _representative(group: Sequence[Raised]) -> Raised:
+def _merge_group(group: Sequence[ReportedFinding]) -> ReportedFinding:
     findings = sorted(
         (item.finding for item in group), key=lambda each: severity_rank(each.severity)
     )
     reproduction = next(filter(None, (finding.reproduction for finding in findings)), None)
     sources = [source for item in group for source in item.sources]
-    return Raised(attrs.evolve(findings[0], reproduction=reproduction), sources)
+    return ReportedFinding(attrs.evolve(findings[0], reproduction=reproduction), sources)
