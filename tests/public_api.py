@@ -207,7 +207,7 @@ def class_stub(cls):
     node = definition(cls)
     decorators = "".join(map(ast.unparse, node.decorator_list))
     marker = ""
-    if "attrs" in decorators:
+    if hasattr(cls, "__attrs_attrs__"):
         marker = "@attrs(kw_only=True)\n" if "kw_only=True" in decorators else "@attrs\n"
     bases = f"({', '.join(map(ast.unparse, node.bases))})" if node.bases else ""
     own = list(members(cls).values())

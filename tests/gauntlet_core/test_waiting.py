@@ -61,14 +61,17 @@ def test_finish_does_not_wait_for_a_signer_either(scratch, signer):
     assert "SSH SIGNATURE" in scratch.git("cat-file", "commit", "main")
 
 
-@pytest.mark.parametrize(("program", "cause"), [("exit 2", "failed"), ("sleep 600", "was still")])
-def test_gpg_that_fails_or_waits_parks_the_first_commit(scratch, tmp_path, program, cause):
+@pytest.mark.parametrize(
+    ("program", "cause", "state"),
+    [("exit 2", "failed", "halted"), ("sleep 600", "was still", "parked_waiting")],
+)
+def test_gpg_that_fails_or_waits_stops_the_first_commit(scratch, tmp_path, program, cause, state):
     scratch.git("config", "gpg.program", executable(tmp_path / "gpg", f"#!/bin/sh\n{program}\n"))
     scratch.git("config", "commit.gpgSign", "true")
     scratch.configure(worktree={"signing_timeout_s": 1})
     scratch.pipeline(shell("a"))
 
-    assert f"signing a commit {cause}" in drive(scratch, "run", to="parked_waiting").stdout
+    assert f"signing a commit {cause}" in drive(scratch, "run", to=state).stdout
 
 
 def test_a_hook_that_waits_is_named_and_then_ended(scratch):

@@ -25,7 +25,7 @@ from gauntlet._project.expressions import Condition, descend
 from gauntlet._project.pipeline import Pipeline, Stage
 from gauntlet._record.run import Run
 from gauntlet._record.step_state import StepState, step_key
-from gauntlet._workspace.git_wait import SigningError
+from gauntlet._workspace.git_wait import SigningTimeout
 from gauntlet._workspace.posix import Terminated
 
 _Iteration = tuple[int | None, Any]
@@ -165,7 +165,7 @@ class Engine:
             return _Killed(f"stopped by {error}, as when a terminal is closed")
         if isinstance(error, KeyboardInterrupt):
             return _Interrupted("stopped at your request")
-        if isinstance(error, SigningError):
+        if isinstance(error, SigningTimeout):
             return Park("waiting", str(error))
         if isinstance(error, GauntletError | OSError):
             return Halt("precondition", describe_error(error))

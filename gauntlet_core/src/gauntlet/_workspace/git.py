@@ -15,7 +15,7 @@ from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.identity import ENGINE, Identity
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.text import one_line, printable
-from gauntlet._workspace.git_wait import GitTimeouts, SigningError
+from gauntlet._workspace.git_wait import SIGNING_REMEDY, GitTimeouts
 from gauntlet._workspace.paths import EXCLUDE_FILE, common_git_folder, own_git_folder
 
 # Housekeeping is left to the user's own git, where no step waits for it and no stop kills it.
@@ -233,7 +233,9 @@ class Git:
             streams = self.timeouts.wait(process, _command(args))
         output, errors = (os.fsdecode(stream).removesuffix("\n") for stream in streams)
         if process.returncode != 0 and _SIGNING_FAILED.search(errors) and self._signs:
-            raise SigningError(f"failed ({one_line(errors, 200)})")
+            raise GauntletError(
+                f"signing a commit failed ({one_line(errors, 200)}); {SIGNING_REMEDY}"
+            )
         return process.returncode, output, errors
 
 

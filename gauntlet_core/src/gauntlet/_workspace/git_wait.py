@@ -17,12 +17,13 @@ _TELL_AFTER_S = 20
 _SIGNING_WORDS = ({"-bsau"}, {"-Y", "sign"})
 
 
-class SigningError(GauntletError):
-    def __init__(self, cause: str) -> None:
-        super().__init__(
-            f"signing a commit {cause}; unlock your signing key in gpg-agent or ssh-agent, or "
-            "turn commit.gpgsign off, and try again"
-        )
+SIGNING_REMEDY = (
+    "unlock your signing key in gpg-agent or ssh-agent, or turn commit.gpgsign off, and try again"
+)
+
+
+class SigningTimeout(GauntletError):
+    """The signer is still waiting, most likely for a passphrase."""
 
 
 @attrs.frozen(kw_only=True)
@@ -50,7 +51,8 @@ class GitTimeouts:
                 if not signs:
                     signing.restart()
                 if signing.has_passed():
-                    raise SigningError(f"was still waiting after {self.signing_s:g} s")
+                    problem = f"signing a commit was still waiting after {self.signing_s:g} s"
+                    raise SigningTimeout(f"{problem}; {SIGNING_REMEDY}")
                 if limit.has_passed():
                     raise GauntletError(
                         f"git {command} was ended after {self.limit_s:g} s, waiting for {awaited}; "
