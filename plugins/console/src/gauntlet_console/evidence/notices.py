@@ -1,8 +1,6 @@
 """The notifications that an open browser tab shows."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import attrs
 
 from gauntlet import Run, digest
 from gauntlet.formatting import step_name
-from gauntlet.status import notification_key, notification_kind
+from gauntlet.status import delivered_channels, notification_key, notification_kind
 
 
 @attrs.frozen(kw_only=True)
@@ -22,26 +20,20 @@ class Notice:
     slug: str
     body: str
     at: datetime
-    _ledger: Path
+    _run_folder: Path
 
     @property
     def sent_to_desktop(self) -> bool:
         """Whether the driver has already sent this as a desktop notification."""
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return any(
-                row["key"].startswith(self.key)
-                and (row["channels"], row["status"]) == (["desktop"], "delivered")
-                for row in map(json.loads, self._ledger.read_bytes().splitlines())
-            )
-        return False
+        return "desktop" in delivered_channels(self._run_folder, self.key)
 
 
 def notices_of(run: Run) -> Iterator[Notice]:
-    state, ledger = run.state, run.folder / "notifications.jsonl"
+    state = run.state
 
     def notice(kind: str, occasion: str, body: str, at: datetime) -> Notice:
         key = f"{kind}:{occasion}"
-        return Notice(key=key, kind=kind, slug=run.slug, body=body, at=at, ledger=ledger)
+        return Notice(key=key, kind=kind, slug=run.slug, body=body, at=at, run_folder=run.folder)
 
     def short_hash(text: str) -> str:
         return digest(f"{run.folder} {text}")[-12:]

@@ -1,0 +1,51 @@
+"""The public readers open what was stored, and lose nothing of it."""
+
+import json
+from pathlib import Path
+
+import attrs
+import pytest
+
+from gauntlet import GauntletError, unstructure
+from gauntlet.audit import read_audit
+from gauntlet.findings import read_ledger
+from gauntlet.gates import Cautions, read_cautions, read_clauses
+from helpers import audit, bash, drive, script, task
+
+RELEASED = Path(__file__).parents[1] / "gauntlet_core/stored/format-1"
+
+
+def test_a_ledger_of_the_first_release_opens_whole():
+    stored = json.loads((RELEASED / "ledger.json").read_bytes())["entries"]
+
+    entries = unstructure(read_ledger(RELEASED).entries)
+
+    assert stored
+    assert {name: {key: entries[name][key] for key in stored[name]} for name in entries} == stored
+
+
+def test_an_audit_entry_has_every_key_that_the_judge_writes(scratch):
+    script(scratch, {"tools": [bash("ls")]})
+    scratch.pipeline(task())
+    drive(scratch, "run", to="done")
+
+    (entry,) = read_audit(scratch.run().folder)
+
+    assert [attrs.asdict(entry)] == audit(scratch)
+    assert entry.summary == "Bash ls"
+
+
+@pytest.mark.parametrize(
+    ("read", "name", "missing"),
+    [
+        (read_ledger, "ledger.json", None),
+        (read_clauses, "clauses.json", None),
+        (read_cautions, "cautions.json", Cautions()),
+    ],
+)
+def test_a_missing_file_is_empty_and_a_damaged_one_is_named(tmp_path, read, name, missing):
+    assert read(tmp_path) == missing
+    (tmp_path / name).write_text('{"entr')
+
+    with pytest.raises(GauntletError, match=f"{name} is damaged"):
+        read(tmp_path)
