@@ -8,12 +8,7 @@ TRIAL_STEP = "doctor_trial"
 
 @gauntlet.hookimpl
 def gauntlet_commands() -> dict[str, tuple[str, str]]:
-    return {
-        "doctor": (
-            "gauntlet_doctor.command:doctor",
-            "Check the agents, the judge and this repository.",
-        )
-    }
+    return {"doctor": ("gauntlet_doctor.command:doctor", "Check the agents and this repository.")}
 
 
 @gauntlet.hookimpl

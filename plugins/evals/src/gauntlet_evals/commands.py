@@ -48,9 +48,8 @@ def new(project: Project, name: str) -> None:
         "judge": next((each for each in (*_PREFERRED_JUDGES, *agents) if each in agents), "grader"),
         "check": project.config.values.get("test_command") or "make test",
     }
-    write_text(
-        path, template.substitute({k: json.dumps(v, ensure_ascii=False) for k, v in keys.items()})
-    )
+    quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in keys.items()}
+    write_text(path, template.substitute(quoted))
     click.echo(f"Wrote {display_path(path)}. Fill it in, and then:\n  gauntlet eval run {name}")
 
 

@@ -1,5 +1,6 @@
 """In-memory files, for sending to and from workers that do not share a disk."""
 
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -25,14 +26,12 @@ def text_file(text: str) -> File:
 
 def read_files(root: Path, paths: Iterable[Path], *, without: str = "__pycache__") -> Files:
     """Read these files and folders, recursively. The keys are paths relative to `root`."""
-    found = (each for path in paths for each in (path, *sorted(path.rglob("*"))) if each.is_file())
-    return {
-        file.relative_to(root).as_posix(): File(
-            file.read_bytes(), bool(file.stat().st_mode & 0o100)
-        )
-        for file in found
-        if not {".git", without}.intersection(file.relative_to(root).parts)
-    }
+    files = {}
+    for file in (each for path in paths for each in (path, *sorted(path.rglob("*")))):
+        if file.is_file() and not {".git", without}.intersection(file.relative_to(root).parts):
+            executable = bool(file.stat().st_mode & stat.S_IXUSR)
+            files[file.relative_to(root).as_posix()] = File(file.read_bytes(), executable)
+    return files
 
 
 def write_files(root: Path, files: Files) -> None:

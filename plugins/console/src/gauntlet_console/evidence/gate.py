@@ -8,12 +8,12 @@ import attrs
 from gauntlet import Git, Run, StepState, Usage, events, read_text
 from gauntlet.findings import LedgerEntry, read_ledgers
 from gauntlet.gates import Cautions, ClauseEvidence, read_cautions, read_clauses
-from gauntlet_console.evidence.diffs import Diff, File, diff_between
+from gauntlet_console.evidence.diffs import Diff, diff_between
 
 
 @attrs.frozen
 class Finding:
-    """An `entry` of the ledger of the review step `step`, and its place in what is shown."""
+    """A ledger `entry` of the review step `step`, with its `path` and `line` on the page."""
 
     step: str
     entry: LedgerEntry
@@ -85,7 +85,7 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
         names = [*(state.stop.documents if waits and state.stop else ()), *step.planned.reviews]
     documents = [_document(run, name, steps, None if waits else head) for name in names]
     diff = diff_between(run.root, state.base_commit(step), head, run.document_paths)
-    ledgers, locator = read_ledgers(run, step), _LineLocator(run, diff, documents)
+    ledgers = read_ledgers(run, step)
     clauses = [read_clauses(run.step_folder(each.key)) for each in reversed(steps)]
     return Evidence(
         step=step,
@@ -96,7 +96,7 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
         documents=documents,
         diff=diff,
         findings=[
-            Finding(key, entry, _fixes(run, key, entry), *locator.of(entry))
+            Finding(key, entry, _fixes(run, key, entry), *_locate(run, entry, diff, documents))
             for key, ledger in ledgers.items()
             for entry in sorted(ledger.entries.values(), key=lambda e: e.status != "open")
         ],
@@ -127,33 +127,24 @@ def _document(run: Run, name: str, steps: list[StepState], head: str | None) -> 
     return Document(name, text, (start and at(start.treeish)) or text)
 
 
-class _LineLocator:
-    """Finds a finding's current line. Fixes may have moved it since the reviewed commit."""
-
-    def __init__(self, run: Run, diff: Diff, documents: list[Document]) -> None:
-        self._run = run
-        self._head = diff.head
-        self._files = {file.path: file for file in diff.files}
-        self._documents = {document.name: document for document in documents}
-
-    def of(self, entry: LedgerEntry) -> tuple[str, int | None]:
-        place, folder = entry.place, f"{self._run.state.start.folder}/"
-        path = place.path.removeprefix(folder)
-        document, file = self._documents.get(path), self._files.get(path)
-        if entry.misplaced or not (document or file):
-            return path, None
-        if not place.lines:
-            return path, next(_lines_with(place.section, document.text if document else ""), None)
-        line = self._follow(entry.commit, folder + path if document else path, place.lines)
-        return path, line if document or (file and _shows(file, line)) else None
-
-    def _follow(self, commit: str | None, path: str, lines: list[int]) -> int:
-        since = diff_between(self._run.root, commit, self._head, ()).files if commit else []
-        return next((file.follow(lines[-1]) for file in since if file.path == path), lines[-1])
-
-
-def _shows(file: File, number: int) -> bool:
-    return any(line.new == number for line in file.lines)
+def _locate(
+    run: Run, entry: LedgerEntry, diff: Diff, documents: list[Document]
+) -> tuple[str, int | None]:
+    """A finding's path and current line. The line is None if the page does not show it."""
+    place, folder = entry.place, f"{run.state.start.folder}/"
+    path = place.path.removeprefix(folder)
+    document = next((each for each in documents if each.name == path), None)
+    file = next((each for each in diff.files if each.path == path), None)
+    if entry.misplaced or not (document or file):
+        return path, None
+    if not place.lines:
+        return path, next(_lines_with(place.section, document.text if document else ""), None)
+    # Fixes may have moved the line since the reviewed commit.
+    line, full_path = place.lines[-1], folder + path if document else path
+    changed = diff_between(run.root, entry.commit, diff.head, ()).files if entry.commit else []
+    line = next((each.follow(line) for each in changed if each.path == full_path), line)
+    is_shown = document or (file and any(each.new == line for each in file.lines))
+    return path, line if is_shown else None
 
 
 def _lines_with(section: str | None, text: str) -> Iterator[int]:

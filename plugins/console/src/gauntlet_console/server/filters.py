@@ -94,4 +94,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     **{each.__name__: each for each in (*_OWN, step_name, fields)},
     "duration": format_duration,
     "run_spend": format_run_usage,
-} | {"markdown": render}
+    "markdown": render,
+}

@@ -1,7 +1,6 @@
 """The console's pages: every case, one case, and one trial with its evidence."""
 
 from pathlib import Path
-from typing import Any
 
 from flask import Blueprint, Response, abort, g, render_template, request, send_file
 
@@ -21,9 +20,7 @@ pages = Blueprint(
 )
 
 
-@pages.context_processor
-def _helpers() -> dict[str, Any]:
-    return HELPERS
+pages.context_processor(lambda: HELPERS)
 
 
 @pages.get("/")

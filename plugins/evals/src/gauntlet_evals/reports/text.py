@@ -98,9 +98,8 @@ def trial_details(cycle: Cycle, trial: Trial, evidence: GradedWork) -> Iterator[
     if choice := trial.choice:
         yield f"\nChose {choice.product or 'neither'}"
         yield from _reasons(choice.reasoning, choice.citations)
-    yield from format_table(
-        [["Event", "Web"], *([e.id, url] for e in evidence.trace for url in e.web)]
-    )
+    visits = [[event.id, url] for event in evidence.trace for url in event.web]
+    yield from format_table([["Event", "Web"], *visits])
     yield f"\nDiff, trace and transcripts: {display_path(cycle.trial_folder(trial))}"
     if trial.execution.workspace:
         yield f"Workspace (kept until the next cycle): {trial.execution.workspace}"

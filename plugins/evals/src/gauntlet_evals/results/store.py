@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -125,21 +125,15 @@ class Results:
     def record_start(self) -> None:
         self._last_start.touch()
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[object]:
         import filelock
 
         write_text(self.folder.parent / ".gitignore", "*\n")
         self.folder.mkdir(exist_ok=True)
-        lock = filelock.FileLock(self.folder / ".lock")
         try:
-            lock.acquire(blocking=False)
+            return filelock.FileLock(self.folder / ".lock").acquire(blocking=False)
         except filelock.Timeout:
             raise Busy(f"another process is running {self.name!r}; wait for it") from None
-        try:
-            yield
-        finally:
-            lock.release()
 
 
 class Busy(GauntletError):

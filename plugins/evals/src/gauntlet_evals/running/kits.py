@@ -10,7 +10,7 @@ import attrs
 from gauntlet import Adapter, Project, YamlNode, digest, unstructure
 from gauntlet.adapters import SkillsAndServers
 from gauntlet_evals.case import CaseFile, Preset
-from gauntlet_evals.files import Files, read_files, text_file
+from gauntlet_evals.files import File, Files, read_files, text_file
 from gauntlet_evals.running.profiles import Profiles
 from gauntlet_evals.running.reference import Reference
 from gauntlet_evals.running.source import local_repository, without_credentials
@@ -52,9 +52,8 @@ class KitBuilder:
             }
             used = [use.profile for use in pipeline.requirements.agents]
             assets = pipeline.requirements.assets
-            if role not in used and (
-                preset.agent != role or preset.model or preset.skills or preset.mcp_servers
-            ):
+            customised = preset.agent != role or preset.model or preset.skills or preset.mcp_servers
+            if customised and role not in used:
                 raise node["pipeline"].error("has no `builder` role for the preset's agent")
             name = f"{preset.pipeline} {digest(pipeline.text)[-8:]}"
         else:
@@ -136,7 +135,7 @@ class KitBuilder:
             **read_files(root, (path for each in profiles.values() for path in each.files(root))),
             **{f"{ASSETS}/{name}": each for name, each in assets.items()},
             **files,
-            ".gauntlet/config.yaml": text_file(_as_yaml(self._config(agents, setup))),
+            ".gauntlet/config.yaml": _yaml_file(self._config(agents, setup)),
         }
         hashes = {name: _hash({name: each}) for name, each in assets.items()}
         return Kit(everything, conditions | hashes, profiles)
@@ -166,12 +165,11 @@ def _setup_settings(setup: str) -> dict[str, Any]:
 
 
 def _one_step(name: str, step: dict[str, Any]) -> Files:
-    pipeline = {"name": name, "stages": [{"id": name, "steps": [step]}]}
-    return {PIPELINE: text_file(_as_yaml(pipeline))}
+    return {PIPELINE: _yaml_file({"name": name, "stages": [{"id": name, "steps": [step]}]})}
 
 
-def _as_yaml(data: object) -> str:
-    return json.dumps(data, indent=1, default=str)
+def _yaml_file(data: object) -> File:
+    return text_file(json.dumps(data, indent=1, default=str))
 
 
 def _describe(profile: Adapter) -> str:

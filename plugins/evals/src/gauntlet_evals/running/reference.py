@@ -22,12 +22,10 @@ class Reference:
 
     @property
     def text(self) -> str | None:
-        sections = [
-            fenced(
-                name, "(binary)" if b"\0" in file.content else file.content.decode(errors="replace")
-            )
-            for name, file in self.files.items()
-        ]
+        sections = []
+        for name, file in self.files.items():
+            text = "(binary)" if b"\0" in file.content else file.content.decode(errors="replace")
+            sections.append(fenced(name, text))
         return "\n\n".join(sections) or None
 
 
