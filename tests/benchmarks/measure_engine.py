@@ -138,16 +138,18 @@ def test_memory_while_an_agent_streams(scratch, tmp_path, megabytes):
 
 
 def test_a_repository_of_100000_files(scratch):
-    for number in range(100_000):
-        (folder := scratch.root / f"src/{number // 100}").mkdir(parents=True, exist_ok=True)
-        (folder / f"{number}.txt").write_text(str(number))
-    scratch.git("config", "gc.auto", "0")
-    scratch.commit()
+    files = (
+        f"M 644 inline src/{number // 100}/{number}.txt\ndata <<END\n{number}\nEND\n"
+        for number in range(100_000)
+    )
+    head = "commit refs/heads/main\ncommitter Tester <tester@example.com> 1 +0000\ndata 0\n"
+    stream = f"{head}from {scratch.git.head()}\n{''.join(files)}"
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=scratch.root, input=stream, text=True)
+    scratch.git("reset", "--quiet", "--hard")
     found = review(finding(reproduction="grep -q fix a.txt"))
     play(scratch, found, confirm(F1="resolved"), after=[gate()])
 
     verbs = ("run", "status", "approve", "finish")
     times = [f"{verb} {seconds(scratch.root, OURS, verb, 'feature'):.1f} s" for verb in verbs]
 
-    shutil.rmtree(scratch.root)
     print(f"\n100,000 files, one change with a proven finding: {', '.join(times)}")

@@ -5,6 +5,7 @@ import re
 import shutil
 import stat
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from gauntlet._contracts.text import read_text, write_text
@@ -12,6 +13,7 @@ from gauntlet._workspace.git import Git
 from gauntlet._workspace.paths import EXCLUDE_FILE, OWNER_FILE, common_git_folder, own_git_folder
 
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+_REMOVALS_AT_ONCE = 64
 
 
 class Tree:
@@ -126,12 +128,17 @@ def delete(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    try:
-        shutil.rmtree(path)
-    except PermissionError:
-        path.chmod(stat.S_IRWXU)
-        for parent, folders, _ in os.walk(path):
+    path.chmod(stat.S_IRWXU)
+    # On some disks each removal waits a millisecond, which for a large tree would be minutes.
+    with ThreadPoolExecutor(_REMOVALS_AT_ONCE) as pool:
+        for parent, folders, files in os.walk(path):
+            pool.submit(_unlink_all, parent, files)
             for folder in (Path(parent, name) for name in folders):
                 if not folder.is_symlink():
                     folder.chmod(stat.S_IRWXU)
-        shutil.rmtree(path)
+    shutil.rmtree(path)
+
+
+def _unlink_all(folder: str, names: list[str]) -> None:
+    for name in names:
+        Path(folder, name).unlink()
