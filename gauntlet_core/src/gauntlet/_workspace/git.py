@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import cast
@@ -16,11 +16,12 @@ from gauntlet._contracts.identity import ENGINE, Identity
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.text import one_line, printable
 from gauntlet._workspace.git_wait import SIGNING_REMEDY, GitTimeouts
-from gauntlet._workspace.paths import EXCLUDE_FILE, common_git_folder, own_git_folder
+from gauntlet._workspace.paths import EXCLUDE_FILE, OWNER_FILE, common_git_folder, own_git_folder
 
 # Housekeeping is left to the user's own git, where no step waits for it and no stop kills it.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "maintenance.auto=false")
 _SLOW_STATUS_S = 0.02
+_MOST_NAMED_PATHS = 100
 # Of SSH's signer, git passes on only the words, and ends with the second of these.
 _SIGNING_FAILED = re.compile("failed to sign the data|failed to write commit object")
 
@@ -98,7 +99,7 @@ class Git:
 
     def look(self) -> tuple[Revision, bool]:
         """Return the revision, and whether `git status` shows nothing at all."""
-        options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal")
+        options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal", "--no-renames")
         # Git saves what it has seen to the index, which pays only where looking is slow.
         started, saves = time.monotonic(), "1" if self._status_s > _SLOW_STATUS_S else "0"
         status = self("status", *options, env={"GIT_OPTIONAL_LOCKS": saves})
@@ -107,7 +108,7 @@ class Git:
         commit = entries[0].removeprefix("# branch.oid ")
         if all(entry.startswith("# ") for entry in entries):
             return Revision(commit), True
-        tree = self._write_working_tree()
+        tree = self._write_working_tree(list(_unstaged_paths(entries)))
         return Revision(commit, None if tree == self.content(Revision(commit)) else tree), False
 
     def ignored(self) -> list[str]:
@@ -199,10 +200,17 @@ class Git:
             plain = ("--quiet", "--allow-empty", "--cleanup=whitespace", "--file", file.name)
             self("commit", *plain, *options, env=self.commit_env(author))
 
-    def _write_working_tree(self) -> str:
+    def _write_working_tree(self, changed: Sequence[str] | None = None) -> str:
+        """If `changed` names all that differs from the index, git need not look at the rest."""
         with tempfile.TemporaryDirectory() as folder:
             env = {"GIT_INDEX_FILE": shutil.copy2(self.own_folder / "index", f"{folder}/index")}
-            self._add_what_git_can(env)
+            if changed is None or len(changed) > _MOST_NAMED_PATHS:
+                self._add_what_git_can(env)
+            elif changed:
+                paths = [f":(literal){path}" for path in changed]
+                status, _, _ = self._execute(("add", "--sparse", "--all", "--", *paths), env)
+                if status != 0:
+                    self._add_what_git_can(env)
             return self("write-tree", env=env)
 
     def _add_what_git_can(self, env: Mapping[str, str] | None) -> None:
@@ -221,8 +229,12 @@ class Git:
 
         # Without a ceiling, a worktree that lost its `.git` would be taken for the user's checkout.
         ceiling = {"GIT_CEILING_DIRECTORIES": os.fspath(self.path.parent)}
-        excludes = self.own_folder / EXCLUDE_FILE
-        own = ("-c", f"core.excludesFile={excludes}") if excludes.exists() else ()
+        own_folder, own = self.own_folder, list[str]()
+        if (own_folder / OWNER_FILE).exists():
+            # It is kept in the index, and so is only for the trees that Gauntlet made.
+            own += ["-c", "core.untrackedCache=true"]
+        if (own_folder / EXCLUDE_FILE).exists():
+            own += ["-c", f"core.excludesFile={own_folder / EXCLUDE_FILE}"]
         started = git.Git(self.path).execute(
             ["git", *_SETTINGS, *own, *args],
             env={**ceiling, **self._env, **(env or {})},
@@ -237,6 +249,17 @@ class Git:
                 f"signing a commit failed ({one_line(errors, 200)}); {SIGNING_REMEDY}"
             )
         return process.returncode, output, errors
+
+
+def _unstaged_paths(status: Sequence[str]) -> Iterator[str]:
+    """Return the paths in `git status --porcelain=v2` that differ from the index."""
+    for entry in status:
+        if entry.startswith("? "):
+            yield entry[2:]
+        elif entry.startswith("u "):
+            yield entry.split(" ", 10)[-1]
+        elif entry.startswith("1 ") and entry[3] != ".":
+            yield entry.split(" ", 8)[-1]
 
 
 def _command(args: Sequence[str]) -> str:

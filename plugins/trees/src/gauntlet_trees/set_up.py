@@ -53,19 +53,24 @@ class SetUp(TreeHelper):
             if self._is_current(tree, record):
                 return False
             self._undo(tree, record)
-            before = SetUpRecord.since(tree)
-            found = [*before.paths, *before.folders]
-            SetUpRecord(found=found).save(tree)
-            self._copy_in(tree)
-            try:
-                self._run_commands(tree, run_command)
-            finally:
-                record = SetUpRecord.since(tree, found)
-                record.save(tree)
+            has_work = self._settings.setup or self._settings.copy
+            record = self._set_up(tree, run_command) if has_work else SetUpRecord()
             record.recipe, record.inputs = self._recipe, self._inputs(tree)
             record.save(tree)
             self._warn_about_missing(tree)
             return bool(self._settings.setup)
+
+    def _set_up(self, tree: Tree, run_command: RunCommand) -> SetUpRecord:
+        before = SetUpRecord.since(tree)
+        found = [*before.paths, *before.folders]
+        SetUpRecord(found=found).save(tree)
+        self._copy_in(tree)
+        try:
+            self._run_commands(tree, run_command)
+        finally:
+            record = SetUpRecord.since(tree, found)
+            record.save(tree)
+        return record
 
     def _is_current(self, tree: Tree, record: SetUpRecord) -> bool:
         needed = (name for name in record.paths if Path(name).name in dependencies.FOLDERS)
