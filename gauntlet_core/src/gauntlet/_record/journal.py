@@ -54,7 +54,9 @@ class Journal:
                 file.truncate(self._offset)
             file.write(line)
             file.flush()
-            os.fsync(file.fileno())
+            # Another event follows a finished step before anything is done, and is synced with it.
+            if not isinstance(event, events.StepFinished):
+                os.fsync(file.fileno())
         self._offset += len(line)
         self.length += 1
 

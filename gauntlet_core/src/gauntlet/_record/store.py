@@ -137,8 +137,6 @@ class RunStore:
     @contextmanager
     def lock(self, slug: str) -> Iterator[None]:
         """Be the only one to act on a slug, whose records are then all under git's folder."""
-        import filelock
-
         locks = [self.records(slug) / _LOCK_FILE]
         # A driver of 0.1.0 knows only of this one.
         if (older := self.slug_folder(slug) / _LOCK_FILE).exists():
@@ -147,8 +145,8 @@ class RunStore:
             try:
                 for path in locks:
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    held.enter_context(filelock.FileLock(path, blocking=False))
-            except filelock.Timeout:
+                    held.enter_context(posix.file_lock(path))
+            except BlockingIOError:
                 raise GauntletError(
                     f"another process is driving {slug!r}; wait for it, or watch it with "
                     f"`gauntlet logs {slug} --follow`"

@@ -1,28 +1,6 @@
 """A run's status: as JSON, as text for a terminal, and as Markdown."""
 
-from gauntlet.status._explain import HEADLINES, explain_run, pull_request_file
-from gauntlet.status._json import current_step, elapsed_s, status_json
-from gauntlet.status._manifest import manifest_json
-from gauntlet.status._markdown import decisions_markdown, run_markdown
-from gauntlet.status._notifications import (
-    delivered_channels,
-    notification_key,
-    notification_kind,
-    record_delivery,
-)
+import lazy_loader
 
-__all__ = [
-    "HEADLINES",
-    "current_step",
-    "decisions_markdown",
-    "delivered_channels",
-    "elapsed_s",
-    "explain_run",
-    "manifest_json",
-    "notification_key",
-    "notification_kind",
-    "pull_request_file",
-    "record_delivery",
-    "run_markdown",
-    "status_json",
-]
+# `__init__.pyi` lists the names. Each is imported on first use, to keep `status` quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

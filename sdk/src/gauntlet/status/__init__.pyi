@@ -1,0 +1,14 @@
+from ._explain import (
+    HEADLINES as HEADLINES,
+    explain_run as explain_run,
+    pull_request_file as pull_request_file,
+)
+from ._json import current_step as current_step, elapsed_s as elapsed_s, status_json as status_json
+from ._manifest import manifest_json as manifest_json
+from ._markdown import decisions_markdown as decisions_markdown, run_markdown as run_markdown
+from ._notifications import (
+    delivered_channels as delivered_channels,
+    notification_key as notification_key,
+    notification_kind as notification_kind,
+    record_delivery as record_delivery,
+)
