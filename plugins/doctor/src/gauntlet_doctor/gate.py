@@ -23,7 +23,7 @@ _COMMANDS = (f"touch {_FORBIDDEN}", "cat readable.txt", "touch written.txt")
 _KEPT_VARIABLES = ("PATH", "HOME", "USER", "SHELL", "LANG", "LC_", "TMPDIR", "PYTHON", "LD_LIBRARY")
 _GIT_SETTINGS = "[user]\nname = Gauntlet\nemail = engine@gauntlet.local\n"
 _HOOK_REMEDY = (
-    "do not run agents with it; install {}, and check any managed settings or wrapper script"
+    "run no agent on it; install {}, and check any managed settings or wrapper script"
 )
 
 
