@@ -22,13 +22,22 @@ endif
 # Without cached bytecode, each of the tests' many processes compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-crashes lint benchmark api pictures constraints set-up toolchains
+.PHONY: demo test test-slow test-crashes coverage lint benchmark api pictures constraints set-up toolchains
 
 demo: .venv/installed
 	$(BIN)/gauntlet demo
 
 test: set-up
 	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
+
+# The same tests as `test`, followed by their branch coverage: of everything, then of the kernel.
+PYTEST_ARGS ?= -n auto --dist worksteal
+coverage: set-up
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -m 'not slow' $(PYTEST_ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
+	@echo "The kernel alone: $$($(BIN)/coverage report --include 'gauntlet_core/*' --format total)%"
 
 # Real installs and toolchains, the CLIs' sandboxes, the browser, and whatever waits for a time-out.
 test-slow: set-up toolchains

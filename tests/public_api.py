@@ -71,7 +71,7 @@ print(run.status, run.state.totals.cost_usd)
 ```
 
 Everything on this page keeps working in later releases, and so do the keys of `config.core`.
-Anything else may change. [Hooks](plugins.md#hooks) has an example of each hook.
+Anything else may change. [Hooks](hooks.md) has an example of each hook.
 `make api` generates this page from the code.
 
 A class marked `@attrs` takes its fields as arguments. `kw_only` means that you must name them.

@@ -49,8 +49,8 @@ def test_import_linter_checks_every_plugin():
     assert set(checked["root_packages"]) == {"gauntlet", *modules}
 
 
-def imported_modules(folder):
-    for source in folder.glob("src/**/*.py"):
+def imported_modules(*folders):
+    for source in (path for folder in folders for path in folder.rglob("*.py")):
         for node in ast.walk(ast.parse(source.read_text())):
             if isinstance(node, ast.Import):
                 yield from (alias.name.partition(".")[0] for alias in node.names)
@@ -65,7 +65,7 @@ def distributions():
 
 @pytest.mark.parametrize("folder", PLUGINS, ids=lambda folder: folder.name)
 def test_a_plugin_declares_exactly_what_it_imports(folder, distributions):
-    names = set(imported_modules(folder)) - sys.stdlib_module_names
+    names = set(imported_modules(folder / "src")) - sys.stdlib_module_names
     names -= {"gauntlet", *(package.name for package in folder.glob("src/*"))}
     imported = {distributions[name][0] for name in names}
     declared = {Requirement(need).name for need in project(folder)["dependencies"]}
@@ -73,4 +73,16 @@ def test_a_plugin_declares_exactly_what_it_imports(folder, distributions):
     # A plugin never imports another, but may need one for what it offers, such as a step type.
     assert set(map(canonicalize_name, imported)) == {
         name for name in declared if not name.startswith("gauntlet-")
+    }
+
+
+def test_the_core_build_declares_exactly_what_it_imports(distributions):
+    core = ROOT / "gauntlet_core"
+    folders = (core / "src", core / "bundled/gauntlet", *core.glob("bundled/gauntlet_bundled/*"))
+    # Only `gauntlet.testing` imports pytest, and only pytest loads that module.
+    names = set(imported_modules(*folders)) - sys.stdlib_module_names - {"pytest"}
+    imported = {distributions[name][0] for name in names if not name.startswith("gauntlet")}
+
+    assert set(map(canonicalize_name, imported)) == {
+        canonicalize_name(Requirement(need).name) for need in CORE["dependencies"]
     }
