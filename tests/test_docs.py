@@ -34,7 +34,8 @@ def test_every_key_of_the_config_and_of_a_step_is_documented(scratch):
             yield from keys(child) if isinstance(child, dict | list) else ()
 
     schemas = [json.loads(scratch.cli("schema", name).stdout) for name in FORMATS]
-    words = set(re.findall(r"\w+", "".join(p.read_text() for p in PAGES if p.name != "api.md")))
+    prose = "".join(page.read_text() for page in PAGES if page.name not in ("api.md", "hooks.md"))
+    words = set(re.findall(r"\w+", prose))
 
     # `gauntlet review` writes this key into its own pipeline.
     assert set(keys(schemas)) - words == {"tip"}
