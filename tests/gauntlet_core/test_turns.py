@@ -103,7 +103,7 @@ def test_a_tool_call_that_ran_without_its_own_allow_halts_the_run(scratch, call_
 
 def test_an_agent_whose_calls_never_reached_the_judge_has_not_succeeded(scratch):
     def blocked(turn):
-        turn.gate.blocked += 1
+        turn.gate.blocked = True
 
     run_turns(scratch, blocked, to="halted")
 

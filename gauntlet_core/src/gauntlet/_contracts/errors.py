@@ -66,7 +66,7 @@ class Park(Stop):
         until: datetime | None = None,
     ) -> None:
         super().__init__(message, details=details)
-        self.reason = _one_of(ParkReason, reason)
+        self.reason: str = _one_of(ParkReason, reason)
         self.until = until
 
 
@@ -87,7 +87,7 @@ class Halt(Stop):
         evidence: Path | None = None,
     ) -> None:
         super().__init__(message, details=details, evidence=evidence)
-        self.reason = _one_of(HaltReason, reason)
+        self.reason: str = _one_of(HaltReason, reason)
 
 
 class Fail(Stop):
@@ -110,8 +110,8 @@ class Fail(Stop):
         findings: Iterable["Finding"] = (),
     ) -> None:
         super().__init__(message, details=details, evidence=evidence)
-        self.reason = _one_of(HaltReason, reason)
-        self.findings = list(findings)
+        self.reason: str = _one_of(HaltReason, reason)
+        self.findings: list[Finding] = list(findings)
 
 
 def _one_of(reasons: object, reason: str) -> str:

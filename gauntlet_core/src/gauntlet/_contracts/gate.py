@@ -46,10 +46,10 @@ class ToolGate:
         harmless_tools: frozenset[str],
         emit: Callable[[AgentEvent], None],
     ) -> None:
-        self.id = uuid.uuid4().hex
+        self.id: str = uuid.uuid4().hex
         self.check_in: Mapping[str, Any] | None = None
-        self.blocked = False
-        self.allowed = 0
+        self.blocked: bool = False
+        self.allowed: int = 0
         self.denials: list[Decision] = []
         self.timeout_s = timeout_s
         self._decide = decide

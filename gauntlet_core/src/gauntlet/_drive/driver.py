@@ -214,7 +214,11 @@ class Driver:
             config, worktree = self.project.config, self._worktree(recorder)
             if not force and (tip := worktree.tip):
                 landing = Landing(recorder, config, worktree, tip=tip)
-                if not config.plugins.first(hookspecs.gauntlet_is_landed, landing=landing):
+                landed = config.plugins.first(hookspecs.gauntlet_is_landed, landing=landing)
+                if landed is None:
+                    base = recorder.run.state.start.base_branch
+                    landed = worktree.checkout.contains(f"refs/heads/{base}", tip)
+                if not landed:
                     raise GauntletError(
                         f"{worktree.branch} is not merged; `gauntlet clean {self.slug} --force` "
                         "removes it all the same, and keeps its commits under a backup ref"

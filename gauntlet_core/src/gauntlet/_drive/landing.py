@@ -17,7 +17,9 @@ from gauntlet._drive.worktree import Worktree
 from gauntlet._project.config import Config
 from gauntlet._record.artifacts import Artifacts
 from gauntlet._record.recorder import Recorder
+from gauntlet._record.run import Run
 from gauntlet._workspace.executor import Command
+from gauntlet._workspace.git import Git
 from gauntlet._workspace.merging import TrialMerge
 
 
@@ -37,12 +39,14 @@ class Landing:
         tip: str,
         open_session: Callable[[], Session] | None = None,
     ) -> None:
-        self.run = recorder.run
+        self.run: Run = recorder.run
         self.config = config
-        self.git = worktree.checkout
-        self.artifacts = Artifacts(recorder.run, recorder.redactor, config.plugins.documents())
+        self.git: Git = worktree.checkout
+        self.artifacts: Artifacts = Artifacts(
+            recorder.run, recorder.redactor, config.plugins.documents()
+        )
         self.tip = tip
-        self.may_test = open_session is not None
+        self.may_test: bool = open_session is not None
         self._recorder = recorder
         self._merges = worktree.merges
         self._open_session = open_session

@@ -46,9 +46,9 @@ class Project:
         plugins: Plugins | None = None,
         fallback_profiles: Mapping[str, Any] | None = None,
     ) -> None:
-        self.root = root.resolve()
-        self.plugins = (plugins or Plugins()).without(disabled_plugins(self.root))
-        self.fallback_profiles = dict(fallback_profiles or {})
+        self.root: Path = root.resolve()
+        self.plugins: Plugins = (plugins or Plugins()).without(disabled_plugins(self.root))
+        self.fallback_profiles: dict[str, Any] = dict(fallback_profiles or {})
 
     @classmethod
     def find(cls, start: Path | None = None, plugins: Plugins | None = None) -> Self:

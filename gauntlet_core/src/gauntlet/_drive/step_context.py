@@ -22,10 +22,16 @@ from gauntlet._contracts.text import fenced, is_inside, one_line, write_text
 from gauntlet._contracts.tool_calls import Access, ToolCall, Verdict
 from gauntlet._drive.pool import run_all
 from gauntlet._drive.session import Session
+from gauntlet._project.assets import Assets
+from gauntlet._project.config import Config
+from gauntlet._project.plugins import Plugins
 from gauntlet._project.step_keys import StepKeys
+from gauntlet._record.artifacts import Artifacts
+from gauntlet._record.run import Run
 from gauntlet._record.step_state import Feedback, StepState
 from gauntlet._workspace.changes import Changes, changes_between
 from gauntlet._workspace.executor import Command, Policy
+from gauntlet._workspace.git import Git
 from gauntlet._workspace.scratch import ScratchTree
 
 T = TypeVar("T")
@@ -63,12 +69,12 @@ class StepContext:
     """
 
     def __init__(self, session: Session, step: StepKeys, state: StepState, item: Any) -> None:
-        self.run = session.run
-        self.config = session.config
-        self.plugins = session.config.plugins
-        self.assets = session.assets
-        self.artifacts = session.documents.artifacts
-        self.git = session.worktree.git
+        self.run: Run = session.run
+        self.config: Config = session.config
+        self.plugins: Plugins = session.config.plugins
+        self.assets: Assets = session.assets
+        self.artifacts: Artifacts = session.documents.artifacts
+        self.git: Git = session.worktree.git
         self.state = state
         self.item = item
         self._session = session

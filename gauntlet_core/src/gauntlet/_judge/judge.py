@@ -68,8 +68,8 @@ class Judge:
         audit: Audit,
         also_required: Iterable[str] = (),
     ) -> None:
-        self.run_id = audit.run_id
-        self.timeout_s = config.core.judge.timeout_s
+        self.run_id: str | None = audit.run_id
+        self.timeout_s: float = config.core.judge.timeout_s
         self.endpoint: Endpoint | None = None
         self._scope = scope
         self._ask_model = ask_model
@@ -78,7 +78,7 @@ class Judge:
         self._allowed_by_model: dict[str, tuple[str, Decision]] = {}
         self._spent = threading.local()
         context = RungContext(config=config, assets=assets, ask=self._ask, explain=self.explain)
-        self.rungs = _load_rungs(context, models, also_required)
+        self.rungs: dict[str, Rung] = _load_rungs(context, models, also_required)
 
     def scope(self, inside: ScratchTree | None = None) -> Scope:
         """Return the limits on a writing agent in the worktree, or `inside` a scratch tree."""

@@ -84,7 +84,7 @@ class Config:
     """
 
     def __init__(self, root: Path, plugins: Plugins, fallback_profiles: Mapping[str, Any]) -> None:
-        self.path = root / CONFIG_FILE
+        self.path: Path = root / CONFIG_FILE
         self.notices: list[str] = []
         self.plugins = plugins
         if self.path.exists():
@@ -100,7 +100,7 @@ class Config:
             self._node = attrs.evolve(node, value=given | {"agents": {**fallback_profiles, **own}})
         self._read: dict[type, object] = {}
         self._read_settings()
-        self.core = self.get(CoreSettings)
+        self.core: CoreSettings = self.get(CoreSettings)
         for name in (name for name in sorted(plugins.disabled) if name not in plugins.names):
             notice = f"no plugin {name!r} is installed; {suggest(name, plugins.names)}"
             self.notices.append(self._node["disabled_plugins"].describe(notice))

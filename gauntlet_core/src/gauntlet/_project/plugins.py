@@ -47,7 +47,7 @@ class Plugins:
     ) -> None:
         self._extra = dict(extra or {})
         self._problems: list[str] = []
-        self.disabled = frozenset(disabled)
+        self.disabled: frozenset[str] = frozenset(disabled)
 
     def without(self, names: Iterable[str]) -> Plugins:
         """Return the same plugins, with exactly these `names` disabled."""

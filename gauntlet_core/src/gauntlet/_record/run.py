@@ -30,12 +30,12 @@ class Run:
 
     def __init__(self, root: Path, folder: Path) -> None:
         self.root = root
-        self.folder = folder.resolve()
+        self.folder: Path = folder.resolve()
         self.journal = Journal(self.folder / JOURNAL_FILE)
         start = next(self.journal.read_new(), None)
         if not isinstance(start, events.RunStarted):
             raise self.journal.damage("it does not begin with the start of a run")
-        self.state = RunState(start)
+        self.state: RunState = RunState(start)
         self.refresh()
 
     def refresh(self) -> None:

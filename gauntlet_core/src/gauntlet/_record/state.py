@@ -1,5 +1,6 @@
 """A run's state, which is built by applying its events in order."""
 
+from datetime import datetime
 from functools import singledispatchmethod
 from itertools import chain, groupby
 from typing import Literal
@@ -22,19 +23,19 @@ class RunState:
 
     def __init__(self, start: events.RunStarted) -> None:
         self.start = start
-        self.updated = start.at
+        self.updated: datetime = start.at
         self.worktree = start.worktree
         self.driver: events.DriveStarted | None = None
         self.current: StepState | None = None
         self.stop: events.Stopped | None = None
         # The unattended resumes since a person acted or the run got further, and when that was.
-        self.futile_resumes = 0
-        self.last_progress = start.at
+        self.futile_resumes: int = 0
+        self.last_progress: datetime = start.at
         self._last_stop: tuple[object, ...] | None = None
         self.incomplete_rollback: events.RolledBack | None = None
         self.ended: events.RunEnded | None = None
         self.closed: events.RunClosed | None = None
-        self.last_commit = start.base_commit
+        self.last_commit: str = start.base_commit
         self.commits: list[events.Committed] = []
         self.decisions: list[events.Decided] = []
         self.documents: dict[str, list[events.DocumentSynced]] = {}

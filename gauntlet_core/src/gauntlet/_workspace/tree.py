@@ -21,7 +21,7 @@ class Tree:
 
     def __init__(self, checkout: Git, path: Path) -> None:
         self.path = path
-        self.git = checkout.at(path)
+        self.git: Git = checkout.at(path)
         self.checkout = checkout
         self._registry = common_git_folder(checkout.path) / "worktrees"
 

@@ -62,7 +62,7 @@ class ModelServer(ThreadingTCPServer):
 
     def __init__(self, script: Script) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.url: str = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[ModelRequest] = []
         self.script = script
         self._lock = threading.Lock()

@@ -33,8 +33,8 @@ class Scratch:
     """
 
     def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
-        self.git = Git(self.root)
+        self.root: Path = root.resolve()
+        self.git: Git = Git(self.root)
         self.plugins: dict[str, object] = {}
         self._config: dict[str, Any] = {}
         self._processes: list[subprocess.Popen[str]] = []
