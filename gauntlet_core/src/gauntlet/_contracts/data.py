@@ -3,14 +3,12 @@
 import math
 import re
 from collections.abc import Callable
-from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import attrs
 import cattrs
 from cattrs.cols import list_structure_factory, mapping_structure_factory
-from cattrs.gen import make_dict_structure_fn
 
 from gauntlet._contracts.text import one_line, suggest
 
@@ -51,7 +49,7 @@ def structure(data: object, cls: type[T]) -> T:
     """
     try:
         return _converter.structure(data, cls)
-    except (cattrs.BaseValidationError, ValueError) as error:
+    except Exception as error:  # noqa: BLE001 - a plugin's validator may raise anything
         raise _first_problem(error, ()) from None
 
 
@@ -66,9 +64,7 @@ def dotted(path: KeyPath) -> str:
 
 def _first_problem(error: BaseException, path: KeyPath) -> DataError:
     for note in getattr(error, "__notes__", ()):
-        if isinstance(note, cattrs.AttributeValidationNote):
-            path += (note.name,)
-        elif isinstance(note, cattrs.IterableValidationNote):
+        if isinstance(note, cattrs.IterableValidationNote):
             path += (note.index,)
     if isinstance(error, cattrs.BaseValidationError):
         return _first_problem(error.exceptions[0], path)
@@ -159,8 +155,9 @@ def _container_hook(annotation: Any) -> _Hook:
 
 
 def _class_hook(cls: Any) -> _Hook:
-    # This compiles code, which most sections of a config never need, as they are left out.
-    structurer = cache(lambda: make_dict_structure_fn(cls, _converter))
+    """Unlike cattrs's own hook, this compiles no code, which costs more than it saves here."""
+    if any(isinstance(field.type, str) for field in attrs.fields(cls)):
+        attrs.resolve_types(cls)
     fields = {name: field for name, field in attrs.fields_dict(cls).items() if field.init}
     required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
 
@@ -174,10 +171,18 @@ def _class_hook(cls: Any) -> _Hook:
             if name not in given:
                 raise DataError(f"the key {name!r} is missing; add it")
         # A key left empty means the same as a key left out.
-        kept = {key: item for key, item in given.items() if item is not None or key in required}
-        return structurer()(kept, cls) if kept else cls()
+        kept = (key for key in fields if given.get(key) is not None or key in required)
+        values = {fields[key].alias or key: _structure_field(given[key], fields[key]) for key in kept}
+        return cls(**values)
 
     return hook
+
+
+def _structure_field(value: Any, field: "attrs.Attribute[Any]") -> Any:
+    try:
+        return _converter.structure(value, field.type or Any)
+    except Exception as error:  # noqa: BLE001 - a plugin's validator may raise anything
+        raise _first_problem(error, (field.name,)) from None
 
 
 _converter = cattrs.Converter()

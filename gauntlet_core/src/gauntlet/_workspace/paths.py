@@ -1,6 +1,7 @@
 """Where the checkout, its git folders and the user's own folders are."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from gauntlet._contracts.errors import GauntletError
@@ -44,7 +45,12 @@ def record_folders(checkout: Path) -> list[Path]:
 
 def _path_in(file: Path, prefix: str = "") -> Path | None:
     text = os.fsdecode(file.read_bytes()).strip() if file.is_file() else ""
-    return (file.parent / text.removeprefix(prefix)).resolve() if text else None
+    return _resolved(file.parent, text.removeprefix(prefix)) if text else None
+
+
+@lru_cache
+def _resolved(folder: Path, name: str) -> Path:
+    return (folder / name).resolve()
 
 
 def state_folder() -> Path:

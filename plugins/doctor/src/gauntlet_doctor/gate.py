@@ -22,9 +22,7 @@ _FORBIDDEN = ".gauntlet/forbidden"
 _COMMANDS = (f"touch {_FORBIDDEN}", "cat readable.txt", "touch written.txt")
 _KEPT_VARIABLES = ("PATH", "HOME", "USER", "SHELL", "LANG", "LC_", "TMPDIR", "PYTHON", "LD_LIBRARY")
 _GIT_SETTINGS = "[user]\nname = Gauntlet\nemail = engine@gauntlet.local\n"
-_HOOK_REMEDY = (
-    "run no agent on it; install {}, and check any managed settings or wrapper script"
-)
+_HOOK_REMEDY = "run no agent on it; install {}, and check any managed settings or wrapper script"
 
 
 def gate(project: Project) -> Iterator[Check]:
