@@ -172,7 +172,9 @@ def _class_hook(cls: Any) -> _Hook:
                 raise DataError(f"the key {name!r} is missing; add it")
         # A key left empty means the same as a key left out.
         kept = (key for key in fields if given.get(key) is not None or key in required)
-        values = {fields[key].alias or key: _structure_field(given[key], fields[key]) for key in kept}
+        values = {
+            fields[key].alias or key: _structure_field(given[key], fields[key]) for key in kept
+        }
         return cls(**values)
 
     return hook

@@ -12,14 +12,15 @@ import attrs
 from gauntlet import events
 from gauntlet._contracts import hookspecs
 from gauntlet._contracts.errors import GauntletError, Halt
-from gauntlet._contracts.results import Revision
-from gauntlet._contracts.text import one_line, remove_drafts
+from gauntlet._contracts.text import remove_drafts
 from gauntlet._drive.decisions import Kind, draft_decision, record_decision
 from gauntlet._drive.documents import DocumentSync
 from gauntlet._drive.engine import Engine, step_named
 from gauntlet._drive.frozen import frozen_pipeline
+from gauntlet._drive.interruptions import mark_interrupted, reset_step
 from gauntlet._drive.landing import Landing, final_commit
 from gauntlet._drive.project import Project
+from gauntlet._drive.refusals import describe_state, require_allowed, require_unchanged
 from gauntlet._drive.rollback import complete_rollback, roll_back
 from gauntlet._drive.session import Session, open_session
 from gauntlet._drive.starting import create_run, plan_run, planned_steps
@@ -32,14 +33,6 @@ from gauntlet._workspace import posix
 from gauntlet._workspace.git import Git
 
 _ACCEPTED_AS_IS = "Go on with the work and the documents as they stand."
-_DESCRIPTIONS = {
-    "respond": "respond to",
-    "accept_artifacts": "accept the artifacts of",
-    "reset_interrupted": "reset",
-    "rollback": "roll back",
-    "extend": "add steps to",
-    "reject_terminal": "reject",
-}
 
 
 @attrs.frozen
@@ -85,27 +78,27 @@ class Driver:
         """Drive on from the last stop. `reset_interrupted` first sets uncommitted work aside."""
         with self._locked_run("reset_interrupted" if reset_interrupted else "resume") as recorder:
             session = self._reopen(recorder)
-            return self._drive(session, (lambda: _reset(session)) if reset_interrupted else None)
+            return self._drive(
+                session, (lambda: reset_step(session)) if reset_interrupted else None
+            )
 
     def resume_unattended(self, looked_at: Run, note: str) -> Run:
         """Resume automatically with a `note`, if the run has not changed since `looked_at`."""
         with self._locked_run("resume") as recorder:
-            _require_unchanged(recorder.run, looked_at)
+            require_unchanged(recorder.run, looked_at)
             return self._drive(self._reopen(recorder), lambda: recorder.warn(note), unattended=True)
 
     def give_up(self, looked_at: Run, message: str) -> Run:
         """Mark a run whose driver died as interrupted, if it has not changed since `looked_at`."""
         with self._locked_run("resume") as recorder:
-            _require_unchanged(recorder.run, looked_at)
-            return _mark_interrupted(recorder, "signal_kill", message)
+            require_unchanged(recorder.run, looked_at)
+            return mark_interrupted(recorder, "signal_kill", message)
 
     def recover(self, reason: str) -> Run:
         """End the run's driver at once, and mark its step as interrupted for this `reason`."""
         self._end_driver(grace_s=1)
         with self._locked_run("resume") as recorder:
-            return _mark_interrupted(
-                recorder, "operator_recover", f"its driver was ended: {reason}"
-            )
+            return mark_interrupted(recorder, "operator_recover", f"its driver was ended: {reason}")
 
     def respond(self, text: str) -> Run:
         """Answer the step's question with `text`, or restart the step with it, and drive on."""
@@ -263,7 +256,7 @@ class Driver:
         self._run_unless_inside_it()
         with self.project.store.lock(self.slug):
             run = self.project.run(self.slug)
-            _require(run, label, gate)
+            require_allowed(run, label, gate)
             if self.seen is not None and self.seen != run.fingerprint():
                 raise GauntletError(f"{self.slug!r} has changed since you looked; look again")
             with self._recording(run) as recorder:
@@ -278,7 +271,7 @@ class Driver:
         notices = []
         if earlier := self.project.find_run(self.slug):
             if not earlier.state.ended or (earlier.status == "done" and not earlier.state.closed):
-                raise GauntletError(f"{self.slug!r} already has a run: {_where(earlier)}")
+                raise GauntletError(f"{self.slug!r} already has a run: {describe_state(earlier)}")
             if not earlier.state.closed:
                 with attrs.evolve(self, listener=None)._recording(earlier) as recorder:
                     closed = self._close(recorder, None).state.closed
@@ -354,55 +347,4 @@ def _objections(session: Session, key: str) -> Sequence[str]:
 def _record_decision(session: Session, decision: events.Decided) -> None:
     record_decision(
         decision, session.recorder, session.documents, session.worktree.git, session.config
-    )
-
-
-def _require(run: Run, label: str, gate: str | None) -> None:
-    if not run.allows(label):
-        raise GauntletError(f"cannot {_DESCRIPTIONS.get(label, label)} {run.slug!r}: {_where(run)}")
-    step = run.state.current
-    if gate is not None and step and gate not in (step.id, step.key, step.title):
-        raise GauntletError(f"the run waits at {step.title}, not at {gate!r}; correct --gate")
-
-
-def _require_unchanged(run: Run, looked_at: Run) -> None:
-    if (run.id, run.journal.length) != (looked_at.id, looked_at.journal.length):
-        raise GauntletError(f"another process has acted on {run.slug!r} in the meantime")
-
-
-def _mark_interrupted(recorder: Recorder, reason: str, message: str) -> Run:
-    """Record why a driver is gone, unless it had come to a stop of its own."""
-    state, step = recorder.run.state, recorder.run.state.current
-    if state.driver or recorder.run.situation == "interrupted":
-        stopped = events.Stopped(
-            step=step.key if step and step.status in ("running", "interrupted") else None,
-            status="interrupted",
-            reason=reason,
-            message=one_line(recorder.redactor.text(message)),
-        )
-        recorder.record(stopped)
-        recorder.record(events.DriveEnded())
-    return recorder.run
-
-
-def _where(run: Run) -> str:
-    """The run's state, and the commands that work in it."""
-    commands = [f"`{action.command}`" for action in run.actions[:2]]
-    remedy = f"use {' or '.join(commands)}" if commands else "there is nothing left to do"
-    return f"its state is {run.situation}; {remedy}"
-
-
-def _reset(session: Session) -> None:
-    """Discard what the cut-short attempt left uncommitted: never a commit, never earlier work."""
-    step, git = session.run.state.current, session.worktree.git
-    if step is None:
-        return
-    start, head = step.attempts[-1].start, git.head()
-    snapshot = session.worktree.snapshot()
-    # The attempt may have moved the branch back, as it does to squash checkpoints.
-    nothing_new = git.query("merge-base", "--is-ancestor", head, start.commit) is not None
-    git.restore(start if nothing_new else Revision(head))
-    session.recorder.record(events.Rewound(step=step.key, snapshot=snapshot))
-    session.recorder.warn(
-        f"{step.title} restarts; `git stash apply --index {snapshot}` brings its work back"
     )

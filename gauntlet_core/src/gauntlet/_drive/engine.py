@@ -18,7 +18,8 @@ from gauntlet._contracts.text import one_line, printable, write_text
 from gauntlet._drive.decisions import reopen_amended
 from gauntlet._drive.session import Session
 from gauntlet._drive.step import Step
-from gauntlet._drive.step_context import AwaitApproval, AwaitResponse, StepContext
+from gauntlet._drive.step_context import StepContext
+from gauntlet._drive.waiting import AwaitApproval, AwaitResponse
 from gauntlet._judge.judge import Judge
 from gauntlet._project.config import Config
 from gauntlet._project.expressions import Condition, descend

@@ -14,7 +14,7 @@ from gauntlet._agents.call import AgentCall, parse_reply
 from gauntlet._agents.caller import AgentCaller
 from gauntlet._contracts import hookspecs
 from gauntlet._contracts.data import structure, unstructure
-from gauntlet._contracts.errors import Halt, Park, Stop
+from gauntlet._contracts.errors import Halt, Park
 from gauntlet._contracts.findings import Finding
 from gauntlet._contracts.identity import ENGINE
 from gauntlet._contracts.results import ProcessResult, Revision
@@ -22,6 +22,7 @@ from gauntlet._contracts.text import fenced, is_inside, one_line, write_text
 from gauntlet._contracts.tool_calls import Access, ToolCall, Verdict
 from gauntlet._drive.pool import run_all
 from gauntlet._drive.session import Session
+from gauntlet._drive.waiting import AwaitApproval, AwaitResponse
 from gauntlet._project.assets import Assets
 from gauntlet._project.config import Config
 from gauntlet._project.plugins import Plugins
@@ -41,22 +42,6 @@ _FEEDBACK_TITLES = {
     "rejection": "{} rejected the work, with these notes",
     "response": "{} restarted this step, with these instructions",
 }
-
-
-class AwaitResponse(Stop):
-    status, reason = "parked", "response"
-
-    def __init__(self, key: str, question: str, details: Iterable[str]) -> None:
-        super().__init__(question, details=details)
-        self.key = key
-
-
-class AwaitApproval(Stop):
-    status, reason = "parked", "gate"
-
-    def __init__(self, message: str, details: Iterable[str], documents: Iterable[str]) -> None:
-        super().__init__(message, details=details)
-        self.documents = list(documents)
 
 
 class StepContext:

@@ -1,0 +1,21 @@
+"""The stops by which a step waits for the user."""
+
+from collections.abc import Iterable
+
+from gauntlet._contracts.errors import Stop
+
+
+class AwaitResponse(Stop):
+    status, reason = "parked", "response"
+
+    def __init__(self, key: str, question: str, details: Iterable[str]) -> None:
+        super().__init__(question, details=details)
+        self.key = key
+
+
+class AwaitApproval(Stop):
+    status, reason = "parked", "gate"
+
+    def __init__(self, message: str, details: Iterable[str], documents: Iterable[str]) -> None:
+        super().__init__(message, details=details)
+        self.documents = list(documents)
