@@ -21,16 +21,16 @@ from gauntlet._record.transitions import Action
 # Members that only Gauntlet's own modules use.
 NOT_PROMISED = {
     "Assets": "freeze overriding",
-    "Config": "check_path secrets",
-    "Git": "commit_env look mark snapshot timeouts",
+    "Config": "check_path redactor",
+    "Git": "commit_env mark status snapshot timeouts",
     "Identity": "as_env",
     "Judge": "open_gate",
     "ModelServer": "answer daemon_threads",
-    "Plugins": "asset_folders before_agent_call drive_wrappers guidance import_offers observe "
-    "offers_of preflights step_types variables without",
+    "Plugins": "asset_folders broadcast command import_offers offers_of require_loaded without",
     "Project": "store",
     "Run": "journal process_tag",
     "RunState": "added apply incomplete_rollback session_usage worktree",
+    "Tree": "beside claim create foreign present remove siblings unlock unregister",
     "ToolGate": "count_run",
 }
 # Only Gauntlet creates these, so their constructors are not promised.

@@ -26,7 +26,7 @@ _SUMMARY_CHARS = 64
 
 
 def pass_project(command: Callable[Concatenate[Project, P], None]) -> Callable[P, None]:
-    """Decorate a click command so that its first argument is the `Project` around the user."""
+    """Decorate a click command so that its first argument is the current folder's `Project`."""
 
     @functools.wraps(command)
     def with_project(*args: P.args, **kwargs: P.kwargs) -> None:
@@ -39,7 +39,7 @@ def pass_project(command: Callable[Concatenate[Project, P], None]) -> Callable[P
 
 
 def _plugins_here(ctx: click.Context) -> Plugins:
-    """Less those that the config around the current folder disables."""
+    """Return the plugins, without those that the current repository's config disables."""
     plugins = ctx.ensure_object(Plugins)
     with suppress(GauntletError):
         ctx.obj = plugins = plugins.without(disabled_plugins(find_checkout()))
@@ -146,6 +146,6 @@ def main() -> None:
     # By default, imports and long journals set off many collections that find nothing.
     gc.set_threshold(100_000)
     logging.basicConfig(format="warning: %(message)s")
-    # Nor need Python search the heap for cycles on its way out.
+    # Skip the last garbage collection at exit too.
     atexit.register(gc.freeze)
     root_command(prog_name="gauntlet")

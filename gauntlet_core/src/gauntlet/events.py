@@ -58,11 +58,11 @@ class PlannedStep:
 
 @_event(kw_only=True)
 class RunStarted(Event):
-    """The first event. `folder`, the documents', is a path from the checkout.
+    """The first event of a run.
 
-    `worktree` is where that was first made; `Run.worktree` is where it is now.
-    `approved` are the supplied documents that need no gate. `profiles` stand in for agent profiles
-    that the config lacks.
+    `folder` holds the documents, and is a path from the checkout. `worktree` is the worktree's
+    first path; `Run.worktree` is its current one. `approved` are the supplied documents that need
+    no gate. `profiles` are used where the config has no profile of that name.
     """
 
     format: int
@@ -295,9 +295,9 @@ class TurnEnded(TurnEvent):
 
 @_event(kw_only=True)
 class Committed(Event):
-    """A step closed the range `base..sha` of the run's branch.
+    """A step committed its work, which is the range `base..sha` of the run's branch.
 
-    `merged` is the commit of the base branch that it took in, if it is a merge.
+    `merged` is the commit of the base branch that was merged in, if any.
     """
 
     step: str

@@ -21,7 +21,7 @@ class Budget:
             self._spent[self._account(call)] += usage.cost_usd or 0
 
     def remaining_usd(self, call: AgentCall) -> float | None:
-        """What the call may still spend; halts the step if that is nothing."""
+        """Return what the call may still spend. Raises `Halt` if the budget is used up."""
         limit = self._step_limit_usd or call.adapter.budget_usd
         if limit is None:
             return None

@@ -44,7 +44,7 @@ class AgentCaller:
         environment: AgentEnvironment,
         recorder: Recorder,
         judge: Judge | None,
-        settle: Callable[[Revision], Revision],
+        tidy: Callable[[Revision], Revision],
         cancelled: threading.Event,
         folder: Path,
         budget: Budget,
@@ -52,11 +52,11 @@ class AgentCaller:
         validate: Validator | None,
         repairs: int,
     ) -> None:
-        """`settle` tidies the worktree after a turn that could write, and returns its revision."""
+        """`tidy` tidies the worktree after a turn that could write, and returns its revision."""
         self._environment = environment
         self._recorder = recorder
         self._judge = judge
-        self._settle = settle
+        self._tidy = tidy
         self._cancelled = cancelled
         self._call = call
         self._transcript = Transcript(folder)
@@ -67,7 +67,7 @@ class AgentCaller:
         self._repairs_left = repairs
         self._retries, self._retried = environment.config.core.dependency_retry_attempts, 0
         self._redact = recorder.redactor.text
-        # A conversation gets the follow-up alone; a new one needs the whole story.
+        # A conversation that continues gets only the follow-up. A new one needs the full prompt.
         begun = recorder.run.state.step(call.step).memory.sessions.get(call.key)
         self._conversation = begun.session if begun else None
         self._follow_up, self._full_prompt = _CONTINUE, call.prompt
@@ -99,7 +99,7 @@ class AgentCaller:
         accepted, continuable, pause_s = None, True, 0.0
         try:
             reply = turn.run(prompt, self._schema, budget_usd)
-            self._check_tool_calls(turn, wrote=bool(before and self._settle(before) != before))
+            self._check_tool_calls(turn, wrote=bool(before and self._tidy(before) != before))
             if self._accepts(reply, turn):
                 accepted, continuable = reply, False
         except AgentError as error:
@@ -116,14 +116,14 @@ class AgentCaller:
         return accepted
 
     def _check_tool_calls(self, turn: TurnRunner, *, wrote: bool) -> None:
-        """A CLI reports success even when the judge stopped everything; that is no success."""
+        """Stop the step if the judge blocked everything, which a CLI reports as a success."""
         gate, profile = turn.gate, self._call.profile
         if gate is None or self._call.access == "none":
             return
         if gate.blocked and not gate.allowed and not gate.denials:
             raise Halt("judge_deny", f"no tool call of {profile} reached the judge")
         outages = [denial for denial in gate.denials if denial.outage]
-        # Only a writer that got something done has shown that it could work without those calls.
+        # Calls that an outage blocked matter, unless the agent changed files without them.
         if outages and not wrote:
             raise Park("provider_unavailable", f"{profile} was blocked: {outages[-1].reason}")
         if gate.denials and not gate.allowed:
@@ -131,7 +131,7 @@ class AgentCaller:
             raise Halt("judge_deny", problem)
 
     def _accepts(self, reply: str, turn: TurnRunner) -> bool:
-        """Whether the reply stands; if not, the next turn asks for a repair."""
+        """Return whether the reply is usable. If not, the next turn asks for a corrected one."""
         try:
             value = parse_reply(reply, self._returns)
         except ValueError as error:

@@ -33,7 +33,7 @@ from gauntlet._workspace.process import OnLine
 
 
 class TurnRunner:
-    """One turn of a call. `run` it, and then `end` it whatever came of it."""
+    """One turn of a call. Call `run`, and then always `end`, even after an error."""
 
     def __init__(
         self,
@@ -202,7 +202,7 @@ class TurnRunner:
         return self._judge.open_gate(scope, call.adapter.harmless_tools, self._emit)
 
     def _keys_of_others(self, env: Mapping[str, str]) -> set[str]:
-        """What another adapter uses is withheld even if this one could use it too."""
+        """Return the API keys of other adapters. They are withheld even if this one takes them."""
         own, theirs = self._call.adapter, set[str]()
         for other in self._environment.config.profiles.values():
             shared = own.credentials(env) if other.adapter == own.adapter else ()

@@ -115,7 +115,7 @@ class Fail(Stop):
 
 
 def _one_of(reasons: object, reason: str) -> str:
-    """Scripts read it as an enum, and a message is easily given in its place."""
+    """Reject an unknown reason, such as a message that was passed in its place."""
     if reason not in get_args(reasons):
         raise ValueError(f"{reason!r} is no reason to stop; use {', '.join(get_args(reasons))}")
     return reason

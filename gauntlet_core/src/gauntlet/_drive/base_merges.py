@@ -44,7 +44,7 @@ class BaseMerges:
         return [base for base in bases if git.contains(work, base)]
 
     def comparable(self, earlier: str, later: str) -> str:
-        """`earlier`, with the base merged in if only `later` has that, as it is no one's work."""
+        """Return what to diff `later` against, so that merges from the base are left out."""
         state = self._run.state
         if len(state.bases) == 1 or not self._git.contains(earlier, state.bases[0]):
             return earlier
@@ -60,7 +60,7 @@ class BaseMerges:
         trial = self.with_base(self._git.head(), base)
         self._git("read-tree", "--reset", "-u", trial.tree)
         if (self._git.path / ".gitmodules").exists():
-            # Left at its old commit, a submodule would be committed as that again.
+            # Otherwise the next commit would put each submodule back to its old commit.
             self._git("submodule", "--quiet", "update")
         return trial.conflicts
 

@@ -68,7 +68,7 @@ class Commands:
         worktree = self._worktree
         with worktree.scratch.take(revision) as tree:
             if self.prepare(tree):
-                # What a set-up changes in tracked files, the revision has already.
+                # The revision already has the set-up's changes to tracked files, so undo these.
                 worktree.scratch.reset(tree, revision)
             home = tree.beside(".home").path
             delete(home)

@@ -20,7 +20,7 @@ Kind = Literal["approve", "reject", "respond", "accept_artifacts"]
 
 
 def draft_decision(recorder: Recorder, kind: Kind, text: str) -> events.Decided:
-    """The answer to the current stop, made while the run is still as the user saw it."""
+    """Return the answer to the current stop, before the user's edits have been committed."""
     state = recorder.run.state
     stop = state.stop
     if stop is None or stop.step is None:
@@ -55,7 +55,7 @@ def draft_decision(recorder: Recorder, kind: Kind, text: str) -> events.Decided:
 def record_decision(
     draft: events.Decided, recorder: Recorder, documents: DocumentSync, git: Git, config: Config
 ) -> None:
-    """By now the user's own edits are on the branch, and the decision covers them."""
+    """Store the decision. The user's edits are on the branch by now, so it covers them."""
     artifacts, approved = documents.artifacts, recorder.run.state.approved
     names = list(draft.documents) if draft.kind == "approve" else artifacts.documents
     decision = attrs.evolve(draft, documents={n: digest(artifacts.read(n)) for n in names})
@@ -86,7 +86,7 @@ def reopen_amended(recorder: Recorder, documents: DocumentSync) -> None:
 
 
 def _commit(decision: events.Decided, git: Git, config: Config) -> None:
-    """An empty commit, which leaves a step's loose work alone."""
+    """Record the decision in an empty commit, which leaves uncommitted work alone."""
     hashes = "".join(f"\n{name}: {text_hash}" for name, text_hash in decision.documents.items())
     message = (
         f"gauntlet: response {decision.id} consumed\n\nAsked: {decision.asked}\n\n"

@@ -22,7 +22,7 @@ class DocumentSync:
         self._worktree = worktree
 
     def check(self) -> None:
-        """Refuse to go on where it is not clear which text of a document the user means."""
+        """Raise `GauntletError` if it is unclear which version of a document the user wants."""
         for name in self.artifacts.documents:
             if (edit := self._hand_edit(name)) is not None and (
                 conflict := self._conflict(name, edit)
@@ -61,11 +61,11 @@ class DocumentSync:
             write_text(self._approved_copy(name), self.artifacts.read(name))
 
     def approved_hash(self, name: str) -> str:
-        """Of the approved text, with the user's own edits since."""
+        """Return the hash of the approved text, including the user's later edits."""
         return digest(read_text(self._approved_copy(name)))
 
     def restore_approved(self) -> None:
-        """The judge cannot see into a script or a formatter, so undo what one has changed."""
+        """Undo changes to approved documents. The judge cannot see those that a script makes."""
         for name in self._run.state.approved:
             approved, path = read_text(self._approved_copy(name)), self.artifacts.path(name)
             if not path.is_file() or read_text(path) != approved:
@@ -76,7 +76,7 @@ class DocumentSync:
                 self._recorder.warn(f"the approved {name} had been changed, and was put back")
 
     def publish(self) -> None:
-        """Show the user the branch's documents, but never over an edit of theirs."""
+        """Copy the branch's documents to the checkout, but never overwrite the user's edit."""
         self.restore_approved()
         for name in self.artifacts.documents:
             ours, theirs = self.artifacts.read(name), self._published_text(name)

@@ -128,12 +128,13 @@ class Driver:
             def approve_if_allowed() -> None:
                 objections = "; ".join(_objections(session, decision.step))
                 if objections and not skip_preflight:
-                    refusals.append(f"{objections}; see to that, or pass --skip-preflight")
+                    refusals.append(f"{objections}; fix that, or pass --skip-preflight")
                 if not refusals:
                     if objections:
                         recorder.warn(f"{decision.user} skipped the preflight: {objections}")
                     _record_decision(session, decision)
 
+            # The run is driven even after a refusal, which shows the gate again as it is now.
             self._drive(session, approve_if_allowed)
             if refusals:
                 raise GauntletError(f"not approved: {refusals[0]}")
@@ -192,10 +193,8 @@ class Driver:
             tip = final_commit(
                 worktree, DocumentSync(recorder, worktree, config.plugins.documents())
             )
-            unjudged = (
-                partial(attrs.evolve(self, judged=False)._session, recorder) if test else None
-            )
-            landing = Landing(recorder, config, worktree, tip=tip, open_session=unjudged)
+            open_for_tests = partial(self._session, recorder, judged=False) if test else None
+            landing = Landing(recorder, config, worktree, tip=tip, open_session=open_for_tests)
             merge = config.plugins.first(hookspecs.gauntlet_land, landing=landing)
             if merge is None:
                 raise GauntletError("no plugin lands a run; enable `landing`, or merge by hand")
@@ -267,7 +266,7 @@ class Driver:
                 yield recorder
 
     def _free_branch(self, branch: str) -> list[str]:
-        """Free the branch of an earlier run that was given up; say where its commits went."""
+        """Remove the branch of an earlier, aborted run. Return notices about its backup."""
         notices = []
         if earlier := self.project.find_run(self.slug):
             if not earlier.state.ended or (earlier.status == "done" and not earlier.state.closed):
@@ -291,15 +290,15 @@ class Driver:
     def _worktree(self, recorder: Recorder) -> Worktree:
         return Worktree(recorder, self.project.config)
 
-    def _session(self, recorder: Recorder) -> Session:
+    def _session(self, recorder: Recorder, *, judged: bool = True) -> Session:
         project, profiles = self.project, recorder.run.state.start.profiles
         project.require_sound_plugins()
         if profiles != project.fallback_profiles:
             project = Project(project.root, project.plugins, profiles)
-        return open_session(recorder, project.config, judged=self.judged)
+        return open_session(recorder, project.config, judged=judged and self.judged)
 
     def _reopen(self, recorder: Recorder) -> Session:
-        """Meet whatever would refuse the verb while the run is still as it was."""
+        """Open a session, and raise any error that refuses the verb before the run is changed."""
         session = self._session(recorder)
         session.worktree.open()
         complete_rollback(recorder, session.worktree, session.documents)

@@ -66,7 +66,7 @@ def _steps(stage: Stage) -> Sequence[Step]:
 
 
 class Engine:
-    """`retrying` is the failed step that a person has resumed, which earns it one more route."""
+    """Runs the steps. `retrying` is a failed step that the user resumed, which gets one retry."""
 
     def __init__(self, session: Session, retrying: str | None = None) -> None:
         self._session = session
@@ -137,7 +137,7 @@ class Engine:
         """Record why the drive cannot go on."""
         stop, folder = self._as_stop(error), self._session.run.folder
         try:
-            revision = self._session.worktree.settle(None)
+            revision = self._session.worktree.tidy(None)
         except (GauntletError, OSError):
             revision = None
         evidence = stop.evidence
@@ -177,7 +177,7 @@ class Engine:
         )
 
     def _commit_leftovers(self) -> None:
-        """A run that is done has all its work on the branch."""
+        """Commit what no step has, so that a done run has all its work on the branch."""
         worktree = self._session.worktree
         if (self._revision or worktree.git.revision()).dirty:
             worktree.commit("gauntlet: Keep what was left uncommitted\n\nNo step did.", ENGINE)
@@ -227,7 +227,7 @@ class Engine:
             outcome = failure
         self._session.documents.restore_approved()
         # A step that was stopped may have made commits before this attempt.
-        self._revision = worktree.settle(state.attempts[0].start)
+        self._revision = worktree.tidy(state.attempts[0].start)
         for helper in worktree.helpers:
             helper.check(worktree.tree)
         if isinstance(outcome, Fail):

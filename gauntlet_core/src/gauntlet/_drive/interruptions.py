@@ -9,7 +9,7 @@ from gauntlet._record.run import Run
 
 
 def mark_interrupted(recorder: Recorder, reason: str, message: str) -> Run:
-    """Record why a driver is gone, unless it had come to a stop of its own."""
+    """Record why a driver is gone, unless it had already recorded a stop."""
     state, step = recorder.run.state, recorder.run.state.current
     if state.driver or recorder.run.situation == "interrupted":
         stopped = events.Stopped(
@@ -24,14 +24,14 @@ def mark_interrupted(recorder: Recorder, reason: str, message: str) -> Run:
 
 
 def reset_step(session: Session) -> None:
-    """Discard what the cut-short attempt left uncommitted: never a commit, never earlier work."""
+    """Set aside what the interrupted attempt left uncommitted. Commits and earlier work stay."""
     step, git = session.run.state.current, session.worktree.git
     if step is None:
         return
     start, head = step.attempts[-1].start, git.head()
     snapshot = session.worktree.snapshot()
     # The attempt may have moved the branch back, as it does to squash checkpoints.
-    nothing_new = git.query("merge-base", "--is-ancestor", head, start.commit) is not None
+    nothing_new = git.contains(start.commit, head)
     git.restore(start if nothing_new else Revision(head))
     session.recorder.record(events.Rewound(step=step.key, snapshot=snapshot))
     session.recorder.warn(

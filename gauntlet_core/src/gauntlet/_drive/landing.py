@@ -108,8 +108,8 @@ def final_commit(worktree: Worktree, documents: DocumentSync) -> str:
             raise GauntletError(
                 f"{place} has uncommitted changes; commit or remove them and try again"
             )
-        if worktree.settle(None).dirty:
-            worktree.commit("gauntlet: Commit the work itself, and no link to it", ENGINE)
+        if worktree.tidy(None).dirty:
+            worktree.commit("gauntlet: Tidy the branch before it lands", ENGINE)
     except Halt as halt:
         raise GauntletError(halt.message) from None
     return worktree.git.head()

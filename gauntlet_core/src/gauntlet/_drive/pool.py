@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 def run_all(jobs: Sequence[Callable[[], T]], limit: int, cancel: Callable[[], None]) -> list[T]:
-    """After a job fails none is begun, but those under way finish, as they are paid for."""
+    """Run the jobs. After one fails no more are started, but running ones finish."""
     if len(jobs) < 2 or limit < 2:
         return [job() for job in jobs]
     pending, lock = iter(enumerate(jobs)), threading.Lock()

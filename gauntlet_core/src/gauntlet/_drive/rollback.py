@@ -40,7 +40,7 @@ def roll_back(phase: str, recorder: Recorder, worktree: Worktree) -> None:
 
 
 def complete_rollback(recorder: Recorder, worktree: Worktree, documents: DocumentSync) -> None:
-    """Bring the tree in line with the journal. After a crash, the next verb does."""
+    """Reset the worktree as the journal says. After a crash, the next verb calls this again."""
     run = recorder.run
     rollback, stop = run.state.incomplete_rollback, run.state.stop
     if rollback is None or stop is None:

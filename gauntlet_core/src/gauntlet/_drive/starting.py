@@ -27,7 +27,7 @@ def plan_run(
     base: tuple[str, str] | None,
     rungs: list[str],
 ) -> events.RunStarted:
-    """The first event of a new run, less its asset hashes; raises if the run cannot start."""
+    """Return a new run's first event, without asset hashes. Raises if the run cannot start."""
     folder, git = project.slug_folder(slug), Git(project.root)
     branch = project.config.core.branch_prefix + slug
     if git.query("check-ref-format", f"refs/heads/{branch}") is None or branch.startswith("-"):
@@ -91,7 +91,7 @@ def planned_steps(stage: Stage) -> list[events.PlannedStep]:
 
 
 def create_run(project: Project, pipeline: Pipeline, start: events.RunStarted) -> Run:
-    """Freeze the pipeline and its assets in a new run folder, which appears whole or not at all."""
+    """Create the run's folder atomically, with copies of its pipeline and assets."""
     folder = project.store.records(start.slug)
     draft = folder / ".starting"
     shutil.rmtree(draft, ignore_errors=True)

@@ -172,7 +172,7 @@ class StepContext:
             environment=session.environment,
             recorder=session.recorder,
             judge=session.judge,
-            settle=session.worktree.settle,
+            tidy=session.worktree.tidy,
             cancelled=session.commands.cancelled,
             folder=self.folder / folder,
             budget=self._budget,
@@ -180,7 +180,7 @@ class StepContext:
             validate=validate,
             repairs=repairs,
         ).complete(self.git.revision() if access == "write" else None)
-        # The reply is safe by now, so an overspend halts without costing it.
+        # The reply is stored by now, so halting for the budget does not lose it.
         self._budget.remaining_usd(call)
         return parse_reply(reply, returns)
 

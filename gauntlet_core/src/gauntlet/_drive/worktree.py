@@ -60,7 +60,7 @@ class Worktree:
         return self.checkout.resolve(f"refs/heads/{self.branch}")
 
     def relocate(self, store: RunStore) -> None:
-        """Give the run a new place for its worktree, unless the one that it has will do."""
+        """Choose a new path for the worktree if the repository was moved or copied."""
         run, tree = self._run, self.tree
         # A tree inside the checkout was copied along with it.
         taken = tree.foreign and not tree.path.is_relative_to(run.root)
@@ -95,7 +95,7 @@ class Worktree:
 
     def commit(self, message: str, author: Identity, paths: Sequence[str] = ()) -> None:
         if not paths:
-            self.settle(None)
+            self.tidy(None)
         styled = self._config.commit_message(message)
         try:
             self.git.commit(styled, author, paths, hooks=self._settings.hooks)
@@ -107,9 +107,12 @@ class Worktree:
             problem = f"git refused a commit; fix the cause and resume. In the config, {remedy}"
             raise Halt("precondition", problem, details=error.output.splitlines()[-40:]) from None
 
-    def settle(self, since: Revision | None) -> Revision:
-        """Have the helpers tidy what has changed `since` a revision, and return the new one."""
-        now, all_committed = self.git.look()
+    def tidy(self, since: Revision | None) -> Revision:
+        """Let the helpers tidy the worktree, and return its revision.
+
+        If nothing has changed `since` a revision, they can skip their slow checks.
+        """
+        now, all_committed = self.git.status()
         changed = not (all_committed and since and now.commit == since.commit)
         tidied = False
         while any(helper.tidy(self.tree, changed=changed or tidied) for helper in self.helpers):
@@ -138,7 +141,7 @@ class Worktree:
         """Remove the trees and the branch; return the ref that keeps any unmerged commits."""
         if self.present:
             self.tree.claim()
-            if self.settle(None).dirty:
+            if self.tidy(None).dirty:
                 self._recorder.warn(f"uncommitted work is saved as {self.snapshot()}")
             for helper in self.helpers:
                 helper.close(self.tree)

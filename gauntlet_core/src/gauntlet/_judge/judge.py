@@ -157,6 +157,7 @@ class Judge:
         """The decision and, if it is a remembered one, the id of the first."""
         if decision := self.by_rules(call):
             return decision, None
+        # An answer holds for every step and profile, but not between a run and a user's session.
         scope = attrs.evolve(call.scope, step=call.scope.step and "any", profile=None)
         identity = digest(json.dumps([call.tool, call.input, call.cwd, scope], default=repr))
         if identity in self._allowed_by_model:

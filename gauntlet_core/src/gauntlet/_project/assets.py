@@ -73,7 +73,7 @@ class Assets:
         ]
 
     def freeze(self, used: Iterable[str], destination: Path) -> dict[str, str]:
-        """ScratchTree the assets that a run needs, and return their hashes."""
+        """Copy the assets that a run needs, and return their hashes."""
         texts = {name: self.read(name) for name in self._needed(used)}
         for name, text in texts.items():
             write_text(destination / name, text)

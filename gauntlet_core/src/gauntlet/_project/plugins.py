@@ -47,6 +47,7 @@ class Plugins:
     ) -> None:
         self._extra = dict(extra or {})
         self._problems: list[str] = []
+        self._all_loaded = False
         self.disabled: frozenset[str] = frozenset(disabled)
 
     def without(self, names: Iterable[str]) -> Plugins:
@@ -132,7 +133,7 @@ class Plugins:
 
     def _manager_for(self, hook: str, names: Collection[str] | None) -> pluggy.PluginManager:
         """One that has at least the plugins that implement `hook`, and offer any of `names`."""
-        if "_manager" in vars(self) or self._index is None:
+        if self._all_loaded or self._index is None:
             return self._manager
         manager = pluggy.PluginManager("gauntlet")
         for name, entry in self._index.items():
@@ -151,6 +152,7 @@ class Plugins:
     @cached_property
     def _manager(self) -> pluggy.PluginManager:
         manager, loaded = pluggy.PluginManager("gauntlet"), []
+        self._all_loaded = True
         manager.add_hookspecs(hookspecs)
         for name, plugin in (*_installed(), *self._extra.items()):
             if name not in self.disabled:

@@ -41,9 +41,6 @@ class Registry(Mapping[str, T], Generic[T]):
         except Exception as error:
             raise GauntletError(broken(self.providers[name], error)) from error
 
-    def offered_by(self, plugin: str) -> list[str]:
-        return [name for name, provider in self.providers.items() if provider == plugin]
-
     def __contains__(self, name: object) -> bool:
         return name in self._offers
 

@@ -26,7 +26,7 @@ _NAME = re.compile(r"(?!.*\.\.)(?!.*\.lock$)\w([\w.-]{0,62}[\w-])?")
 
 
 def check_name(name: str, what: str) -> str:
-    """Slugs and run ids name folders and git refs."""
+    """Return `name` if it is safe for a folder and a git ref. Otherwise raise `GauntletError`."""
     if not _NAME.fullmatch(name):
         raise GauntletError(
             f"{name!r} cannot be a {what}; use up to 64 letters, digits, '-' and '_', "
@@ -36,7 +36,7 @@ def check_name(name: str, what: str) -> str:
 
 
 def private_folder(root: Path) -> Path:
-    # Released versions have stored runs under this name.
+    # It holds any private run, and is called "reviews" because 0.1.0 stored runs there.
     return state_folder() / "reviews" / digest(str(root))[-12:]
 
 
@@ -70,7 +70,7 @@ class RunStore:
         return sorted(found)
 
     def run_folders(self, slug: str) -> list[Path]:
-        """The active one, and then the last written to first."""
+        """Return the active run's folder first, and then the others, newest first."""
         places = (self.slug_folder(slug), self.records(slug))
         folders = {folder.name: folder for place in places for folder in _runs_in(place)}
         pointers = [place / _ACTIVE_RUN_FILE for place in reversed(places)]
@@ -130,15 +130,15 @@ class RunStore:
         return top / f"{name}-{digest(str(self._root))[-8:]}"
 
     def unused_worktree(self, slug: str, run_id: str) -> Path:
-        """A repository that once had this one's path may have left a tree of the same name."""
+        """Return a free path. An earlier repository at the same path may have left a tree."""
         names = (f"{run_id}-{number}" if number > 1 else run_id for number in count(1))
         return next(path for name in names if not (path := self.trees / slug / name).exists())
 
     @contextmanager
     def lock(self, slug: str) -> Iterator[None]:
-        """Be the only one to act on a slug, whose records are then all under git's folder."""
+        """Lock the slug against other processes, and migrate any records of 0.1.0."""
         locks = [self.records(slug) / _LOCK_FILE]
-        # A driver of 0.1.0 knows only of this one.
+        # This is the lock that a driver of 0.1.0 holds.
         if (older := self.slug_folder(slug) / _LOCK_FILE).exists():
             locks.append(older)
         with ExitStack() as held:
@@ -178,7 +178,7 @@ def _ignore(folder: Path, names: list[str]) -> None:
 
 
 def _move_record(old: Path, new: Path) -> None:
-    """0.1.0 kept a record in the slug's folder. At any moment, one of the two places has it all."""
+    """Move a record of 0.1.0. A crash at any point leaves a whole copy in one of the two places."""
     posix.end_tagged(process_tag(old))
     if not new.exists():
         draft = new.with_name(".moving")

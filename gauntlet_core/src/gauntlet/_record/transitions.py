@@ -136,14 +136,14 @@ def allows_rollback(state: RunState, driver: str) -> bool:
 
 
 def allows_extension(state: RunState, driver: str) -> bool:
-    """A step that was cut short has work in hand, and must be resumed first."""
+    """A stage can be added to a run that can go on, unless a step was interrupted."""
     cut_short = situation(state, driver) in ("indeterminate", "orphaned", "interrupted")
     added = (state.step(planned.id) for stage in state.added for planned in stage.steps)
     return allows_rollback(state, driver) and not cut_short and all(s.finished for s in added)
 
 
 def situation(state: RunState, driver: str) -> str:
-    """The row of the table that a run is in, given whether its `driver` lives."""
+    """Return the run's state as the table names it. `driver` says if its process is alive."""
     if state.ended:
         return state.ended.outcome
     if driver == "alive":

@@ -10,7 +10,7 @@ from gauntlet._workspace.git import Git
 
 MAX_INLINE_BYTES = 256 * 1024
 _MAX_LISTED_FILES = 200
-# Whatever the user's git settings ask of a diff.
+# These override the user's settings for diffs.
 _PLAIN = (
     *("--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short"),
     *("--src-prefix=a/", "--dst-prefix=b/"),
@@ -58,7 +58,7 @@ def changes_between(
         return Changes(base, head, "", "")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "diff")
-        # Away from the tree and its index, no .gitattributes can pass code off as binary.
+        # Run outside the tree, so that no .gitattributes can hide code by calling it binary.
         elsewhere = Git(Path(folder), {"GIT_DIR": f"{git.path}/.git", "GIT_INDEX_FILE": "none"})
         diff = ("diff", *_PLAIN, base, head)
         paths = ("--", *(f":(exclude,literal){path}" for path in without))

@@ -8,7 +8,7 @@ _SUSPENSION_S = 3
 
 
 class Deadline:
-    """With `seconds` None it never comes. At most `credit_s` of suspended time is given back."""
+    """A limit of `seconds`, or none. Up to `credit_s` of the machine's sleep is not counted."""
 
     def __init__(self, seconds: float | None, credit_s: float = 0) -> None:
         self.seconds = seconds

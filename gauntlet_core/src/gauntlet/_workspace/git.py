@@ -18,11 +18,11 @@ from gauntlet._contracts.text import one_line, printable
 from gauntlet._workspace.git_wait import SIGNING_REMEDY, GitTimeouts
 from gauntlet._workspace.paths import EXCLUDE_FILE, OWNER_FILE, common_git_folder, own_git_folder
 
-# Housekeeping is left to the user's own git, where no step waits for it and no stop kills it.
+# No automatic maintenance: a step would wait for it, and a stop could kill it.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "maintenance.auto=false")
 _SLOW_STATUS_S = 0.02
 _MOST_NAMED_PATHS = 100
-# Of SSH's signer, git passes on only the words, and ends with the second of these.
+# The first is for gpg. A failure of SSH signing shows only as the second.
 _SIGNING_FAILED = re.compile("failed to sign the data|failed to write commit object")
 
 
@@ -95,12 +95,12 @@ class Git:
 
     def revision(self) -> Revision:
         """Return what the working tree holds now, with untracked files but not ignored ones."""
-        return self.look()[0]
+        return self.status()[0]
 
-    def look(self) -> tuple[Revision, bool]:
+    def status(self) -> tuple[Revision, bool]:
         """Return the revision, and whether `git status` shows nothing at all."""
         options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal", "--no-renames")
-        # Git saves what it has seen to the index, which pays only where looking is slow.
+        # Let git cache its findings in the index, but only where `status` is slow.
         started, saves = time.monotonic(), "1" if self._status_s > _SLOW_STATUS_S else "0"
         status = self("status", *options, env={"GIT_OPTIONAL_LOCKS": saves})
         self._status_s = time.monotonic() - started
@@ -214,7 +214,7 @@ class Git:
             return self("write-tree", env=env)
 
     def _add_what_git_can(self, env: Mapping[str, str] | None) -> None:
-        """It exits 1 for what it has to skip, such as a nested repository with no commit."""
+        """Stage all that git can. It skips, for example, a nested repository with no commit."""
         status, _, errors = self._execute(("add", "--sparse", "--all", "--ignore-errors"), env)
         if status not in (0, 1):
             raise GitError("add", errors)

@@ -13,7 +13,7 @@ from gauntlet._workspace.deadline import Deadline
 
 _LOOK_EVERY_S = 0.5
 _TELL_AFTER_S = 20
-# By which git tells gpg or gpgsm, and ssh-keygen, to sign.
+# The arguments with which git asks gpg or ssh-keygen to sign.
 _SIGNING_WORDS = ({"-bsau"}, {"-Y", "sign"})
 
 
@@ -35,7 +35,7 @@ class GitTimeouts:
     tell: Callable[[str], None] = logging.getLogger("gauntlet").warning
 
     def wait(self, process: "subprocess.Popen[bytes]", command: str) -> tuple[bytes, bytes]:
-        """Its output and its errors. If it takes too long, it is ended with all that it started."""
+        """Return git's output and errors. If it takes too long, end it and its children."""
         streams = bytearray(), bytearray()
         limit, look = Deadline(self.limit_s, self.limit_s), Deadline(_LOOK_EVERY_S)
         quiet, signing = Deadline(min(_TELL_AFTER_S, self.limit_s / 2)), Deadline(self.signing_s)
@@ -70,5 +70,5 @@ class GitTimeouts:
 
 
 def _named(children: list[list[str]]) -> str:
-    """Later words could hold a password."""
+    """Name the first child by two arguments only, because later ones may hold a password."""
     return f"`{one_line(' '.join(children[0][:2]), 200)}`" if children else "the disk"

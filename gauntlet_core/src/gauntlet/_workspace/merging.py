@@ -46,7 +46,7 @@ class Merger:
         key = (work, base, landing)
         if key not in self._trials:
             if earlier_bases and not self._git.contains(base, earlier_bases[-1]):
-                # The base was rewritten. Seen as a child of the old one, what it dropped stays so.
+                # The base was rewritten. As a child of the old one, it keeps dropped work out.
                 base = self._git.commit_tree(f"{base}^{{tree}}", earlier_bases[-1])
             ours, theirs = (base, work) if landing else (work, base)
             self._trials[key] = self._merge(ours, theirs, work, work_wins)

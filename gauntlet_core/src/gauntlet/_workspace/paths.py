@@ -27,7 +27,7 @@ def find_checkout(start: Path | None = None) -> Path:
 
 
 def own_git_folder(tree: Path) -> Path:
-    """Where git keeps a working tree's index and HEAD. `status` has no time to start git."""
+    """Return the folder with a working tree's index and HEAD, without starting git."""
     return _path_in(tree / ".git", "gitdir: ") or (tree / ".git").resolve()
 
 

@@ -57,7 +57,7 @@ def started_at(pid: int) -> float:
 
 
 def is_alive(pid: int, started: float) -> bool:
-    """Whether this very process lives, and not another that was given its pid."""
+    """Return whether the process is alive, and is not a later one with the same pid."""
     import psutil
 
     try:
@@ -163,7 +163,7 @@ def _tags(environ: Mapping[str, str] | None, cmdline: list[str] | None = None) -
 
 
 def end(pid: int, started: float, grace_s: float) -> None:
-    """End this very driver, after giving it time to stop in good order."""
+    """Ask a driver to stop, and kill it if it has not after `grace_s`."""
     import psutil
 
     with suppress(psutil.Error):
@@ -185,9 +185,10 @@ def _end_all(processes: set[psutil.Process], politely: signal.Signals, grace_s: 
 
 
 def _is_running(process: psutil.Process) -> bool:
-    """A zombie has ended, though in a container nothing may ever reap it.
+    """Treat a zombie as ended, because in a container nothing may ever reap it.
 
-    It shows as one as soon as its first thread is gone, while the others still hold its locks.
+    A process looks like a zombie once its first thread exits, while others may still hold its
+    locks.
     """
     import psutil
 

@@ -32,7 +32,7 @@ class Tree:
 
     @property
     def foreign(self) -> bool:
-        """Whether it belongs to another repository, as to the one of which this is a copy."""
+        """Whether it belongs to another repository, for example after this one was copied."""
         own = own_git_folder(self.path)
         return own.parent != self._registry and (own / OWNER_FILE).exists()
 
@@ -40,7 +40,7 @@ class Tree:
         return Tree(self.checkout, self.path.with_name(self.path.name + suffix))
 
     def siblings(self) -> list["Tree"]:
-        """What is `beside` it, or was and is still known to git. A run id has no dot."""
+        """Return the run's other trees: those on disk, and those that only git still lists."""
         known = (path for path in self._registered().values() if path.parts[-2] == self._slug)
         names = {path.name for path in (*known, *self.path.parent.glob("*"))}
         own = self.path.name
@@ -82,7 +82,7 @@ class Tree:
         self.git(*settings, "checkout", "--quiet", "--force", "--no-recurse-submodules")
 
     def claim(self) -> None:
-        """Link it to this checkout. After a move, the links still lead to the old place."""
+        """Link the tree to this checkout, and repair the links if the checkout has moved."""
         link, owner = self.path / ".git", self.own_file(OWNER_FILE)
         if own_git_folder(self.path) != owner.parent:
             write_text(link, f"gitdir: {owner.parent}\n")
@@ -101,9 +101,9 @@ class Tree:
         self.unregister()
 
     def unregister(self) -> None:
-        """Have git forget it. `prune` would also touch the user's other worktrees."""
+        """Remove git's record of the tree. `git worktree prune` would also touch the user's own."""
         for entry, path in self._registered().items():
-            # By slug and name alone, as the rest changes when a repository is moved.
+            # Compare only the slug and the name, as the rest changes when a repository moves.
             if path.parts[-2:] == (self._slug, self.path.name):
                 shutil.rmtree(entry)
 
