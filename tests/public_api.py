@@ -26,7 +26,8 @@ NOT_PROMISED = {
     "Identity": "as_env",
     "Judge": "open_gate",
     "ModelServer": "answer daemon_threads",
-    "Plugins": "asset_folders broadcast command import_offers offers_of require_loaded without",
+    "Plugins": "asset_folders broadcast command import_offers load_all offers_of "
+    "require_loaded without",
     "Project": "store",
     "Run": "journal process_tag",
     "RunState": "added apply incomplete_rollback session_usage worktree",

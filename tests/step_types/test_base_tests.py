@@ -248,3 +248,9 @@ def test_a_test_script_that_is_not_executable_halts(scratch):
     project(scratch, "./tests/run.sh", {"tests/run.sh": "true\n"})
 
     assert "git add --chmod=+x" in drive(scratch, "run", to="halted").stdout
+
+
+def test_a_command_that_misses_the_projects_tests_is_red(scratch):
+    project(scratch, f"{PYTEST} test/", {"tests/test_a.py": "def test_a(): assert False\n"}, TESTS)
+
+    assert "not found" in drive(scratch, "run", to="parked_waiting").stdout

@@ -5,7 +5,7 @@ import pytest
 
 import gauntlet
 from gauntlet.findings import read_ledger
-from helpers import calls, cycle, drive, script, step_file
+from helpers import calls, cycle, drive, script, shell, step_file, task
 from reviewing import BUILD, FIX, NO_FIX, NOTHING_NEW, confirm, triage
 
 FINDINGS = [
@@ -99,3 +99,36 @@ def test_the_findings_are_still_there_after_the_cycle_has_parked(scratch):
 
     statuses = {name: entry.status for name, entry in entries(scratch).items()}
     assert statuses == {"L1": "fixed", "L2": "fixed"}
+
+
+def test_the_review_of_a_document_leaves_them_to_the_review_of_code(scratch):
+    script(scratch, NOTHING_NEW, triage(), FIX, confirm(L1="resolved", L2="resolved"))
+    scratch.pipeline(*BUILD, lint(), cycle("prd", artifact="prd.md"), cycle())
+    drive(scratch, "run", to="failed")
+
+    drive(scratch, "resume", to="done")
+
+    assert (entries(scratch, "prd"), list(entries(scratch))) == ({}, ["L1", "L2"])
+
+
+def test_a_cycle_that_is_restarted_still_proves_them(scratch):
+    script(scratch, {"call": "r1-review", "reply": "No JSON."})
+    scratch.pipeline(*BUILD, lint(), cycle())
+    drive(scratch, "run", to="failed")
+    drive(scratch, "resume", to="halted")
+    script(scratch, NOTHING_NEW, triage(), FIX, confirm(L1="resolved", L2="resolved"))
+
+    drive(scratch, "resume", "--reset-interrupted", to="done")
+
+    assert entries(scratch)["L1"].proven
+
+
+def test_the_builder_gets_them_whole_and_one_that_it_has_fixed_is_not_reopened(scratch):
+    fix = {"prompt": "grep -q fix a.txt", "tools": FIX["tools"]}
+    script(scratch, NOTHING_NEW, triage("not_applicable", "reject"), fix | {"call": "task-*"}, {})
+    scratch.pipeline(shell("make", "echo wrong > a.txt"), task(), lint("work"), cycle())
+
+    drive(scratch, "run", to="done")
+
+    assert entries(scratch)["L1"].status == "noted"
+    assert "r1-triage/L1" not in calls(scratch)

@@ -12,10 +12,11 @@ from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.gate import Endpoint
 from gauntlet._contracts.text import display_path, suggest
 from gauntlet._project.config import Config
+from gauntlet._project.plugin_checks import blaming_plugin
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.redaction import OWN_SECRET, Redactor
 from gauntlet._workspace import posix
-from gauntlet._workspace.executor import HostExecutor
+from gauntlet._workspace.executor import Executor, HostExecutor
 from gauntlet._workspace.git import Git
 from gauntlet._workspace.process import ProcessRunner
 
@@ -39,15 +40,7 @@ class AgentEnvironment:
 
     @processes.default
     def _process_runner(self) -> ProcessRunner:
-        core = self.config.core
-        executors = self.config.plugins.offers(hookspecs.gauntlet_executors)
-        if core.executor != "host" and core.executor not in executors:
-            remedy = suggest(core.executor, ["host", *executors])
-            place = display_path(self.config.path)
-            raise GauntletError(f"{place}: no plugin has the executor {core.executor!r}; {remedy}")
-        make = executors.get(core.executor)
-        executor = make(self.config) if make else HostExecutor()
-        return ProcessRunner(executor, core.suspend_credit_cap_s)
+        return ProcessRunner(create_executor(self.config), self.config.core.suspend_credit_cap_s)
 
     def variables(self, step: str, tree: Path, endpoint: Endpoint | None) -> dict[str, str]:
         """Return the variables of a step's command in `tree`. `endpoint` leads to the judge."""
@@ -69,3 +62,15 @@ class AgentEnvironment:
     def record(self, event: events.Event) -> None:
         if self.recorder:
             self.recorder.record(event)
+
+
+def create_executor(config: Config) -> Executor:
+    """Return the executor that the config names, or raise `GauntletError`."""
+    name, executors = config.core.executor, config.plugins.offers(hookspecs.gauntlet_executors)
+    if name in executors:
+        with blaming_plugin(executors.providers[name]):
+            return executors[name](config)
+    if name == "host":
+        return HostExecutor()
+    problem = f"no plugin has the executor {name!r}; {suggest(name, ['host', *executors])}"
+    raise GauntletError(f"{display_path(config.path)}: {problem}")

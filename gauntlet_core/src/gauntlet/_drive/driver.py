@@ -189,6 +189,8 @@ class Driver:
         If the base has moved, the merge must first pass the tests, unless `test` is off.
         """
         with self._locked_run("finish") as recorder:
+            # A plugin that is broken may have been one that refuses landings.
+            self.project.require_sound_plugins()
             config, worktree = self.project.config, self._worktree(recorder)
             tip = final_commit(
                 worktree, DocumentSync(recorder, worktree, config.plugins.documents())

@@ -318,10 +318,16 @@ class Engine:
         return descend(roots[root], rest)
 
     def _details(self, stop: Stop) -> list[str]:
-        findings = (
-            f"{each.location} ({each.severity}): {each.claim}" for each in self._findings(stop)
-        )
-        return self._clean([*stop.details, *map(one_line, findings)])
+        lines = list(stop.details)
+        for finding in self._findings(stop):
+            lines.append(one_line(f"{finding.location} ({finding.severity}): {finding.claim}"))
+            parts = {
+                "Evidence": finding.evidence,
+                "Reproduction": finding.reproduction,
+                "Suggested fix": finding.suggested_fix,
+            }
+            lines += (f"  {title}: {text}" for title, text in parts.items() if text)
+        return self._clean(lines)
 
     def _findings(self, stop: Stop) -> list[Finding]:
         found = unstructure(stop.findings) if isinstance(stop, Fail) else []

@@ -18,9 +18,11 @@ from gauntlet._project.config import Config
 from gauntlet._record.artifacts import Artifacts
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.run import Run
-from gauntlet._workspace.executor import Command
+from gauntlet._workspace.executor import Command, Policy
 from gauntlet._workspace.git import Git
 from gauntlet._workspace.merging import TrialMerge
+
+_FALLBACK_TIMEOUT_S = 3600
 
 
 class Landing:
@@ -90,8 +92,11 @@ class Landing:
 
     def _run_fallback(self, args: str, commands: Commands, tree: Path) -> str:
         output, shown = self.run.folder / "landing.txt", f"`{one_line(args, 80)}`"
-        command = Command(args=args, cwd=tree, env=commands.variables("landing", tree))
-        result = commands.run(command, timeout_s=None, output=output)
+        env, policy = commands.variables("landing", tree), Policy(writable=(tree,))
+        command = Command(args=args, cwd=tree, env=env, policy=policy)
+        result = commands.run(command, timeout_s=_FALLBACK_TIMEOUT_S, output=output)
+        if result.timed_out:
+            raise Halt("timeout", f"{shown} was ended after an hour", evidence=output)
         if result.exit_code != 0:
             raise Fail(f"{shown} exited {result.exit_code}", evidence=output)
         return f"{shown} passed"

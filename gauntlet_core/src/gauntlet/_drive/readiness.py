@@ -5,6 +5,8 @@ from pathlib import Path
 
 import attrs
 
+from gauntlet._agents.environment import create_executor
+from gauntlet._contracts import hookspecs
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._judge.rung import Rung
 from gauntlet._project.config import Config
@@ -37,6 +39,12 @@ def assess(
     for profile in filter(None, (rung.profile for rung in rungs.values())):
         uses += [AgentUse(profile, "none", config.profile(profile).effort)]
     notices, obstacles = [], list(pipeline.requirements.obstacles)
+    create_executor(config)
+    worktree = config.core.worktree
+    if (worktree.setup or worktree.copy) and not config.plugins.offers(
+        hookspecs.gauntlet_tree_helpers
+    ):
+        obstacles.append("no plugin carries out worktree.setup and worktree.copy; enable `trees`")
     for use in dict.fromkeys(uses):
         try:
             remarks = config.profile(use.profile).check(use.access, use.effort)

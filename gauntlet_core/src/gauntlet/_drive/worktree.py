@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from gauntlet import events
@@ -12,7 +13,9 @@ from gauntlet._contracts.identity import Identity
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.text import display_path, write_text
 from gauntlet._drive.base_merges import BaseMerges
+from gauntlet._drive.tree_helper import TreeHelper
 from gauntlet._project.config import Config
+from gauntlet._project.plugin_checks import blaming_plugin
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.redaction import OWN_SECRET
 from gauntlet._record.store import RunStore
@@ -42,13 +45,19 @@ class Worktree:
         )
         self.tree = Tree(self.checkout, run.worktree)
         self.git = self.tree.git
-        offered = config.plugins.offers(hookspecs.gauntlet_tree_helpers).values()
-        self.helpers = [helper(run, config, recorder.warn_once) for helper in offered]
         self.scratch = ScratchTrees(self.tree, lambda tree: [h.kept(tree) for h in self.helpers])
         self.merges = BaseMerges(run, self.tree, self.scratch)
         self.branch = run.state.start.branch
         self._refs = f"{run.slug}/{run.id}"
         self._last_stop = f"refs/gauntlet/recovery/{self._refs}/last-stop"
+
+    @cached_property
+    def helpers(self) -> list[TreeHelper]:
+        offered, helpers = self._config.plugins.offers(hookspecs.gauntlet_tree_helpers), []
+        for name, helper in offered.items():
+            with blaming_plugin(offered.providers[name]):
+                helpers.append(helper(self._run, self._config, self._recorder.warn_once))
+        return helpers
 
     @property
     def present(self) -> bool:
@@ -144,7 +153,8 @@ class Worktree:
             if self.tidy(None).dirty:
                 self._recorder.warn(f"uncommitted work is saved as {self.snapshot()}")
             for helper in self.helpers:
-                helper.close(self.tree)
+                with blaming_plugin(type(helper).__module__):
+                    helper.close(self.tree)
         for tree in (*self.tree.siblings(), self.tree):
             tree.remove()
         with suppress(OSError):

@@ -199,11 +199,15 @@ class Config:
         given = self._node.read(dict[str, Any])
         classes = [CoreSettings, *self.plugins.settings(given)]
         known = {key for cls in classes for key in config_keys(cls)}
+        if not known.issuperset(given):
+            # The index of plugins may be out of date.
+            self.plugins.load_all()
+            classes = [CoreSettings, *self.plugins.settings()]
+            known = {key for cls in classes for key in config_keys(cls)}
         for key in (key for key in given if key not in known):
             # It may belong to a plugin that was not loaded.
             if not self.plugins.disabled and not self.plugins.problems:
-                everyones = _owners([CoreSettings, *self.plugins.settings()])
-                raise self._node[key].error(f"unknown key; {suggest(key, everyones)}")
+                raise self._node[key].error(f"unknown key; {suggest(key, _owners(classes))}")
             self.notices.append(self._node[key].describe("has no effect: no enabled plugin has it"))
         owners = _owners(classes)
         for cls in classes:

@@ -1,5 +1,7 @@
 """Checks for mistakes in a plugin, and the messages for them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 import attrs
@@ -17,6 +19,18 @@ def broken(plugin: str, error: BaseException) -> str:
     has_plain_message = isinstance(error, GauntletError | pluggy.PluginValidationError)
     cause = one_line(str(error) if has_plain_message else repr(error))
     return f"the plugin {plugin!r} failed to load ({cause}); fix it, or {DISABLE_ADVICE}"
+
+
+@contextmanager
+def blaming_plugin(plugin: str) -> Iterator[None]:
+    """Turn a bug in a plugin into a `GauntletError` that names the plugin."""
+    try:
+        yield
+    except (GauntletError, OSError):
+        raise
+    except Exception as error:
+        problem = f"the plugin {plugin!r} failed ({one_line(repr(error))})"
+        raise GauntletError(f"{problem}; fix it, or {DISABLE_ADVICE}") from error
 
 
 def check_plugin(manager: pluggy.PluginManager, name: str, module: object) -> None:

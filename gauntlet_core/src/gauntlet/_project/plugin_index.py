@@ -26,7 +26,7 @@ class IndexEntry(TypedDict):
 
 def read_index(disabled: Iterable[str]) -> dict[str, IndexEntry] | None:
     """Return the plugins by name, or None if any may have been installed, removed or edited."""
-    with suppress(OSError, ValueError, LookupError):
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         stored = json.loads(_file(disabled).read_bytes())
         plugins: dict[str, IndexEntry] = stored["plugins"]
         if stored["times"] == _times(plugins):

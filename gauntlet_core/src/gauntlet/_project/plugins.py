@@ -58,8 +58,11 @@ class Plugins:
     @property
     def problems(self) -> list[str]:
         """A message for each plugin that failed to load."""
-        _ = self._manager
+        self.load_all()
         return self._problems
+
+    def load_all(self) -> None:
+        _ = self._manager
 
     @property
     def names(self) -> list[str]:

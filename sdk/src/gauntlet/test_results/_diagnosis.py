@@ -20,6 +20,7 @@ _NOTHING_TO_RUN = re.compile(
     re.IGNORECASE,
 )
 _TEST_PATH = re.compile(r"(?:^|[/_.-])(?:tests?|specs?)[/_.-]|Tests?\.")
+_TEST_FILE = re.compile(r"(?:^|/)test_[^/]*\.py$|[_.](?:test|spec)\.\w+$|Tests?\.\w+$")
 _NOT_CODE = (".md", ".txt", ".json", ".yaml", ".yml", ".toml", ".gitkeep", "__init__.py")
 _SHELL_ERROR = r"sh: (?:(?:line )?\d+: )?(\S+): "
 _NOT_EXECUTABLE = re.compile(f"{_SHELL_ERROR}Permission denied")
@@ -51,12 +52,13 @@ def has_no_tests(run: SuiteRun, tree: Path) -> bool:
     if run.failures or run.process.timed_out:
         return False
     ending = printable("\n".join(run.process.tail[-_LAST_LINES:]))
+    git = Git(tree)
+    code = [name for name in git("ls-files", "-z").split("\0") if not name.endswith(_NOT_CODE)]
     if _NO_TESTS.search(ending):
-        return True
+        # A runner says the same when it is pointed at the wrong folder.
+        return not any(_TEST_FILE.search(name) for name in code)
     if run.results or (ending and not _NOTHING_TO_RUN.search(ending)):
         return False
-    git = Git(tree)
-    code = (name for name in git("ls-files", "-z").split("\0") if not name.endswith(_NOT_CODE))
     if any(map(_TEST_PATH.search, code)):
         return False
     # Rust keeps tests in the files that they test.

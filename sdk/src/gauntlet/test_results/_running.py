@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 
 import attrs
 
-from gauntlet import Git, ProcessResult, ScratchTree, StepContext, one_line, printable
+from gauntlet import Git, Policy, ProcessResult, ScratchTree, StepContext, one_line, printable
 from gauntlet.test_results._readers.cargo import read_cargo
 from gauntlet.test_results._readers.go import read_go, without_events
 from gauntlet.test_results._readers.jest import read_jest
@@ -71,7 +71,8 @@ def run_tests(
     with tempfile.TemporaryDirectory(prefix="gauntlet-reports-") as folder:
         reports = _Reports(Path(folder), tree, pattern)
         variables = {**(reports.variables() if ask_for_report else {}), **(env or {})}
-        process = ctx.spawn(command, env=variables, inside=inside)
+        policy = Policy(writable=(tree, Path(folder)))
+        process = ctx.spawn(command, env=variables, inside=inside, policy=policy)
         results, unreadable = reports.read()
     lines = _lines(log, start)[command.count("\n") + 1 :]
     tail = (line[:_MAX_LINE_CHARS] for line in list(without_events(lines))[-_TAIL_LINES:])

@@ -56,6 +56,10 @@ class Cycle:
         self._review(None)
         if from_steps:
             self._check_findings("steps", from_steps)
+        for entry in from_steps:
+            # The builder may have fixed it already, when the step that found it sent the work back.
+            if not entry.triage and entry.before and entry.before.outcome == "passed":
+                entry.status = "noted"
         if fixer:
             self._converge(fixer)
         else:
@@ -105,11 +109,12 @@ class Cycle:
         A rejection or a failure that was sent to this step must be fixed, so it skips triage.
         """
         ctx, feedback = self._ctx, self._ctx.feedback
-        unchecked, required = list[LedgerEntry](), list[LedgerEntry]()
-        for key, findings in ctx.take_findings("findings").items():
+        required = list[LedgerEntry]()
+        # Findings are about code, unless a step has sent them to this document's review.
+        is_wanted = not self._step.document or (feedback and feedback.kind == "failure")
+        for key, findings in (ctx.take_findings("findings") if is_wanted else {}).items():
             source = ctx.run.state.step(key).id
             entries = self._add_findings([ReportedFinding(each, [source]) for each in findings])
-            unchecked += (entry for entry in entries if not entry.triage)
             if feedback and (feedback.kind, feedback.source) == ("failure", source):
                 required += entries
         if feedback and feedback.kind != "response" and not required:
@@ -126,6 +131,15 @@ class Cycle:
         for entry in required:
             entry.status = "open"
             entry.set_triage(_MUST_FIX)
+        # This includes those of an earlier attempt that was restarted before it checked them.
+        step_ids = {step.id for step in ctx.run.state.steps}
+        unchecked = [
+            entry
+            for entry in self._ledger.open
+            if entry.commit is None
+            and step_ids.intersection(entry.sources)
+            and not entry.id.startswith("FAILURE-")
+        ]
         if unchecked or required:
             write_ledger(ctx.folder, self._ledger)
         return unchecked
