@@ -19,7 +19,7 @@ def gauntlet_step_types() -> dict[str, str]:
 def gauntlet_variables() -> dict[str, str]:
     return {
         "sync.has_code": "gauntlet_sync.step:HAS_CODE",
-        "sync.mended": "gauntlet_sync.step:FIXED",
+        "sync.needs_review": "gauntlet_sync.step:FIXED",
     }
 
 

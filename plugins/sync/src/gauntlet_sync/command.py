@@ -57,10 +57,10 @@ def _stage(run: Run, config: Config, base: str) -> StepKeys:
     if tests:
         on_fail = {"on_fail": {"route_to": merge, "max_retries": 2}} if builder else {}
         steps.append(tests | on_fail | {"id": f"{name}-tests", "when": "sync.has_code"})
-    steps.append(review | {"id": f"{name}-review", "when": "sync.mended"})
+    steps.append(review | {"id": f"{name}-review", "when": "sync.needs_review"})
     if tests and review.get("fixer"):
         on_fail = {"on_fail": {"route_to": f"{name}-review", "max_retries": 1}}
-        steps.append(tests | on_fail | {"id": f"{name}-recheck", "when": "sync.mended"})
+        steps.append(tests | on_fail | {"id": f"{name}-recheck", "when": "sync.needs_review"})
     return {"id": name, "steps": steps}
 
 

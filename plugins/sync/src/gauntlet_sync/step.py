@@ -20,7 +20,7 @@ def _outcome(key: str, artifacts: Artifacts) -> bool:
 
 
 HAS_CODE = Variable(source=_OUTCOME, read=partial(_outcome, "has_code"))
-FIXED = Variable(source=_OUTCOME, read=partial(_outcome, "mended"))
+FIXED = Variable(source=_OUTCOME, read=partial(_outcome, "needs_review"))
 
 
 @attrs.frozen(kw_only=True)
@@ -42,7 +42,7 @@ class MergeBase(Step):
     def execute(self, ctx: StepContext) -> Done:
         branch = ctx.run.state.start.base_branch
         if ctx.once("is-merged", lambda: self.commit == ctx.run.state.bases[-1]):
-            conflicts, fixed = [], _outcome("mended", ctx.artifacts)
+            conflicts, fixed = [], _outcome("needs_review", ctx.artifacts)
             self._fix(ctx)
         else:
             conflicts = self._merge(ctx, branch)
@@ -52,7 +52,7 @@ class MergeBase(Step):
         before = next(each.base for each in own if each.merged)
         has_code = bool(ctx.changes(self.commit))
         fixed = (fixed and has_code) or bool(ctx.changes(before))
-        outcome = {"has_code": has_code, "mended": fixed}
+        outcome = {"has_code": has_code, "needs_review": fixed}
         ctx.artifacts.write(_OUTCOME, json.dumps(outcome))
         resolved = [f"Resolved a conflict in {name}" for name in conflicts]
         return Done(f"{branch} is merged, as of {self.commit[:10]}", resolved)
