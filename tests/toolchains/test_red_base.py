@@ -47,17 +47,19 @@ def broken(name):
     ("name", "failure"),
     [
         ("go", "example.com/calc::TestDouble::of_two"),
-        ("cargo", "src/lib.rs - double (line 1)"),
+        ("cargo", "src/sums.rs - sums::double (line 1)"),
         ("maven", "CalcTest::doubles"),
         ("web-and-api", "web/double.test.js::calc::doubles"),
     ],
 )
 def test_a_run_names_a_failure_and_goes_on_with_it(scratch, start, name, failure):
     # A doctest's name has its line number, which any edit may change.
-    shift = shell("shift", "test ! -e src/lib.rs || sed -i.old '1s,^,/// Doubles.\\n,' src/lib.rs")
+    shift = shell("shift", "test ! -e src/sums.rs || sed -i.old '1s,^,/// Twice.\\n,' src/sums.rs")
     start(SAMPLES[name], broken(name), shift, shell("tests", "{{config.test_command}}"))
 
-    assert failure in drive(scratch, "run", to="parked_waiting").stdout
+    said = drive(scratch, "run", to="parked_waiting").stdout
+    assert failure in said
+    assert "Likely cause" not in said
     drive(scratch, "resume", to="done")
 
     tests = scratch.run().state.step("tests")

@@ -71,7 +71,8 @@ def likely_cause(lines: Sequence[str], tree: Path, checkout: Path) -> Cause | No
     It detects a missing program, module or ignored file, and a failed connection. `tree` is where
     the command ran, and `checkout` is the user's own working tree.
     """
-    output = printable("\n".join(lines))
+    # The tree's path holds the run's id, which is also the name of an ignored link.
+    output = printable("\n".join(lines)).replace(f"{tree}/", "").replace(str(tree), ".")
     for name in _only_in_checkout(tree, checkout):
         last = PurePosixPath(name).name
         ending = "/" if name.endswith("/") else r"\b"
