@@ -52,10 +52,8 @@ class Commands:
         """Have the helpers make a tree ready. Return whether its tracked files may have changed."""
 
         def run_command(args: str, output: Path, timeout_s: float) -> ProcessResult:
-            env, policy = (
-                self.variables("setup", tree.path),
-                Policy(writable=(tree.path,), network=True),
-            )
+            env = self.variables("setup", tree.path)
+            policy = Policy(writable=(tree.path,), network=True)
             command = Command(args=args, cwd=tree.path, env=env, policy=policy)
             return self.run(command, timeout_s=timeout_s, output=output)
 

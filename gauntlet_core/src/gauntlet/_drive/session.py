@@ -21,7 +21,7 @@ from gauntlet._project.pipeline import Pipeline
 from gauntlet._record.artifacts import Artifacts
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.run import Run
-from gauntlet._workspace.paths import common_git_folder
+from gauntlet._workspace.paths import shared_record_folder
 
 
 @attrs.frozen(kw_only=True)
@@ -84,7 +84,7 @@ def open_session(recorder: Recorder, config: Config, *, judged: bool) -> Session
 def _scope(run: Run, config: Config, artifacts: Artifacts) -> Scope:
     """What an agent of the run may touch now. A document is closed once it has been approved."""
     usual, approved = scope_of(run.worktree, config), run.state.approved
-    outside = (run.root, common_git_folder(run.root) / "gauntlet")
+    outside = (run.root, shared_record_folder(run.root))
     drafts = (artifacts.path(name) for name in artifacts.documents if name not in approved)
     return attrs.evolve(
         usual,

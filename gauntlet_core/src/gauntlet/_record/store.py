@@ -17,7 +17,12 @@ from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import digest, display_path, read_text, suggest, write_text
 from gauntlet._record.run import JOURNAL_FILE, Run, process_tag
 from gauntlet._workspace import posix
-from gauntlet._workspace.paths import common_git_folder, data_folder, own_git_folder, state_folder
+from gauntlet._workspace.paths import (
+    data_folder,
+    own_record_folder,
+    shared_record_folder,
+    state_folder,
+)
 
 _ACTIVE_RUN_FILE = "active-run.txt"
 _LOCK_FILE = ".driving.lock"
@@ -51,8 +56,8 @@ class RunStore:
         self._documents = root / run_root
         self._private_documents = private_folder(root)
         # Branches belong to all of a repository's checkouts, and so do the runs that make them.
-        self._records = common_git_folder(root) / "gauntlet" / "runs"
-        self._private_records = own_git_folder(root) / "gauntlet" / "private"
+        self._records = shared_record_folder(root) / "runs"
+        self._private_records = own_record_folder(root) / "private"
 
     def slug_folder(self, slug: str) -> Path:
         """Where a slug's documents are, and a link to each of its records."""

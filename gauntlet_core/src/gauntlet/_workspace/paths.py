@@ -37,10 +37,19 @@ def common_git_folder(tree: Path) -> Path:
     return _path_in(own / "commondir") or own
 
 
+def shared_record_folder(checkout: Path) -> Path:
+    """Return the folder for the records that all of a repository's checkouts share."""
+    return common_git_folder(checkout) / "gauntlet"
+
+
+def own_record_folder(checkout: Path) -> Path:
+    """Return the folder for the records of this checkout alone. It may be the shared one."""
+    return own_git_folder(checkout) / "gauntlet"
+
+
 def record_folders(checkout: Path) -> list[Path]:
-    """Where the records of the repository's runs and of this checkout's private runs are kept."""
-    git_folders = dict.fromkeys((common_git_folder(checkout), own_git_folder(checkout)))
-    return [folder / "gauntlet" for folder in git_folders]
+    """Return every folder that holds records, once."""
+    return list(dict.fromkeys((shared_record_folder(checkout), own_record_folder(checkout))))
 
 
 def _path_in(file: Path, prefix: str = "") -> Path | None:
