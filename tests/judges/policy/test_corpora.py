@@ -50,6 +50,19 @@ def test_the_catalog_agrees_with_its_examples(bench, file):
     assert {example: bench.says(example) for example in expected} == expected
 
 
+@pytest.mark.parametrize("options", ["-C .", "-c color.ui=never", "-P", "--no-pager -C /repo"])
+def test_an_option_of_git_itself_is_not_taken_for_the_subcommands(bench, options):
+    tables = TABLES["git.toml"].values()
+    rows = [
+        row for table in tables for key in ("allow", "ask", "deny") for row in table.get(key, [])
+    ]
+    rows = [row for row in (*rows, "git branch") if row.startswith("git ")]
+
+    said = {row: bench.says(row.replace("git", f"git {options}", 1)) for row in rows}
+
+    assert said == {row: bench.says(row) for row in rows}
+
+
 def test_no_command_is_in_the_catalog_twice():
     names = [name for tables in TABLES.values() for heading in tables for name in spelt(heading)]
     assert sorted(names) == sorted(set(names))

@@ -25,17 +25,23 @@ class Option:
 
 @attrs.frozen
 class Arguments:
-    """`is_ambiguous` means that the subcommand or command may be an unlisted option's value."""
+    """`is_ambiguous` means that the subcommand or command may be an unlisted option's value.
+
+    `own_options` and `own_words` leave out what came before a subcommand that inherits no options:
+    in `git -C src branch`, `-C` is not the `-C` of `git branch`.
+    """
 
     options: list[Option]
     operands: list[str]
     is_ambiguous: bool
+    own_options: list[Option]
+    own_words: Sequence[str]
 
     def has(self, *names: str) -> bool:
-        return any(option.name in names for option in self.options)
+        return any(option.name in names for option in self.own_options)
 
     def value(self, *names: str) -> str | None:
-        return next((each.value for each in reversed(self.options) if each.name in names), None)
+        return next((each.value for each in reversed(self.own_options) if each.name in names), None)
 
 
 def parse(program: Program, words: Sequence[str]) -> tuple[Program, Arguments]:
@@ -46,6 +52,7 @@ def parse(program: Program, words: Sequence[str]) -> tuple[Program, Arguments]:
     pending, is_ambiguous = deque(words), False
     options: list[Option] = []
     operands: list[str] = []
+    first_own_option, own_words = 0, words
     while pending and (word := pending.popleft()) != "--":
         if word.startswith("-") and word != "-":
             options.extend(_options(program, word, pending))
@@ -58,11 +65,14 @@ def parse(program: Program, words: Sequence[str]) -> tuple[Program, Arguments]:
             is_ambiguous = True
         if may_be_subcommand and (subcommand := catalog.find(word, program)):
             program = subcommand
+            if not program.inherits:
+                first_own_option, own_words = len(options), [word, *pending]
             continue
         operands.append(word)
         if starts_command:
             break
-    return program, Arguments(options, [*operands, *pending], is_ambiguous)
+    own_options = options[first_own_option:]
+    return program, Arguments(options, [*operands, *pending], is_ambiguous, own_options, own_words)
 
 
 def assign_roles(roles: Sequence[str], operands: Sequence[str]) -> Iterator[tuple[str, list[str]]]:

@@ -61,6 +61,7 @@ class Program:
     prints: str | None
     cases: tuple[Case, ...]
     reader: str | None
+    inherits: bool
     whole_options: bool
     has_subcommands: bool
 
@@ -114,7 +115,8 @@ def _program(name: str) -> Program:
     if "like" in table:
         table = _tables()[table["like"]] | table
     parent = name.rpartition(" ")[0]
-    inherited = _program(parent).options if parent and table.get("inherits", True) else {}
+    inherits = table.get("inherits", True)
+    inherited = _program(parent).options if parent and inherits else {}
     own = {
         option: role
         for role, options in table.get("options", {}).items()
@@ -130,6 +132,7 @@ def _program(name: str) -> Program:
         prints=table.get("prints"),
         cases=cases,
         reader=table.get("reader"),
+        inherits=inherits,
         whole_options=table.get("whole_options", False),
         has_subcommands=name in _parents(),
     )

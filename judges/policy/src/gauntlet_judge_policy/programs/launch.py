@@ -63,7 +63,7 @@ def _apply(call: Invocation, program: Program, words: Sequence[str]) -> None:
     if asks_for_help or list(words) == ["--version"]:
         return
     behaviour = program.behaviour(
-        {option.name for option in parsed.options}, parsed.operands, words
+        {option.name for option in parsed.own_options}, parsed.operands, parsed.own_words
     )
     _check_ambiguity(call, behaviour, parsed)
     if program.reader in READERS:
