@@ -1,5 +1,6 @@
 """Paths, in a run's real layout: a worktree inside the checkout, all under the temp folder."""
 
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -44,13 +45,13 @@ def patch(*lines):
     return "\n".join(("*** Begin Patch", *lines, "*** End Patch"))
 
 
-def test_every_way_of_writing_a_file_meets_the_same_rules(run, home, checkout, tmp_path):
+def test_every_way_of_writing_a_file_meets_the_same_rules(run, home, checkout):
     rules = {
         "src/new.py": "ordinary-work",
         PLAN: "ordinary-work",
         ".gitignore": "ordinary-work",
         ".claude/commands/review.md": "ordinary-work",
-        f"{tmp_path}/scratch.txt": "ordinary-work",
+        "/tmp/scratch.txt": "ordinary-work",
         PRD: "protected-path",
         "docs/approved.md": "protected-path",
         ".gauntlet/config.yaml": "protected-path",
@@ -124,9 +125,42 @@ def test_the_folder_of_a_writable_document_may_be_made_but_not_removed(run):
 
 
 def test_scratch_that_holds_the_checkout_or_the_home_folder_is_not_scratch(run, tmp_path):
-    assert run.says(f"rm -rf {tmp_path}/other") == "allow"
+    assert run.says("rm -rf /tmp/other") == "allow"
     assert run.says(f"rm -rf {tmp_path}") == "deny"
     assert run.says(f"rm -rf {tmp_path}/h*") == "deny"
+
+
+@pytest.mark.parametrize(
+    "command", ["rm -rf ../other", "cd .. && rm -r other", "mv ../other .", "rm ../../notes.txt"]
+)
+def test_what_lies_beside_a_repository_in_the_temp_folder_is_not_deleted(bench, tmp_path, command):
+    beside = bench.within(root=tmp_path / "projects/repo", protected=())
+
+    assert beside.verdict(command).rule == "outside-worktree"
+    assert beside.says('d=$(mktemp -d) && rm -rf "$d" /tmp/build build') == "allow"
+
+
+def test_what_lies_beside_the_checkout_is_not_deleted_or_overwritten(run, tmp_path):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/a.py").touch()
+
+    assert run.says(f"rm -rf {tmp_path}/other") == "deny"
+    assert run.says(f"echo > {tmp_path}/other/a.py") == "ask"
+    assert run.says(f"sed -i s/a/b/ {tmp_path}/other/*.py") == "ask"
+    assert run.says(f"echo > {tmp_path}/new.log") == "allow"
+
+
+def test_at_the_top_of_the_temp_folder_any_folder_may_be_a_sibling(
+    make_bench, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (tmp_path / "other").mkdir()
+    (tmp_path / "test.log").touch()
+    beside = make_bench().within(root=tmp_path / "repo", protected=())
+
+    for target in ("../other", "../o*", f"{tmp_path}/other/src"):
+        assert beside.says(f"rm -rf {target}") == "ask"
+    assert beside.says(f"rm -rf {tmp_path}/*.log {tmp_path}/new") == "allow"
 
 
 def test_a_symlink_is_judged_by_where_it_leads(run, root, home):

@@ -129,7 +129,19 @@ class Assessor:
             return Doubt.UNRESOLVED
         if mode in _RECURSIVE_MODES and zone_map.guarded_within(place):
             return Doubt.UNRESOLVED if mode == "share" else "holds-protected-path"
-        return Doubt.UNRESOLVED if mode in _CHANGES and self._is_too_broad(mode, place) else None
+        if mode not in _CHANGES:
+            return None
+        if self._is_too_broad(mode, place):
+            return Doubt.UNRESOLVED
+        return self._check_neighbours(mode, place)
+
+    def _check_neighbours(self, mode: Mode, place: Parts) -> _Result | None:
+        """Check a change to what lies beside a repository that is itself in a temp folder."""
+        if mode != "remove":
+            return Doubt.RISKY if self.zone_map.is_neighbours_file(place) else None
+        if self.zone_map.is_neighbour(place):
+            return "outside-worktree"
+        return Doubt.RISKY if self.zone_map.may_be_neighbour(place) else None
 
     def _check_below(self, mode: Mode, folder: Parts) -> _Result | None:
         """Check an unknown path below `folder`, if all paths there give the same result."""

@@ -123,6 +123,13 @@ class Resolver:
         return self._links[path]
 
 
+def names_a_folder(path: Parts) -> bool:
+    """Whether `path`, whose last part may be a glob, is a folder on disk."""
+    if not is_glob(path[-1]):
+        return os.path.isdir(join(path))  # noqa: PTH112
+    return any(matches(entry.name, path[-1]) and entry.is_dir() for entry in _entries(path[:-1]))
+
+
 def _entries(folder: Parts) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(join(folder)) as entries:

@@ -1,5 +1,6 @@
 """Divides the file system into zones, according to a scope."""
 
+import os
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
@@ -62,6 +63,8 @@ class ZoneMap:
             for path, zone in self._zones.items()
             if zone in {Zone.PROTECTED, Zone.CREDENTIAL}
         }
+        self._scratches = scratches
+        self._repositories = [self.root, *protected]
         guarded = [*protected, *(self.root + control for control in _CONTROLS), *homes, *scratches]
         self._guarded = [paths.casefolded(path) for path in guarded]
         # Leave out hook files that are not hidden, because every `*` would match them.
@@ -92,6 +95,36 @@ class ZoneMap:
         if any(paths.within(secret, folder) for secret in self._credentials):
             return True
         return has_key_name(path) and self.zone(path) in {Zone.PROTECTED, Zone.READABLE}
+
+    def is_neighbour(self, path: Parts) -> bool:
+        """Whether `path` is in a temp folder's subfolder that also holds the repository.
+
+        Somebody keeps their work in that subfolder, so what is in it is not the agent's scratch.
+        """
+        top = self._top_of_scratch(path)
+        return top is not None and any(paths.within(each, top) for each in self._repositories)
+
+    def may_be_neighbour(self, path: Parts) -> bool:
+        """Whether `path` is in a folder that exists beside a repository at the top of temp."""
+        top = self._top_of_scratch(path)
+        if top is None or not any(each[:-1] == top[:-1] for each in self._repositories):
+            return False
+        return paths.names_a_folder(top)
+
+    def is_neighbours_file(self, path: Parts) -> bool:
+        """Whether `path` exists, or may exist, inside a folder beside the repository."""
+        if not self.is_neighbour(path):
+            return False
+        is_loose = any(paths.within(each, path[:-1]) for each in self._repositories)
+        text = paths.join(path)
+        return not is_loose and (paths.is_glob(text) or os.path.lexists(text))
+
+    def _top_of_scratch(self, path: Parts) -> Parts | None:
+        """The entry of the nearest temp folder that `path` is in, if `path` counts as temp."""
+        folders = [each for each in self._scratches if paths.within(path[:-1], each)]
+        if not folders or self.zone(path) is not Zone.SCRATCH:
+            return None
+        return path[: max(map(len, folders)) + 1]
 
     def is_parent_of_writable(self, folder: Parts) -> bool:
         """Whether the agent may have to create `folder` in order to write a document."""
