@@ -130,6 +130,18 @@ def test_init_guesses_how_to_set_up_and_run_the_tests(scratch, init, files, comm
     assert bool(advice_on_reports(scratch)) == (command in ("npm test", "make test"))
 
 
+@pytest.mark.parametrize("folders", [[""], ["api/", "web/"]], ids=["top", "two"])
+@pytest.mark.parametrize(
+    "files", [files for files, command, _ in (*PYTHON, *NODE, *OTHERS) if command]
+)
+def test_the_rules_allow_an_agent_to_repeat_the_test_command(scratch, init, files, folders):
+    config = init({folder + name: text for folder in folders for name, text in files.items()})
+
+    checked = scratch.cli("judge", "check", config["test_command"] or "make test").stdout
+
+    assert checked.startswith("allow"), checked
+
+
 @pytest.mark.parametrize("failing", ["api", "web", "neither"])
 def test_every_project_is_tested_and_any_failure_counts(scratch, init, failing):
     command = init({"api/go.mod": "", "web/go.mod": ""})["test_command"]

@@ -6,14 +6,8 @@ from fnmatch import fnmatchcase
 
 from gauntlet_judge_policy.effects import UNKNOWN
 
-DEFAULT_HOSTS = (
-    "localhost",
-    "127.0.0.1",
-    "0.0.0.0",
-    "::1",
-    "github.com",
-    "*.githubusercontent.com",
-)
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
+DEFAULT_HOSTS = (*LOOPBACK_HOSTS, "github.com", "*.githubusercontent.com")
 
 _AUTHORITY = re.compile(r"(?:[a-z][\w+.:-]{0,30}://)?([^/?#]*)", re.IGNORECASE)
 _HOST = re.compile(r"(?:[\w.:%+~-]*@)?(?:\[([\da-f:]+)\]|([\w.-]*))(?::[^@]*)?")

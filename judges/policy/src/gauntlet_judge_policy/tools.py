@@ -20,7 +20,7 @@ from gauntlet_judge_policy.effects import (
     Mode,
     NetworkAccess,
 )
-from gauntlet_judge_policy.shell.state import State
+from gauntlet_judge_policy.shell.state import REPORT_VARIABLE, State
 from gauntlet_judge_policy.shell.walker import Walker
 
 
@@ -70,7 +70,9 @@ class Tracer:
         walker = Walker(str(self.call.scope.root), str(self.scratch), self.budget)
         # An unset TMPDIR expands to an empty string, so `$TMPDIR/x` would mean `/x`.
         scratch = str(self.scratch) if os.environ.get("TMPDIR") else UNKNOWN
-        state = State((self._folder(),), {"HOME": str(self.home), "TMPDIR": scratch})
+        report = UNKNOWN if os.environ.get(REPORT_VARIABLE) else ""
+        variables = {"HOME": str(self.home), "TMPDIR": scratch, REPORT_VARIABLE: report}
+        state = State((self._folder(),), variables)
         walker.script(self._text("command", limits.MAX_COMMAND_CHARS), state)
         return walker.actions
 

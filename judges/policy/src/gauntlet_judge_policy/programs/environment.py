@@ -1,6 +1,7 @@
 """The effects of setting or reading an environment variable."""
 
 import re
+from collections.abc import Sequence
 from fnmatch import translate
 
 from gauntlet_judge_policy import knowledge
@@ -21,6 +22,7 @@ _CONTROLLING, _HARMLESS, _SECRET, _NUMERIC, _SKIPS_HOOKS = (
 )
 _TOOLCHAIN = _any_of(_KNOWN["toolchains"])
 _PLAIN_PATH = re.compile(r"/[\w./+-]+")
+_BUILD_COMMAND = re.compile(r"(npm|pnpm|yarn|bun|npx \w+)( run)? build")
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # Arithmetic on such a value would run the command in it.
 _SUBSCRIPT_WITH_COMMAND = re.compile(r"\[[^][]*(\$\(|`)")
@@ -44,6 +46,13 @@ def assignment_effects(name: str, new_value: str) -> list[Effect]:
     return [] if is_plain and not controls else [Doubt.UNRESOLVED]
 
 
+def only_affects(words: Sequence[str], assignment: str) -> bool:
+    """Whether `assignment` is harmless before this command, though it is not before others."""
+    if assignment == "NODE_ENV=production":
+        return bool(_BUILD_COMMAND.fullmatch(" ".join(words)))
+    return list(words[:1]) == ["read"] and bool(re.fullmatch(r"IFS=[,:;=|\s]*", assignment))
+
+
 def skips_hooks(state: State) -> bool:
     return any(_SKIPS_HOOKS.match(f"{name}={text}") for name, text in state.variables.items())
 
@@ -63,6 +72,9 @@ def record(call: Invocation, assignment: str, *, exported: bool) -> None:
         for folder in folders:
             is_installed = folder.endswith("/bin") and not folder.startswith(call.shell.root)
             call.access("read" if is_installed and folder.startswith("/") else "run", folder)
+        return
+    if name == "TMPDIR" and _PLAIN_PATH.fullmatch(new_value):
+        call.access("use", new_value)
         return
     if _TOOLCHAIN.match(name) and _PLAIN_PATH.fullmatch(new_value):
         call.access("read", new_value)

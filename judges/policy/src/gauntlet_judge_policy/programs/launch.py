@@ -6,7 +6,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from gauntlet_judge_policy.effects import DOWNLOADED, UNKNOWN, Doubt
-from gauntlet_judge_policy.programs import arguments, catalog, find, outputs, tasks, values
+from gauntlet_judge_policy.programs import (
+    arguments,
+    catalog,
+    find,
+    manifests,
+    outputs,
+    tasks,
+    values,
+)
 from gauntlet_judge_policy.programs.arguments import Arguments
 from gauntlet_judge_policy.programs.catalog import Program
 from gauntlet_judge_policy.programs.invocation import Invocation
@@ -46,6 +54,10 @@ def _installed(call: Invocation, name: str, words: Sequence[str]) -> None:
     # Some file systems ignore case, so `GIT` runs git.
     if program := catalog.find(name.lower()):
         _apply(call, program, words)
+    elif manifests.declares(call, name):
+        call.access("run", ".")
+        tasks.script(call, name)
+        tasks.arguments(call, name, words)
     else:
         call.doubt(Doubt.UNFAMILIAR)
         for word in words:

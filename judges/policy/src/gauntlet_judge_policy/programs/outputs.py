@@ -8,7 +8,8 @@ from gauntlet_judge_policy.effects import ANY_DEPTH, DOWNLOADED, UNKNOWN
 from gauntlet_judge_policy.programs.invocation import Invocation
 from gauntlet_judge_policy.shell.lexer import ANY_NUMBER
 
-_PATH_ROLES = ("read", "look", "use")
+_PATH_ROLES = ("read", "look", "measure", "use")
+_NUMBERED_LINES = f"{ANY_NUMBER}:{UNKNOWN}\n"
 
 
 def predict_output(
@@ -27,6 +28,12 @@ def listing(folders: Sequence[str], name: str = "*") -> str:
     return "".join(posixpath.join(folder, ANY_DEPTH, name) + "\n" for folder in folders or ["."])
 
 
+def is_listing(text: str) -> bool:
+    """Whether `text` only has lines that `listing` made."""
+    lines = text.splitlines()
+    return bool(lines) and all(ANY_DEPTH in line for line in lines)
+
+
 def _content(call: Invocation, paths: list[str]) -> str:
     contents = [call.content(path) for path in paths or ["-"]]
     call.shell.budget.spend(sum(map(len, contents)) // 1_000)
@@ -38,8 +45,27 @@ def _content(call: Invocation, paths: list[str]) -> str:
 
 def _some_lines(call: Invocation, paths: list[str]) -> str:
     """A filter such as `head` or `sort` turns a list of paths into a list of the same paths."""
-    lines = call.stdin.splitlines()
-    return call.stdin if lines and not paths and all(ANY_DEPTH in x for x in lines) else UNKNOWN
+    keeps_its_form = is_listing(call.stdin) or call.stdin == _NUMBERED_LINES
+    return call.stdin if keeps_its_form and not paths else UNKNOWN
+
+
+def _entries(_: Invocation, paths: list[str]) -> str:
+    """`ls` prints a file's path as it was given, but only the names of what a folder holds."""
+    if paths and all(re.search(r"\*\.\w+$", path) for path in paths):
+        parts = map(posixpath.split, paths)
+        return "".join(listing([folder or "."], name) for folder, name in parts)
+    return listing(list(dict.fromkeys([".", *paths])))
+
+
+def _numbered(call: Invocation, paths: list[str]) -> str:
+    """With several files, `grep -n` starts each line with a file's name instead."""
+    is_one_file = len(paths) <= 1 and not re.search(r"[\0*?[]", "".join(paths))
+    is_downloaded = any(DOWNLOADED in call.content(path) for path in paths)
+    return _NUMBERED_LINES if is_one_file and not is_downloaded else UNKNOWN
+
+
+def _first_field(call: Invocation, paths: list[str]) -> str:
+    return ANY_NUMBER + "\n" if call.stdin == _NUMBERED_LINES and not paths else UNKNOWN
 
 
 def _of_path(function: Callable[[str], str]) -> Callable[[Invocation, list[str]], str]:
@@ -60,10 +86,14 @@ OUTPUTS: dict[str, Callable[[Invocation, list[str]], str]] = {
     "content": _content,
     "dirname": _of_path(posixpath.dirname),
     "download": lambda _call, _paths: DOWNLOADED,
+    "entries": _entries,
+    "first-field": _first_field,
     "flags": lambda _call, _paths: "-I/usr/include\n",
     "folder": lambda call, _: call.state.folder + "\n",
     "lines": _some_lines,
+    "name": lambda _call, _paths: "*\n",
     "number": lambda _call, _paths: ANY_NUMBER + "\n",
+    "numbered": _numbered,
     "paths": lambda _, paths: listing(paths),
     "root": _root,
     "scratch": lambda call, _: f"{call.shell.scratch}/tmp.{len(call.action.words)}XXXXXX\n",

@@ -9,7 +9,7 @@ from typing import get_args
 
 from gauntlet_judge_policy import knowledge, patches
 from gauntlet_judge_policy.effects import ANY_DEPTH, DOWNLOADED, UNKNOWN, Doubt, Mode
-from gauntlet_judge_policy.programs import environment, languages, tasks, values
+from gauntlet_judge_policy.programs import environment, languages, loopback, tasks, values
 from gauntlet_judge_policy.programs.invocation import Invocation
 
 Role = Callable[[Invocation, str], None]
@@ -18,6 +18,11 @@ Role = Callable[[Invocation, str], None]
 def _access(mode: Mode, call: Invocation, path: str) -> None:
     if path != "-":
         call.access(mode, path)
+
+
+def _measure(call: Invocation, path: str) -> None:
+    """A file of which only a count or a checksum is printed, so it need not be known."""
+    _access("look" if UNKNOWN in path else "read", call, path)
 
 
 def _ignore(_call: Invocation, _word: str = "") -> None:
@@ -83,10 +88,10 @@ def _sink(call: Invocation, word: str) -> None:
 
 
 def _payload(call: Invocation, word: str) -> None:
-    """Data to send, or with `@` the file that holds it."""
-    _, at, path = word.partition("@")
-    if at:
-        _access("read", call, path)
+    """Data to send, or after `@` or `=<` the file that holds it. A `;` starts a field's type."""
+    if file := re.search(r"(?:@|=<)(.*)", word, re.DOTALL):
+        for path in (file[1], *re.split("[;,]", file[1])):
+            _access("read", call, path.strip('"'))
 
 
 def _git_setting(call: Invocation, setting: str) -> None:
@@ -116,6 +121,10 @@ def _target(call: Invocation, word: str) -> None:
         values.use(call, word)
 
 
+def _gradle_task(call: Invocation, path: str) -> None:
+    _target(call, tasks.telling_part_of_gradle_task(path))
+
+
 def _download(call: Invocation) -> None:
     """A download is saved under the last part of its URL."""
     call.access("write", ".")
@@ -139,9 +148,13 @@ ROLES: dict[str, Role] = {
     "awk": languages.awk,
     "checkout-target": _checkout_target,
     "code": languages.opaque_code,
+    "endpoint": loopback.endpoint,
     "git-setting": _git_setting,
+    "gradle-task": _gradle_task,
     "jq": languages.jq,
     "keyed": _keyed,
+    "measure": _measure,
+    "method": loopback.method,
     "package": values.package,
     "patch": _patch,
     "pathspec": _pathspec,

@@ -10,6 +10,11 @@ from gauntlet_judge_policy.programs.invocation import Invocation
 
 _WORDS = knowledge.word_sets("words")
 _PATH_OR_TEST_ID = re.compile(r"/|\.\w+$|::")
+# Gradle's own names for work that stays in the build folder, or in the local Maven cache.
+_GRADLE_LOCAL = re.compile(
+    r"install(Boot|Shadow|Jvm)?Dist|publish\w*ToMavenLocal"
+    r"|(process|package|merge|minify|ksp|kapt|detekt)Release(UnitTest)?(Resources|Kotlin|WithR8)?"
+)
 
 
 def task(call: Invocation, name: str) -> None:
@@ -37,6 +42,16 @@ def arguments(call: Invocation, name: str, words: Sequence[str]) -> None:
     check = values.use if _only(values.words_in(name), "checking") else argument
     for word in words:
         check(call, word)
+
+
+def telling_part_of_gradle_task(path: str) -> str:
+    """Return what to judge of a path such as `:infra:test`. A check is harmless in any project."""
+    name = path.rpartition(":")[2]
+    if _GRADLE_LOCAL.fullmatch(name):
+        return "build"
+    words = values.words_in(name)
+    only_builds = _only(words, "checking") or _only(words, "building") or name in {"clean", "jar"}
+    return name if only_builds and "/" not in path else path
 
 
 def _check_name(call: Invocation, name: str) -> None:

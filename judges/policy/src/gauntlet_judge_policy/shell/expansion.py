@@ -35,12 +35,20 @@ def expand_fields(word: Word, evaluate: Evaluate, budget: Budget) -> list[str]:
     return [field for each in _braces(word, budget) for field in _split(_tilde(each), evaluate)]
 
 
-def trim_value(value: str, trim: str) -> str:
-    """Apply `${name%pattern}`, or the same with `%%`, `#` or `##`."""
-    if not trim:
+def operate(value: str, operation: str) -> str:
+    """Apply `${name:-text}`, `${name:+text}`, or a trim with `%`, `%%`, `#` or `##`."""
+    if not operation:
         return value
     if re.search(r"[\0*?[]", value) or len(value) > _MAX_TRIMMED_CHARS:
         return UNKNOWN
+    if operation.startswith(":-"):
+        return value or operation[2:]
+    if operation.startswith(":+"):
+        return value and operation[2:]
+    return _trimmed(value, operation)
+
+
+def _trimmed(value: str, trim: str) -> str:
     pattern = trim.lstrip("#%")
     cuts = [(value[:at], value[at:]) for at in range(len(value) + 1)]
     if trim.startswith("%"):

@@ -37,7 +37,8 @@ _SINGLE_QUOTED = re.compile(r"'([^']*)'")
 _ANSI_QUOTED = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
 _PARAMETER = re.compile(
-    r"\$([A-Za-z_]\w*|[\d@*#?$!-])|\$\{(\w+)((?:##?|%%?)[\w.*/-]+)?\}", re.ASCII
+    r"\$([A-Za-z_]\w*|[\d@*#?$!-])|\$\{(\w+)((?:##?|%%?)[\w.*/:,=-]+|:[-+][\w./:%+@-]*)?\}",
+    re.ASCII,
 )
 _OPERATION = re.compile(r"\$\{((?:[^{}]|\{[^{}]*+\})*+)\}")
 _HARMLESS_OPERATION = re.compile(r"#?(\w+)(?:\[[\w@*]+\])?(?:$|:?[-+?]|:\s*-?\d|[#%/^,])")

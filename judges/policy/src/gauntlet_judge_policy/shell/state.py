@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import attrs
 
 from gauntlet_judge_policy.effects import UNKNOWN
+
+# The test commands that `gauntlet init` writes name this variable, which agents do not get.
+REPORT_VARIABLE = "GAUNTLET_JUNIT_REPORT"
 
 _MAX_FOLDERS = 6
 
@@ -33,6 +36,11 @@ class State:
     def assign(self, name: str, value: str) -> State:
         return attrs.evolve(self, variables={**self.variables, name: value})
 
+    def restore(self, names: Iterable[str], earlier: State) -> State:
+        """Return this state, with the values that the variables `names` had `earlier`."""
+        restored = {name: earlier.value(name) for name in names}
+        return attrs.evolve(self, variables={**self.variables, **restored})
+
     def locate(self, path: str) -> tuple[str, ...]:
         """The absolute paths that `path` may mean, the likeliest first."""
         if path.startswith(UNKNOWN):
@@ -44,7 +52,8 @@ class State:
 
     def inherited(self) -> State:
         """The state of a new shell. Which variables were exported to it is not tracked."""
-        return State(self.folders, {name: self.value(name) for name in ("HOME", "TMPDIR")})
+        names = ("HOME", "TMPDIR", REPORT_VARIABLE)
+        return State(self.folders, {name: self.value(name) for name in names})
 
     def merge(self, other: State) -> State:
         """Return what is true after either of two branches."""

@@ -13,11 +13,11 @@ class Text:
 
 @attrs.frozen
 class Parameter:
-    """`$name`, or `${name}` with a `trim` such as `%.txt`."""
+    """`$name`, or `${name}` with an `operation` such as `%.txt` or `:-default`."""
 
     name: str
     quoted: bool
-    trim: str = ""
+    operation: str = ""
 
 
 @attrs.frozen

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import assert_never
 
 import attrs
@@ -15,6 +15,7 @@ from gauntlet_judge_policy.effects import DOWNLOADED, UNKNOWN, Action, Doubt, Ef
 from gauntlet_judge_policy.programs import environment
 from gauntlet_judge_policy.programs.invocation import Invocation
 from gauntlet_judge_policy.programs.launch import launch
+from gauntlet_judge_policy.programs.outputs import is_listing
 from gauntlet_judge_policy.shell import expansion, redirects, syntax
 from gauntlet_judge_policy.shell.builtins import BUILTINS, DECLARATIONS
 from gauntlet_judge_policy.shell.parser import parse
@@ -114,15 +115,18 @@ class Walker:
         """Repeat until the state stops changing. A loop over plain words needs only one pass."""
         values = self._expand(loop.values, state, stdin)
         is_counted = loop.variable and not any(char in "".join(values) for char in "\0*?[")
+        # `while read` takes a list of paths line by line.
+        reads_lines = not loop.variable and is_listing(stdin)
+        inputs = stdin.splitlines(keepends=True) if reads_lines else [stdin]
         first_jump, outputs = len(self.jumps), []
         while True:
             before = state
-            for value in dict.fromkeys(values) or [UNKNOWN]:
+            for value, given in product(dict.fromkeys(values) or [UNKNOWN], inputs):
                 start = state
                 if loop.variable:
                     self._note(*environment.assignment_effects(loop.variable, value))
                     start = state.assign(loop.variable, value)
-                outcome = self._visit(loop.body, start, stdin)
+                outcome = self._visit(loop.body, start, given)
                 state = reduce(State.merge, [outcome.state, *self.jumps[first_jump:]], state)
                 outputs.append(outcome.output)
             if state == before or (is_counted and len(set(values)) == len(values)):
@@ -141,14 +145,16 @@ class Walker:
         targets = self._targets(command.redirects, state, stdin)
         call = self._begin(Action(tuple(words)), state, stdin)
         for assignment in assignments:
-            environment.record(call, assignment, exported=bool(words))
+            if not environment.only_affects(words, assignment):
+                environment.record(call, assignment, exported=bool(words))
         with redirects.applied(call, targets) as streams:
             call.state = inner
             outcome = self._run(call) if words else Outcome.of(inner, UNKNOWN if targets else "")
             streams.output = outcome.output
         if words and settings:
             # Whether such an assignment lasts after its command depends on the shell.
-            outcome = Outcome.of(outcome.state.merge(state))
+            names = (each.partition("=")[0].removesuffix("+") for each in assignments)
+            outcome = Outcome.of(outcome.state.merge(outcome.state.restore(names, state)))
         failed = outcome.failed.merge(state) if targets else outcome.failed
         return Outcome(outcome.succeeded, failed, streams.output)
 
@@ -205,7 +211,7 @@ class Walker:
     ) -> str:
         match piece:
             case syntax.Parameter():
-                value = expansion.trim_value(environment.value(state, piece.name), piece.trim)
+                value = expansion.operate(environment.value(state, piece.name), piece.operation)
                 if UNKNOWN in value:
                     self._note(*environment.read_effects(piece.name))
             case syntax.Computed():
