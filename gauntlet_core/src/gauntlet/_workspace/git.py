@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import cast
 
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.identity import ENGINE, Identity
@@ -20,6 +19,8 @@ from gauntlet._workspace.paths import EXCLUDE_FILE, OWNER_FILE, common_git_folde
 
 # No automatic maintenance: a step would wait for it, and a stop could kill it.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "maintenance.auto=false")
+# Some of git's messages are parsed.
+_IN_ENGLISH = {"LANGUAGE": "C", "LC_ALL": "C"}
 _SLOW_STATUS_S = 0.02
 _MOST_NAMED_PATHS = 100
 # The first is for gpg. A failure of SSH signing shows only as the second.
@@ -222,11 +223,6 @@ class Git:
     def _execute(self, args: Sequence[str], env: Mapping[str, str] | None) -> tuple[int, str, str]:
         if not self.path.is_dir():
             raise GauntletError(f"{self.path} has vanished; resume the run to rebuild it")
-        try:
-            import git
-        except ImportError:
-            raise GauntletError("git is not on PATH; install it") from None
-
         # Without a ceiling, a worktree that lost its `.git` would be taken for the user's checkout.
         ceiling = {"GIT_CEILING_DIRECTORIES": os.fspath(self.path.parent)}
         own_folder, own = self.own_folder, list[str]()
@@ -235,12 +231,17 @@ class Git:
             own += ["-c", "core.untrackedCache=true"]
         if (own_folder / EXCLUDE_FILE).exists():
             own += ["-c", f"core.excludesFile={own_folder / EXCLUDE_FILE}"]
-        started = git.Git(self.path).execute(
-            ["git", *_SETTINGS, *own, *args],
-            env={**ceiling, **self._env, **(env or {})},
-            as_process=True,
-        )
-        process = cast("subprocess.Popen[bytes]", started.proc)
+        try:
+            process = subprocess.Popen(
+                ["git", *_SETTINGS, *own, *args],
+                cwd=self.path,
+                env={**os.environ, **_IN_ENGLISH, **ceiling, **self._env, **(env or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+            )
+        except FileNotFoundError:
+            raise GauntletError("git is not on PATH; install it") from None
         with process:
             streams = self.timeouts.wait(process, _command(args))
         output, errors = (os.fsdecode(stream).removesuffix("\n") for stream in streams)

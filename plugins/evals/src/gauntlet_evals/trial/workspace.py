@@ -8,17 +8,13 @@ from gauntlet_evals.trial.job import Job
 
 # These override the machine's git settings. Worktrees are kept beside the repository, so that
 # they are deleted with it.
-_SETTINGS = """
-[user]
-name = Gauntlet
-email = engine@gauntlet.local
-[commit]
-gpgSign = false
-[core]
-hooksPath = /dev/null
-[gauntlet]
-trees = ../trees
-"""
+_SETTINGS = (
+    ("user", "name", "Gauntlet"),
+    ("user", "email", "engine@gauntlet.local"),
+    ("commit", "gpgSign", "false"),
+    ("core", "hooksPath", "/dev/null"),
+    ("gauntlet", "trees", "../trees"),
+)
 
 
 def workspace_path(job: Job, kind: str) -> Path:
@@ -42,8 +38,7 @@ def make_repository(folder: Path, source: bytes | None) -> None:
     draft.mkdir(parents=True)
     git = Git(draft)
     git("init", "--quiet", "--template=", "--initial-branch=main")
-    with (draft / ".git" / "config").open("a", encoding="utf-8") as config:
-        config.write(_SETTINGS)
+    _write_settings(draft / ".git" / "config")
     if source is None:
         git("commit", "--quiet", "--allow-empty", "--message=Start")
     else:
@@ -52,3 +47,12 @@ def make_repository(folder: Path, source: bytes | None) -> None:
         git("reset", "--quiet", "--hard", git("bundle", "unbundle", str(bundle)).split()[0])
         bundle.unlink()
     draft.rename(folder)
+
+
+def _write_settings(file: Path) -> None:
+    # GitPython cannot be imported where there is no git, which `Git` has by now reported.
+    from git import GitConfigParser
+
+    with GitConfigParser(file, read_only=False) as config:
+        for section, key, value in _SETTINGS:
+            config.set_value(section, key, value)
