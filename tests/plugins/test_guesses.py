@@ -131,9 +131,7 @@ def test_init_guesses_how_to_set_up_and_run_the_tests(scratch, init, files, comm
 
 
 @pytest.mark.parametrize("folders", [[""], ["api/", "web/"]], ids=["top", "two"])
-@pytest.mark.parametrize(
-    "files", [files for files, command, _ in (*PYTHON, *NODE, *OTHERS) if command]
-)
+@pytest.mark.parametrize("files", [case[0] for case in (*PYTHON, *NODE, *OTHERS) if case[1]])
 def test_the_rules_allow_an_agent_to_repeat_the_test_command(scratch, init, files, folders):
     config = init({folder + name: text for folder in folders for name, text in files.items()})
 

@@ -36,9 +36,9 @@ _QUOTED = re.compile(r"""[^"`$\\]+""")
 _SINGLE_QUOTED = re.compile(r"'([^']*)'")
 _ANSI_QUOTED = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_SIMPLE_OPERATION = r"(?:##?|%%?)[\w.*/:,=-]+|:[-+][\w./:%+@-]*"
 _PARAMETER = re.compile(
-    r"\$([A-Za-z_]\w*|[\d@*#?$!-])|\$\{(\w+)((?:##?|%%?)[\w.*/:,=-]+|:[-+][\w./:%+@-]*)?\}",
-    re.ASCII,
+    rf"\$([A-Za-z_]\w*|[\d@*#?$!-])|\$\{{(\w+)({_SIMPLE_OPERATION})?\}}", re.ASCII
 )
 _OPERATION = re.compile(r"\$\{((?:[^{}]|\{[^{}]*+\})*+)\}")
 _HARMLESS_OPERATION = re.compile(r"#?(\w+)(?:\[[\w@*]+\])?(?:$|:?[-+?]|:\s*-?\d|[#%/^,])")
