@@ -154,11 +154,24 @@ def _container_hook(annotation: Any) -> _Hook:
     return hook
 
 
-def _class_hook(cls: Any) -> _Hook:
-    """Unlike cattrs's own hook, this compiles no code, which costs more than it saves here."""
+def data_fields(cls: Any) -> "dict[str, attrs.Attribute[Any]]":
+    """Return the fields of an attrs class that are stored, by name, with their types resolved."""
     if any(isinstance(field.type, str) for field in attrs.fields(cls)):
         attrs.resolve_types(cls)
-    fields = {name: field for name, field in attrs.fields_dict(cls).items() if field.init}
+    return {name: field for name, field in attrs.fields_dict(cls).items() if field.init}
+
+
+def _class_unstructure_hook(cls: Any) -> Callable[[Any], dict[str, Any]]:
+    types = {name: field.type for name, field in data_fields(cls).items()}
+
+    def hook(value: Any) -> dict[str, Any]:
+        return {name: _converter.unstructure(getattr(value, name), types[name]) for name in types}
+
+    return hook
+
+
+def _class_hook(cls: Any) -> _Hook:
+    fields = data_fields(cls)
     required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
 
     def hook(given: Any, _: Any) -> Any:
@@ -194,4 +207,6 @@ _converter.register_structure_hook(bool, _structure_boolean)
 _converter.register_structure_hook_func(_has_origin(Literal), _structure_choice)
 _converter.register_structure_hook_factory(_is_union, _union_hook)
 _converter.register_structure_hook_factory(_has_origin(list, dict), _container_hook)
+# cattrs's own hooks compile code for each class, which costs a short command more than it saves.
 _converter.register_structure_hook_factory(attrs.has, _class_hook)
+_converter.register_unstructure_hook_factory(attrs.has, _class_unstructure_hook)

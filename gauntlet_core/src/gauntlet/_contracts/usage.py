@@ -1,7 +1,5 @@
 """What an agent has used, and what that costs."""
 
-from __future__ import annotations
-
 import attrs
 from attrs.validators import ge, optional
 
@@ -19,7 +17,7 @@ class Usage:
     cached_input_tokens: int = 0
     cost_usd: float | None = None
 
-    def __add__(self, other: Usage) -> Usage:
+    def __add__(self, other: "Usage") -> "Usage":
         costs = [usage.cost_usd for usage in (self, other) if usage.cost_usd is not None]
         return Usage(
             input_tokens=self.input_tokens + other.input_tokens,
@@ -28,7 +26,7 @@ class Usage:
             cost_usd=round(sum(costs), 9) if costs else None,
         )
 
-    def since(self, earlier: Usage) -> Usage:
+    def since(self, earlier: "Usage") -> "Usage":
         """Return how much this running total has grown since `earlier`, or all if it was reset."""
         if self.input_tokens < earlier.input_tokens:
             return self

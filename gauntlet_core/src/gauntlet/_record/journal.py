@@ -7,7 +7,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from cattrs.preconf.json import make_converter
+import cattrs
+from cattrs.preconf.json import configure_converter
 
 from gauntlet import events
 from gauntlet._contracts.errors import GauntletError
@@ -21,7 +22,9 @@ _KINDS: dict[str, type[events.Event]] = {
     if isinstance(cls, type) and issubclass(cls, events.Event)
 }
 _LINE = re.compile(rb'(?P<body>\{.*),"crc":"(?P<crc>[0-9a-f]{8})"\}\s*')
-_converter = make_converter(detailed_validation=False)
+# Unlike `Converter`, this compiles no code, which would take longer than reading most journals.
+_converter = cattrs.BaseConverter(detailed_validation=False)
+configure_converter(_converter)
 
 
 class Journal:
