@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import atexit
 import functools
-import gc
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -143,9 +141,5 @@ def completion(shell: str) -> None:
 
 
 def main() -> None:
-    # By default, imports and long journals set off many collections that find nothing.
-    gc.set_threshold(100_000)
     logging.basicConfig(format="warning: %(message)s")
-    # Skip the last garbage collection at exit too.
-    atexit.register(gc.freeze)
     root_command(prog_name="gauntlet")

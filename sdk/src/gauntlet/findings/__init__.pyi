@@ -6,8 +6,6 @@ from ._feedback import (
 )
 from ._files import (
     LEDGER_FILE as LEDGER_FILE,
-    RunFinding as RunFinding,
-    read_findings as read_findings,
     read_ledger as read_ledger,
     read_ledgers as read_ledgers,
     write_ledger as write_ledger,
@@ -22,3 +20,4 @@ from ._ledger import (
     severity_rank as severity_rank,
 )
 from ._location import Location as Location
+from ._run_findings import RunFinding as RunFinding, read_findings as read_findings

@@ -1,10 +1,10 @@
 """Reading and writing the ledgers of a run."""
 
-import json
-from collections.abc import Iterator
-from pathlib import Path
+from __future__ import annotations
 
-import attrs
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gauntlet import (
     GauntletError,
@@ -15,22 +15,12 @@ from gauntlet import (
     unstructure,
     write_text,
 )
-from gauntlet.findings._feedback import read_feedback
-from gauntlet.findings._ledger import Ledger, LedgerEntry, TriageVerdict
+
+# `status` looks for ledgers, and need not define their classes until it finds one.
+if TYPE_CHECKING:
+    from gauntlet.findings._ledger import Ledger
 
 LEDGER_FILE = "ledger.json"
-
-
-@attrs.frozen
-class RunFinding:
-    """A finding of a run. `name` is `STEP/ID`, which is unique in the run.
-
-    `verdict` is the owner's correction if there is one, else the verdict of triage, else None.
-    """
-
-    name: str
-    entry: LedgerEntry
-    verdict: TriageVerdict | None
 
 
 def read_ledger(folder: Path) -> Ledger | None:
@@ -39,8 +29,12 @@ def read_ledger(folder: Path) -> Ledger | None:
     Raises `GauntletError` if the file is damaged.
     """
     path = folder / LEDGER_FILE
+    if not path.exists():
+        return None
+    from gauntlet.findings._ledger import Ledger
+
     try:
-        return structure(json.loads(path.read_bytes()), Ledger) if path.exists() else None
+        return structure(json.loads(path.read_bytes()), Ledger)
     except ValueError:
         raise GauntletError(f"{display_path(path)} is damaged; restore or delete it") from None
 
@@ -61,16 +55,3 @@ def read_ledgers(run: Run, leading_to: StepState | None = None) -> dict[str, Led
     return {
         step.key: ledger for step in steps if (ledger := read_ledger(run.step_folder(step.key)))
     }
-
-
-def read_findings(run: Run) -> Iterator[RunFinding]:
-    """Yield the findings of all of a run's reviews, without rejections and general step failures.
-
-    Raises `GauntletError` if a ledger or the run's feedback is damaged.
-    """
-    corrections = {each.finding: each.verdict for each in read_feedback(run).corrections}
-    for key, ledger in read_ledgers(run).items():
-        for entry in ledger.entries.values():
-            if not entry.id.startswith(("REJECTION-", "FAILURE-")):
-                name, verdict = f"{key}/{entry.id}", entry.triage.verdict if entry.triage else None
-                yield RunFinding(name, entry, corrections.get(name, verdict))

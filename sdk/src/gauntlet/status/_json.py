@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from gauntlet import Config, Run, StepState, events, unstructure
-from gauntlet.findings import Ledger, read_ledgers
+from gauntlet.findings import read_ledgers
 
 Json = dict[str, Any]
 
@@ -157,8 +157,8 @@ def _failure(run: Run) -> Json | None:
 def _gate(run: Run, gate: StepState) -> Json:
     ledgers = read_ledgers(run, gate)
     cycle = next(reversed(ledgers), None)
-    ledger = ledgers[cycle] if cycle else Ledger()
-    entries, rounds = list(ledger.entries.values()), ledger.rounds
+    entries = list(ledgers[cycle].entries.values()) if cycle else []
+    rounds = ledgers[cycle].rounds if cycle else 0
     per_round = [
         {
             "round": number,

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
@@ -14,6 +14,7 @@ from gauntlet import (
     Fail,
     GauntletError,
     Halt,
+    ProcessResult,
     ScratchTree,
     Step,
     StepCheck,
@@ -22,9 +23,6 @@ from gauntlet import (
     one_line,
     suggest,
 )
-from gauntlet.formatting import plural
-from gauntlet.test_results import SuiteRun, run_tests
-from gauntlet_shell.known_failures import Failures, doubts_about, known_failures, titled_list
 from gauntlet_shell.scope import check_scope, select_tests
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
@@ -74,38 +72,48 @@ class Shell(Step):
         if ctx.item is not None:
             # An agent may have written the item, so it is never put into the command itself.
             env = env | {"GAUNTLET_ITEM": _as_text(ctx.item)}
-        known = known_failures(ctx.run.state) if self._runs_tests else None
-        if self._runs_tests:
-            run = run_tests(ctx, command, env=env, inside=inside, ask_for_report=known is not None)
-        else:
-            run = SuiteRun(ctx.spawn(command, env=env), [])
-        result, output = run.process, ctx.folder / "output.txt"
-        shown = f"`{one_line(command, 80)}`"
-        if result.timed_out:
-            problem = f"{shown} was ended after {self.timeout_s:g} s; resume to run it again"
-            raise Halt("timeout", problem, details=result.tail, evidence=output)
-        if result.exit_code == 0:
-            return Done(f"{shown} passed", evidence=Evidence("tests") if self._runs_tests else None)
-        details = list(result.tail)
-        if known:
+        if not self._runs_tests:
+            return self._outcome(ctx, command, ctx.spawn(command, env=env))
+        # The readers of test reports are slow to import, and other commands need none of them.
+        from gauntlet.test_results import run_tests
+        from gauntlet_shell.known_failures import (
+            Failures,
+            doubts_about,
+            known_failures,
+            pass_despite,
+            titled_list,
+        )
+
+        known = known_failures(ctx.run.state)
+        run = run_tests(ctx, command, env=env, inside=inside, ask_for_report=known is not None)
+        new_failures = []
+        if known and run.process.exit_code != 0 and not run.process.timed_out:
             failures = Failures.of(run, inside.tree if inside else ctx.git.path)
             if failures.are_all_in(known) and not run.unreadable:
                 expected = 0 if env.get("GAUNTLET_TEST_MODE") == "phase" else known.reported
-                return _no_new_failure(shown, failures, doubts_about(command, run, expected))
-            details += titled_list("New failures, not on the base:", failures.new_since(known))
-        raise Fail(f"{shown} exited {result.exit_code}", details=details, evidence=output)
+                return pass_despite(failures, _shown(command), doubts_about(command, run, expected))
+            new_failures = titled_list("New failures, not on the base:", failures.new_since(known))
+        return self._outcome(ctx, command, run.process, new_failures)
+
+    def _outcome(
+        self, ctx: StepContext, command: str, result: ProcessResult, remarks: Sequence[str] = ()
+    ) -> Done:
+        shown, output = _shown(command), ctx.folder / "output.txt"
+        if result.timed_out:
+            problem = f"{shown} was ended after {self.timeout_s:g} s; resume to run it again"
+            raise Halt("timeout", problem, details=result.tail, evidence=output)
+        if result.exit_code != 0:
+            details = [*result.tail, *remarks]
+            raise Fail(f"{shown} exited {result.exit_code}", details=details, evidence=output)
+        return Done(f"{shown} passed", evidence=Evidence("tests") if self._runs_tests else None)
 
     @property
     def _runs_tests(self) -> bool:
         return any("test_command" in found[1] for found in _PLACEHOLDER.finditer(self.run))
 
 
-def _no_new_failure(shown: str, failures: Failures, doubts: list[str]) -> Done:
-    evidence = Evidence("tests", doubts)
-    if not failures.tests:
-        return Done(f"{shown} fails just as it did on the base", evidence=evidence)
-    note = f"{shown} has no new failure, and {plural(len(failures.names), 'known failure')}"
-    return Done(note, [*titled_list("Known failures:", failures.names), *doubts], evidence)
+def _shown(command: str) -> str:
+    return f"`{one_line(command, 80)}`"
 
 
 def _config_key(placeholder: re.Match[str], values: Mapping[str, Any]) -> str:
