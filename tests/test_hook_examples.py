@@ -255,6 +255,13 @@ def test_executors(scratch, example):
     assert int(output(scratch, "a")) == min(os.nice(0) + 10, 19)
 
 
+def test_sandbox(scratch, example):
+    scratch.configure(worktree={"setup": "true"})
+    scratch.pipeline(shell("a", "true"))
+
+    assert "this machine is offline" in drive(scratch, "run", to="halted").stdout
+
+
 def test_tree_helpers(scratch, example):
     scratch.pipeline(shell("a", "echo $BUILD_DIR"))
 

@@ -62,7 +62,7 @@ def test_it_starts_set_up_steps_and_agents(scratch, started):
 
     (set_up,), (step,), (agent,) = map(started, ("set-up", "from-a-step", "from-the-agent"))
     worktree = scratch.run().worktree
-    assert set_up.policy == gauntlet.Policy(writable=(worktree,), network=True)
+    assert set_up.policy == gauntlet.Policy(writable=(worktree,), network=True, installs=True)
     assert (step.cwd, step.env["GAUNTLET_STEP_ID"], step.policy) == (worktree, "a", None)
     assert (agent.argv, agent.policy) == (["echo", "from-the-agent"], None)
 

@@ -35,6 +35,7 @@ from ._contracts.findings import Category as Category, Finding as Finding, Sever
 from ._contracts.gate import Endpoint as Endpoint, ToolGate as ToolGate
 from ._contracts.hookspecs import hookimpl as hookimpl, hookspec as hookspec
 from ._contracts.identity import ENGINE as ENGINE, Identity as Identity
+from ._contracts.policy import Policy as Policy
 from ._contracts.results import (
     Check as Check,
     Done as Done,
@@ -95,12 +96,12 @@ from ._workspace.executor import (
     Command as Command,
     Executor as Executor,
     HostExecutor as HostExecutor,
-    Policy as Policy,
 )
 from ._workspace.git import Git as Git, GitError as GitError
 from ._workspace.merging import TrialMerge as TrialMerge
 from ._workspace.paths import state_folder as state_folder
 from ._workspace.posix import interrupt_on_signals as interrupt_on_signals
 from ._workspace.process import run_command as run_command
+from ._workspace.sandbox import Sandbox as Sandbox
 from ._workspace.scratch import KeptPaths as KeptPaths, ScratchTree as ScratchTree
 from ._workspace.tree import Tree as Tree

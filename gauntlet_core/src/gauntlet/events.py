@@ -86,13 +86,18 @@ class RunStarted(Event):
 
 @_event(kw_only=True)
 class DriveStarted(Event):
-    """A process began to drive the run. `process_started` tells it from others with its pid."""
+    """A process began to drive the run. `process_started` tells it from others with its pid.
+
+    `confined` says whether the agents' code runs in a sandbox, and `sandbox` how, or why not.
+    """
 
     pid: int
     process_started: float
     host: str
     machine: str | None = None
     unattended: bool = False
+    confined: bool = False
+    sandbox: str = "the version that ran it had no sandbox"
 
 
 @_event(kw_only=True)
@@ -252,11 +257,12 @@ class TurnEvent(Event):
 
 @_event(kw_only=True)
 class TurnStarted(TurnEvent):
-    """A prompt is about to go to an agent."""
+    """A prompt is about to go to an agent. If `unconfined`, no policy holds its commands."""
 
     adapter: str
     model: str | None
     scripted: bool
+    unconfined: bool = False
 
     @property
     def agent(self) -> str:

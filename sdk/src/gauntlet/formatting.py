@@ -19,6 +19,7 @@ __all__ = [
     "format_tool_call",
     "format_usage",
     "plural",
+    "sandbox_notice",
     "scripted_notice",
     "step_name",
 ]
@@ -82,6 +83,21 @@ def scripted_notice(run: Run) -> str | None:
     """Return a sentence that names the run's scripted agents, or None if it has none."""
     names = ", ".join(sorted(run.state.scripted))
     return f"Scripted agents, with no model behind them: {names}." if names else None
+
+
+def sandbox_notice(run: Run) -> str:
+    """Return a line that says whether the run's commands were confined, and if not, why not."""
+    state = run.state
+    confined = [summary for summary, confines in state.sandboxes.items() if confines]
+    reasons = "; and ".join(summary for summary in state.sandboxes if summary not in confined)
+    if not confined:
+        return f"Sandbox: the work was not confined, as {reasons}."
+    line = f"Sandbox: tests, set-up and git hooks ran confined ({'; '.join(confined)})"
+    if reasons:
+        return f"{line}, but not throughout, as {reasons}."
+    if state.unconfined:
+        return f"{line}. The shell commands of {' and '.join(sorted(state.unconfined))} did not."
+    return f"{line}."
 
 
 def step_name(step: StepState) -> str:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import attrs
 
-from gauntlet import Adapter, AgentError, Message, Metered, SessionStarted, Turn
+from gauntlet import Access, Adapter, AgentError, Message, Metered, SessionStarted, Turn
 from gauntlet_scripted.script import choose, load_script
 
 
@@ -26,6 +26,9 @@ class Scripted(Adapter):
 
     def files(self, checkout: Path) -> list[Path]:
         return [checkout / self.script]
+
+    def is_confined(self, access: Access, *, executor_confines: bool) -> bool:  # noqa: ARG002
+        return executor_confines
 
     def preflight(self, checkout: Path) -> None:
         load_script(checkout / self.script)

@@ -1,15 +1,17 @@
 """The tools of a scripted agent. They have the same names and inputs as Claude Code's."""
 
+import re
 from collections.abc import Callable
 from typing import Literal
 
 import attrs
 
-from gauntlet import GauntletError, ToolResult, ToolUse, Turn, read_text
+from gauntlet import GauntletError, Policy, ToolResult, ToolUse, Turn, read_text
 
 
 def _bash(turn: Turn, command: str) -> ToolResult:
-    result = turn.spawn(command)
+    commits = turn.access == "write" and bool(re.search(r"\bgit\b", command))
+    result = turn.spawn(command, policy=Policy(writable=(turn.cwd,), commits=commits))
     return ToolResult("\n".join(result.tail), failed=result.exit_code != 0)
 
 

@@ -7,16 +7,11 @@ from pathlib import Path
 import attrs
 
 from gauntlet import events
-from gauntlet._contracts import hookspecs
-from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.gate import Endpoint
-from gauntlet._contracts.text import display_path, suggest
 from gauntlet._project.config import Config
-from gauntlet._project.plugin_checks import blaming_plugin
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.redaction import OWN_SECRET, Redactor
 from gauntlet._workspace import posix
-from gauntlet._workspace.executor import Executor, HostExecutor
 from gauntlet._workspace.git import Git
 from gauntlet._workspace.process import ProcessRunner
 
@@ -40,13 +35,13 @@ class AgentEnvironment:
 
     @processes.default
     def _process_runner(self) -> ProcessRunner:
-        return ProcessRunner(create_executor(self.config), self.config.core.suspend_credit_cap_s)
+        return ProcessRunner(self.config.sandbox, self.config.core.suspend_credit_cap_s)
 
     def variables(self, step: str, tree: Path, endpoint: Endpoint | None) -> dict[str, str]:
         """Return the variables of a step's command in `tree`. `endpoint` leads to the judge."""
         env = {name: value for name, value in os.environ.items() if not OWN_SECRET.match(name)}
         env |= {"GAUNTLET_STEP_ID": step, "GAUNTLET_REPO_ROOT": str(tree), "PWD": str(tree)}
-        env |= self.tree_variables(tree)
+        env |= {**self.config.sandbox.variables(tree), **self.tree_variables(tree)}
         if endpoint:
             env |= {
                 "GAUNTLET_JUDGE_URL": endpoint.url,
@@ -62,15 +57,3 @@ class AgentEnvironment:
     def record(self, event: events.Event) -> None:
         if self.recorder:
             self.recorder.record(event)
-
-
-def create_executor(config: Config) -> Executor:
-    """Return the executor that the config names, or raise `GauntletError`."""
-    name, executors = config.core.executor, config.plugins.offers(hookspecs.gauntlet_executors)
-    if name in executors:
-        with blaming_plugin(executors.providers[name]):
-            return executors[name](config)
-    if name == "host":
-        return HostExecutor()
-    problem = f"no plugin has the executor {name!r}; {suggest(name, ['host', *executors])}"
-    raise GauntletError(f"{display_path(config.path)}: {problem}")

@@ -22,6 +22,7 @@ from gauntlet._contracts.agent_events import (
     ToolUse,
 )
 from gauntlet._contracts.gate import ToolGate
+from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import ProcessResult
 from gauntlet._contracts.text import digest, one_line
 from gauntlet._contracts.usage import Usage
@@ -53,6 +54,12 @@ class TurnRunner:
         self._usage = Usage()
         self._tool_calls = 0
         self._running_total: Usage | None = None
+        sandbox = environment.config.sandbox
+        own = (self._tree, call.inside.home) if call.inside else (self._tree,)
+        self._policy = sandbox.limits(Policy(writable=own), self._tree)
+        self._is_confined = self._policy is not None and call.adapter.is_confined(
+            call.access, executor_confines=sandbox.confines
+        )
 
     def run(self, prompt: str, schema: dict[str, Any] | None, budget_usd: float | None) -> str:
         """Return the agent's reply, or raise `AgentError`."""
@@ -77,6 +84,7 @@ class TurnRunner:
                 isolated=call.inside is not None,
                 state_folder=call.inside.home if call.inside else None,
                 read_only=tuple(record_folders(environment.checkout.path)),
+                policy=self._policy,
                 scratch=scratch,
                 env=env,
                 withheld=withheld,
@@ -144,6 +152,7 @@ class TurnRunner:
         env: Mapping[str, str],
         on_stdout: OnLine | None,
         logged: bool,
+        policy: Policy | None,
     ) -> ProcessResult:
         redactor, silence_s = self._environment.redactor, self._call.silence_s
 
@@ -158,7 +167,7 @@ class TurnRunner:
 
         redactor.learn(env)
         result = self._environment.processes.run(
-            Command(args=command, cwd=self._tree, env=env),
+            Command(args=command, cwd=self._tree, env=env, policy=policy),
             deadline=deadline,
             stdin=stdin,
             silence_s=silence_s,
@@ -180,6 +189,7 @@ class TurnRunner:
             adapter=adapter.adapter,
             model=adapter.model,
             scripted=adapter.scripted,
+            unconfined=adapter.uses_tools and call.access != "none" and not self._is_confined,
         )
         self._environment.record(started)
         self._transcript.heading(f"{started.agent}, {started.at:%Y-%m-%d %H:%M:%S} UTC")
@@ -196,6 +206,7 @@ class TurnRunner:
             self._judge.scope(call.inside),
             access=call.access,
             vouched_tools=tuple(call.adapter.vouched_tools()),
+            confined=self._is_confined and not (self._policy and self._policy.network),
             step=call.step,
             profile=call.profile,
         )

@@ -10,6 +10,7 @@ from attrs.validators import gt, optional
 
 from gauntlet._contracts.agent_events import AgentEvent
 from gauntlet._contracts.gate import ToolGate
+from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import Check, ProcessResult
 from gauntlet._contracts.tool_calls import Access
 from gauntlet._contracts.usage import Price
@@ -45,6 +46,7 @@ class Turn:
     `checkout` is the user's own working tree. `scratch` is a folder that lasts as long as the run.
     `withheld` has the API keys of other profiles, which `env` lacks; take from it only what this
     profile needs to log in. A sandbox must not let the agent write to the `read_only` folders.
+    If the config has a sandbox, `policy` holds its limits, for the agent's own sandbox to apply.
 
     An `isolated` turn runs in a scratch tree, with no secrets but the profile's own login. It has
     an empty `state_folder` for the program's own files.
@@ -68,6 +70,7 @@ class Turn:
     gate: ToolGate | None
     emit: Callable[[AgentEvent], None]
     read_only: tuple[Path, ...] = ()
+    policy: Policy | None = None
     _remaining_s: Callable[[], float]
     _spawn: Callable[..., ProcessResult]
     _warn: Callable[[str], None]
@@ -92,15 +95,19 @@ class Turn:
         env: Mapping[str, str] | None = None,
         on_stdout: Callable[[str], None] | None = None,
         logged: bool = True,
+        policy: Policy | None = None,
     ) -> ProcessResult:
         """Run a command in `cwd` within the turn's time limits, and return how it ended.
 
         It reads `stdin`, and has the variables `env`, by default the turn's. `on_stdout` is called
         with each line of its output. All that it prints is logged, except those lines if `logged`
-        is false. Raises `AgentError` if it times out, and `GauntletError` if it cannot start.
+        is false. Give a `policy` for a command that the agent wrote. Raises `AgentError` if it
+        times out, and `GauntletError` if it cannot start.
         """
         env = self.env if env is None else env
-        return self._spawn(command, stdin=stdin, env=env, on_stdout=on_stdout, logged=logged)
+        return self._spawn(
+            command, stdin=stdin, env=env, on_stdout=on_stdout, logged=logged, policy=policy
+        )
 
 
 @attrs.frozen(kw_only=True)
@@ -150,6 +157,13 @@ class Adapter:
     def vouched_tools(self) -> Iterable[str]:
         """Return globs for further tools that the user allows, such as those of an MCP server."""
         return ()
+
+    def is_confined(self, access: Access, *, executor_confines: bool) -> bool:  # noqa: ARG002
+        """Return whether its shell commands are held to `Turn.policy`.
+
+        That takes a sandbox of its own, or an executor that confines what it spawns with a policy.
+        """
+        return False
 
     def preflight(self, checkout: Path) -> None:
         """Raise `GauntletError` if this machine lacks something, such as a program or a key."""

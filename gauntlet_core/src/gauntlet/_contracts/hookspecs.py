@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         Project,
         Run,
         Rung,
+        Sandbox,
         Step,
         StepContext,
         TreeHelper,
@@ -122,6 +123,11 @@ def gauntlet_notifiers() -> Mapping[str, Notifier | str]:
 def gauntlet_executors() -> Mapping[str, Callable[[Config], Executor] | str]:
     """Return functions that make an `Executor`, by the name that the config's `executor` gives."""
     raise NotImplementedError
+
+
+@hookspec(firstresult=True)
+def gauntlet_sandbox(config: Config, executor: Executor) -> Sandbox | None:
+    """Return a `Sandbox` to put before the config's `executor`, or None. The first answer wins."""
 
 
 @hookspec

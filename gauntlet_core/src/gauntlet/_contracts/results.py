@@ -58,10 +58,14 @@ class Revision:
 
 @attrs.frozen
 class ProcessResult:
-    """How a command ended: its `exit_code`, or None after a time-out, and its last 200 lines."""
+    """How a command ended: its `exit_code`, or None after a time-out, and its last 200 lines.
+
+    If it failed, and the sandbox is the likely cause, `blocked` says so and names the remedy.
+    """
 
     exit_code: int | None
     tail: tuple[str, ...]
+    blocked: str | None = None
 
     @property
     def timed_out(self) -> bool:

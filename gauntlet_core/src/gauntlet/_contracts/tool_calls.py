@@ -16,7 +16,8 @@ class Scope:
     With `write` access it may change `root` and the `writable` paths, but not the `protected` ones.
     Where paths nest, the innermost decides. It may also read the `readable` paths outside `root`.
     `vouched_tools` are globs for further tools that its profile allows. `step` is None in a
-    person's own session.
+    person's own session. `confined` means that a sandbox keeps the agent's shell commands from
+    the network, from keys and logins, and from writing outside the tree and the tool caches.
     """
 
     root: Path
@@ -26,6 +27,7 @@ class Scope:
     writable: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()
     vouched_tools: tuple[str, ...] = ()
+    confined: bool = False
     step: str | None = None
     profile: str | None = None
 

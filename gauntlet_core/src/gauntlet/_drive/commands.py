@@ -8,12 +8,14 @@ from pathlib import Path
 import attrs
 
 from gauntlet._agents.environment import AgentEnvironment
+from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import ProcessResult, Revision
+from gauntlet._contracts.text import one_line
 from gauntlet._drive.worktree import Worktree
 from gauntlet._judge.judge import Judge
-from gauntlet._record.run import Run
+from gauntlet._record.recorder import Recorder
 from gauntlet._workspace import posix
-from gauntlet._workspace.executor import Command, Policy
+from gauntlet._workspace.executor import Command
 from gauntlet._workspace.scratch import ScratchTree
 from gauntlet._workspace.tree import Tree, delete
 
@@ -22,11 +24,17 @@ class Commands:
     """`cancelled` is set once the commands and agents of other threads have been told to stop."""
 
     def __init__(
-        self, run: Run, environment: AgentEnvironment, worktree: Worktree, judge: Judge | None
+        self,
+        recorder: Recorder,
+        environment: AgentEnvironment,
+        worktree: Worktree,
+        judge: Judge | None,
     ) -> None:
         self.cancelled = threading.Event()
-        self._run = run
+        self._run = recorder.run
+        self._warn = recorder.warn_once
         self._environment = environment
+        self._sandbox = environment.config.sandbox
         self._worktree = worktree
         self._judge = judge
 
@@ -44,8 +52,14 @@ class Commands:
             def log(line: str) -> None:
                 file.write(redact(line) + "\n")
 
-            log(f"$ {command.args if isinstance(command.args, str) else ' '.join(command.args)}")
+            text = command.args if isinstance(command.args, str) else " ".join(command.args)
+            log(f"$ {text}")
             result = processes.run(command, deadline=processes.deadline(timeout_s), log=log)
+            if result.exit_code and (blocked := self._sandbox.explain(command, result.tail)):
+                remark = f"gauntlet: {blocked}"
+                log(remark)
+                self._warn(f"`{one_line(redact(text), 60)}` failed, perhaps as {redact(blocked)}")
+                result = ProcessResult(result.exit_code, (*result.tail, remark), redact(blocked))
         return attrs.evolve(result, tail=tuple(map(redact, result.tail)))
 
     def prepare(self, tree: Tree) -> bool:
@@ -53,7 +67,7 @@ class Commands:
 
         def run_command(args: str, output: Path, timeout_s: float) -> ProcessResult:
             env = self.variables("setup", tree.path)
-            policy = Policy(writable=(tree.path,), network=True)
+            policy = Policy(writable=(tree.path,), network=True, installs=True)
             command = Command(args=args, cwd=tree.path, env=env, policy=policy)
             return self.run(command, timeout_s=timeout_s, output=output)
 

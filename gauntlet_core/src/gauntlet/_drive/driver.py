@@ -315,6 +315,11 @@ class Driver:
         self, session: Session, first: Callable[[], None] | None = None, *, unattended: bool = False
     ) -> Run:
         recorder, stop, pid = session.recorder, session.run.state.stop, os.getpid()
+        sandbox = session.config.sandbox
+        if not sandbox.confines and sandbox.summary not in session.run.state.sandboxes:
+            recorder.announce(
+                events.Warned(message=f"commands are not confined: {sandbox.summary}")
+            )
         engine = Engine(session, stop.step if stop and stop.status == "failed" else None)
         recorder.record(
             events.DriveStarted(
@@ -323,6 +328,8 @@ class Driver:
                 host=posix.host(),
                 machine=posix.machine(),
                 unattended=unattended,
+                confined=sandbox.confines,
+                sandbox=sandbox.summary,
             )
         )
         if session.needs_judge and not session.judge:

@@ -6,6 +6,7 @@ from pathlib import Path
 from gauntlet import events
 from gauntlet._contracts.errors import Fail, GauntletError, Halt
 from gauntlet._contracts.identity import ENGINE
+from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.text import display_path, one_line
 from gauntlet._drive.commands import Commands
@@ -18,7 +19,7 @@ from gauntlet._project.config import Config
 from gauntlet._record.artifacts import Artifacts
 from gauntlet._record.recorder import Recorder
 from gauntlet._record.run import Run
-from gauntlet._workspace.executor import Command, Policy
+from gauntlet._workspace.executor import Command
 from gauntlet._workspace.git import Git
 from gauntlet._workspace.merging import TrialMerge
 

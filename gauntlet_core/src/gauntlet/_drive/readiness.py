@@ -5,7 +5,6 @@ from pathlib import Path
 
 import attrs
 
-from gauntlet._agents.environment import create_executor
 from gauntlet._contracts import hookspecs
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._judge.rung import Rung
@@ -39,7 +38,11 @@ def assess(
     for profile in filter(None, (rung.profile for rung in rungs.values())):
         uses += [AgentUse(profile, "none", config.profile(profile).effort)]
     notices, obstacles = [], list(pipeline.requirements.obstacles)
-    create_executor(config)
+    sandbox = config.sandbox
+    try:
+        sandbox.preflight()
+    except GauntletError as error:
+        obstacles.append(str(error))
     worktree = config.core.worktree
     if (worktree.setup or worktree.copy) and not config.plugins.offers(
         hookspecs.gauntlet_tree_helpers

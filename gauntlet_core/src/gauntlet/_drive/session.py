@@ -43,6 +43,7 @@ class Session:
 
 def open_session(recorder: Recorder, config: Config, *, judged: bool) -> Session:
     """Load the run's frozen pipeline and assets against today's config and plugins."""
+    config.sandbox.preflight()
     run, worktree = recorder.run, Worktree(recorder, config)
     assets = frozen_assets(run, config)
     pipeline = frozen_pipeline(run, config, assets)
@@ -77,7 +78,7 @@ def open_session(recorder: Recorder, config: Config, *, judged: bool) -> Session
         environment=environment,
         needs_judge=is_needed,
         judge=judge,
-        commands=Commands(run, environment, worktree, judge),
+        commands=Commands(recorder, environment, worktree, judge),
     )
 
 

@@ -17,6 +17,7 @@ from gauntlet._contracts.data import structure, unstructure
 from gauntlet._contracts.errors import Halt, Park
 from gauntlet._contracts.findings import Finding
 from gauntlet._contracts.identity import ENGINE
+from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import ProcessResult, Revision
 from gauntlet._contracts.text import fenced, is_inside, one_line, write_text
 from gauntlet._contracts.tool_calls import Access, ToolCall, Verdict
@@ -31,7 +32,7 @@ from gauntlet._record.artifacts import Artifacts
 from gauntlet._record.run import Run
 from gauntlet._record.step_state import Feedback, StepState
 from gauntlet._workspace.changes import Changes, changes_between
-from gauntlet._workspace.executor import Command, Policy
+from gauntlet._workspace.executor import Command
 from gauntlet._workspace.git import Git
 from gauntlet._workspace.scratch import ScratchTree
 
@@ -329,16 +330,22 @@ class StepContext:
         session, judge = self._session, self._session.judge
         if not session.needs_judge:
             raise Halt("precondition", "the step's check() does not declare the judge")
+        policy, sandbox = Policy(writable=(inside.tree, inside.home)), self.config.sandbox
+        limits = sandbox.limits(policy, inside.tree)
         if judge:
-            scope = attrs.evolve(judge.scope(inside), step=self.state.key, profile=author)
+            confined = sandbox.confines and limits is not None and not limits.network
+            scope = attrs.evolve(
+                judge.scope(inside), confined=confined, step=self.state.key, profile=author
+            )
             call = ToolCall(tool="Bash", input={"command": command}, cwd=inside.tree, scope=scope)
             decision = judge.decide(call)
             if decision.outage:
                 raise Park("provider_unavailable", f"{author} was blocked: {decision.reason}")
             if not decision.allow:
                 return decision
-        env = inside.isolated(session.environment.variables(self.state.key, inside.tree, None))
-        policy = Policy(writable=(inside.tree, inside.home))
+        env = session.environment.variables(self.state.key, inside.tree, None)
+        # A sandbox with limits of its own decides which secrets to pass.
+        env = (env if limits else {}) | inside.isolated(env)
         return session.commands.run(
             Command(args=command, cwd=inside.tree, env=env, policy=policy),
             timeout_s=timeout_s,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from gauntlet import events
@@ -43,7 +43,7 @@ class Worktree:
             signing_s=self._settings.signing_timeout_s,
             tell=recorder.warn,
         )
-        self.tree = Tree(self.checkout, run.worktree)
+        self.tree = Tree(self.checkout, run.worktree, cache(lambda: config.sandbox.git_settings()))
         self.git = self.tree.git
         self.scratch = ScratchTrees(self.tree, lambda tree: [h.kept(tree) for h in self.helpers])
         self.merges = BaseMerges(run, self.tree, self.scratch)

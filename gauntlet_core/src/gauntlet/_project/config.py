@@ -13,6 +13,7 @@ from gauntlet._contracts.data import DataError, unstructure
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.identity import Identity
 from gauntlet._contracts.text import display_path, is_inside, suggest
+from gauntlet._project.plugin_checks import blaming_plugin
 from gauntlet._project.plugins import Plugins, config_keys
 from gauntlet._project.yaml import YamlNode
 from gauntlet._record.redaction import RedactionSettings, Redactor
@@ -20,6 +21,7 @@ from gauntlet._workspace.paths import CONFIG_FILE
 
 if TYPE_CHECKING:
     from gauntlet._contracts.adapter import Adapter
+    from gauntlet._workspace.sandbox import Sandbox
 
 T = TypeVar("T")
 
@@ -40,6 +42,7 @@ class WorktreeSettings:
     python_path: list[str] | None = None
     setup: str | None = None
     lock: str | None = None
+    stage_setup: bool = False
     setup_inputs: list[str] | None = None
     setup_timeout_s: float = attrs.field(default=1800, validator=gt(0))
     git_timeout_s: float = attrs.field(default=1800, validator=gt(0))
@@ -78,12 +81,13 @@ class CoreSettings:
 
 
 class Config:
-    """A project's validated configuration, from the file `path`.
+    """A project's validated configuration, from the file `path` in the checkout `root`.
 
     `core` has the kernel's keys. `notices` lists the keys that were accepted but have no effect.
     """
 
     def __init__(self, root: Path, plugins: Plugins, fallback_profiles: Mapping[str, Any]) -> None:
+        self.root: Path = root
         self.path: Path = root / CONFIG_FILE
         self.notices: list[str] = []
         self.plugins = plugins
@@ -151,6 +155,24 @@ class Config:
             else:
                 self.notices.append(self._uninstalled(name))
         return profiles
+
+    @cached_property
+    def sandbox(self) -> "Sandbox":
+        """What starts a run's commands. Raises `GauntletError` if no plugin has the `executor`."""
+        from gauntlet._workspace.executor import HostExecutor
+        from gauntlet._workspace.sandbox import Sandbox
+
+        name, executors = self.core.executor, self.plugins.offers(hookspecs.gauntlet_executors)
+        if name in executors:
+            with blaming_plugin(executors.providers[name]):
+                executor = executors[name](self)
+        elif name == "host":
+            executor = HostExecutor()
+        else:
+            problem = f"no plugin has the executor {name!r}; {suggest(name, ['host', *executors])}"
+            raise GauntletError(f"{display_path(self.path)}: {problem}")
+        offered = self.plugins.first(hookspecs.gauntlet_sandbox, config=self, executor=executor)
+        return offered or Sandbox(executor, name)
 
     def check_path(self, path: str) -> None:
         """Raise if a dotted path names no key. Below a mapping such as `agents`, any will do."""

@@ -22,6 +22,7 @@ _SECRET_NAME = re.compile(
 # These give access too, though their values are not worth hiding in a log.
 _GIVES_ACCESS = re.compile(
     r"(^|_)(_?AUTH|_?AUTHTOKEN|CREDENTIALS?|COOKIE|DSN|PASS|PAT|ASKPASS)(_|$)"
+    r"|(PASSWORD|PASSWD|SECRET|TOKEN|APIKEY|_PWD)S?$"
     r"|^(DATABASE_URL|GIT_CONFIG_(COUNT|VALUE_\d+)|GPG_AGENT_INFO)$",
     re.IGNORECASE,
 )

@@ -44,6 +44,9 @@ class RunState:
         self.usage: dict[str, Usage] = {}
         self.session_usage: dict[str, Usage] = {}
         self.scripted: set[str] = set()
+        self.unconfined: set[str] = set()
+        # Whether commands were confined, by each summary that a drive has given of its sandbox.
+        self.sandboxes: dict[str, bool] = {}
         self.loops: dict[str, events.LoopEntered] = {}
         # By the key of the step that failed with them, until a review takes them up.
         self.findings: dict[str, list[Finding]] = {}
@@ -121,6 +124,7 @@ class RunState:
     @_handle.register
     def _drive_started(self, event: events.DriveStarted) -> None:
         self.driver, self.stop = event, None
+        self.sandboxes[event.sandbox] = event.confined
         self._interrupt_running_step()
         if event.unattended:
             self.futile_resumes += 1
@@ -245,6 +249,8 @@ class RunState:
     def _turn_started(self, event: events.TurnStarted) -> None:
         if event.scripted:
             self.scripted.add(event.profile)
+        if event.unconfined:
+            self.unconfined.add(event.profile)
 
     @_handle.register
     def _session_opened(self, event: events.SessionOpened) -> None:

@@ -10,20 +10,8 @@ from typing import IO
 import attrs
 
 from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.policy import Policy
 from gauntlet._workspace import posix
-
-
-@attrs.frozen(kw_only=True)
-class Policy:
-    """The limits on a command that runs an agent's code, for an executor that can enforce them.
-
-    The command may write only under `writable`, may not read `hidden`, and may reach other
-    machines only with `network`.
-    """
-
-    writable: tuple[Path, ...]
-    hidden: tuple[Path, ...] = ()
-    network: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -50,7 +38,15 @@ class Command:
 
 
 class Executor:
-    """Base of all executors. One that confines commands can wrap `HostExecutor`."""
+    """Base of all executors. One that confines commands can wrap `HostExecutor`.
+
+    `confines` says that it enforces each command's `Policy`.
+    """
+
+    confines: bool = False
+
+    def preflight(self) -> None:
+        """Raise `GauntletError`, with the cause and the remedy, if it cannot work here."""
 
     def start(self, command: Command) -> AbstractContextManager["subprocess.Popen[bytes]"]:
         """Start `command`, and return a context manager that gives its process.

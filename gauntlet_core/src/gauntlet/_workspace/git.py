@@ -15,7 +15,13 @@ from gauntlet._contracts.identity import ENGINE, Identity
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.text import one_line, printable
 from gauntlet._workspace.git_wait import SIGNING_REMEDY, GitTimeouts
-from gauntlet._workspace.paths import EXCLUDE_FILE, OWNER_FILE, common_git_folder, own_git_folder
+from gauntlet._workspace.paths import (
+    EXCLUDE_FILE,
+    OWNER_FILE,
+    SETTINGS_FILE,
+    common_git_folder,
+    own_git_folder,
+)
 
 # No automatic maintenance: a step would wait for it, and a stop could kill it.
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "maintenance.auto=false")
@@ -231,6 +237,8 @@ class Git:
             own += ["-c", "core.untrackedCache=true"]
         if (own_folder / EXCLUDE_FILE).exists():
             own += ["-c", f"core.excludesFile={own_folder / EXCLUDE_FILE}"]
+        if (own_folder / SETTINGS_FILE).exists():
+            own += ["-c", f"include.path={own_folder / SETTINGS_FILE}"]
         try:
             process = subprocess.Popen(
                 ["git", *_SETTINGS, *own, *args],

@@ -13,6 +13,8 @@ NESTED_WORKTREES = ".gauntlet/worktrees"
 OWNER_FILE = "gauntlet-made"
 # Beside it: what git is to ignore in that tree alone, for which git has no file of its own.
 EXCLUDE_FILE = "gauntlet-exclude"
+# Beside it: the sandbox's settings for Gauntlet's git. The user's own git does not read them.
+SETTINGS_FILE = "gauntlet-settings"
 
 
 def find_checkout(start: Path | None = None) -> Path:

@@ -4,22 +4,34 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from gauntlet._contracts.text import read_text, write_text
 from gauntlet._workspace.git import Git
-from gauntlet._workspace.paths import EXCLUDE_FILE, OWNER_FILE, common_git_folder, own_git_folder
+from gauntlet._workspace.paths import (
+    EXCLUDE_FILE,
+    OWNER_FILE,
+    SETTINGS_FILE,
+    common_git_folder,
+    own_git_folder,
+)
 
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 _REMOVALS_AT_ONCE = 64
 
 
 class Tree:
-    """One of a run's working trees, at `path`. `git` runs in it, and `checkout` in the user's."""
+    """One of a run's working trees, at `path`. `git` runs in it, and `checkout` in the user's.
 
-    def __init__(self, checkout: Git, path: Path) -> None:
+    `git_settings` returns what Gauntlet's git is to use in it, over the user's own settings.
+    """
+
+    def __init__(
+        self, checkout: Git, path: Path, git_settings: Callable[[], Mapping[str, str]] = dict
+    ) -> None:
+        self._git_settings = git_settings
         self.path = path
         self.git: Git = checkout.at(path)
         self.checkout = checkout
@@ -37,7 +49,7 @@ class Tree:
         return own.parent != self._registry and (own / OWNER_FILE).exists()
 
     def beside(self, suffix: str) -> "Tree":
-        return Tree(self.checkout, self.path.with_name(self.path.name + suffix))
+        return Tree(self.checkout, self.path.with_name(self.path.name + suffix), self._git_settings)
 
     def siblings(self) -> list["Tree"]:
         """Return the run's other trees: those on disk, and those that only git still lists."""
@@ -78,6 +90,7 @@ class Tree:
         if (keys := own_git_folder(self.checkout.path) / "git-crypt").is_dir():
             link = self.own_file(keys.name)
             link.symlink_to(os.path.relpath(keys, link.parent))
+        self._write_git_settings()
         settings = ("-c", "checkout.workers=0", *(() if hooks else NO_HOOKS))
         self.git(*settings, "checkout", "--quiet", "--force", "--no-recurse-submodules")
 
@@ -89,6 +102,7 @@ class Tree:
             write_text(owner.with_name("gitdir"), f"{link}\n")
         if not owner.exists() or read_text(owner) != str(self.checkout.path):
             write_text(owner, str(self.checkout.path))
+        self._write_git_settings()
 
     def unlock(self) -> None:
         """Remove the locks of a git that was killed."""
@@ -107,6 +121,14 @@ class Tree:
             if path.parts[-2:] == (self._slug, self.path.name):
                 shutil.rmtree(entry)
 
+    def _write_git_settings(self) -> None:
+        file = self.own_file(SETTINGS_FILE)
+        text = "".join(_config_entry(*setting) for setting in self._git_settings().items())
+        if not text:
+            file.unlink(missing_ok=True)
+        elif not file.exists() or read_text(file) != text:
+            write_text(file, text)
+
     @property
     def _slug(self) -> str:
         return self.path.parent.name
@@ -116,6 +138,16 @@ class Tree:
         files = self._registry.glob("*/gitdir")
         links = {file.parent: Path(read_text(file).strip()) for file in files}
         return {entry: link.parent for entry, link in links.items() if len(link.parts) > 2}
+
+
+def _config_entry(key: str, value: str) -> str:
+    section, *subsection, name = key.split(".")
+    header = f"{section} {_quoted('.'.join(subsection))}" if subsection else section
+    return f"[{header}]\n{name} = {_quoted(value)}\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", text).replace("\n", r"\n") + '"'
 
 
 def ignore_pattern(name: str) -> str:

@@ -35,6 +35,8 @@ def make_sample(
         "notify": dict.fromkeys(("desktop", "slack", "webhook"), False),
         "test_command": f"{python} run_tests.py",
     }
+    if "sandbox" in Project(folder).config.values:
+        config["sandbox"] = {"mode": "auto"}
     scripted = {"adapter": "scripted", "script": _SCRIPT} | ({"pause_s": 0.4} if watched else {})
     profiles = agents or dict.fromkeys(_ROLES, scripted)
     lines = [f"{key}: {json.dumps(value)}" for key, value in config.items()]

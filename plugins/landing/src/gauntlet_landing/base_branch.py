@@ -1,5 +1,6 @@
 """The user's base branch. It is only fast-forwarded, and only when that is safe."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -104,7 +105,15 @@ class BaseBranch:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(artifacts.path(name).read_bytes())
             worktree("add", "--sparse", "--force", "--", artifacts.repo_path(name))
-        merge = ("-c", f"branch.{self.name}.mergeOptions=", "merge", "--quiet", "--ff-only")
+        merge: tuple[str, ...] = (
+            "-c",
+            f"branch.{self.name}.mergeOptions=",
+            "merge",
+            "--quiet",
+            "--ff-only",
+        )
+        if _changes_hooks(worktree, before, after):
+            merge = ("-c", f"core.hooksPath={os.devnull}", *merge)
         try:
             worktree(*merge, "--no-autostash", "--no-overwrite-ignore", after)
         except GitError as error:
@@ -145,6 +154,17 @@ class BaseBranch:
                     )
                 return self._git.at(path)
         return None
+
+
+def _changes_hooks(git: Git, before: str, after: str) -> bool:
+    """Whether the merge itself would run, outside any sandbox, a hook that an agent has written."""
+    hooks = git.path / git("rev-parse", "--git-path", "hooks")
+    # Husky's generated hooks, in `.husky/_`, run those in the folder above.
+    folder = hooks.parent if hooks.name == "_" else hooks
+    places = {path.resolve() for path in (folder, *folder.glob("*"))}
+    changed = git("diff", "--name-only", "--no-renames", "-z", before, after).split("\0")
+    paths = (git.path.resolve() / name for name in changed if name)
+    return any(path in places or path.parent in places for path in paths)
 
 
 def _contains_work(git: Git, base: str, tip: str) -> bool:

@@ -61,7 +61,11 @@ def _configure(project: Project, origins: Origins, agents: str | None) -> Outcom
         record.cast = record.tests = None
     record.cast = agents or record.cast or detect_agent_set()
     record.tests = guess_tests(project.root) or record.tests
-    text = config_text(record, conventional=uses_conventional_commits(project.root))
+    text = config_text(
+        record,
+        conventional=uses_conventional_commits(project.root),
+        has_sandbox="sandbox" in project.plugins.commands(),
+    )
     return print_outcome(origins.offer(path, text), path)
 
 

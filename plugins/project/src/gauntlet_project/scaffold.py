@@ -20,7 +20,7 @@ _CONVENTIONAL = "commit_style: conventional  # as this repository's own commits 
 _PLAIN_IN_YAML = re.compile(r"[\w./][\w ./=-]*")
 
 
-def config_text(record: Record, *, conventional: bool) -> str:
+def config_text(record: Record, *, conventional: bool, has_sandbox: bool) -> str:
     tests = record.tests
     keys = [f"test_command: {_scalar(tests.command if tests else '')}"]
     if tests and tests.junit_report:
@@ -35,8 +35,24 @@ def config_text(record: Record, *, conventional: bool) -> str:
         commits=_CONVENTIONAL if conventional else "",
         tests="\n".join(keys),
         worktree=worktree,
+        sandbox=_sandbox_section(network=bool(tests and tests.downloads)) if has_sandbox else "",
         agents=profiles_as_yaml(record.cast),
     )
+
+
+def _sandbox_section(*, network: bool) -> str:
+    lines = [
+        "",
+        "# Tests, set-up and git hooks run the agents' code, so they are confined: they write only",
+        "# to their tree, see no keys or logins, and have the network only during set-up.",
+        "sandbox:",
+        "  mode: auto  # `required` refuses to run where this machine cannot confine them",
+        "  network: true  # the test command downloads what it needs"
+        if network
+        else "  # network: true  # for tests that need a database or the internet",
+        "  # pass_env: [DATABASE_URL]",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def skill_path(project: Project, name: str) -> Path:

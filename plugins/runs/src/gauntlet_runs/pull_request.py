@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from gauntlet import Git, Run, StepState, read_text, write_text
-from gauntlet.formatting import escape_markdown, format_run_usage, scripted_notice
+from gauntlet.formatting import escape_markdown, format_run_usage, sandbox_notice, scripted_notice
 from gauntlet.status import decisions_markdown, pull_request_file
 
 
@@ -40,6 +40,7 @@ def _draft(run: Run) -> Iterator[str]:
     yield f"Merges `{start.branch}` into `{start.base_branch}`: {size}.\n"
     if notice := scripted_notice(run):
         yield f"**{escape_markdown(notice)}**\n"
+    yield f"{escape_markdown(sandbox_notice(run))}\n"
     yield from (f"- `{start.folder}/{name}`" for name in state.documents)
     yield "\n## Commits\n"
     log = git("log", "--reverse", "--no-show-signature", "--format=%h %s (%an)", span)

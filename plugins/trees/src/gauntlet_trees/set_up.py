@@ -67,6 +67,8 @@ class SetUp(TreeHelper):
         self._copy_in(tree)
         try:
             self._run_commands(tree, run_command)
+            if self._settings.stage_setup:
+                tree.git("add", "--all")
         finally:
             record = SetUpRecord.since(tree, found)
             record.save(tree)
@@ -166,7 +168,7 @@ class SetUp(TreeHelper):
 
     def _warn_about_missing(self, tree: Tree) -> None:
         """Warn about hooks and submodules that the checkout has and the new tree lacks."""
-        hooks = self._settings.hooks and tree.git.query("config", "core.hooksPath")
+        hooks = self._settings.hooks and tree.checkout.query("config", "core.hooksPath")
         if hooks and (self.run.root / hooks).is_dir() and not (tree.path / hooks).is_dir():
             self.warn(f"the git hooks in {hooks} will not run; add it to worktree.copy")
         if (tree.path / ".gitmodules").exists() and not self._settings.setup:

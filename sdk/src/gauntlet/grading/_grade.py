@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import attrs
 
-from gauntlet import Git, StepContext, fenced, one_line, printable
+from gauntlet import Git, Policy, StepContext, fenced, one_line, printable
 from gauntlet.grading._criteria import Criterion, CriterionResult, FailureCause
 from gauntlet.grading._grader import Grader
 from gauntlet.grading._work import Citation
@@ -57,7 +57,11 @@ def grade_by_check(
         before, ignored = tree.revision(), set(tree.ignored())
         try:
             result = ctx.spawn(
-                criterion.text, env=env, tree=tree.path, timeout_s=criterion.timeout_s
+                criterion.text,
+                env=env,
+                tree=tree.path,
+                timeout_s=criterion.timeout_s,
+                policy=Policy(writable=(tree.path,)),
             )
         finally:
             if tree.revision() != before:

@@ -35,6 +35,7 @@ _NO_CONNECTION = re.compile(
     r"|name resolution|network is unreachable",
     re.IGNORECASE,
 )
+_BY_THE_SANDBOX = re.compile(r"gauntlet: (.+?); (.+)")
 _INSTALLED = ("node_modules", ".venv", "venv", "vendor")
 _INSTALL = "have worktree.setup install the project's dependencies"
 
@@ -68,9 +69,11 @@ def has_no_tests(run: SuiteRun, tree: Path) -> bool:
 def likely_cause(lines: Sequence[str], tree: Path, checkout: Path) -> Cause | None:
     """Return the likely cause of a failure, from a command's output `lines`, or None.
 
-    It detects a missing program, module or ignored file, and a failed connection. `tree` is where
-    the command ran, and `checkout` is the user's own working tree.
+    It detects a missing program, module or ignored file, a failed connection, and what the sandbox
+    has blocked. `tree` is where the command ran, and `checkout` is the user's own working tree.
     """
+    if lines and (found := _BY_THE_SANDBOX.fullmatch(lines[-1])):
+        return Cause(found[1], found[2])
     # The tree's path holds the run's id, which is also the name of an ignored link.
     output = printable("\n".join(lines)).replace(f"{tree}/", "").replace(str(tree), ".")
     for name in _only_in_checkout(tree, checkout):

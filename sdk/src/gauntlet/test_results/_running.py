@@ -136,7 +136,9 @@ class _Reports:
 
     def _matching_pattern(self) -> list[Path]:
         paths = self._tree.glob(self._pattern) if self._pattern else ()
-        return sorted(path for path in paths if path.is_file())
+        # The tests may have left a link to a folder that they themselves may not change.
+        tree = self._tree.resolve()
+        return sorted(p for p in paths if p.is_file() and p.resolve().is_relative_to(tree))
 
 
 def _read(path: Path, tree: Path) -> list[Result]:

@@ -19,6 +19,7 @@ from gauntlet import (
     read_text,
     write_text,
 )
+from gauntlet.formatting import sandbox_notice
 from gauntlet.gates import Cautions, write_cautions
 from gauntlet_human_gate.automatic import latest_evidence, reasons_not_to_pass
 
@@ -74,7 +75,7 @@ class HumanGate(Step):
 def _approve_automatically(ctx: StepContext) -> Done:
     details = [f"{step.title}: {step.note}" for step in latest_evidence(ctx).values()]
     note = f"approved automatically, on fresh and clean evidence for {ctx.git.head()[:10]}"
-    return Done(note, details, Evidence("automatic approval"))
+    return Done(note, [*details, sandbox_notice(ctx.run)], Evidence("automatic approval"))
 
 
 def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
@@ -128,5 +129,6 @@ def _summary(ctx: StepContext, shown: list[str]) -> Iterator[str]:
     if changes := ctx.changes(ctx.base_commit):
         yield f"Changes (git diff {changes.base[:10]} {changes.head[:10]}):"
         yield from (f" {line}" for line in changes.stat.splitlines())
+    yield sandbox_notice(ctx.run)
     for name in shown:
         yield f"Read: {ctx.run.relative(ctx.artifacts.published_path(name))}"

@@ -30,7 +30,7 @@ def run_reproductions(
         output = "\n".join(result.tail[-_SHOWN_LINES:])
         if result.timed_out:
             return ReproductionResult("could_not_run", f"it was ended after {timeout_s:g} s")
-        if result.exit_code in _DID_NOT_START:
+        if result.exit_code in _DID_NOT_START or result.blocked:
             return ReproductionResult("could_not_run", output)
         return ReproductionResult("failed" if result.exit_code else "passed", output)
 

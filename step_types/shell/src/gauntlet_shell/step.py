@@ -14,6 +14,7 @@ from gauntlet import (
     Fail,
     GauntletError,
     Halt,
+    Policy,
     ProcessResult,
     ScratchTree,
     Step,
@@ -30,8 +31,11 @@ _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 
 @attrs.frozen(kw_only=True)
 class Shell(Step):
+    """It is the user's own, and so not confined, unless it runs the tests or sets `sandbox`."""
+
     run: str
     test_scope: Literal["phase", "full"] | None = None
+    sandbox: bool = False
 
     def check(self, check: StepCheck) -> None:
         if not self.run.strip() or "\0" in self.run:
@@ -73,7 +77,8 @@ class Shell(Step):
             # An agent may have written the item, so it is never put into the command itself.
             env = env | {"GAUNTLET_ITEM": _as_text(ctx.item)}
         if not self._runs_tests:
-            return self._outcome(ctx, command, ctx.spawn(command, env=env))
+            policy = Policy(writable=(ctx.git.path,)) if self.sandbox else None
+            return self._outcome(ctx, command, ctx.spawn(command, env=env, policy=policy))
         # The readers of test reports are slow to import, and other commands need none of them.
         from gauntlet.test_results import run_tests
         from gauntlet_shell.known_failures import (

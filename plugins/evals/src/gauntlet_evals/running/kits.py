@@ -147,6 +147,7 @@ class KitBuilder:
         return {
             **{key: value for key, value in (written or {}).items() if key != "web"},
             **({"notify": {"kinds": []}} if "notify" in config.values else {}),
+            **self._sandbox(written),
             "base_branch": "main",
             "run_root": RUN_ROOT,
             "asset_root": ASSETS,
@@ -158,10 +159,19 @@ class KitBuilder:
             },
         }
 
+    def _sandbox(self, written: dict[str, Any] | None) -> dict[str, Any]:
+        """Each trial has a new repository, so the trials of a case share tool caches by name."""
+        config = self.project.config
+        section = (written or {}).get("sandbox") if config.path.exists() else {}
+        if section is None or "sandbox" not in config.values:
+            return {}
+        name = digest(f"{self.project.root} {self.file.case.task}")[-12:]
+        return {"sandbox": {"cache_name": f"eval-{name}", **section}}
+
 
 def _setup_settings(setup: str) -> dict[str, Any]:
     """Run the set-up only once, and stage its changes: it may add files or bugs for the task."""
-    return {"setup": f"(\n{setup}\n) && git add --all", "setup_inputs": []}
+    return {"setup": setup, "stage_setup": True, "setup_inputs": []}
 
 
 def _one_step(name: str, step: dict[str, Any]) -> Files:

@@ -11,6 +11,7 @@ from gauntlet import (
     Done,
     Git,
     Halt,
+    Policy,
     Revision,
     Step,
     StepCheck,
@@ -83,7 +84,8 @@ class Judge(Step):
         git.restore(start)
         if self.setup:
             timeout_s = ctx.config.core.worktree.setup_timeout_s
-            result = ctx.spawn(self.setup, tree=git.path, timeout_s=timeout_s)
+            policy = Policy(writable=(git.path,), network=True, installs=True)
+            result = ctx.spawn(self.setup, tree=git.path, timeout_s=timeout_s, policy=policy)
             if result.exit_code != 0:
                 raise Halt(
                     "precondition",

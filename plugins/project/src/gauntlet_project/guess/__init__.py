@@ -113,6 +113,7 @@ def _combined(projects: list[tuple[Folder, Tests]]) -> Tests:
         setup=_chained(setups),
         lock=_chained(locks),
         lack=next((tests.lack for _, tests in projects if tests.lack), None),
+        downloads=any(tests.downloads for _, tests in projects),
     )
 
 

@@ -35,8 +35,10 @@ def jvm(folder: Folder) -> Tests | None:
     if folder.has("pom.xml", "mvnw"):
         maven = "./mvnw" if folder.has("mvnw") else "mvn"
         command = f"{maven} --batch-mode --quiet --fail-at-end test"
-        return Tests(command, "**/target/surefire-reports/TEST-*.xml")
+        return Tests(command, "**/target/surefire-reports/TEST-*.xml", downloads=True)
     if folder.has("gradlew", "build.gradle*", "settings.gradle*"):
         gradle = "./gradlew" if folder.has("gradlew") else "gradle"
-        return Tests(f"{gradle} test --continue", "**/build/test-results/*/TEST-*.xml")
+        return Tests(
+            f"{gradle} test --continue", "**/build/test-results/*/TEST-*.xml", downloads=True
+        )
     return None

@@ -16,7 +16,8 @@ class Tests:
 
     `setup` makes an environment inside the tree that it runs in. It is safe to run again, and
     never rewrites a lock file. `lock` updates the lock file after a manifest has changed.
-    `lack` is set if the command writes no report, and says how to get one.
+    `lack` is set if the command writes no report, and says how to get one. `downloads` says that
+    the command itself fetches dependencies, and so needs the network.
     """
 
     command: str
@@ -24,6 +25,7 @@ class Tests:
     setup: str | None = None
     lack: str | None = None
     lock: str | None = None
+    downloads: bool = False
 
 
 @attrs.frozen

@@ -12,7 +12,7 @@ $tests
 
 # A fresh worktree has only what is committed. Say here what else it needs.
 $worktree
-
+$sandbox
 # Any role can use claude-code or codex. All but builder and verifier can also use
 # api, with a model as LiteLLM names it.
 agents:

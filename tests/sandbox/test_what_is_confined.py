@@ -1,0 +1,197 @@
+"""The six acts work with no sandbox, and fail with one, on every path that runs an agent's code."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from evaluating import evaluate, trial, work, write_case
+from helpers import (
+    DOCUMENTS,
+    ONE_PHASE_PLAN,
+    bash,
+    commit,
+    drive,
+    executable,
+    on_base,
+    script,
+    shell,
+    step_file,
+    task,
+)
+from reviewing import confirm, finding, play, review
+from sandboxing import ACTS, TRY_ACTS, acts_done, confine, prepare_acts
+
+TESTS = shell("tests", "{{config.test_command}}")
+
+
+def logs(folder):
+    return "".join(path.read_text() for path in sorted(folder.rglob("output.txt")))
+
+
+def in_worktree(scratch):
+    return (scratch.run().worktree / "acts.log").read_text()
+
+
+def by_tests(scratch):
+    scratch.configure(test_command=TRY_ACTS)
+    scratch.pipeline(TESTS)
+    drive(scratch, "run", to="done")
+    return step_file(scratch, "tests/output.txt")
+
+
+def by_base_tests(scratch):
+    scratch.configure(test_command=TRY_ACTS)
+    scratch.pipeline({"id": "base", "type": "base_tests"})
+    drive(scratch, "run", to="done")
+    return step_file(scratch, "base/output.txt")
+
+
+def by_tests_of_a_landing(scratch):
+    scratch.configure(test_command=f"{TRY_ACTS}; false")
+    scratch.pipeline(shell("a", "touch a.txt"))
+    drive(scratch, "run", to="done")
+    on_base(scratch, {"b.txt": "The base has moved.\n"})
+    scratch.cli("finish", "feature")
+    return (scratch.run().folder / "landing.txt").read_text()
+
+
+def by_doctor(scratch):
+    scratch.configure(test_command=TRY_ACTS)
+    scratch.pipeline(TESTS)
+    drive(scratch, "run", to="done")
+    scratch.cli("doctor", "--run-tests")
+    return next(Path.home().rglob("tests.txt")).read_text()
+
+
+def by_acceptance(scratch):
+    scratch.configure(test_command=TRY_ACTS)
+    scratch.write(f"{DOCUMENTS}/plan.md", ONE_PHASE_PLAN)
+    script(scratch, {"reply": "Done."})
+    steps = [task(), {"id": "accept", "type": "acceptance_gate"}]
+    scratch.pipeline(stages=[{"id": "phases", "foreach": "plan.phases", "steps": steps}])
+    scratch.cli("run", "feature")
+    return logs(scratch.run().folder)
+
+
+def by_a_reproduction(scratch):
+    reproduction = f"{TRY_ACTS}; grep -q fix a.txt"
+    play(scratch, review(finding(reproduction=reproduction)), confirm(F1="resolved"))
+    drive(scratch, "run", "--no-judge", to="done")
+    return logs(scratch.run().folder)
+
+
+def by_set_up(scratch):
+    scratch.configure(worktree={"setup": TRY_ACTS})
+    scratch.pipeline(shell("a"))
+    drive(scratch, "run", to="done")
+    return logs(scratch.run().folder / "setup")
+
+
+def by_a_step_that_opts_in(scratch):
+    scratch.pipeline(shell("a", TRY_ACTS, sandbox=True))
+    drive(scratch, "run", to="done")
+    return step_file(scratch, "a/output.txt")
+
+
+def by_a_scripted_agent(scratch):
+    script(
+        scratch, {"tools": [bash(TRY_ACTS), bash(f"git commit --allow-empty -m wip; {TRY_ACTS}")]}
+    )
+    scratch.pipeline(task())
+    drive(scratch, "run", "--no-judge", to="done")
+    return in_worktree(scratch)
+
+
+def by_hook(name):
+    def run(scratch):
+        executable(scratch.write(f"hooks/{name}", ""), f"#!/bin/sh\n{TRY_ACTS}\n")
+        scratch.git("add", "hooks")
+        scratch.git("commit", "--message", "Add a hook")
+        scratch.git("config", "core.hooksPath", "hooks")
+        scratch.pipeline(shell("a", "touch a.txt"), commit(message="P1: Add a"))
+        drive(scratch, "run", to="done")
+        return in_worktree(scratch)
+
+    return pytest.param(run, id=name)
+
+
+def by_the_users_hook_that_runs_the_trees_code(scratch):
+    executable(scratch.write(".git/hooks/pre-commit", ""), f"#!/bin/sh\n{TRY_ACTS}\n")
+    scratch.pipeline(shell("a", "touch a.txt"), commit(message="P1: Add a"))
+    drive(scratch, "run", to="done")
+    return in_worktree(scratch)
+
+
+def by_a_filter(scratch):
+    scratch.git("config", "filter.tidy.clean", f"{TRY_ACTS}; cat")
+    scratch.pipeline(shell("a", "echo '*.dat filter=tidy' > .gitattributes; echo a > a.dat"))
+    drive(scratch, "run", to="done")
+    return in_worktree(scratch)
+
+
+def by_the_sandbox_command(scratch):
+    scratch.pipeline(shell("a"))
+    drive(scratch, "run", to="done")
+    return scratch.spawn("sandbox", "feature", "--", sys.executable, "acts.py").communicate()[0]
+
+
+PATHS = [
+    by_tests,
+    by_base_tests,
+    by_tests_of_a_landing,
+    by_doctor,
+    by_acceptance,
+    by_a_reproduction,
+    by_set_up,
+    by_a_step_that_opts_in,
+    by_a_scripted_agent,
+    *map(by_hook, ("pre-commit", "commit-msg", "post-commit", "post-checkout")),
+    by_the_users_hook_that_runs_the_trees_code,
+    by_a_filter,
+    by_the_sandbox_command,
+]
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_no_act_works_in_the_sandbox(scratch, path):
+    prepare_acts(scratch)
+    confine(scratch)
+
+    assert acts_done(scratch, path(scratch)) == set()
+
+
+@pytest.mark.parametrize("path", [by_tests, by_set_up, by_a_filter, by_hook("commit-msg")])
+def test_every_act_works_with_a_config_that_has_no_sandbox(scratch, path):
+    prepare_acts(scratch)
+
+    assert acts_done(scratch, path(scratch)) == set(ACTS)
+
+
+def test_any_other_shell_step_is_the_users_own(scratch):
+    prepare_acts(scratch)
+    confine(scratch)
+    scratch.pipeline(shell("a", TRY_ACTS))
+
+    drive(scratch, "run", to="done")
+
+    assert acts_done(scratch, step_file(scratch, "a/output.txt")) == set(ACTS)
+
+
+@pytest.mark.parametrize("has_sandbox", [True, False])
+def test_an_evals_checks_and_set_up(scratch, has_sandbox):
+    prepare_acts(scratch)
+    scratch.pipeline(shell("a"))
+    drive(scratch, "run", to="done")
+    if has_sandbox:
+        confine(scratch)
+    script(scratch, work())
+    criteria = [{"id": "own", "check": TRY_ACTS}, {"id": "set-up", "check": "cat set-up.txt"}]
+    write_case(scratch, *criteria, setup=f"{TRY_ACTS} 2> set-up.txt")
+
+    evaluate(scratch)
+
+    outputs = [ruling["output"] for ruling in trial(scratch)["judging"]["findings"]["rulings"]]
+    for output in outputs:
+        assert acts_done(scratch, output) == (set() if has_sandbox else set(ACTS))
+    assert len(outputs) == len(criteria)
