@@ -211,7 +211,10 @@ def test_a_name_clash_names_both_plugins(scratch):
 
 @pytest.mark.parametrize(
     ("command", "needless"),
-    [(["status", "feature", "--json"], "gauntlet._drive.engine"), (["--help"], "gauntlet.events")],
+    [
+        (["status", "feature", "--json"], {"gauntlet._drive.engine", "gauntlet.findings._ledger"}),
+        (["--help"], {"gauntlet.events"}),
+    ],
 )
 def test_looking_loads_nothing_heavy(scratch, command, needless):
     scratch.pipeline(gate())
@@ -222,7 +225,19 @@ def test_looking_loads_nothing_heavy(scratch, command, needless):
 
     imported = set(re.findall(r"(?m)^import '(.+?)'", done.stderr))
     assert "gauntlet_runs" in imported
-    assert not imported & {needless, "litellm", "flask", "git", "rich", "tree_sitter", "jsonschema"}
+    assert not imported & {"litellm", "flask", "git", "rich", "tree_sitter", "jsonschema"}
+    assert not imported & needless
+
+
+def test_a_run_of_plain_commands_loads_nothing_heavy(scratch):
+    scratch.pipeline(shell("a"))
+
+    traced = [sys.executable, "-v", "-m", "gauntlet", "run", "feature"]
+    done = subprocess.run(traced, cwd=scratch.root, capture_output=True, text=True, check=True)
+
+    imported = set(re.findall(r"(?m)^import '(.+?)'", done.stderr))
+    assert "gauntlet._drive.engine" in imported
+    assert not imported & {"litellm", "flask", "git", "gauntlet.test_results"}
 
 
 @pytest.mark.parametrize(("reason", "state"), [("waiting", "parked_waiting"), ("gate", "halted")])

@@ -1,6 +1,5 @@
 """Reading and writing text files, and making text safe for a terminal or a prompt."""
 
-import difflib
 import hashlib
 import os
 import re
@@ -80,6 +79,8 @@ def fenced(title: str, text: str) -> str:
 
 def suggest(name: object, known: Iterable[str]) -> str:
     """Return advice for an unknown `name`: the closest of the `known` ones, or else all of them."""
+    import difflib
+
     choices = sorted(known)
     if close := difflib.get_close_matches(str(name).lower(), choices, n=1):
         return f"did you mean {close[0]!r}?"

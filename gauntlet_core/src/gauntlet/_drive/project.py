@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pkgutil
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -133,6 +132,8 @@ class Project:
         `run_id`. The `writable` paths are allowed even among Gauntlet's own files.
         `Plugins.serving` gives the judge an endpoint.
         """
+        import tempfile
+
         from gauntlet._agents.single_turn import create_judge
         from gauntlet._judge.audit import Audit
 

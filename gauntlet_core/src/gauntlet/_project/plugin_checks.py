@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 
 import attrs
 import pluggy
@@ -45,7 +44,7 @@ def check_plugin(manager: pluggy.PluginManager, name: str, module: object) -> No
 def _check_hook_names(manager: pluggy.PluginManager, plugin: object) -> None:
     """pluggy passes over a hook that lacks its decorator, and an optional one that is misspelt."""
     known = [name for name, caller in vars(manager.hook).items() if caller.has_spec()]
-    for name in dir(plugin):
+    for name in (name for name in dir(plugin) if not name.startswith("__")):
         options = manager.parse_hookimpl_opts(plugin, name)
         if options is None:
             if name in known and callable(getattr(plugin, name)):
@@ -53,6 +52,8 @@ def _check_hook_names(manager: pluggy.PluginManager, plugin: object) -> None:
         elif options.get("wrapper") or options.get("hookwrapper"):
             raise GauntletError(f"{name} is a wrapper, which Gauntlet's hooks do not take")
         elif (hook := options.get("specname") or name) not in known:
+            from difflib import get_close_matches
+
             similarity = _MISSPELT if options["optionalhook"] else 0
             if close := get_close_matches(hook, known, 1, similarity):
                 raise GauntletError(f"there is no hook {hook}, and the nearest is {close[0]}")

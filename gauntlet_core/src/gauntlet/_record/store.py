@@ -6,7 +6,6 @@ Its trees are in the user's data folder, where no tool that walks upward finds t
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -121,7 +120,7 @@ class RunStore:
                 if not link.exists():
                     link.symlink_to(os.path.relpath(run, folder.resolve()))
             if (records / _ACTIVE_RUN_FILE).exists() and not (folder / _ACTIVE_RUN_FILE).exists():
-                shutil.copy(records / _ACTIVE_RUN_FILE, folder)
+                (folder / _ACTIVE_RUN_FILE).write_bytes((records / _ACTIVE_RUN_FILE).read_bytes())
 
     @cached_property
     def trees(self) -> Path:
@@ -184,6 +183,8 @@ def _ignore(folder: Path, names: list[str]) -> None:
 
 def _move_record(old: Path, new: Path) -> None:
     """Move a record of 0.1.0. A crash at any point leaves a whole copy in one of the two places."""
+    import shutil
+
     posix.end_tagged(process_tag(old))
     if not new.exists():
         draft = new.with_name(".moving")

@@ -14,7 +14,6 @@ import attrs
 import gauntlet
 from gauntlet import Run, structure, unstructure, write_text
 from gauntlet_recovery import RecoverySettings
-from gauntlet_recovery.awake import keep_awake
 
 MISSED_BEATS = 4
 
@@ -46,6 +45,8 @@ class Heartbeat:
 
 @contextmanager
 def heartbeat_thread(drive: "gauntlet.Drive") -> Iterator[None]:
+    from gauntlet_recovery.awake import keep_awake
+
     settings, path = drive.config.get(RecoverySettings), drive.run.folder / _FILE
     stopped, interval_s = threading.Event(), settings.heartbeat_interval_s
     suspensions = earlier.intervals if (earlier := read_heartbeat(drive.run)) else []

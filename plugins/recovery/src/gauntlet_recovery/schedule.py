@@ -10,7 +10,6 @@ import attrs
 from gauntlet import Config, Project, Run
 from gauntlet.formatting import format_time
 from gauntlet_recovery import RecoverySettings
-from gauntlet_recovery.awake import keep_awake
 
 _MIN_QUOTA_WAIT_S = 60
 _POLL_S = 0.5
@@ -56,6 +55,8 @@ def resume_schedule(run: Run, config: Config) -> Schedule | None:
 
 def wait_until_due(run: Run, config: Config, echo: Callable[[str], None]) -> str | None:
     """No lock is held while waiting. If a person or a sweep acts first, the wait ends."""
+    from gauntlet_recovery.awake import keep_awake
+
     settings, stop = config.get(RecoverySettings), run.state.stop
     schedule = resume_schedule(run, config)
     if schedule is None or settings.external_scheduler:

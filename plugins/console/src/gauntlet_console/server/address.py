@@ -1,16 +1,20 @@
 """The recorded address of a project's console, and how to verify it."""
 
+from __future__ import annotations
+
 import json
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import attrs
 
 from gauntlet import Config, Project, Run, structure, write_text
-from gauntlet_console.server.keys import Keys, matches
+
+# `status` loads this module, and needs no keys.
+if TYPE_CHECKING:
+    from gauntlet_console.server.keys import Keys
 
 LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "::1"}
 
@@ -63,7 +67,10 @@ class Address:
 
     def is_authentic(self, project: Project, keys: Keys) -> bool:
         """Whether the server at this address knows the token. No other server may get a ticket."""
+        import secrets
         from http.client import HTTPConnection, HTTPException
+
+        from gauntlet_console.server.keys import matches
 
         challenge = secrets.token_hex(16)
         connection = HTTPConnection(self.host, self.port, timeout=_TIMEOUT_S)
