@@ -154,7 +154,7 @@ def _container_hook(annotation: Any) -> _Hook:
     return hook
 
 
-def data_fields(cls: Any) -> "dict[str, attrs.Attribute[Any]]":
+def _stored_fields(cls: Any) -> "dict[str, attrs.Attribute[Any]]":
     """Return the fields of an attrs class that are stored, by name, with their types resolved."""
     if any(isinstance(field.type, str) for field in attrs.fields(cls)):
         attrs.resolve_types(cls)
@@ -162,7 +162,7 @@ def data_fields(cls: Any) -> "dict[str, attrs.Attribute[Any]]":
 
 
 def _class_unstructure_hook(cls: Any) -> Callable[[Any], dict[str, Any]]:
-    types = {name: field.type for name, field in data_fields(cls).items()}
+    types = {name: field.type for name, field in _stored_fields(cls).items()}
 
     def hook(value: Any) -> dict[str, Any]:
         return {name: _converter.unstructure(getattr(value, name), types[name]) for name in types}
@@ -171,7 +171,7 @@ def _class_unstructure_hook(cls: Any) -> Callable[[Any], dict[str, Any]]:
 
 
 def _class_hook(cls: Any) -> _Hook:
-    fields = data_fields(cls)
+    fields = _stored_fields(cls)
     required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
 
     def hook(given: Any, _: Any) -> Any:

@@ -23,6 +23,7 @@ _KINDS: dict[str, type[events.Event]] = {
 }
 _LINE = re.compile(rb'(?P<body>\{.*),"crc":"(?P<crc>[0-9a-f]{8})"\}\s*')
 # Unlike `Converter`, this compiles no code, which would take longer than reading most journals.
+# It does not resolve annotations that are strings, so what an event holds must have none.
 _converter = cattrs.BaseConverter(detailed_validation=False)
 configure_converter(_converter)
 

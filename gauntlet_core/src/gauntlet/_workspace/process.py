@@ -3,9 +3,9 @@
 import subprocess
 import tempfile
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from weakref import WeakSet
 
 import attrs
@@ -18,6 +18,8 @@ from gauntlet._workspace.executor import Command, Executor, HostExecutor
 MAX_LINE_BYTES = 16 * 1024 * 1024
 TAIL_LINES = 200
 _TAIL_LINE_CHARS = 1000
+_FIRST_PAUSE_S = 0.0001
+_LONGEST_PAUSE_S = 0.05
 
 OnLine = Callable[[str], None]
 
@@ -139,8 +141,11 @@ def _read_until_exit(
             silence.restart()
         if deadline.has_passed() or silence.has_passed():
             return None
-    # It may run on after closing its pipes.
+    # It may run on after closing its pipes, but mostly exits sooner than `Popen.wait` looks again.
+    pause_s = _FIRST_PAUSE_S
     while not deadline.has_passed() and not silence.has_passed():
-        with suppress(subprocess.TimeoutExpired):
-            return process.wait(0.05)
+        if process.poll() is not None:
+            return process.returncode
+        time.sleep(pause_s)
+        pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
     return None
