@@ -47,12 +47,7 @@ def test_clean_evidence_passes_the_gate_and_is_recorded(scratch, turns):
     drive(scratch, "run", to="done")
 
     (record,) = json.loads((scratch.run().folder / "manifest.json").read_text())["auto_approvals"]
-    assert [line.partition("[")[0] for line in record["evidence"]] == [
-        "cycle",
-        "accept",
-        "tests",
-        "Sandbox",
-    ]
+    assert [line.partition("[")[0] for line in record["evidence"]] == ["cycle", "accept", "tests"]
     assert "approved automatically" in (scratch.root / DOCUMENTS / "PR.md").read_text()
 
 

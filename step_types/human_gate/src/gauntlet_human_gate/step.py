@@ -75,7 +75,11 @@ class HumanGate(Step):
 def _approve_automatically(ctx: StepContext) -> Done:
     details = [f"{step.title}: {step.note}" for step in latest_evidence(ctx).values()]
     note = f"approved automatically, on fresh and clean evidence for {ctx.git.head()[:10]}"
-    return Done(note, [*details, sandbox_notice(ctx.run)], Evidence("automatic approval"))
+    state = ctx.run.state
+    confinement = "ran confined" if any(state.sandboxes.values()) else "was not confined"
+    if any(state.sandboxes.values()) and (state.unconfined or not all(state.sandboxes.values())):
+        confinement = "ran partly confined"
+    return Done(f"{note}; the work {confinement}", details, Evidence("automatic approval"))
 
 
 def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
