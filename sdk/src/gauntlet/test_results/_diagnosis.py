@@ -50,7 +50,7 @@ class Cause:
 
 def has_no_tests(run: SuiteRun, tree: Path) -> bool:
     """Return whether a failed `run` in `tree` failed only because the project has no tests yet."""
-    if run.failures or run.process.timed_out:
+    if run.failures or run.process.timed_out or run.process.blocked:
         return False
     ending = printable("\n".join(run.process.tail[-_LAST_LINES:]))
     git = Git(tree)
