@@ -1,5 +1,6 @@
 """The limits on a command that runs an agent's code."""
 
+from os.path import realpath
 from pathlib import Path
 
 import attrs
@@ -28,5 +29,5 @@ class Policy:
     def rules(self) -> list[tuple[Path, str]]:
         """Return each path, resolved, with the name of its list. Outer paths come first."""
         lists = {"writable": self.writable, "readable": self.readable, "hidden": self.hidden}
-        rules = {path.resolve(): name for name, paths in lists.items() for path in paths}
+        rules = {Path(realpath(path)): name for name, paths in lists.items() for path in paths}
         return sorted(rules.items(), key=lambda rule: rule[0].parts)

@@ -10,7 +10,8 @@ from gauntlet import Command, Policy
 
 Rules = dict[Path, str]
 
-_TEMP_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"))
+_TEMP_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
+_TOP_IN_TEMP = re.compile(f"({'|'.join(_TEMP_FOLDERS)})/[^/]+")
 # It holds the sockets of the machine's services.
 _RUN = Path("/run")
 _ABSOLUTE_PATH = re.compile(r"""/[^\s'";&|<>()]+""")
@@ -19,7 +20,7 @@ _ABSOLUTE_PATH = re.compile(r"""/[^\s'";&|<>()]+""")
 def mount_arguments(command: Command, policy: Policy) -> list[str]:
     """Return bwrap's options. A later mount covers an earlier one, so outer paths come first."""
     own = {path: kind for path, kind in policy.rules() if path.exists()}
-    private = dict.fromkeys(filter(Path.is_dir, (*_TEMP_FOLDERS, _RUN)), "private")
+    private = dict.fromkeys(filter(Path.is_dir, (*map(Path, _TEMP_FOLDERS), _RUN)), "private")
     needed = (path for path in _needed(command, policy, own) if _kind(own, path) != "hidden")
     rules = {**dict.fromkeys(needed, "readable"), **private, **own}
     rules |= dict.fromkeys(_closed_sockets(own), "hidden")
@@ -43,7 +44,11 @@ def mount_arguments(command: Command, policy: Policy) -> list[str]:
 
 
 def _kind(rules: Rules, path: Path) -> str:
-    return next((rules[each] for each in (path, *path.parents) if each in rules), "readable")
+    """Return the innermost rule for `path`. Comparing parts is much quicker than `parents`."""
+    parts = path.parts
+    around = (outer for outer in rules if parts[: len(outer.parts)] == outer.parts)
+    innermost = max(around, key=lambda outer: len(outer.parts), default=None)
+    return rules[innermost] if innermost else "readable"
 
 
 def _needed(command: Command, policy: Policy, own: Rules) -> Iterator[Path]:
@@ -65,11 +70,11 @@ def _needed(command: Command, policy: Policy, own: Rules) -> Iterator[Path]:
         yield resolver
 
 
-def _tops_in_temp(paths: Iterable[Path]) -> Iterator[Path]:
+def _tops_in_temp(paths: Iterable[Path]) -> set[Path]:
     """A program or a project in a temp folder may need whatever was put there with it."""
-    for path in paths:
-        tops = (each for each in (path, *path.parents) if each.parent in _TEMP_FOLDERS)
-        yield from (top for top in tops if top.name != "..")
+    return {
+        Path(found[0]) for path in paths if (found := _TOP_IN_TEMP.match(os.path.normpath(path)))
+    }
 
 
 def _closed_sockets(own: Rules) -> Iterator[Path]:

@@ -55,7 +55,7 @@ class ConfiguredSandbox(Sandbox):
         writable, readable = self._paths(section.writable), self._paths(section.readable)
         opened = {*writable, *readable, *self._variables.passed_paths()}
         private = [*self._private_paths, *(() if policy.installs else self._registry_logins)]
-        hidden = [path for path in private if path.resolve() not in opened]
+        hidden = [path for path in private if not opened or path.resolve() not in opened]
         return attrs.evolve(
             policy,
             writable=(*policy.writable, *git.writable, self._caches.folder, *writable),
