@@ -3,11 +3,20 @@
 import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from gauntlet_judge_policy.effects import UNKNOWN
 from gauntlet_judge_policy.limits import Budget
 from gauntlet_judge_policy.shell.lexer import ANY_NUMBER
-from gauntlet_judge_policy.shell.syntax import Computed, Parameter, Piece, Substitution, Text, Word
+from gauntlet_judge_policy.shell.syntax import (
+    Computed,
+    Parameter,
+    Piece,
+    Substitution,
+    Text,
+    Unsupported,
+    Word,
+)
 
 Evaluate = Callable[[Parameter | Substitution | Computed], str]
 
@@ -22,6 +31,10 @@ _MAX_TRIMMED_CHARS = 300
 def is_assignment(word: Word) -> bool:
     first = word[0]
     return isinstance(first, Text) and not first.quoted and bool(_ASSIGNMENT.match(first.text))
+
+
+def has_braces(word: Word) -> bool:
+    return any(isinstance(piece, Text) and not piece.quoted and "{" in piece.text for piece in word)
 
 
 def expand_unsplit(word: Word, evaluate: Evaluate) -> str:
@@ -88,7 +101,7 @@ def _split(word: Word, evaluate: Evaluate) -> Iterator[str]:
 
 
 def _braces(word: Word, budget: Budget) -> Iterator[Word]:
-    if not any(isinstance(p, Text) and not p.quoted and "{" in p.text for p in word):
+    if not has_braces(word):
         yield word
         return
     pending = [tuple(part for piece in word for part in _isolate_braces(piece))]
@@ -99,7 +112,16 @@ def _braces(word: Word, budget: Budget) -> Iterator[Word]:
             start, end, alternatives = found
             pending += (word[:start] + each + word[end:] for each in reversed(alternatives))
         else:
-            yield word
+            yield _without_lengthened_names(word)
+
+
+def _without_lengthened_names(word: Word) -> Word:
+    """Braces expand first, so `$x{a,b}` means `$xa $xb`, and those are unknown."""
+    for piece, following in pairwise(word):
+        is_open = isinstance(piece, Parameter) and piece.is_bare and not piece.quoted
+        if is_open and isinstance(following, Text) and re.match(r"\w", following.text):
+            return (Substitution(Unsupported(), quoted=False),)
+    return word
 
 
 def _isolate_braces(piece: Piece) -> list[Piece]:
@@ -109,8 +131,9 @@ def _isolate_braces(piece: Piece) -> list[Piece]:
 
 
 def _first_alternatives(word: Word) -> tuple[int, int, list[Word]] | None:
-    """Return the span of the first brace group that closes, and the words that it expands to."""
+    """Return the span of the first brace group that opens, and the words that it expands to."""
     groups: list[list[int]] = []
+    first: tuple[int, int, list[Word]] | None = None
     for index, piece in enumerate(word):
         if piece == _OPEN:
             groups.append([index])
@@ -120,8 +143,9 @@ def _first_alternatives(word: Word) -> tuple[int, int, list[Word]] | None:
             marks = groups.pop()
             parts = [word[a + 1 : b] for a, b in zip(marks, [*marks[1:], index], strict=True)]
             if alternatives := parts if len(parts) > 1 else _range(parts[0]):
-                return marks[0], index + 1, alternatives
-    return None
+                is_first = first is None or marks[0] < first[0]
+                first = (marks[0], index + 1, alternatives) if is_first else first
+    return first
 
 
 def _range(inside: Word) -> list[Word]:

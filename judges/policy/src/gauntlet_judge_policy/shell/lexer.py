@@ -40,6 +40,7 @@ _SIMPLE_OPERATION = r"(?:##?|%%?)[\w.*/:,=-]+|:[-+][\w./:%+@-]*"
 _PARAMETER = re.compile(
     rf"\$([A-Za-z_]\w*|[\d@*#?$!-])|\$\{{(\w+)({_SIMPLE_OPERATION})?\}}", re.ASCII
 )
+_CONTINUED_NAME = re.compile(r"(?:\\\n)+\w")
 _OPERATION = re.compile(r"\$\{((?:[^{}]|\{[^{}]*+\})*+)\}")
 _HARMLESS_OPERATION = re.compile(r"#?(\w+)(?:\[[\w@*]+\])?(?:$|:?[-+?]|:\s*-?\d|[#%/^,])")
 _ARITHMETIC = re.compile(r"\$\(\(((?:[^()]|\([^()]*+\))*+)\)\)")
@@ -108,7 +109,7 @@ class Lexer:
             raise ParseError
         while more := self._pieces():
             pieces += more
-        if not pieces:
+        if not pieces or _is_irregular(pieces, self._peek()):
             raise ParseError
         return tuple(pieces)
 
@@ -136,7 +137,10 @@ class Lexer:
 
     def _expansion(self, *, quoted: bool) -> Piece:
         if parameter := self._take(_PARAMETER):
-            return Parameter(parameter[1] or parameter[2], quoted, parameter[3] or "")
+            if parameter[1] and _CONTINUED_NAME.match(self._source, self._at):
+                raise ParseError
+            name, is_bare = parameter[1] or parameter[2], bool(parameter[1])
+            return Parameter(name, quoted, parameter[3] or "", is_bare)
         if arithmetic := self._take(_ARITHMETIC):
             return Computed(self._inside(arithmetic), ANY_NUMBER, quoted=True)
         if operation := self._take(_OPERATION):
@@ -154,7 +158,9 @@ class Lexer:
             return Substitution(body, quoted, as_file=pair != "$(")
         if pair in {"${", "$["} or pair[0] == "`" or self._peek(3) == "$\\\n":
             raise ParseError
-        return Text(self._skip(1), quoted=True)
+        if pair in {"$,", "$}"} and not quoted:  # Brace expansion may put a name after the `$`.
+            raise ParseError
+        return Text(self._skip(1), quoted)
 
     def _inside(self, match: re.Match[str]) -> Word:
         # Process substitution or an unbalanced quote could hide a command here.
@@ -179,6 +185,17 @@ class Lexer:
         text = self._peek(count)
         self._at += len(text)
         return text
+
+
+def _is_irregular(pieces: list[Piece], following: str) -> bool:
+    """Whether bash treats the word in a way of its own.
+
+    It may not split a word that has a lone `$`. After a line continuation, digits may be the
+    descriptor of the redirect that is `following`.
+    """
+    if Text("$", quoted=False) in pieces:
+        return any(not (isinstance(piece, Text) or piece.quoted) for piece in pieces)
+    return following in {"<", ">"} and Text("", quoted=False) in pieces
 
 
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|[0-3][0-7]{2}|[abfnrtv\\'\"])|\\")

@@ -17,6 +17,7 @@ from gauntlet_judge_policy.shell.syntax import (
     Block,
     Branches,
     Command,
+    Computed,
     Loop,
     Node,
     Subshell,
@@ -36,7 +37,8 @@ def parse(script: str, budget: Budget, depth: int = 0) -> Node:
     node, false_heredocs = _parse(script, budget, depth)
     if false_heredocs:
         node, false_heredocs = _parse(script, budget, depth, not_heredocs=false_heredocs)
-    return Unsupported(node) if false_heredocs else node
+    # Whether a last backslash is kept depends on how the shell is given the script.
+    return Unsupported(node) if false_heredocs or script.endswith("\\") else node
 
 
 def _parse(
@@ -191,7 +193,8 @@ class _TreeParser(_TextParser):
     def _evaluation(self, start: int, end: int) -> Node:
         if re.search(r"[<>]\(", self.source[start:end]):
             raise ParseError
-        return Command(((Text(":", quoted=False),), self._lexer(start, end).interpolated()))
+        expression = Computed(self._lexer(start, end).interpolated(), "", quoted=True)
+        return Command(((Text(":", quoted=False),), (expression,)))
 
     def _lexer(self, start: int, end: int) -> Lexer:
         return Lexer(self.source, start, end, self)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import attrs
 
 from gauntlet_judge_policy.effects import UNKNOWN, NetworkAccess
+from gauntlet_judge_policy.paths import is_glob
 from gauntlet_judge_policy.programs.invocation import Invocation
 from gauntlet_judge_policy.shell.syntax import Redirect
 
@@ -42,6 +43,13 @@ def applied(call: Invocation, targets: Sequence[tuple[Redirect, str]]) -> Iterat
         call.store(path, earlier + streams.output)
     if diverted:
         streams.output = UNKNOWN
+    elif _may_fail(call) and not is_glob(streams.output) and UNKNOWN not in streams.output:
+        streams.output += UNKNOWN
+
+
+def _may_fail(call: Invocation) -> bool:
+    """If a file cannot be opened, the command does not run and prints nothing."""
+    return any(not target.startswith("/dev/") for target in call.action.redirects[1::2])
 
 
 def _has_plain_input(redirects: Sequence[Redirect]) -> bool:

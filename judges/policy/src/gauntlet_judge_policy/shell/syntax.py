@@ -13,11 +13,15 @@ class Text:
 
 @attrs.frozen
 class Parameter:
-    """`$name`, or `${name}` with an `operation` such as `%.txt` or `:-default`."""
+    """`$name`, or `${name}` with an `operation` such as `%.txt` or `:-default`.
+
+    It `is_bare` if it has no braces, so that text which comes to follow it lengthens its name.
+    """
 
     name: str
     quoted: bool
     operation: str = ""
+    is_bare: bool = False
 
 
 @attrs.frozen

@@ -17,6 +17,7 @@ from gauntlet_judge_policy.programs.invocation import Invocation
 from gauntlet_judge_policy.programs.launch import launch
 from gauntlet_judge_policy.programs.outputs import is_listing
 from gauntlet_judge_policy.shell import expansion, redirects, syntax
+from gauntlet_judge_policy.shell.arithmetic import Counters
 from gauntlet_judge_policy.shell.builtins import BUILTINS, DECLARATIONS
 from gauntlet_judge_policy.shell.parser import parse
 from gauntlet_judge_policy.shell.state import Outcome, State
@@ -33,6 +34,7 @@ class Walker:
         self.files: dict[str, str] = {}
         self.jumps: list[State] = []
         self.has_removed = False
+        self._counters = Counters()
         self._depth = 0
         self._upstream: Action | None = None
 
@@ -120,7 +122,7 @@ class Walker:
         inputs = stdin.splitlines(keepends=True) if reads_lines else [stdin]
         first_jump, outputs = len(self.jumps), []
         while True:
-            before = state
+            before, counters = state, len(self._counters.names)
             for value, given in product(dict.fromkeys(values) or [UNKNOWN], inputs):
                 start = state
                 if loop.variable:
@@ -129,7 +131,8 @@ class Walker:
                 outcome = self._visit(loop.body, start, given)
                 state = reduce(State.merge, [outcome.state, *self.jumps[first_jump:]], state)
                 outputs.append(outcome.output)
-            if state == before or (is_counted and len(set(values)) == len(values)):
+            is_settled = state == before and counters == len(self._counters.names)
+            if is_settled or (is_counted and len(set(values)) == len(values)):
                 return Outcome.of(state, _any_of(outputs))
 
     def _command(self, command: syntax.Command, state: State, stdin: str) -> Outcome:
@@ -185,7 +188,9 @@ class Walker:
         expanded: list[str] = []
         for word in words:
             if expanded and expanded[0] in DECLARATIONS and expansion.is_assignment(word):
-                expanded.append(expansion.expand_unsplit(word, evaluate))
+                # Unlike in a plain assignment, braces expand here.
+                rest = UNKNOWN if expansion.has_braces(word) else ""
+                expanded.append(expansion.expand_unsplit(word, evaluate) + rest)
             else:
                 expanded += expansion.expand_fields(word, evaluate, self.budget)
         return expanded
@@ -211,11 +216,14 @@ class Walker:
     ) -> str:
         match piece:
             case syntax.Parameter():
-                value = expansion.operate(environment.value(state, piece.name), piece.operation)
+                value = self._counters.blur(piece.name, environment.value(state, piece.name))
+                value = expansion.operate(value, piece.operation)
                 if UNKNOWN in value:
                     self._note(*environment.read_effects(piece.name))
             case syntax.Computed():
-                expansion.expand_unsplit(piece.inner, partial(self._evaluate, state, stdin))
+                text = expansion.expand_unsplit(piece.inner, partial(self._evaluate, state, stdin))
+                for name in self._counters.add(text, state, self.budget):
+                    self._note(*environment.assignment_effects(name, "0"))
                 value = piece.value
             case syntax.Substitution():
                 value = self._visit(syntax.Subshell(piece.body), state, stdin).output.rstrip("\n")
