@@ -24,6 +24,7 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=", re.ASCII)
 _TILDE = re.compile(r"^([A-Za-z_]\w*=)?~([^/]*)")
 _RANGE = re.compile(r"(-?\d{1,9})\.\.(-?\d{1,9})|(\w)\.\.(\w)", re.ASCII)
 _OPEN, _COMMA, _CLOSE = (Text(char, quoted=False) for char in "{,}")
+_IRREGULAR: Word = (Substitution(Unsupported(), quoted=False),)
 _MAX_RANGE = 30
 _MAX_TRIMMED_CHARS = 300
 
@@ -120,7 +121,7 @@ def _without_lengthened_names(word: Word) -> Word:
     for piece, following in pairwise(word):
         is_open = isinstance(piece, Parameter) and piece.is_bare and not piece.quoted
         if is_open and isinstance(following, Text) and re.match(r"\w", following.text):
-            return (Substitution(Unsupported(), quoted=False),)
+            return _IRREGULAR
     return word
 
 
@@ -139,6 +140,9 @@ def _first_alternatives(word: Word) -> tuple[int, int, list[Word]] | None:
             groups.append([index])
         elif piece == _COMMA and groups:
             groups[-1].append(index)
+        elif piece == _CLOSE and not groups and _COMMA in word[:index] and first is None:
+            # bash may take an earlier `}` as text, and close a group here: `{a},b}`.
+            return 0, len(word), [_IRREGULAR]
         elif piece == _CLOSE and groups:
             marks = groups.pop()
             parts = [word[a + 1 : b] for a, b in zip(marks, [*marks[1:], index], strict=True)]
