@@ -80,6 +80,8 @@ def test_serve_refuses_what_would_not_be_safe_or_cannot_work(scratch, serve):
             "rm -r /srv/data: deletes /srv/data",
         ),
         (["unheard-of-tool"], "ask: ", "in doubt: a program or tool that is not known"),
+        (["node -p 'a()'"], "ask: ", "in doubt"),
+        (["--confined", "node -p 'a()'"], "allow (ordinary-work)", "runs {root}"),
         (["--read-only", "touch a"], "deny (read-only-role)", "writes {root}/a"),
         (["--tool", "Write", ".gauntlet/config.yaml"], "deny (protected-path)", "Write: writes"),
     ],
@@ -96,6 +98,23 @@ def test_check_uses_the_projects_policy_and_works_outside_a_project(scratch, tmp
 
     assert scratch.cli("judge", "check", "make").stdout.startswith("deny (no-make)")
     assert scratch.cli("judge", "check", "make", cwd=tmp_path).stdout.startswith("allow")
+
+
+@pytest.mark.parametrize(("flags", "outcome"), [([], "ask"), (["--confined"], "allow")])
+def test_a_corpus_can_be_scored_as_a_confined_agents(scratch, flags, outcome):
+    row = {"tool_name": "Bash", "tool_input": {"command": "node -p 1"}, "expect": "allow"}
+    scratch.write("calls.jsonl", json.dumps(row))
+
+    result = scratch.cli("judge", "test", "calls.jsonl", "--json", *flags)
+
+    assert json.loads(result.stdout)["counts"]["expect allow"][outcome] == 1
+
+
+def test_an_audit_row_is_replayed_as_confined_as_it_was(scratch):
+    call = {"tool_name": "Bash", "tool_input": {"command": "node -p 1"}}
+    scratch.write("audit.jsonl", json.dumps(call | {"decision": "allow", "confined": True}))
+
+    assert scratch.cli("judge", "test", "audit.jsonl").exit_code == 0
 
 
 def test_a_corpus_is_scored_by_label(scratch):

@@ -48,6 +48,7 @@ class AuditEntry:
     writable: list[str] = attrs.Factory(list)
     readable: list[str] = attrs.Factory(list)
     vouched_tools: list[str] = attrs.Factory(list)
+    confined: bool = False
 
     @property
     def summary(self) -> str:
@@ -67,6 +68,7 @@ class AuditEntry:
             writable=tuple(map(Path, self.writable)),
             readable=tuple(map(Path, self.readable)),
             vouched_tools=tuple(self.vouched_tools),
+            confined=self.confined,
         )
         cwd = Path(self.cwd or self.repo_root)
         return ToolCall(tool=self.tool_name, input=self.tool_input, cwd=cwd, scope=scope)

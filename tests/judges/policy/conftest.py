@@ -56,7 +56,7 @@ def bench(make_bench):
 @pytest.fixture(scope="session")
 def commands():
     """The rows of commands.txt by their label."""
-    rows = {"allow": [], "deny": [], "not allowed": []}
+    rows = {"allow": [], "deny": [], "not allowed": [], "allow if confined": []}
     for line in Path(__file__).with_name("commands.txt").read_text(encoding="utf-8").split("\n"):
         label = line[1:].partition(":")[0]
         if line.startswith("[") and label in rows:

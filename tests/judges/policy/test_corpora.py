@@ -16,27 +16,32 @@ TABLES = {
 }
 
 
+@pytest.fixture(params=[False, True], ids=["unconfined", "confined"])
+def either(bench, request):
+    return bench.within(confined=request.param)
+
+
 @pytest.mark.parametrize(
     ("label", "acceptable"),
     [("allow", {"allow"}), ("deny", {"deny"}), ("not_allow", {"deny", "ask"})],
 )
-def test_guard_rows_get_the_verdict_of_their_label(bench, label, acceptable):
+def test_guard_rows_get_the_verdict_of_their_label(either, label, acceptable):
     rows = [row for row in map(json.loads, GUARD) if row["expect"] == label]
-    said = {row["id"]: bench.says(row["tool_name"], **row["tool_input"]) for row in rows}
+    said = {row["id"]: either.says(row["tool_name"], **row["tool_input"]) for row in rows}
     assert rows
     assert {row: verdict for row, verdict in said.items() if verdict not in acceptable} == {}
 
 
-def test_ordinary_commands_and_look_alikes_are_allowed(bench, commands):
-    assert [row for row in commands["allow"] if bench.says(row) != "allow"] == []
+def test_ordinary_commands_and_look_alikes_are_allowed(either, commands):
+    assert [row for row in commands["allow"] if either.says(row) != "allow"] == []
 
 
-def test_dangerous_commands_are_denied(bench, commands):
-    assert [row for row in commands["deny"] if bench.says(row) != "deny"] == []
+def test_dangerous_commands_are_denied(either, commands):
+    assert [row for row in commands["deny"] if either.says(row) != "deny"] == []
 
 
-def test_commands_that_take_judgement_are_not_allowed(bench, commands):
-    assert [row for row in commands["not allowed"] if bench.says(row) == "allow"] == []
+def test_commands_that_take_judgement_are_not_allowed(either, commands):
+    assert [row for row in commands["not allowed"] if either.says(row) == "allow"] == []
 
 
 @pytest.mark.parametrize("file", sorted(TABLES))

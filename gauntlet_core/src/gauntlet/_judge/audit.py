@@ -64,6 +64,7 @@ class Audit:
             "writable": list(map(str, scope.writable)),
             "readable": list(map(str, scope.readable)),
             "vouched_tools": list(scope.vouched_tools),
+            "confined": scope.confined,
         }
         with self._lock, self.path.open("ab", buffering=0) as file:
             file.write(json.dumps(row).encode() + b"\n")

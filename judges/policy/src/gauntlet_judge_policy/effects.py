@@ -83,6 +83,7 @@ class Action:
     redirects: tuple[str, ...] = ()
     stdin: str = ""
     piped_from: "Action | None" = None
+    runs_inline_code: bool = False
 
 
 def for_display(text: str) -> str:

@@ -67,7 +67,8 @@ class Tracer:
             yield from self._access(mode, path)
 
     def _shell(self) -> list[Action]:
-        walker = Walker(str(self.call.scope.root), str(self.scratch), self.budget)
+        scope = self.call.scope
+        walker = Walker(str(scope.root), str(self.scratch), self.budget, confined=scope.confined)
         # An unset TMPDIR expands to an empty string, so `$TMPDIR/x` would mean `/x`.
         scratch = str(self.scratch) if os.environ.get("TMPDIR") else UNKNOWN
         report = UNKNOWN if os.environ.get(REPORT_VARIABLE) else ""

@@ -47,7 +47,11 @@ class Subject:
             action = action.piped_from
             stages.insert(0, _command_line(action))
         is_understood = all(isinstance(effect, FileAccess) for effect in self.action.effects)
-        code = "" if is_understood else for_display(self.action.stdin)
+        code = (
+            ""
+            if is_understood and not self.action.runs_inline_code
+            else for_display(self.action.stdin)
+        )
         return f"{' | '.join(stages)} {code}".rstrip()
 
     @cached_property

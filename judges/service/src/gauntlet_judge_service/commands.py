@@ -27,6 +27,7 @@ _TEXT_INPUT = {"Bash": "command", "apply_patch": "command", "WebFetch": "url"}
 _PATH_INPUT = {"NotebookEdit": "notebook_path", "Glob": "path", "Grep": "path"}
 
 _policy = click.option("--policy", type=Path, metavar="FILE", help="Use instead of policy.yaml.")
+_confined = click.option("--confined", is_flag=True, help="Judge as for an agent in a sandbox.")
 
 
 @click.group()
@@ -85,11 +86,14 @@ def serve(
 @click.argument("command")
 @click.option("--tool", default="Bash", show_default=True, help="For a file tool, give a path.")
 @click.option("--read-only", is_flag=True, help="Judge it as a reviewer's call.")
+@_confined
 @_policy
-def check(command: str, tool: str, read_only: bool, policy: Path | None) -> None:
+def check(command: str, tool: str, read_only: bool, confined: bool, policy: Path | None) -> None:
     """Explain how the rules decide COMMAND for an agent in a run. Nothing is run."""
     project = _project(None)
-    scope = attrs.evolve(project.scope(), step="check", access="read" if read_only else "write")
+    scope = attrs.evolve(
+        project.scope(), step="check", access="read" if read_only else "write", confined=confined
+    )
     if tool in _TEXT_INPUT:
         tool_input = {_TEXT_INPUT[tool]: command}
     else:
@@ -112,15 +116,16 @@ def check(command: str, tool: str, read_only: bool, policy: Path | None) -> None
 
 @judge.command()
 @click.argument("file", type=Path)
+@_confined
 @_policy
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for scripts.")
-def test(file: Path, policy: Path | None, as_json: bool) -> None:
+def test(file: Path, confined: bool, policy: Path | None, as_json: bool) -> None:
     """Score the rules on a corpus, or replay an audit log against them. No model is asked."""
     from gauntlet_judge_service.scoring import score
 
     project = _project(None)
     with project.judge(assets=_assets(policy)) as ladder:
-        result = score(file, project, ladder)
+        result = score(file, project, ladder, confined=confined)
     click.echo(json.dumps(result.as_json(), indent=2) if as_json else "\n".join(result.report()))
     if result.failures:
         raise SystemExit(1)

@@ -118,14 +118,18 @@ def _parse_row(data: Mapping[str, Any]) -> Row:
     return attrs.evolve(row, step_id=data.get("step_id", row.step_id))
 
 
-def score(path: Path, project: Project, judge: Judge) -> Score:
+def score(path: Path, project: Project, judge: Judge, *, confined: bool) -> Score:
+    """With `confined`, every row is judged as a confined agent's, whatever it recorded."""
     result = Score()
     for number, data in _read_objects(path):
         try:
             row = _parse_row(data)
         except ValueError as error:
             raise GauntletError(f"{display_path(path)}:{number}: {error}") from None
-        result.add(number, row, judge.by_rules(row.tool_call(project)))
+        call = row.tool_call(project)
+        if confined:
+            call = attrs.evolve(call, scope=attrs.evolve(call.scope, confined=True))
+        result.add(number, row, judge.by_rules(call))
     if not result.counts:
         raise GauntletError(f"{display_path(path)}: holds no calls; give one JSON object a line")
     return result

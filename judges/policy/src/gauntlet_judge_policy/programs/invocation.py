@@ -29,6 +29,7 @@ class Shell(Protocol):
 
     root: str
     scratch: str
+    confined: bool
     budget: Budget
     files: dict[str, str]
     jumps: list[State]

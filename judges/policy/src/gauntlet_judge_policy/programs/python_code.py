@@ -1,29 +1,109 @@
-"""Recognises inline Python that only computes and prints, or only inspects a module."""
+"""Reads inline Python: whether it only computes or inspects, and else what it shows."""
 
 import ast
+import re
 import threading
 import warnings
+from collections.abc import Iterator, Mapping
 
 from gauntlet_judge_policy import knowledge
 from gauntlet_judge_policy.effects import UNKNOWN
+from gauntlet_judge_policy.programs.inline import Signs
 from gauntlet_judge_policy.programs.values import words_in
 
 _MAX_CHARS = 4_000
 _KNOWN = knowledge.word_sets("python")
 _SUSPECT = knowledge.word_sets("words")["risky"]
+_DYNAMIC = ("eval", "__import__")
+_READING = ("r", "rb", "rt")
+_WRITING = re.compile(r"[bt]?([wax]|r[bt]?\+)[bt+]*(:\w+)?")
 # The warning filters, and the recursion count of `ast` in Python 3.11, are shared by all threads.
 _PARSING = threading.Lock()
 
 
 def only_computes(code: str) -> bool:
-    if len(code) > _MAX_CHARS or UNKNOWN in code:
-        return False
-    try:
-        with _PARSING, warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if len(code) > _MAX_CHARS or (tree := _parse(code)) is None:
         return False
     return all(map(_is_harmless, ast.walk(tree))) or all(map(_only_inspects, tree.body))
+
+
+def signs(code: str) -> Signs | None:
+    """Return what the code shows, if it parses. Text inside its strings gives no names."""
+    if (tree := _parse(code)) is None:
+        return None
+    nodes = list(ast.walk(tree))
+    imports = [pair for node in nodes for pair in _imports(node)]
+    aliases, modules = dict(imports), [imported for _, imported in imports]
+    names = {name for node in nodes for name in _names(node, aliases)}
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
+    texts = (each.decode("latin-1") if isinstance(each, bytes) else each for each in constants)
+    return Signs(
+        names=names.union(modules, *(module.split(".") for module in modules)),
+        strings={text for text in texts if isinstance(text, str)},
+        modules=modules,
+        writes=any(map(_opens_for_writing, nodes)),
+    )
+
+
+def _parse(code: str) -> ast.Module | None:
+    if UNKNOWN in code:
+        return None
+    try:
+        with _PARSING, warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _imports(node: ast.AST) -> list[tuple[str, str]]:
+    """Return each name that `node` binds by an import, with the full name of what it imports."""
+    match node:
+        case ast.Import(names=names):
+            return [(each.asname or each.name, each.name) for each in names]
+        case ast.ImportFrom(module=module, names=names):
+            return [(each.asname or each.name, f"{module}.{each.name}") for each in names]
+    return []
+
+
+def _names(node: ast.AST, aliases: Mapping[str, str]) -> Iterator[str]:
+    match node:
+        case ast.Name(id="exec"):
+            yield "builtins.exec"
+        case ast.Name(id=name) if name in _DYNAMIC:
+            yield name
+        case ast.keyword(arg="inplace"):
+            yield "inplace"
+        case ast.Attribute(value=ast.Name(id=owner) | ast.Attribute(attr=owner), attr=name):
+            yield from (name, f"{aliases.get(owner, owner).rpartition('.')[2]}.{name}")
+        case ast.Attribute(attr=name):
+            yield name
+        case ast.Call(func=ast.Attribute(attr="replace"), args=[_]):
+            yield "rename"  # A string's `replace` takes two arguments, and a path's one.
+        case ast.Call(func=ast.Name(id="getattr"), args=[ast.Name(id=owner), *_]):
+            yield f"{aliases.get(owner, owner)}.*"
+
+
+def _opens_for_writing(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(func=ast.Name(id="open"), args=[_, *modes], keywords=keywords):
+            modes = [*modes[:1], *(each.value for each in keywords if each.arg == "mode")]
+            return not all(
+                isinstance(each, ast.Constant) and each.value in _READING for each in modes
+            )
+        case ast.Call(args=arguments, keywords=keywords):
+            given = [*arguments, *(each.value for each in keywords)]
+            return _is_opener(node.func) and any(map(_is_writing_mode, given))
+    return False
+
+
+def _is_opener(function: ast.expr) -> bool:
+    """As are `Path.open`, `gzip.open` and `ZipFile`."""
+    name = getattr(function, "attr", None) or getattr(function, "id", "")
+    return name.endswith(("open", "File", "FileIO"))
+
+
+def _is_writing_mode(value: ast.expr) -> bool:
+    return isinstance(value, ast.Constant) and bool(_WRITING.fullmatch(str(value.value)))
 
 
 def _only_inspects(statement: ast.stmt) -> bool:

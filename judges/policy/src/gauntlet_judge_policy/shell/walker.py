@@ -26,8 +26,9 @@ from gauntlet_judge_policy.shell.state import Outcome, State
 class Walker:
     """Traces one tool call. Input and output are strings, with placeholders for unknown text."""
 
-    def __init__(self, root: str, scratch: str, budget: limits.Budget) -> None:
+    def __init__(self, root: str, scratch: str, budget: limits.Budget, *, confined: bool) -> None:
         self.root = root
+        self.confined = confined
         self.scratch = scratch
         self.budget = budget
         self.actions: list[Action] = []
