@@ -6,7 +6,7 @@ protected files in the tree, or git's refs, so code that shows any sign of those
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import attrs
 
@@ -33,18 +33,25 @@ _VARIABLE = re.compile(
 
 @attrs.frozen(kw_only=True)
 class Signs:
-    """What a piece of code shows. `writes` is for a write that has no name, such as awk's `>`."""
+    """What a piece of code shows.
+
+    `writes` is for a write that has no name, such as awk's `>`. `commands` are those that it runs,
+    if it spells them all out.
+    """
 
     names: Collection[str]
     strings: Collection[str]
     modules: Collection[str] = ()
     writes: bool = False
+    commands: Collection[Sequence[str]] = ()
 
 
 def record(call: Invocation, code: str, signs: Signs) -> None:
-    """Record the effects that `code` may have. None is certain, so the call is never denied."""
+    """Record the effects that `code` may have. Its paths and hosts are not certain."""
     call.action.runs_inline_code = True
     call.access("run", ".")
+    for words in signs.commands:
+        call.run_command(words, call.state, UNKNOWN)
     arguments = [word for word in call.action.words[1:] if word != code]
     strings = {*signs.strings, *arguments, *(word.partition("=")[2] for word in arguments)}
     paths = sorted({path for text in strings for path in _paths(call, text)})

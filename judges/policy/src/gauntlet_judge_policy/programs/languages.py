@@ -57,12 +57,10 @@ def sed(call: Invocation, script: str) -> None:
 
 def awk(call: Invocation, script: str) -> None:
     call.action.prose.append(script)
-    if (
-        UNKNOWN in script
-        or len(script) > _MAX_FILTER_CHARS
-        or not (_only_filters(script) or _is_judged_as_confined(call, script, _awk_signs))
-    ):
-        call.doubt()
+    is_readable = UNKNOWN not in script and len(script) <= _MAX_FILTER_CHARS
+    if is_readable and (_only_filters(script) or _is_judged_as_confined(call, script, _awk_signs)):
+        return
+    call.doubt()
 
 
 def _only_filters(awk_script: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from gauntlet_judge_policy import knowledge
 from gauntlet_judge_policy.effects import UNKNOWN
+from gauntlet_judge_policy.programs import python_commands
 from gauntlet_judge_policy.programs.inline import Signs
 from gauntlet_judge_policy.programs.values import words_in
 
@@ -37,8 +38,12 @@ def signs(code: str) -> Signs | None:
     names = {name for node in nodes for name in _names(node, aliases)}
     constants = (node.value for node in nodes if isinstance(node, ast.Constant))
     texts = (each.decode("latin-1") if isinstance(each, bytes) else each for each in constants)
+    names.update(modules, *(module.split(".") for module in modules))
+    if commands := python_commands.spelt_out(nodes):
+        names.discard("subprocess")
     return Signs(
-        names=names.union(modules, *(module.split(".") for module in modules)),
+        names=names,
+        commands=commands,
         strings={text for text in texts if isinstance(text, str)},
         modules=modules,
         writes=any(map(_opens_for_writing, nodes)),
