@@ -44,16 +44,16 @@ def _test_steps(project: Project) -> list[dict[str, Any]]:
     given = YamlNode.load(config.path).value if config.path.exists() else None
     guessers = project.plugins.registry("gauntlet_test_guessers").values()
     guesses = filter(None, (guesser(project.root) for guesser in guessers))
+    tests = {"id": "review-tests", "type": "shell"}
     if given and given.get("test_command"):
-        commands = {"review-tests": "{{config.test_command}}"}
-    elif guess := next(guesses, None):
-        setup, command = guess
-        commands = {"review-tests": command}
-        if setup and not config.core.worktree.setup:
-            commands = {"review-setup": setup, **commands}
-    else:
+        return [tests | {"run": "{{config.test_command}}"}]
+    if (guess := next(guesses, None)) is None:
         raise GauntletError(
             "no build file says how to run the tests; "
             "set test_command in .gauntlet/config.yaml, or drop --test"
         )
-    return [{"id": name, "type": "shell", "run": command} for name, command in commands.items()]
+    setup, command = guess
+    steps: list[dict[str, Any]] = [{**tests, "run": command, "sandbox": True}]
+    if setup and not config.core.worktree.setup:
+        steps.insert(0, {"id": "review-setup", "type": "shell", "run": setup, "sandbox": "setup"})
+    return steps

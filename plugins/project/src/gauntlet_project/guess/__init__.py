@@ -48,7 +48,14 @@ def guess_tests(root: Path) -> Tests | None:
 def guess_commands(root: Path) -> tuple[str | None, str] | None:
     """Return the guessed set-up command and test command, for `gauntlet_test_guessers`."""
     tests = guess_tests(root)
-    return (tests.setup, tests.command) if tests else None
+    if tests is None:
+        return None
+    if not tests.downloads:
+        return tests.setup, tests.command
+    # With no config, only set-up has the network. So a first run there fills the caches.
+    return " &&\n".join(
+        filter(None, (tests.setup, f"{{ ({tests.command}) || true; }}"))
+    ), tests.command
 
 
 def _projects(top: Folder) -> Iterator[tuple[Folder, Tests]]:
