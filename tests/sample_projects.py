@@ -20,6 +20,10 @@ class Sample:
     lock: str = "true"
 
 
+def assert_confined(run):
+    assert list(run.state.sandboxes.values()) == [True], run.state.sandboxes
+
+
 _PYPROJECT = """\
 [project]
 name = "calc"

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from gauntlet import YamlNode
+from installing import run
 from real_agents import need
 from sample_projects import MAVEN_REPOSITORY
 
@@ -27,16 +29,14 @@ def find_program(name):
 
 
 @pytest.fixture
-def use_programs(scratch, tmp_path_factory):
-    """Call it to put real toolchains first on PATH. The tests share their download caches."""
-    caches, folder = tmp_path_factory.getbasetemp() / "caches", Path.home() / "bin"
+def use_programs(scratch):
+    """Call it to put real toolchains first on PATH."""
+    need(shutil.which("bwrap"), "bubblewrap")
+    folder = Path.home() / "bin"
     folder.mkdir()
     os.environ |= TO_REACH_REGISTRIES | {
         "PATH": f"{folder}{os.pathsep}{os.environ['PATH']}",
         "RUSTUP_HOME": RUSTUP_HOME,
-        "XDG_CACHE_HOME": str(caches),
-        "npm_config_cache": str(caches / "npm"),
-        "npm_config_store_dir": str(caches / "pnpm"),
         "npm_config_prefer_offline": "true",
         "npm_config_audit": "false",
     }
@@ -54,3 +54,37 @@ def use_programs(scratch, tmp_path_factory):
             launcher.chmod(0o755)
 
     return use
+
+
+@pytest.fixture
+def commit_sample(scratch, use_programs, tmp_path_factory):
+    """Call it to commit a sample with no config. Its author's tools have a home of their own."""
+    authors_home = tmp_path_factory.getbasetemp() / "author"
+    authors_home.mkdir(exist_ok=True)
+
+    def commit(sample, files=None):
+        use_programs(sample.programs)
+        shutil.rmtree(scratch.root / ".gauntlet")
+        for name, text in (files or sample.files).items():
+            scratch.write(name, text)
+        env = os.environ | {"HOME": str(authors_home)}
+        run("sh", "-c", sample.lock, cwd=scratch.root, env=env)
+        scratch.commit()
+
+    return commit
+
+
+@pytest.fixture
+def init_sample(scratch, commit_sample, tmp_path_factory):
+    """Call it to commit a sample and run `init`. To save time, the tests share one cache."""
+    caches = tmp_path_factory.getbasetemp() / "caches"
+
+    def init(sample, files=None):
+        commit_sample(sample, files)
+        os.environ["XDG_CACHE_HOME"] = str(caches)
+        assert scratch.cli("init").exit_code == 0
+        config = YamlNode.load(scratch.root / ".gauntlet/config.yaml").value
+        config["sandbox"]["cache_name"] = "shared"
+        scratch.configure(**config)
+
+    return init

@@ -1,14 +1,11 @@
 """What real test runners say on a base that is red, or that has no tests yet."""
 
 import json
-import shutil
 
 import pytest
 
-from gauntlet import YamlNode
 from helpers import DOCUMENTS, drive, script, shell
-from installing import run
-from sample_projects import SAMPLES
+from sample_projects import SAMPLES, assert_confined
 
 pytestmark = pytest.mark.slow
 
@@ -16,18 +13,11 @@ BASE = {"id": "base", "type": "base_tests"}
 
 
 @pytest.fixture
-def start(scratch, use_programs):
+def start(scratch, init_sample):
     """Call it to commit a sample with these files, and run `init`."""
 
     def start_sample(sample, files, *steps):
-        use_programs(sample.programs)
-        shutil.rmtree(scratch.root / ".gauntlet")
-        for name, text in files.items():
-            scratch.write(name, text)
-        run("sh", "-c", sample.lock, cwd=scratch.root)
-        scratch.commit()
-        assert scratch.cli("init").exit_code == 0
-        scratch.configure(**YamlNode.load(scratch.root / ".gauntlet/config.yaml").value)
+        init_sample(sample, files)
         script(scratch)
         scratch.pipeline(BASE, *steps)
         scratch.write(f"{DOCUMENTS}/prd.md", "# Double\n\nFR-1: It doubles.\n")
@@ -61,6 +51,7 @@ def test_a_run_names_a_failure_and_goes_on_with_it(scratch, start, name, failure
     assert failure in said
     assert "Likely cause" not in said
     drive(scratch, "resume", to="done")
+    assert_confined(scratch.run())
 
     tests = scratch.run().state.step("tests")
     assert "has no new failure" in tests.note
@@ -73,6 +64,7 @@ def test_the_doctor_names_the_failures_of_each_part_in_both_trees(scratch, start
     checks = json.loads(scratch.cli("doctor", "--run-tests", "--json").stdout)["checks"]
 
     found = {each["subject"]: each["finding"] for each in checks}
+    assert [each["status"] for each in checks if each["check"] == "sandbox"] == ["ok"]
     assert found["tests in a worktree"] == found["tests in the scratch tree"]
     assert found["tests in a worktree"] == (
         "2 failed on main: web/double.test.js::calc::doubles, api/tests.test_double::test_double"
@@ -92,4 +84,5 @@ def test_a_project_with_no_tests_yet_is_not_red(scratch, start, name, kept):
 
     drive(scratch, "run", to="done")
 
+    assert_confined(scratch.run())
     assert scratch.run().state.step("base").note == "the project has no tests yet"

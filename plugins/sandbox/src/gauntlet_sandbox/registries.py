@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gauntlet import Policy
-from gauntlet_sandbox.private_paths import config_home
+from gauntlet_sandbox.private_paths import config_home, paths_in
 
 _VARIABLE = re.compile(
     r"(NPM|YARN|PNPM|BUN|COREPACK|PIP|UV|POETRY|PDM|PIPENV|CONDA|CARGO_REGISTRIES|MAVEN|BUNDLE"
@@ -20,6 +20,14 @@ _FOR_PUBLISHING = re.compile("PUBLISH|PYPI_TOKEN|GPG")
 _LOGIN = re.compile(r"(?i)_auth|token|password|://[^/\s]+@")
 _REFERENCE = re.compile(r"\$\{(?:env\.)?(\w+)")
 _FORGE = re.compile(r"(?!.*\bpkg\.)(.*\.)?(github|gitlab|bitbucket|codeberg|heroku)\.\w+|default")
+_IN_CONFIG_FOLDER = (
+    *("pip/pip.conf", "uv/uv.toml", "pypoetry/auth.toml", "pnpm/rc", "pnpm/auth.ini"),
+    *("composer/auth.json", "go/env"),
+)
+_SETTINGS_VARIABLES = (
+    *("NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "PIP_CONFIG_FILE", "UV_CONFIG_FILE"),
+    "GOENV",
+)
 
 
 def is_registry_variable(name: str) -> bool:
@@ -29,17 +37,17 @@ def is_registry_variable(name: str) -> bool:
 def referenced_variables(checkout: Path) -> set[str]:
     """Return the variables that the user's registry settings use, and not an agent's copies."""
     files = [*_settings_files(checkout), Path.home() / ".m2" / "settings.xml"]
-    return {name for file in files for name in _REFERENCE.findall(_text(file))}
+    return {name for file in files for name in _REFERENCE.findall(settings_text(file))}
 
 
 def registry_login_files(checkout: Path) -> list[Path]:
-    return [file for file in _settings_files(checkout) if _LOGIN.search(_text(file))]
+    return [file for file in _settings_files(checkout) if _LOGIN.search(settings_text(file))]
 
 
 @contextmanager
 def netrc_for_registries(policy: Policy) -> Iterator[Path | None]:
     """If the user's `.netrc` is hidden, give a copy of it that has no login to a forge."""
-    source = Path(os.environ.get("NETRC") or Path.home() / ".netrc")
+    source = tool_home("NETRC", ".netrc")
     hosts = {}
     if source in policy.hidden:
         with suppress(OSError, netrc.NetrcParseError):
@@ -58,6 +66,15 @@ def netrc_for_registries(policy: Policy) -> Iterator[Path | None]:
         yield Path(file.name)
 
 
+def tool_home(variable: str, default: str) -> Path:
+    """Return where `variable` puts a tool's files, or else `default` in the home folder."""
+    return Path(os.environ.get(variable) or Path.home() / default)
+
+
+def settings_text(file: Path) -> str:
+    return file.read_text(errors="replace") if os.access(file, os.R_OK) and file.is_file() else ""
+
+
 def _token(text: str) -> str:
     if re.fullmatch(r'[^\s"\\]+', text):
         return text
@@ -65,19 +82,15 @@ def _token(text: str) -> str:
 
 
 def _settings_files(checkout: Path) -> list[Path]:
-    home, config = Path.home(), config_home()
-    cargo = Path(os.environ.get("CARGO_HOME") or home / ".cargo")
+    home = Path.home()
+    configs = (config_home(), home / "Library" / "Application Support")
+    cargo = tool_home("CARGO_HOME", ".cargo")
     node = (".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml")
     return [
         *(folder / name for folder in (home, checkout) for name in node),
         *(home / name for name in (".pip/pip.conf", ".condarc", ".bundle/config")),
-        home / "Library" / "Application Support" / "pypoetry" / "auth.toml",
         home / ".local" / "share" / "uv" / "credentials" / "credentials.toml",
-        *(config / name for name in ("pip/pip.conf", "uv/uv.toml", "pypoetry/auth.toml")),
-        *(config / name for name in ("pnpm/rc", "composer/auth.json", "go/env")),
+        *(folder / name for folder in configs for name in _IN_CONFIG_FOLDER),
+        *paths_in(_SETTINGS_VARIABLES),
         *(cargo / name for name in ("credentials", "credentials.toml")),
     ]
-
-
-def _text(file: Path) -> str:
-    return file.read_text(errors="replace") if os.access(file, os.R_OK) and file.is_file() else ""

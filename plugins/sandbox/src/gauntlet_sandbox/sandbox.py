@@ -42,7 +42,7 @@ class ConfiguredSandbox(Sandbox):
         self.confines = self._problem is None
         self.summary = self._problem or f"{name}, {network}"
         self._variables = Variables(config, section.pass_env)
-        self._caches = Caches(config.root, section.cache_name)
+        self._caches = Caches(config, section.cache_name)
         self._submodules = Submodules(config.root)
 
     def preflight(self) -> None:

@@ -44,6 +44,9 @@ class Variables:
             address = _LOGIN_IN_URL.sub("", value)
             if is_registry_variable(name) and not self._is_secret(name, address):
                 allowed[name] = address
+            elif name in self._referenced:
+                # Yarn runs no script if its settings refer to a variable that is not set.
+                allowed[name] = ""
         if not policy.network:
             # A proxy's address may hold a login, and would capture requests to the loopback.
             return {name: value for name, value in allowed.items() if not _PROXY.fullmatch(name)}
