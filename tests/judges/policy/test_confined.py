@@ -54,6 +54,14 @@ def test_an_approved_document_is_guarded_among_the_projects_files(confined, path
     assert guarded.says(command.replace("docs", "notes")) == "allow"
 
 
+def test_a_confined_agents_temp_folder_is_known(bench, confined, monkeypatch):
+    monkeypatch.delenv("TMPDIR", raising=False)
+
+    assert bench.says("rm -rf $TMPDIR/build") == "ask"
+    assert confined.says("rm -rf $TMPDIR/build") == "allow"
+    assert confined.says("rm -rf $TMPDIR") == "deny"
+
+
 def test_a_projects_rule_still_sees_code_on_standard_input(make_bench):
     policy = "version: 1\ndeny: [{name: no-billing, command_patterns: [billing]}]"
     confined = make_bench(policy).within(confined=True)

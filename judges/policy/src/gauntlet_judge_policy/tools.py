@@ -69,8 +69,9 @@ class Tracer:
     def _shell(self) -> list[Action]:
         scope = self.call.scope
         walker = Walker(str(scope.root), str(self.scratch), self.budget, confined=scope.confined)
-        # An unset TMPDIR expands to an empty string, so `$TMPDIR/x` would mean `/x`.
-        scratch = str(self.scratch) if os.environ.get("TMPDIR") else UNKNOWN
+        # An unset TMPDIR expands to an empty string, so `$TMPDIR/x` would mean `/x`. A sandbox
+        # refuses to change that.
+        scratch = str(self.scratch) if scope.confined or os.environ.get("TMPDIR") else UNKNOWN
         report = UNKNOWN if os.environ.get(REPORT_VARIABLE) else ""
         variables = {"HOME": str(self.home), "TMPDIR": scratch, REPORT_VARIABLE: report}
         state = State((self._folder(),), variables)

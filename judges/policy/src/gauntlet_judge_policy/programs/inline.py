@@ -61,6 +61,7 @@ def record(call: Invocation, code: str, signs: Signs) -> None:
         or not _RISKY.isdisjoint(modules)
         or not all(map(_is_plain_variable, _VARIABLE.finditer(code)))
         or len(paths) > _MAX_PATHS
+        or any(UNKNOWN in word for word in arguments)
     ):
         call.doubt(Doubt.RISKY)
         return
@@ -96,7 +97,7 @@ def _is_plain_variable(use: re.Match[str]) -> bool:
 
 def _paths(call: Invocation, text: str) -> Iterator[str]:
     """Yield the paths that a string may stand for. Code does not expand globs in them."""
-    if "\n" in text or len(text) > _MAX_PATH_CHARS or text.strip("/") in {"", "."}:
+    if re.search(r"[\n\0]", text) or len(text) > _MAX_PATH_CHARS or text.strip("/") in {"", "."}:
         return
     path = re.sub(r"[*?[]", "_", text.removeprefix("file://"))
     if path == "~" or path.startswith("~/"):
