@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from fnmatch import translate
 
 from gauntlet_judge_policy import knowledge
-from gauntlet_judge_policy.effects import UNKNOWN, Doubt, Effect
+from gauntlet_judge_policy.effects import UNKNOWN, Doubt, Effect, NetworkAccess
+from gauntlet_judge_policy.network import host_of
 from gauntlet_judge_policy.programs import values
 from gauntlet_judge_policy.programs.invocation import Invocation
 from gauntlet_judge_policy.shell.lexer import ANY_NUMBER
@@ -21,6 +22,7 @@ _CONTROLLING, _HARMLESS, _SECRET, _NUMERIC, _SKIPS_HOOKS = (
     _any_of(_KNOWN[key]) for key in ("controlling", "harmless", "secret", "numeric", "skip_hooks")
 )
 _TOOLCHAIN = _any_of(_KNOWN["toolchains"])
+_SERVER = _any_of(_KNOWN["servers"])
 _PLAIN_PATH = re.compile(r"/[\w./+-]+")
 _BUILD_COMMAND = re.compile(r"(npm|pnpm|yarn|bun|npx \w+)( run)? build")
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -80,6 +82,8 @@ def record(call: Invocation, assignment: str, *, exported: bool) -> None:
         call.access("read", new_value)
         return
     call.record(*assignment_effects(name.removesuffix("+"), new_value))
+    if exported and _SERVER.match(name) and new_value[:1] not in {"", "/"}:
+        call.record(NetworkAccess(host_of(new_value), certain=False))
     if exported and not _HARMLESS.match(assignment):
         is_list = name.endswith("PATH")
         for part in new_value.split(":") if is_list else [new_value]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from gauntlet_judge_policy import knowledge
 from gauntlet_judge_policy.effects import DOWNLOADED, UNKNOWN, Doubt
 from gauntlet_judge_policy.programs import (
     arguments,
@@ -23,6 +24,7 @@ from gauntlet_judge_policy.programs.roles import BEHAVIOURS, ROLES
 
 _SYSTEM_FOLDER = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin")
 _PACKAGES_FOLDER = re.compile(r"(node_modules/\.bin|env\d*/bin|\.tox/[^/]+/bin|vendor/bin)$")
+_PUBLIC_FOLDERS = knowledge.load("places")["public"].split()
 _OTHER_SHEBANG = re.compile(r"#!(?!.*\b(ba|z|da|k)?sh\b)")
 
 
@@ -37,7 +39,7 @@ def launch(call: Invocation) -> str:
     elif not folder or _SYSTEM_FOLDER.fullmatch(folder):
         _installed(call, name, words)
     elif _is_bin_folder(call, folder):
-        call.access("run", folder)
+        call.access("read" if _is_toolchain(call, folder) else "run", folder)
         _installed(call, name, words)
     else:
         _script(call, [path, *words], is_shell=not _OTHER_SHEBANG.match(call.content(path)))
@@ -48,6 +50,12 @@ def launch(call: Invocation) -> str:
 def _is_bin_folder(call: Invocation, folder: str) -> bool:
     is_elsewhere = folder.startswith("/") and not folder.startswith(f"{call.shell.root}/")
     return bool(_PACKAGES_FOLDER.search(folder)) or (is_elsewhere and folder.endswith("/bin"))
+
+
+def _is_toolchain(call: Invocation, folder: str) -> bool:
+    """Whether `folder` is where tools are installed, so that it might as well be on the PATH."""
+    public = tuple(f"{values.with_home(call, each)}/" for each in _PUBLIC_FOLDERS)
+    return ".." not in folder and f"{folder}/".startswith(public)
 
 
 def _installed(call: Invocation, name: str, words: Sequence[str]) -> None:
