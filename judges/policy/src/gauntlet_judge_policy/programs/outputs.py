@@ -90,6 +90,9 @@ OUTPUTS: dict[str, Callable[[Invocation, list[str]], str]] = {
     "first-field": _first_field,
     "flags": lambda _call, _paths: "-I/usr/include\n",
     "folder": lambda call, _: call.state.folder + "\n",
+    # Go's defaults. Wherever they really are, they are outside the tree and only to be read.
+    "go-modules": lambda call, _: call.state.value("HOME") + "/go/pkg/mod\n",
+    "go-path": lambda call, _: call.state.value("HOME") + "/go\n",
     "lines": _some_lines,
     "name": lambda _call, _paths: "*\n",
     "number": lambda _call, _paths: ANY_NUMBER + "\n",

@@ -8,10 +8,16 @@ from itertools import pairwise
 
 import attrs
 
-from gauntlet_judge_policy.effects import ANY_DEPTH, UNKNOWN, Link, Mode
+from gauntlet_judge_policy.effects import ANY_DEPTH, UNKNOWN, Doubt, Link, Mode
 from gauntlet_judge_policy.programs import values
 from gauntlet_judge_policy.programs.arguments import Arguments
 from gauntlet_judge_policy.programs.invocation import Invocation
+
+_SQLITE_DISPLAY = {"readonly", "header", "column", "json", "csv", "line", "box", "table"}
+_SQLITE_QUERY = re.compile(
+    r"\s*select\b[^;\0]*;?\s*|\.(tables|schema|indexes)( \w+)?", re.IGNORECASE
+)
+_SQLITE_ESCAPE = re.compile(r"(read|write|zip)file|fsdir|load_extension|\bedit\b", re.IGNORECASE)
 
 
 def _xargs(call: Invocation, parsed: Arguments) -> Arguments:
@@ -74,6 +80,16 @@ def _tar(call: Invocation, parsed: Arguments) -> Arguments:
     return parsed
 
 
+def _sqlite(call: Invocation, parsed: Arguments) -> Arguments:
+    """Only a single query, with no function that reaches a file or a program, is ordinary."""
+    query = parsed.operands[1] if len(parsed.operands) == 2 else UNKNOWN
+    options = {option.name.lstrip("-") for option in parsed.options}
+    is_query = _SQLITE_QUERY.fullmatch(query) and not _SQLITE_ESCAPE.search(query)
+    if not is_query or options - _SQLITE_DISPLAY or parsed.operands[0].startswith("file:"):
+        call.doubt(Doubt.RISKY)
+    return parsed
+
+
 def _dash_first_word(words: Sequence[str]) -> Sequence[str]:
     """`tar xfC a b` means `tar -x -f a -C b`."""
     if not words or words[0].startswith("-"):
@@ -108,6 +124,7 @@ READERS: dict[str | None, Callable[[Invocation, Arguments], Arguments]] = {
     "copy": partial(_transfer, "read"),
     "link": partial(_transfer, "look"),
     "move": partial(_transfer, "remove"),
+    "sqlite": _sqlite,
     "tar": _tar,
     "xargs": _xargs,
 }
