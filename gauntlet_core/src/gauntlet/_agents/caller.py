@@ -32,6 +32,11 @@ _REPAIR = (
     "Your reply could not be used, for the reason below. Send the whole reply again with that "
     "corrected. It replaces the earlier one, so leave nothing out and add no remarks about it."
 )
+_OBJECTED = (
+    "Your work cannot be committed, for the reasons below. Correct the files, and leave the git "
+    "history alone. This is your only try: if a reason remains, the run stops for a person. Then "
+    "give your final reply on the whole task again, in the form that was asked for."
+)
 
 
 class AgentCaller:
@@ -45,6 +50,7 @@ class AgentCaller:
         recorder: Recorder,
         judge: Judge | None,
         tidy: Callable[[Revision], Revision],
+        objections: Callable[[str | None], list[str]] | None,
         cancelled: threading.Event,
         folder: Path,
         budget: Budget,
@@ -52,11 +58,15 @@ class AgentCaller:
         validate: Validator | None,
         repairs: int,
     ) -> None:
-        """`tidy` tidies the worktree after a turn that could write, and returns its revision."""
+        """`tidy` tidies the worktree after a turn that could write, and returns its revision.
+
+        `objections` says why the git tree of that revision cannot be committed.
+        """
         self._environment = environment
         self._recorder = recorder
         self._judge = judge
         self._tidy = tidy
+        self._objections = objections
         self._cancelled = cancelled
         self._call = call
         self._transcript = Transcript(folder)
@@ -99,8 +109,9 @@ class AgentCaller:
         accepted, continuable, pause_s = None, True, 0.0
         try:
             reply = turn.run(prompt, self._schema, budget_usd)
-            self._check_tool_calls(turn, wrote=bool(before and self._tidy(before) != before))
-            if self._accepts(reply, turn):
+            after = before and self._tidy(before)
+            self._check_tool_calls(turn, wrote=after != before)
+            if self._accepts_work(after, reply, turn) and self._accepts(reply, turn):
                 accepted, continuable = reply, False
         except AgentError as error:
             continuable = error.fault != "session_lost"
@@ -130,6 +141,15 @@ class AgentCaller:
             problem = f"the judge denied every call of {profile}: {gate.denials[-1].reason}"
             raise Halt("judge_deny", problem)
 
+    def _accepts_work(self, work: Revision | None, reply: str, turn: TurnRunner) -> bool:
+        """Send work that cannot be committed back to the agent, but only once."""
+        if not (work and self._objections and (objections := self._objections(work.tree))):
+            return True
+        self._objections, reasons = None, self._redact("\n".join(objections))
+        self._transcript.section("The work is sent back", reasons)
+        self._send_back(reply, f"{_OBJECTED}\n\n{fenced('The reasons', reasons)}", turn)
+        return False
+
     def _accepts(self, reply: str, turn: TurnRunner) -> bool:
         """Return whether the reply is usable. If not, the next turn asks for a corrected one."""
         try:
@@ -149,11 +169,13 @@ class AgentCaller:
     def _ask_for_repair(self, reply: str, error: Exception, turn: TurnRunner) -> bool:
         self._repairs_left -= 1
         self._transcript.section("The reply is sent back", self._redact(str(error)))
-        self._conversation = turn.conversation
-        self._follow_up = f"{_REPAIR}\n\n{fenced('What was wrong', str(error))}"
+        self._send_back(reply, f"{_REPAIR}\n\n{fenced('What was wrong', str(error))}", turn)
+        return False
+
+    def _send_back(self, reply: str, follow_up: str, turn: TurnRunner) -> None:
+        self._conversation, self._follow_up = turn.conversation, follow_up
         sections = [self._call.prompt, fenced("Your earlier reply", reply), self._follow_up]
         self._full_prompt = "\n\n".join(sections)
-        return False
 
     def _recover(self, error: AgentError, turn: TurnRunner) -> float:
         """Prepare another turn and return how long to wait for it, or stop the step."""

@@ -19,8 +19,9 @@ from gauntlet._contracts.findings import Finding
 from gauntlet._contracts.identity import ENGINE
 from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import ProcessResult, Revision
-from gauntlet._contracts.text import fenced, is_inside, one_line, write_text
+from gauntlet._contracts.text import is_inside, one_line, write_text
 from gauntlet._contracts.tool_calls import Access, ToolCall, Verdict
+from gauntlet._drive.instructions import instructions
 from gauntlet._drive.pool import run_all
 from gauntlet._drive.session import Session
 from gauntlet._drive.waiting import AwaitApproval, AwaitResponse
@@ -37,12 +38,6 @@ from gauntlet._workspace.git import Git
 from gauntlet._workspace.scratch import ScratchTree
 
 T = TypeVar("T")
-
-_FEEDBACK_TITLES = {
-    "failure": "The step `{}` failed after the last attempt, with this output",
-    "rejection": "{} rejected the work, with these notes",
-    "response": "{} restarted this step, with these instructions",
-}
 
 
 class StepContext:
@@ -146,7 +141,10 @@ class StepContext:
         `access` is what the agent may do to files. The transcript goes to the subfolder `log_as`,
         by default `key`. `inside` a scratch tree, the agent has no secrets but its own login.
         """
+        session, edits = self._session, access == "write" and inside is None
         if key in self.state.memory.replies:
+            if edits:
+                self.once(f"{key}/committable", session.worktree.check_commit)
             return parse_reply(self.state.memory.replies[key], returns)
         folder = key if log_as is None else log_as
         if not is_inside(folder):
@@ -167,13 +165,13 @@ class StepContext:
             max_turns=step.max_turns or adapter.max_turns,
             inside=inside,
         )
-        session = self._session
         reply = AgentCaller(
             call,
             environment=session.environment,
             recorder=session.recorder,
             judge=session.judge,
             tidy=session.worktree.tidy,
+            objections=session.worktree.objections if edits else None,
             cancelled=session.commands.cancelled,
             folder=self.folder / folder,
             budget=self._budget,
@@ -183,6 +181,8 @@ class StepContext:
         ).complete(self.git.revision() if access == "write" else None)
         # The reply is stored by now, so halting for the budget does not lose it.
         self._budget.remaining_usd(call)
+        if edits:
+            self.once(f"{key}/committable", session.worktree.check_commit)
         return parse_reply(reply, returns)
 
     def concurrently(self, jobs: Sequence[Callable[[], T]], limit: int) -> list[T]:
@@ -246,6 +246,8 @@ class StepContext:
             worktree, identity = self._session.worktree, author and self.config.identity(author)
             with worktree.merges.concluding(merged if now.commit == parent else None):
                 worktree.commit(self._recorder.redactor.text(message), identity or ENGINE)
+        else:
+            self._session.worktree.check_commit()
         sha, subject = self.git("log", "-1", "--no-show-signature", "--format=%H %s").split(" ", 1)
         self._recorder.record(
             events.Committed(
@@ -376,20 +378,7 @@ class StepContext:
     def guidance(self) -> list[str]:
         """Return sections for a prompt: from plugins, the user's decisions, and `feedback`."""
         sections = self.plugins.call(hookspecs.gauntlet_guidance, ctx=self)
-        sections += [
-            fenced(
-                f"A binding decision by {decision.user}, on this question: {decision.asked}",
-                decision.text,
-            )
-            for decision in self.run.state.decisions
-            if decision.question
-        ]
-        feedback, own = self.feedback, list[str]()
-        while feedback:
-            title = _FEEDBACK_TITLES[feedback.kind].format(feedback.source)
-            own.insert(0, fenced(title, feedback.text))
-            feedback = feedback.earlier
-        return sections + own
+        return [*sections, *instructions(self.run.state.decisions, self.feedback)]
 
     def warn(self, message: str) -> None:
         """Tell the user something. It stays in the run's `warnings`."""

@@ -52,5 +52,13 @@ class TreeHelper:
     def check(self, tree: Tree) -> None:
         """Raise `Halt` if the step that has just ended left something that cannot be committed."""
 
+    def objections(self, tree: Tree, content: str) -> list[str]:  # noqa: ARG002
+        """Return why the git tree `content` must not be committed on HEAD: a line for each reason.
+
+        Each names a place, a problem and a remedy. An agent that has written files gets them once.
+        If any remain after that, or when the run is about to commit, the run halts.
+        """
+        return []
+
     def close(self, tree: Tree) -> None:
         """Save whatever should outlast the worktree, which is about to be removed."""

@@ -1,6 +1,7 @@
 """The run's own git worktree: made on first use, rebuilt when it vanishes, removed at the end."""
 
 import os
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -103,8 +104,7 @@ class Worktree:
         (refs / "heads" / f"{self.branch}.lock").unlink(missing_ok=True)
 
     def commit(self, message: str, author: Identity, paths: Sequence[str] = ()) -> None:
-        if not paths:
-            self.tidy(None)
+        self.check_commit(paths)
         styled = self._config.commit_message(message)
         try:
             self.git.commit(styled, author, paths, hooks=self._settings.hooks)
@@ -115,6 +115,20 @@ class Worktree:
                 remedy = f"{style}, and {remedy}"
             problem = f"git refused a commit; fix the cause and resume. In the config, {remedy}"
             raise Halt("precondition", problem, details=error.output.splitlines()[-40:]) from None
+
+    def check_commit(self, paths: Sequence[str] = ()) -> None:
+        """Raise `Halt` if a helper objects to a commit of `paths`, or else of all changes."""
+        content = self._head_with(paths) if paths else self.tidy(None).tree
+        if objections := self.objections(content):
+            where = "your copy of the document" if paths else display_path(self.git.path)
+            problem = f"the work cannot be committed as it is; correct it in {where} and resume"
+            raise Halt("precondition", problem, details=objections)
+
+    def objections(self, content: str | None) -> list[str]:
+        """What the helpers have against a git tree of uncommitted work, if there is one."""
+        if content is None:
+            return []
+        return [line for helper in self.helpers for line in helper.objections(self.tree, content)]
 
     def tidy(self, since: Revision | None) -> Revision:
         """Let the helpers tidy the worktree, and return its revision.
@@ -167,6 +181,14 @@ class Worktree:
                 self.checkout("update-ref", backup, tip)
             self.checkout("branch", "--delete", "--force", self.branch)
         return backup
+
+    def _head_with(self, paths: Sequence[str]) -> str:
+        """The git tree that a commit of only `paths` would have."""
+        with tempfile.TemporaryDirectory() as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            self.git("read-tree", "HEAD", env=env)
+            self.git("add", "--sparse", "--force", "--", *paths, env=env)
+            return self.git("write-tree", env=env)
 
     def _create(self) -> None:
         if self.git.path.is_relative_to(self._run.root):

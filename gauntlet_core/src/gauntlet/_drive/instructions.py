@@ -1,0 +1,27 @@
+"""The sections of a prompt that pass on a person's decisions, and why a step is done again."""
+
+from collections.abc import Iterable
+
+from gauntlet import events
+from gauntlet._contracts.text import fenced
+from gauntlet._record.step_state import Feedback
+
+_FEEDBACK_TITLES = {
+    "failure": "The step `{}` failed after the last attempt, with this output",
+    "rejection": "{} rejected the work, with these notes",
+    "response": "{} restarted this step, with these instructions",
+}
+
+
+def instructions(decisions: Iterable[events.Decided], feedback: Feedback | None) -> list[str]:
+    binding = [
+        fenced(f"A binding decision by {each.user}, on this question: {each.asked}", each.text)
+        for each in decisions
+        if each.question
+    ]
+    own = list[str]()
+    while feedback:
+        title = _FEEDBACK_TITLES[feedback.kind].format(feedback.source)
+        own.insert(0, fenced(title, feedback.text))
+        feedback = feedback.earlier
+    return binding + own
