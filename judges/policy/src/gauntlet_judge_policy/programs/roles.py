@@ -8,7 +8,7 @@ from functools import partial
 from typing import get_args
 
 from gauntlet_judge_policy import knowledge, patches
-from gauntlet_judge_policy.effects import ANY_DEPTH, DOWNLOADED, UNKNOWN, Doubt, Mode
+from gauntlet_judge_policy.effects import ANY_DEPTH, DOWNLOADED, UNKNOWN, Doubt, FileAccess, Mode
 from gauntlet_judge_policy.programs import environment, languages, loopback, tasks, values
 from gauntlet_judge_policy.programs.invocation import Invocation
 
@@ -134,6 +134,11 @@ def _download(call: Invocation) -> None:
             call.store(name, DOWNLOADED)
 
 
+def _new_repository(call: Invocation) -> None:
+    """Ordinary in the temp folder. Elsewhere it takes judgement, as it may be a test's fixture."""
+    call.record(*(FileAccess("write", path, certain=False) for path in call.state.locate(".git")))
+
+
 def _hooks(call: Invocation) -> None:
     if environment.skips_hooks(call.state):
         call.hazard("skip-hooks")
@@ -185,6 +190,7 @@ BEHAVIOURS: dict[str, Callable[[Invocation], None]] = {
     "hooks": _hooks,
     "inert": _ignore,
     "javascript-input": lambda call: languages.javascript(call, call.take_stdin()),
+    "new-repository": _new_repository,
     "patch-input": lambda call: _patch(call, "-"),
     "python-input": lambda call: languages.python(call, call.take_stdin()),
     "read": lambda call: call.access("read", "."),
