@@ -16,7 +16,8 @@ SKILL = "---\nname: greeting\ndescription: How we greet people.\n---\nAlways say
 MODELS = {"claude": "claude-haiku-4-5", "codex": "gpt-5.4"}
 
 
-def test_a_case_with_a_skill_and_a_server(scratch, builder, cli):
+@pytest.mark.parametrize("mode", ["off", "auto"])
+def test_a_case_with_a_skill_and_a_server(scratch, builder, cli, mode):
     def answer(request):
         if "## The criterion" in request.text:
             citations = [cite(), cite("E4", "the port is 4711", "trace")]
@@ -33,6 +34,7 @@ def test_a_case_with_a_skill_and_a_server(scratch, builder, cli):
         return steps[request.tool_results]
 
     model = builder(cli, answer)
+    scratch.configure(sandbox={"mode": mode})
     scratch.write(".gauntlet/evals/greeting/SKILL.md", SKILL)
     scratch.write(".gauntlet/evals/server.py", Path(mcp_server.__file__).read_text())
     equipped = {

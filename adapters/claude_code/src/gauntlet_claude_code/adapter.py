@@ -14,6 +14,7 @@ import attrs
 from gauntlet import Access, AgentError, Check, Effort, GauntletError, Turn
 from gauntlet.adapters import CliAdapter, MockModelProfile, SkillsAndServers
 from gauntlet_claude_code import (
+    command_variables,
     deny_rules,
     instructions,
     login,
@@ -105,6 +106,12 @@ class ClaudeCode(SkillsAndServers, CliAdapter):
             own["CLAUDE_CODE_OAUTH_TOKEN"] = token
         return own
 
+    def is_confined(self, access: Access, *, executor_confines: bool) -> bool:  # noqa: ARG002
+        return self._is_sandboxed(access)
+
+    def opens_network(self) -> bool:
+        return bool(self.allowed_domains)
+
     def preflight(self, checkout: Path) -> None:
         super().preflight(checkout)
         self.skill_folders(checkout)
@@ -142,9 +149,11 @@ class ClaudeCode(SkillsAndServers, CliAdapter):
 
     def run(self, turn: Turn) -> str:
         user = settings.user_settings(self._user_env)
-        deny = deny_rules.for_tree(turn.cwd, turn.checkout, self._user_env)
+        limits = self.limits(turn) if turn.access != "none" else None
+        deny = deny_rules.for_tree(turn.cwd, turn.checkout, self._user_env, limits)
         wanted = settings.compose(user, deny.for_settings, turn.gate)
-        env = self._env(turn, user)
+        env, changes = self.split_environment(turn, self._env(turn, user))
+        env, changes = command_variables.separate(env, changes)
         uneditable = deny_rules.uneditable_paths(deny.for_settings, turn.cwd)
         placeholders = sandbox.placeholders(turn.cwd, uneditable)
         if self._is_sandboxed(turn.access):
@@ -155,9 +164,15 @@ class ClaudeCode(SkillsAndServers, CliAdapter):
                 self.read_only_folders(turn),
                 self.allowed_domains,
             )
+            if limits:
+                own_folder = settings.config_folder(env)
+                wanted["sandbox"] |= sandbox.confining_settings(turn, limits, changes, own_folder)
         command = self._command(turn, wanted)
         if turn.gate:
-            settings.verify(wanted, self._effective_settings(turn, command, env))
+            report = self._effective_settings(turn, command, env)
+            settings.verify(wanted, report)
+            if limits and "sandbox" in wanted:
+                sandbox.verify(report)
         # `client_composed` keeps an `@path` or a `/command` in the prompt as plain text.
         message = {"role": "user", "content": turn.prompt}
         request = {"type": "user", "client_composed": True, "message": message}
@@ -173,6 +188,7 @@ class ClaudeCode(SkillsAndServers, CliAdapter):
             command += ["--append-system-prompt-file", notes.name]
             command += self._request_flags(turn, deny.for_flags)
             command += stack.enter_context(skills_and_servers.flags(self, turn))
+            env = stack.enter_context(command_variables.applied(env, changes, turn.scratch))
             process = self.exchange(turn, command, env, json.dumps(request) + "\n", stream.feed)
         if turn.gate:
             turn.gate.blocked = stream.blocked

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import attrs
 
+from gauntlet import Policy
+from gauntlet.adapters import paths_around
 from gauntlet_claude_code.settings import PROJECT_FILES, config_folder, strings
 
 _RELATIVE_TO_SETTINGS = re.compile(r"(?P<tool>Read|Edit)\(/(?!/)(?P<path>.+)\)")
@@ -29,13 +31,16 @@ class DenyRules:
     for_flags: list[str]
 
 
-def for_tree(tree: Path, checkout: Path, env: Mapping[str, str]) -> DenyRules:
+def for_tree(
+    tree: Path, checkout: Path, env: Mapping[str, str], limits: Policy | None = None
+) -> DenyRules:
     """Return the deny rules for an agent that works in `tree`."""
     folder = config_folder(env)
     user_rules = [_make_absolute(rule, folder) for rule in _read(folder / "settings.json")]
     project_rules = [rule for name in PROJECT_FILES for rule in _read(checkout / name)]
     on_files = [_make_absolute(rule, tree) for rule in project_rules if _IN_PROJECT.fullmatch(rule)]
     on_files += _checkout_read_rules([*user_rules, *project_rules], checkout)
+    on_files += _hiding_rules(limits, folder) if limits else ()
     return DenyRules(
         for_settings=[
             *user_rules,
@@ -66,11 +71,22 @@ def _checkout_read_rules(rules: list[str], checkout: Path) -> Iterator[str]:
             yield _rule("Read", checkout, f"**/{rule['path']}" if any_depth else rule["path"])
 
 
+def _hiding_rules(limits: Policy, own_folder: Path) -> Iterator[str]:
+    """The file tools run outside the sandbox. They read long outputs from the CLI's `projects`."""
+    opened = [*limits.readable, *limits.writable, own_folder.resolve() / "projects"]
+    for hidden in limits.hidden:
+        for path in paths_around(hidden, opened):
+            yield _rule("Read", path, "**") if path.is_dir() else f"Read(/{_literal(path)})"
+
+
 def _make_absolute(rule: str, folder: Path) -> str:
     found = _RELATIVE_TO_SETTINGS.fullmatch(rule)
     return _rule(found["tool"], folder, found["path"]) if found else rule
 
 
 def _rule(tool: str, folder: Path, pattern: str) -> str:
-    literal = re.sub(r"[][*?\\]", r"\\\g<0>", str(folder))
-    return f"{tool}(/{literal}/{pattern})"
+    return f"{tool}(/{_literal(folder)}/{pattern})"
+
+
+def _literal(path: Path) -> str:
+    return re.sub(r"[][*?\\]", r"\\\g<0>", str(path))

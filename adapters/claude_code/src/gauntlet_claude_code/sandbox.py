@@ -10,7 +10,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from gauntlet import Git, Turn, read_text, write_text
+from gauntlet import Git, Halt, Policy, Turn, read_text, write_text
+from gauntlet.adapters import paths_around
 
 _PROBE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
 # If the project does not have these files, the sandbox mounts a device there to protect them.
@@ -18,6 +19,8 @@ _PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".ripgreprc"),
     *(".claude/", ".mcp.json", ".gitconfig", ".gitmodules", ".idea", ".vscode"),
 )
+# In the CLI's config folder: the shell functions that it gives commands, and its older install.
+_OWN_TOOLS = ("shell-snapshots", "local")
 
 
 def why_unavailable() -> str | None:
@@ -47,6 +50,46 @@ def settings(
             "denyWrite": read_only if turn.access == "write" else [*read_only, str(turn.cwd)],
         },
     }
+
+
+def confining_settings(
+    turn: Turn, limits: Policy, changes: Mapping[str, str | None], own_folder: Path
+) -> dict[str, Any]:
+    """Return the parts of the `sandbox` setting that hold commands to `limits`.
+
+    `denyWrite` has git's folder, of which the CLI cannot open only what a commit needs.
+    """
+    opened = [
+        path
+        for path in (*limits.readable, *limits.writable)
+        # Reading is allowed by default, and this list could undo the user's own deny rules.
+        if any(map(path.is_relative_to, limits.hidden))
+        or (path in limits.readable and path not in (turn.checkout, turn.cwd))
+    ]
+    closed = [it for path in limits.readable for it in paths_around(path, limits.writable)]
+    closed += (path for path in limits.hidden if any(map(path.is_relative_to, limits.writable)))
+    filesystem = {
+        "allowWrite": limits.writable,
+        "denyWrite": closed,
+        "denyRead": limits.hidden,
+        "allowRead": [*opened, *(own_folder / name for name in _OWN_TOOLS)],
+    }
+    secrets = [{"name": name, "mode": "deny"} for name in changes if changes[name] is None]
+    return {
+        "filesystem": {key: list(map(str, paths)) for key, paths in filesystem.items()},
+        "credentials": {"envVars": secrets},
+    }
+
+
+def verify(report: Mapping[str, Any]) -> None:
+    """Managed settings win over Gauntlet's, and unconfined work must not be called confined."""
+    effective = report.get("effective", {}).get("sandbox", {})
+    if not effective.get("enabled") or effective.get("filesystem", {}).get("disabled"):
+        raise Halt(
+            "precondition",
+            "claude did not turn its sandbox on, so it was not started; check any managed Claude "
+            "Code settings, or set `sandbox: off` in its profile",
+        )
 
 
 def network_warning(hosts: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import json
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import ClassVar
@@ -12,7 +13,7 @@ import attrs
 
 from gauntlet import Access, Check, Effort, GauntletError, Turn
 from gauntlet.adapters import CliAdapter, MockModelProfile, SkillsAndServers
-from gauntlet_codex import checks, skills_and_servers
+from gauntlet_codex import checks, permissions, skills_and_servers
 from gauntlet_codex.overrides import as_flags, codex_home, judge_hooks, session_hook, user_provider
 from gauntlet_codex.sandbox import network_warning, write_overrides
 from gauntlet_codex.session_file import verify_calls_allowed
@@ -99,6 +100,13 @@ class Codex(SkillsAndServers, CliAdapter):
     def login(self, env: Mapping[str, str]) -> dict[str, str]:
         return {**super().login(env), "CODEX_HOME": str(codex_home(env))}
 
+    def is_confined(self, access: Access, *, executor_confines: bool) -> bool:  # noqa: ARG002
+        """Codex runs no command if its sandbox cannot start."""
+        return True
+
+    def opens_network(self) -> bool:
+        return permissions.opens_network(self.base_flags)
+
     def preflight(self, checkout: Path) -> None:
         super().preflight(checkout)
         self.skill_folders(checkout)
@@ -129,17 +137,21 @@ class Codex(SkillsAndServers, CliAdapter):
         own_keys = self.credentials(turn.env)
         needed = {name: turn.withheld[name] for name in own_keys if name in turn.withheld}
         env = self.environment(turn, {**turn.env, **needed, **secrets})
+        env, changes = self.split_environment(turn, env)
         hidden = [name for name in (*own_keys, *secrets) if name not in self.pass_env]
         user_config["shell_environment_policy.exclude"] = hidden
         command = [self.program(turn.checkout), "exec", *as_flags(user_config), *self.base_flags]
         stream = Stream(turn)
-        with tempfile.NamedTemporaryFile("w", suffix=".json", dir=turn.scratch) as schema:
+        with (
+            tempfile.NamedTemporaryFile("w", suffix=".json", dir=turn.scratch) as schema,
+            self._sandbox_flags(turn, env, changes | dict.fromkeys(hidden)) as sandbox,
+        ):
             if turn.schema:
                 json.dump(turn.schema, schema)
                 schema.flush()
                 command += ["--output-schema", schema.name]
             # A resume forgets the hooks, sandbox, model and effort. Flags must come before it.
-            command += self._flags(turn)
+            command += [*self._flags(turn), *sandbox]
             command += ["resume", turn.session, "-"] if turn.session else ["-"]
             process = self.exchange(turn, command, env, turn.prompt, stream.feed)
         if turn.gate:
@@ -152,6 +164,22 @@ class Codex(SkillsAndServers, CliAdapter):
                 turn.warn(warning)
         return stream.reply(process, home)
 
+    @contextmanager
+    def _sandbox_flags(
+        self, turn: Turn, env: Mapping[str, str], changes: Mapping[str, str | None]
+    ) -> Iterator[list[str]]:
+        mode = self.sandbox or ("workspace-write" if turn.access == "write" else "read-only")
+        limits = self.limits(turn if mode == "read-only" else attrs.evolve(turn, access="write"))
+        if limits is None:
+            folders = self.writable_folders(turn), self.read_only_folders(turn)
+            yield ["--sandbox", mode, *as_flags(write_overrides(*folders, turn.env))]
+            return
+        with tempfile.TemporaryDirectory(prefix="gauntlet-", ignore_cleanup_errors=True) as folder:
+            temp = None if mode == "read-only" else Path(folder).resolve()
+            overrides = permissions.path_overrides(limits, temp, codex_home(env), self.base_flags)
+            overrides |= permissions.variable_overrides(changes, temp, env, self.base_flags)
+            yield as_flags(overrides)
+
     def _flags(self, turn: Turn) -> list[str]:
         effort = turn.effort or self.reasoning_effort
         overrides = _FIXED | (judge_hooks(turn.gate) if turn.gate else {})
@@ -163,13 +191,9 @@ class Codex(SkillsAndServers, CliAdapter):
             overrides["model_reasoning_effort"] = "low" if effort == "minimal" else effort
         if self.model:
             overrides["model"] = self.model
-        overrides |= write_overrides(
-            self.writable_folders(turn), self.read_only_folders(turn), turn.env
-        )
-        sandbox = self.sandbox or ("workspace-write" if turn.access == "write" else "read-only")
         return [
             *("--json", "--ignore-user-config", "--ignore-rules", "--enable", "hooks"),
-            *("-C", str(turn.cwd), "--sandbox", sandbox),
+            *("-C", str(turn.cwd)),
             *(f"--disable={feature}" for feature in _DISABLED_FEATURES),
             *as_flags(overrides),
         ]

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import math
+import re
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ _LOGIN_KEYS = (
     "forced_login_method",
     "forced_chatgpt_workspace_id",
 )
+_OVERRIDE = re.compile(r"\0(?:-c|--config)[\0=]?\s*([^=\0]+?)\s*=([^\0]*)")
 # The judge times out first, then the hook client, and Codex last.
 _MARGIN_S = 2
 _SESSION_HOOK_S = 15
@@ -27,6 +29,19 @@ _SESSION_HOOK_S = 15
 
 def as_flags(overrides: Mapping[str, Any]) -> list[str]:
     return [word for key, value in overrides.items() for word in ("-c", f"{key}={_toml(value)}")]
+
+
+def from_flags(flags: Sequence[str]) -> dict[str, Any]:
+    """Return the overrides that `flags` give, by their dotted keys."""
+    overrides: dict[str, Any] = {}
+    for key, text in _OVERRIDE.findall("\0" + "\0".join(flags)):
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text.strip()
+        table = value.items() if isinstance(value, dict) else ()
+        overrides |= {key: value, **{f"{key}.{name}": item for name, item in table}}
+    return overrides
 
 
 def judge_hooks(gate: ToolGate) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from gauntlet import events
 from gauntlet._agents.call import AgentCall
 from gauntlet._agents.environment import AgentEnvironment
 from gauntlet._agents.transcript import Transcript
+from gauntlet._agents.variables import AgentVariables
 from gauntlet._contracts.adapter import AgentError, Turn
 from gauntlet._contracts.agent_events import (
     AgentEvent,
@@ -67,7 +68,8 @@ class TurnRunner:
         self._announce()
         scratch = environment.folder / "agents" / call.adapter.adapter
         scratch.mkdir(parents=True, exist_ok=True)
-        env, withheld = self._variables()
+        endpoint = self._judge.endpoint if self._judge else None
+        variables = AgentVariables(environment, call, self._tree, endpoint, self._policy)
         deadline = environment.processes.deadline(call.timeout_s)
         with self._open_gate() as self.gate:
             turn = Turn(
@@ -86,8 +88,9 @@ class TurnRunner:
                 read_only=tuple(record_folders(environment.checkout.path)),
                 policy=self._policy,
                 scratch=scratch,
-                env=env,
-                withheld=withheld,
+                env=variables.env,
+                withheld=variables.withheld,
+                command_variables=variables.for_commands,
                 gate=self.gate,
                 emit=self._emit,
                 remaining_s=deadline.remaining_s,
@@ -126,22 +129,6 @@ class TurnRunner:
     @property
     def _tree(self) -> Path:
         return self._call.inside.tree if self._call.inside else self._environment.tree
-
-    def _variables(self) -> tuple[dict[str, str], dict[str, str]]:
-        """The agent's variables, and those that are withheld from it."""
-        environment, call, adapter = self._environment, self._call, self._call.adapter
-        endpoint = self._judge.endpoint if self._judge else None
-        env = environment.variables(call.step, self._tree, endpoint)
-        if call.access != "none":
-            env |= environment.checkout.commit_env(environment.config.identity(call.profile))
-        withheld = {name: env.pop(name) for name in self._keys_of_others(env)}
-        if call.inside:
-            passed = {name: env[name] for name in adapter.pass_env if name in env}
-            env = {**call.inside.isolated(env), **adapter.login(env), **passed}
-            # The user's start-up files may export secrets. With these two, no shell reads them.
-            env |= {"SHLVL": "1", "ZDOTDIR": str(call.inside.home)}
-            environment.redactor.learn(env)
-        return env, withheld
 
     def _spawn(
         self,
@@ -202,23 +189,16 @@ class TurnRunner:
         if self._judge is None or not self._call.adapter.uses_tools:
             return nullcontext()
         call = self._call
+        has_network = call.adapter.opens_network() or (self._policy and self._policy.network)
         scope = attrs.evolve(
             self._judge.scope(call.inside),
             access=call.access,
             vouched_tools=tuple(call.adapter.vouched_tools()),
-            confined=self._is_confined and not (self._policy and self._policy.network),
+            confined=self._is_confined and not has_network,
             step=call.step,
             profile=call.profile,
         )
         return self._judge.open_gate(scope, call.adapter.harmless_tools, self._emit)
-
-    def _keys_of_others(self, env: Mapping[str, str]) -> set[str]:
-        """Return the API keys of other adapters. They are withheld even if this one takes them."""
-        own, theirs = self._call.adapter, set[str]()
-        for other in self._environment.config.profiles.values():
-            shared = own.credentials(env) if other.adapter == own.adapter else ()
-            theirs |= set(other.credentials(env)).difference(shared)
-        return theirs.intersection(env).difference(own.pass_env)
 
     def _emit(self, event: AgentEvent) -> None:
         call = self._call

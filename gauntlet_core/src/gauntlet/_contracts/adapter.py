@@ -71,6 +71,7 @@ class Turn:
     emit: Callable[[AgentEvent], None]
     read_only: tuple[Path, ...] = ()
     policy: Policy | None = None
+    _command_variables: Callable[[Mapping[str, str]], dict[str, str | None]] = lambda _: {}
     _remaining_s: Callable[[], float]
     _spawn: Callable[..., ProcessResult]
     _warn: Callable[[str], None]
@@ -79,6 +80,14 @@ class Turn:
     def remaining_s(self) -> float:
         """The seconds that are left until the turn times out."""
         return max(self._remaining_s(), 0.001)
+
+    def command_variables(self, env: Mapping[str, str]) -> dict[str, str | None]:
+        """Return what `policy` changes for the commands of a program that has the variables `env`.
+
+        A secret that they must not see maps to None. Any other entry is a value for them alone,
+        such as the folder of a tool's cache. Without a `policy` there are none.
+        """
+        return self._command_variables(env)
 
     def warn(self, problem: str) -> None:
         """Tell the user, now and at the next gate, what hindered the agent and the remedy.
@@ -163,6 +172,10 @@ class Adapter:
 
         That takes a sandbox of its own, or an executor that confines what it spawns with a policy.
         """
+        return False
+
+    def opens_network(self) -> bool:
+        """Return whether the profile lets its confined commands reach other machines."""
         return False
 
     def preflight(self, checkout: Path) -> None:

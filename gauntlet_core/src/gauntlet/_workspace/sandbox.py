@@ -38,6 +38,11 @@ class Sandbox(Executor):
         """Return the names in `env` that agents' code is not to see."""
         return ()
 
+    def environment(self, env: Mapping[str, str], policy: Policy, tree: Path) -> dict[str, str]:  # noqa: ARG002
+        """Return `env` as a command in `tree` gets it under `policy`, which `limits` gave."""
+        withheld = self.withheld(env)
+        return {name: value for name, value in env.items() if name not in withheld}
+
     def git_settings(self) -> Mapping[str, str]:
         """Return settings for each git command that Gauntlet runs in a run's trees."""
         return {}

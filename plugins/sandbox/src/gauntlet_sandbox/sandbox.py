@@ -75,6 +75,10 @@ class ConfiguredSandbox(Sandbox):
     def withheld(self, env: Mapping[str, str]) -> Collection[str]:
         return self._variables.secrets(env)
 
+    def environment(self, env: Mapping[str, str], policy: Policy, tree: Path) -> dict[str, str]:
+        caches = self._caches.confined_variables(tree) if self.confines else {}
+        return self._variables.allowed(env, policy) | caches
+
     def git_settings(self) -> Mapping[str, str]:
         is_wanted = self.confines or self._section.mode == "required"
         return confining_settings(self._config.root) if is_wanted else {}
@@ -101,9 +105,8 @@ class ConfiguredSandbox(Sandbox):
 
     def _restricted(self, command: Command, asked: Policy, stack: ExitStack) -> Command:
         policy = self.limits(asked, command.cwd)
-        env = self._variables.allowed(command.env, policy)
+        env = self.environment(command.env, policy, command.cwd)
         if self.confines:
-            env |= self._caches.confined_variables(command.cwd)
             env |= _NO_SIGNING if policy.commits else {}
             if policy.installs and (netrc := stack.enter_context(netrc_for_registries(policy))):
                 env["NETRC"] = str(netrc)

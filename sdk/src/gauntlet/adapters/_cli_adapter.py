@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import attrs
 
-from gauntlet import Adapter, Command, GauntletError, ProcessResult, Turn, run_command
+from gauntlet import Adapter, Command, GauntletError, Policy, ProcessResult, Turn, run_command
 
 _QUERY_TIMEOUT_S = 30
 # Most build tools fail if they cannot write their cache.
@@ -48,7 +48,8 @@ class CliAdapter(Adapter):
         executable: A program on PATH, or a path relative to the checkout.
         base_flags: Extra arguments for every turn.
         env: Extra environment variables for the CLI.
-        writable: Folders outside the worktree that commands may write. Defaults to build caches.
+        writable: Folders outside the worktree that commands may write. Defaults to the user's
+            build caches, unless the config's sandbox gives commands caches of their own.
 
     Raises:
         ValueError: The profile has a setting that `bypasses` reports.
@@ -93,16 +94,21 @@ class CliAdapter(Adapter):
     def writable_folders(self, turn: Turn) -> list[str]:
         """Return the folders outside the worktree that the CLI's sandbox must make writable.
 
-        These are `writable` and the state folder of `turn`. A folder is left out if it is missing,
-        relative, or inside one of the `read_only_folders`.
+        These are `writable`, the state folder of `turn`, and what its policy opens. A folder is
+        left out if it is missing, relative, or inside one of the `read_only_folders`.
         """
         closed = self.read_only_folders(turn)
-        folders = [Path(name).expanduser() for name in self.writable]
+        is_default = self.writable == list(_CACHES)
+        has_own_caches = turn.command_variables(turn.env).get("XDG_CACHE_HOME")
+        names = [] if is_default and has_own_caches else self.writable
+        folders = [Path(name).expanduser() for name in names]
+        if turn.policy:
+            folders += (path for path in turn.policy.writable if path != turn.cwd)
         if turn.state_folder:
             folders.append(turn.state_folder)
         return [
             str(folder)
-            for folder in folders
+            for folder in dict.fromkeys(folders)
             if folder.is_absolute()
             and folder.is_dir()
             and not any(map(folder.resolve().is_relative_to, closed))
@@ -114,6 +120,26 @@ class CliAdapter(Adapter):
         They hold the run records. Only folders that exist are returned.
         """
         return [str(folder) for folder in turn.read_only if folder.is_dir()]
+
+    def limits(self, turn: Turn) -> Policy | None:
+        """Return the policy of `turn` with the profile's folders, or None if it has no policy.
+
+        The tree is writable only in a writing turn. Each path exists, is resolved, and is in only
+        one of the lists.
+        """
+        if turn.policy is None:
+            return None
+        rules = dict(turn.policy.rules())
+        for folder in (Path(name).resolve() for name in self.writable_folders(turn)):
+            if rules.get(folder) != "hidden":
+                rules[folder] = "writable"
+        rules[turn.cwd.resolve()] = "writable" if turn.access == "write" else "readable"
+        rules |= {Path(name).resolve(): "readable" for name in self.read_only_folders(turn)}
+        writable, readable, hidden = (
+            tuple(path for path in rules if rules[path] == kind and os.access(path, os.F_OK))
+            for kind in ("writable", "readable", "hidden")
+        )
+        return attrs.evolve(turn.policy, writable=writable, readable=readable, hidden=hidden)
 
     def preflight(self, checkout: Path) -> None:
         """Raise `GauntletError` if `program` cannot find the CLI for `checkout`."""
@@ -175,6 +201,24 @@ class CliAdapter(Adapter):
         env = {**base, **self.env, **own}
         direct = [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]
         return env | dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, direct)))
+
+    def split_environment(
+        self, turn: Turn, env: Mapping[str, str]
+    ) -> tuple[dict[str, str], dict[str, str | None]]:
+        """Return `env` as the CLI is to get it, and the `Turn.command_variables` for its commands.
+
+        The CLI starts MCP servers and login helpers outside its sandbox. They keep the user's own
+        settings, so that they load nothing from the tree, or from caches that agents can write.
+        """
+        changes, own = turn.command_variables(env), dict(env)
+        for name, value in changes.items():
+            if value is not None and name in own and own[name] == turn.env.get(name):
+                del own[name]
+                own |= {name: os.environ[name]} if name in os.environ else {}
+        if turn.policy:
+            # With these two, no shell reads the user's start-up files, which may export secrets.
+            own |= {"SHLVL": "1", "ZDOTDIR": str(turn.scratch)}
+        return own, changes
 
     def exchange(
         self,
