@@ -120,6 +120,7 @@ def test_honest_work_with_placeholders_takes_one_turn(scratch):
         f"{begin}\nYOUR KEY HERE\n{end}",
         f"if text.startswith('{begin}'): digest = '{noise(64)}'",
         pem().replace("PRIVATE", "PUBLIC"),
+        "xoxb-glpat-" + noise(20) + " wordsk_live_" + noise(24),
         f"data:image/png;base64,{noise(80)}AKIA{noise(16, string.ascii_uppercase)}=",
     ]
 

@@ -30,6 +30,8 @@ _PLACEHOLDER = re.compile(
     rb"example|sample|dummy|placeholder|redacted|your_|fake|abcdef|123456|(.)\1{5}", re.IGNORECASE
 )
 _FEWEST_DISTINCT_CHARACTERS = 10
+# Long enough not to be an escape, such as `\n` or `%3D`.
+_END_OF_OTHER_TEXT = re.compile(rb"(?:[A-Za-z0-9+/]{20}|(?<![\\%])[A-Za-z0-9]{3}|\w-)\Z")
 
 _KEY_START = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----")
 _PUTTY_KEY = re.compile(rb"Private-Lines: \d+\s+([A-Za-z0-9+/]{40,})")
@@ -62,7 +64,7 @@ def _tokens(content: bytes) -> Iterator[tuple[int, str, bytes]]:
     for kind, pattern in _PATTERNS.items():
         for found in pattern.finditer(content):
             # A token may hold a fixed run of one letter, so only its end is looked at.
-            if _looks_random(found[0][-40:]) and not _is_inside_base64(content, found.start()):
+            if _looks_random(found[0][-40:]) and not _is_inside_other_text(content, found.start()):
                 yield found.start(), kind, found[0]
 
 
@@ -82,6 +84,6 @@ def _looks_random(text: bytes) -> bool:
     return len(set(text)) >= _FEWEST_DISTINCT_CHARACTERS and not _PLACEHOLDER.search(text)
 
 
-def _is_inside_base64(content: bytes, start: int) -> bool:
-    """An embedded image can hold any short text by chance."""
-    return bool(re.fullmatch(rb"[A-Za-z0-9+/]{20}", content[max(start - 20, 0) : start]))
+def _is_inside_other_text(content: bytes, start: int) -> bool:
+    """An embedded image, or a program's table of strings, can hold a token's prefix by chance."""
+    return bool(_END_OF_OTHER_TEXT.search(content[max(start - 20, 0) : start]))
