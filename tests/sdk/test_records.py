@@ -15,13 +15,19 @@ from helpers import audit, bash, drive, script, task
 RELEASED = Path(__file__).parents[1] / "gauntlet_core/stored/format-1"
 
 
+def without_added_keys(now, stored):
+    if not isinstance(stored, dict):
+        return now
+    return {key: without_added_keys(now[key], stored[key]) for key in stored}
+
+
 def test_a_ledger_of_the_first_release_opens_whole():
     stored = json.loads((RELEASED / "ledger.json").read_bytes())["entries"]
 
     entries = unstructure(read_ledger(RELEASED).entries)
 
     assert stored
-    assert {name: {key: entries[name][key] for key in stored[name]} for name in entries} == stored
+    assert without_added_keys(entries, stored) == stored
 
 
 def test_an_audit_entry_has_every_key_that_the_judge_writes(scratch):

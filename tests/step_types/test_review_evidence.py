@@ -196,7 +196,7 @@ def test_an_editable_install_of_the_checkout_is_not_what_gets_tested(scratch, tm
     fix = {"call": "*-fix", "tools": [write("src/shop.py", "")]}
     play(
         scratch,
-        review(finding(reproduction=imports)),
+        review(finding(location="src/shop.py:1", reproduction=imports)),
         fix,
         confirm(F1="resolved"),
         after=[shell("tests", imports)],

@@ -19,6 +19,14 @@ Json = dict[str, Any]
 SEVERITIES = ("blocking", "major", "minor", "nit")
 
 _SARIF_LEVELS = {"blocking": "error", "major": "warning"}
+_SARIF_PROPERTIES = (
+    "id",
+    "severity",
+    "status",
+    "proven",
+    "reproduction_before",
+    "reproduction_after",
+)
 _CLOSED = ("fixed", "declined")
 
 
@@ -29,10 +37,14 @@ class Report:
 
     @property
     def findings(self) -> list[Json]:
+        return list(map(_finding, self._entries))
+
+    @property
+    def _entries(self) -> list[LedgerEntry]:
         """The most severe first. Until triage has seen one, it is open."""
         ledgers = read_ledgers(self.run).values()
         entries = [entry for ledger in ledgers for entry in ledger.entries.values()]
-        return sorted(map(_finding, entries), key=lambda each: SEVERITIES.index(each["severity"]))
+        return sorted(entries, key=lambda entry: SEVERITIES.index(entry.finding.severity))
 
     def passes(self, fail_on: str) -> bool:
         failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
@@ -79,11 +91,13 @@ class Report:
         return json.dumps(report, indent=2)
 
     def sarif(self) -> str:
-        remaining = [finding for finding in self.findings if finding["status"] not in _CLOSED]
+        remaining = [entry for entry in self._entries if entry.status not in _CLOSED]
         driver = {
             "name": "Gauntlet",
             "version": metadata.version("gauntlet-harness"),
-            "rules": [{"id": name} for name in sorted({each["category"] for each in remaining})],
+            "rules": [
+                {"id": name} for name in sorted({each.finding.category for each in remaining})
+            ],
         }
         run = {
             "tool": {"driver": driver},
@@ -95,7 +109,8 @@ class Report:
 
     def _lines(self, escape: Callable[[str], str], item: str, detail: str) -> Iterator[str]:
         yield escape(self._headline) + "\n"
-        for finding in self.findings:
+        for entry in self._entries:
+            finding = _finding(entry)
             marks = [finding["severity"], *(["proven"] if finding["proven"] else [])]
             misplaced = f", but {finding['misplaced']}" if finding["misplaced"] else ""
             opening = f"{finding['id']} {finding['status']} ({', '.join(marks)})"
@@ -104,6 +119,7 @@ class Report:
             )
             for title, text in _finding_details(finding).items():
                 yield f"{detail}{title}: {escape(text)}"
+            yield from (detail + escape(line) for line in _reproduction_lines(entry))
         for step in self._cycles:
             yield from (
                 item + escape(line) for line in step.details if line.startswith("Open question")
@@ -123,6 +139,8 @@ def _finding(entry: LedgerEntry) -> Json:
         "end_line": last,
         "misplaced": entry.misplaced,
         "proven": entry.proven,
+        "reproduction_before": unstructure(entry.before),
+        "reproduction_after": unstructure(entry.after),
         "sources": entry.sources,
         "verdict": triage and triage.verdict,
         "reasoning": triage and triage.reasoning,
@@ -136,20 +154,25 @@ def _finding_details(finding: Json) -> dict[str, str]:
         return {"Declined": finding["reasoning"]}
     fields = {
         "Evidence": finding["evidence"],
-        "Reproduce": finding["proven"] and finding["reproduction"],
         "Suggested fix": finding["suggested_fix"],
     }
     return {title: text for title, text in fields.items() if text}
 
 
-def _sarif_result(finding: Json) -> Json:
+def _reproduction_lines(entry: LedgerEntry) -> list[str]:
+    return [line.strip() for line in entry.details()[1:]]
+
+
+def _sarif_result(entry: LedgerEntry) -> Json:
+    finding = _finding(entry)
+    claim = f"{finding['claim']} {finding['evidence']}".strip()
     # SARIF reads brackets as a link and braces as a placeholder.
     plain = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
     result = {
         "ruleId": finding["category"],
         "level": _SARIF_LEVELS.get(finding["severity"], "note"),
-        "message": {"text": f"{finding['claim']} {finding['evidence']}".strip().translate(plain)},
-        "properties": {key: finding[key] for key in ("id", "severity", "status", "proven")},
+        "message": {"text": "\n".join([claim, *_reproduction_lines(entry)]).translate(plain)},
+        "properties": {key: finding[key] for key in _SARIF_PROPERTIES},
     }
     if finding["path"]:
         place: Json = {"artifactLocation": {"uri": quote(finding["path"])}}

@@ -17,6 +17,14 @@ FindingStatus = Literal["fixed", "declined", "deferred", "waived", "noted", "ope
 
 # An id is used as the name of a folder.
 _USABLE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+_EXCERPT_LINES = 6
+_ERROR = re.compile(r"\w*(?:[Ee]rror|Exception)\b|panic:|assertion |E |not ok |--- FAIL")
+# What tools print after the message that matters: rules, stack frames, counts and advice.
+_FILLER = re.compile(
+    r"[\W_]*|at .*:\d+:\d+\)?(?: \{)?|Node\.js v.*|npm (?:ERR!|error|notice)"
+    r"|npm .*(?:complete log of this run|-debug-\d+\.log).*|note: run with `RUST_BACKTRACE.*"
+    r"|[#\N{INFORMATION SOURCE}] \w+ [\d.]+|(?:generatedMessage|operator|diff): .*"
+)
 
 
 def severity_rank(severity: Severity) -> int:
@@ -49,10 +57,28 @@ class Confirmation:
 
 @attrs.frozen
 class ReproductionResult:
-    """One run of a finding's `reproduction` command, with the end of its output."""
+    """One run of a finding's `reproduction` command, with the end of its output.
+
+    `reason` says why it could not run. `environment_broken` means that the machine lacked a
+    program, a dependency or a connection.
+    """
 
     outcome: Literal["failed", "passed", "could_not_run"]
     output: str
+    reason: str | None = None
+    environment_broken: bool = False
+
+    def describe(self) -> str:
+        """Return its outcome in words, with the reason if it could not run."""
+        outcome = self.outcome.replace("_", " ")
+        return f"{outcome}: {one_line(self.reason, 200)}" if self.reason else outcome
+
+    def excerpt(self) -> list[str]:
+        """Return the first error in its output and the last few lines, each safe to print."""
+        printed = (one_line(line, 200) for line in self.output.splitlines())
+        lines = [line for line in printed if not _FILLER.fullmatch(line)]
+        errors = list(filter(_ERROR.match, lines[:-_EXCERPT_LINES]))
+        return errors[:1] + lines[-_EXCERPT_LINES:]
 
 
 @attrs.define(kw_only=True)
@@ -125,14 +151,35 @@ class LedgerEntry:
         return line
 
     @property
+    def shown_run(self) -> ReproductionResult | None:
+        """The run of its reproduction to show: the last one, unless a fix has made it pass."""
+        return self.after if self.after and self.after.outcome != "passed" else self.before
+
+    def details(self) -> list[str]:
+        """Return `describe()`, and under it the reproduction with the end of its output."""
+        if (run := self.shown_run) is None:
+            return [self.describe()]
+        when = " before the fix" if run is self.before and self.fixed_in else ""
+        command = one_line(self.finding.reproduction or "", 200)
+        printed = [f"  > {line}" for line in run.excerpt()] or ["  It printed nothing."]
+        return [self.describe(), f"  Reproduction{when} ({run.describe()}): {command}", *printed]
+
+    @property
     def still_reproduces(self) -> bool:
-        """Whether it is proven, and its reproduction has not passed since."""
-        return self.proven and (self.after is None or self.after.outcome != "passed")
+        """Whether it is proven, and its reproduction has not passed since.
+
+        If the environment has broken since, the reproduction no longer counts against a fix.
+        """
+        after = self.after
+        is_released = after is not None and (after.outcome == "passed" or after.environment_broken)
+        return self.proven and not is_released
 
     def _check_results(self) -> Iterator[str]:
         if self.misplaced:
             yield f"but {self.misplaced}"
-        if self.proven:
+        if self.proven and self.after and self.after.environment_broken:
+            yield "proven, but its reproduction could not run after the fix"
+        elif self.proven:
             yield (
                 "proven" if self.still_reproduces else "proven: failed before the fix, passes now"
             )
@@ -208,10 +255,10 @@ class Ledger:
         return f"{plural(len(self.entries), 'finding')} in {rounds}: {outcome}"
 
     def details(self) -> list[str]:
-        """Return a line for each finding, open ones first, and for each open question."""
+        """Return the lines of each finding, open ones first, and one for each open question."""
         entries = sorted(self.entries.values(), key=lambda entry: entry.status != "open")
         return [
-            *(entry.describe() for entry in entries),
+            *(line for entry in entries for line in entry.details()),
             *(f"Open question: {one_line(question)}" for question in self.questions),
         ]
 

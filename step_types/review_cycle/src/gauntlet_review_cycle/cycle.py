@@ -17,7 +17,7 @@ from gauntlet_review_cycle.mutations import MUTATION_SOURCE, MutationGuard
 from gauntlet_review_cycle.prompts import Prompts
 from gauntlet_review_cycle.records import fix_message, load_ledger, save_reports
 from gauntlet_review_cycle.replies import Confirm, Review
-from gauntlet_review_cycle.reproductions import run_reproductions
+from gauntlet_review_cycle.reproductions import Reproductions
 from gauntlet_review_cycle.reviewers import VERIFIER, ReviewResult, run_reviewers
 from gauntlet_review_cycle.triage import triage_findings
 
@@ -202,9 +202,15 @@ class Cycle:
             entry.before = result
 
     def _reproduce(self, name: str, entries: Sequence[LedgerEntry]) -> list[ReproductionResult]:
-        author, timeout_s = self._first_reviewer.profile, self._step.reproduction_timeout_s
-        key = self._key(name)
-        return run_reproductions(self._ctx, key, entries, author=author, timeout_s=timeout_s)
+        if not entries:
+            return []
+        reproductions = Reproductions(
+            ctx=self._ctx,
+            base=self._prompts.commits[-1],
+            author=self._first_reviewer.profile,
+            timeout_s=self._step.reproduction_timeout_s,
+        )
+        return reproductions.run(self._key(name), entries)
 
     def _triage(self) -> list[LedgerEntry]:
         new = [entry for entry in self._ledger.open if not entry.triage and not entry.ruled]
@@ -267,14 +273,15 @@ class Cycle:
         proven = [entry for entry in entries if entry.proven and entry.status in ("open", "fixed")]
         for entry, result in zip(proven, self._reproduce(name, proven), strict=True):
             entry.after = result
-            entry.status = entry.status if result.outcome == "passed" else "open"
+            entry.status = "open" if entry.still_reproduces else entry.status
 
     def _ask_whether_to_fix(
         self, name: str, problem: str, entries: Sequence[LedgerEntry], remarks: Sequence[str]
     ) -> bool:
         """Park for a decision. A response goes to the fixer; acceptance waives the findings."""
         question = f"{problem} {', '.join(entry.id for entry in entries)}"
-        details = [*(entry.describe() for entry in entries), *(one_line(r, 600) for r in remarks)]
+        details = [line for entry in entries for line in entry.details()]
+        details += (one_line(remark, 600) for remark in remarks)
         decision = self._ctx.ask(self._key(name), f"{self._label}: {question}", details)
         wants_a_fix = decision.kind == "respond"
         for entry in entries:
@@ -299,6 +306,8 @@ class Cycle:
                 yield f"{entry.id} needed a person's decision"
             elif _is_unresolved(entry):
                 yield f"{entry.id} is {entry.status}"
+            elif entry.after and entry.after.environment_broken:
+                yield f"the reproduction of {entry.id} could not run after its fix"
 
 
 def _needs_another_round(entry: LedgerEntry, convergence: Convergence) -> bool:
