@@ -47,6 +47,51 @@ def test_a_hook_sees_what_is_staged_and_may_stash_format_and_stage(scratch):
     assert (scratch.git.head(), scratch.git("config", "user.name")) == (before, "Tester")
 
 
+def test_a_hook_that_unsets_gits_variables_may_still_stash_and_stage(scratch):
+    hook(
+        scratch,
+        "pre-commit",
+        "test -e web/a.txt || exit 0\n"
+        "unset GIT_DIR GIT_INDEX_FILE; cd web\n"
+        "git -c gc.auto=0 stash store $(git stash create)\n"
+        "git init --quiet --initial-branch other /tmp/other\n"
+        "git -C /tmp/other branch --show-current > a.txt; git -C .. add web/a.txt",
+    )
+    scratch.pipeline(shell("a", "mkdir web; echo text > web/a.txt"), commit(message="P1: Add a"))
+
+    drive(scratch, "run", to="done")
+
+    assert on_branch(scratch, "web/a.txt") == "other"
+    assert scratch.git("stash", "list") == ""
+
+
+def test_set_up_may_try_to_configure_git_but_changes_nothing(scratch):
+    setup = (
+        "git config core.hooksPath planted && git config --local user.name > name.txt && "
+        "! git config no.such && ! git config --global user.name Planted"
+    )
+    scratch.configure(worktree={"setup": setup})
+    scratch.pipeline(shell("a", "grep Tester name.txt"))
+
+    drive(scratch, "run", to="done")
+
+    assert scratch.git.query("config", "core.hooksPath") is None
+    assert "skipped a change" in (scratch.run().folder / "setup/output.txt").read_text()
+
+
+def test_generated_hooks_that_ignore_themselves_can_be_copied(scratch):
+    scratch.write(".husky/_/.gitignore", "*")
+    executable(scratch.write(".husky/_/commit-msg", ""), """sed -i '1s/$/ (seen)/' "$1" """)
+    scratch.git("config", "core.hooksPath", ".husky/_")
+    scratch.configure(worktree={"copy": [".husky/_"]})
+    scratch.pipeline(*BUILD)
+
+    drive(scratch, "run", to="done")
+
+    assert scratch.git("log", "-1", "--format=%s", BRANCH) == "P1: Add a (seen)"
+    assert ".husky" not in scratch.git("ls-tree", BRANCH)
+
+
 def test_a_hook_may_edit_the_message_but_not_link_it_to_a_key(scratch):
     (key := Path.home() / ".netrc").write_text("a-secret")
     hook(scratch, "prepare-commit-msg", """sed -i '1s/$/ (edited)/' "$1" """)
@@ -65,6 +110,17 @@ def test_a_hook_still_refuses_a_commit_and_is_told_what_the_sandbox_did(scratch)
     output = drive(scratch, "run", to="halted").stdout
 
     assert "keeps ~/.lint-cache read-only" in output
+
+
+@pytest.mark.slow
+def test_a_hook_that_waits_is_named(scratch):
+    hook(scratch, "pre-commit", "sleep 600")
+    scratch.configure(worktree={"git_timeout_s": 3})
+    scratch.pipeline(*BUILD)
+
+    drive(scratch, "run", to="halted")
+
+    assert "/pre-commit`" in scratch.run().state.stop.message
 
 
 def test_commits_are_signed_with_a_key_that_hooks_cannot_read(scratch):

@@ -20,6 +20,11 @@ _NO_NETWORK = re.compile(
 )
 _PATH = re.compile(r"""(?<![\w./:-])~?/[^\s'"`:,;()\[\]]+""")
 _GIT_FILES = re.compile(r"[/ ]\.git/|could not lock config file")
+# It fails to lock its read-only store, or to download into a new one.
+_PRE_COMMIT_INSTALLS = re.compile(
+    r"\[INFO] (Initializing|Installing) environment for |/pre-commit/\.lock"
+)
+_PRE_COMMIT_CRASH = "An unexpected error has occurred: "
 _IF_NEEDED = "if the command needs that,"
 _PRIVATE_FOLDERS = ("/tmp", "/var/tmp", "/run", "/var/run")
 
@@ -32,6 +37,12 @@ def explanation(output: Sequence[str], limits: Policy | None, withheld: list[str
 
 
 def _by_limits(lines: list[str], limits: Policy) -> str | None:
+    has_crashed = any(_PRE_COMMIT_CRASH in line for line in lines)
+    if has_crashed and any(map(_PRE_COMMIT_INSTALLS.search, lines)):
+        return (
+            "cannot install pre-commit's environments; run `pre-commit install-hooks` in your "
+            "checkout"
+        )
     for path in (path for line in filter(_CANNOT_READ.search, lines) for path in _paths(line)):
         if closed := _closed_folder(path, limits):
             return f"hides {_shown(closed)}; {_IF_NEEDED} add it to `sandbox.readable`"

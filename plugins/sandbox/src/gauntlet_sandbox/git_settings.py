@@ -45,9 +45,10 @@ def confining_settings(checkout: Path) -> dict[str, str]:
 
 def _forwarding_hooks(launcher: str, hooks: str) -> Path:
     """Return a folder of hooks, each of which passes on to the one of its name in `hooks`."""
+    # With no `exec`, a message about a slow hook has the hook's name, and not Python's.
     script = (
         f'#!/bin/sh\nhook={shlex.quote(hooks)}/"${{0##*/}}"\n'
-        f'[ -x "$hook" ] || exit 0\nexec {launcher} hook "$hook" "$@"\n'
+        f'[ -x "$hook" ] || exit 0\n{launcher} hook "$hook" "$@"\n'
     )
     folder = state_folder() / "hooks" / digest(script)[-16:]
     for name in _HOOKS:

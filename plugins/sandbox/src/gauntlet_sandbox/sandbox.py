@@ -15,6 +15,7 @@ from gauntlet_sandbox import Section
 from gauntlet_sandbox.caches import Caches
 from gauntlet_sandbox.explanation import explanation
 from gauntlet_sandbox.git_settings import confining_settings
+from gauntlet_sandbox.git_wrappers import path_with, wrapper_for_set_up
 from gauntlet_sandbox.private_paths import private_paths
 from gauntlet_sandbox.registries import netrc_for_registries, registry_login_files
 from gauntlet_sandbox.repository import git_policy, remove_planted_links
@@ -108,9 +109,13 @@ class ConfiguredSandbox(Sandbox):
         env = self.environment(command.env, policy, command.cwd)
         if self.confines:
             env |= _NO_SIGNING if policy.commits else {}
-            if policy.installs and (netrc := stack.enter_context(netrc_for_registries(policy))):
+        if self.confines and policy.installs:
+            opened = [wrapper := wrapper_for_set_up()]
+            env["PATH"] = path_with(wrapper, env)
+            if netrc := stack.enter_context(netrc_for_registries(policy)):
                 env["NETRC"] = str(netrc)
-                policy = attrs.evolve(policy, readable=(*policy.readable, netrc))
+                opened.append(netrc)
+            policy = attrs.evolve(policy, readable=(*policy.readable, *opened))
         return attrs.evolve(command, env=env, policy=policy)
 
     @cached_property

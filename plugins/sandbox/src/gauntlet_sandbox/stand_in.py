@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gauntlet import Git, write_text
+from gauntlet_sandbox.git_wrappers import path_with, wrapper_for_hook
 from gauntlet_sandbox.submodules import Submodules
 
 _OWN_FILES = ("HEAD", "MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "info/sparse-checkout")
@@ -20,7 +21,11 @@ class StandIn:
 
     def __init__(self, git: Git, folder: Path) -> None:
         self.folder = folder
-        self.variables = {"GIT_DIR": str(folder), "GIT_INDEX_FILE": str(folder / "index")}
+        self.variables = {
+            "GIT_DIR": str(folder),
+            "GIT_INDEX_FILE": str(folder / "index"),
+            "PATH": path_with(wrapper_for_hook(git, folder), os.environ),
+        }
         self._git = git
         self._lent: dict[Path, Path] = {}
         self._index = git.path / os.environ.get("GIT_INDEX_FILE", git.own_folder / "index")
@@ -66,6 +71,7 @@ class StandIn:
         settings = {
             "include.path": str(common / "config"),
             "core.bare": "false",
+            "core.worktree": str(git.path),
             "core.repositoryFormatVersion": "1",
             "extensions.objectFormat": git("rev-parse", "--show-object-format"),
         }

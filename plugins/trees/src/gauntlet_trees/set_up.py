@@ -130,7 +130,9 @@ class SetUp(TreeHelper):
                 name = source.relative_to(root).as_posix() + ("/" if source.is_dir() else "")
                 if tree.path != self.run.worktree and source.name in dependencies.LINKABLE_FOLDERS:
                     continue
-                if tree.git.query("check-ignore", "--", name) is None:
+                if tree.git.query("check-ignore", "--", name) is None and not _ignores_itself(
+                    source
+                ):
                     self.warn(
                         f"worktree.copy: {name} was left out, as it would be committed; "
                         "add it to .gitignore on the base branch"
@@ -185,6 +187,12 @@ def _untrack(tree: Tree, record: SetUpRecord, base: str) -> bool:
     }
     untrack(tree, names)
     return bool(names) or len(record.unignored) > known
+
+
+def _ignores_itself(folder: Path) -> bool:
+    """Whether it has a `.gitignore` for all that is in it, as `.husky/_` and `.venv` have."""
+    rules = folder / ".gitignore"
+    return rules.is_file() and b"*" in rules.read_bytes().split()
 
 
 def _copy_what_is_missing(source: Path, target: Path) -> None:
