@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import attrs
 
@@ -69,7 +69,9 @@ class Reproductions:
     ) -> bool:
         """The control. A failure that the code has no part in says nothing about the code."""
         control = self._attempt(entry, f"{log_as}/control", without_code=True)
-        return not isinstance(control, str) and _signature(control) == _signature(failure)
+        if isinstance(control, str):
+            return False
+        return _signature(control, self.ctx.git.path) == _signature(failure, self.ctx.git.path)
 
     def _attempt(
         self, entry: LedgerEntry, log_as: str, *, without_code: bool = False
@@ -116,5 +118,7 @@ def _shown(lines: Sequence[str]) -> str:
     return "\n".join(line[:_LONGEST_LINE] for line in useful[-_SHOWN_LINES:]).strip("\n")
 
 
-def _signature(result: ProcessResult) -> tuple[int | None, list[str]]:
-    return result.exit_code, [_VARYING.sub("", printable(line)) for line in result.tail]
+def _signature(result: ProcessResult, worktree: Path) -> tuple[int | None, str]:
+    # The trees may be in a temporary folder themselves, and their files must still count.
+    output = printable("\n".join(result.tail)).replace(str(worktree), "")
+    return result.exit_code, _VARYING.sub("", output)
