@@ -386,6 +386,34 @@ def test_test_guessers(scratch, example):
     assert "checked" in (folder / "output.txt").read_text()
 
 
+CHECK_SCRIPT = """\
+. ./calc.sh
+echo "asked for: $*"
+[ "$(double 2)" = 4 ] || failure='<failure/>'
+echo "<testsuite><testcase name='doubles'>$failure</testcase></testsuite>" >$GAUNTLET_JUNIT_REPORT
+"""
+
+
+def prove_shell_code(scratch):
+    scratch.configure(test_command="sh check.sh")
+    code = "double() { echo $((2 * $1)); }\nhalf() { echo $(($1 / 2)); }\n"
+    branch_to_review(scratch, {"calc.sh": code, "check.sh": CHECK_SCRIPT})
+    return json.loads(scratch.cli("prove", "--format", "json").stdout)
+
+
+def test_languages(scratch, example):
+    verdicts = {each["name"]: each["verdict"] for each in prove_shell_code(scratch)["functions"]}
+
+    assert verdicts == {"double": "noticed", "half": "unnoticed"}
+
+
+def test_test_runners(scratch, example):
+    prove_shell_code(scratch)
+
+    log = gauntlet.Project(scratch.root).state_folder / "prove-output.txt"
+    assert "asked for: doubles" in log.read_text()
+
+
 def run_with_a_proposal(scratch):
     edit = {"old": "", "new": "Be brief."}
     draft = {"slug": "brief", "rationale": "So.", "target_path": "prompts/triage.md"}

@@ -14,7 +14,7 @@ from gauntlet_demo.sample import SLUG, make_sample
 
 pytestmark = pytest.mark.slow
 
-JOURNAL_WRITES = 179
+JOURNAL_WRITES = 212
 FULL_DISK = -1
 # It drives to the end, unless it kills itself some time after the journal has reached a length, or
 # from then on finds room for only a part of the next event.

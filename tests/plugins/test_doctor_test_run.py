@@ -140,7 +140,7 @@ def paused_doctor(scratch):
 def test_a_second_doctor_waits_and_clears_up_after_a_killed_one(scratch):
     project(scratch, f"touch litter; {PAUSE}")
     before, first = traces(scratch), paused_doctor(scratch)
-    assert "another doctor" in examine(scratch, "--run-tests")["test-run"]["finding"]
+    assert "is running already" in examine(scratch, "--run-tests")["test-run"]["finding"]
     kill(first)
 
     assert examine(scratch, "--run-tests")[SCRATCH]["status"] == "ok"

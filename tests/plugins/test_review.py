@@ -105,11 +105,8 @@ def test_sarif_fits_its_schema(scratch):
     jsonschema.validate(sarif, json.loads(schema.read_bytes()))
     located, unlocated = sarif["runs"][0]["results"]
     assert located["locations"][0]["physicalLocation"]["region"]["startLine"] == 1
-    assert (located["level"], unlocated["level"], "locations" in unlocated) == (
-        "error",
-        "note",
-        False,
-    )
+    assert (located["level"], unlocated["level"]) == ("error", "note")
+    assert unlocated["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "."}
 
 
 def test_markdown_keeps_an_agents_words_as_text(scratch):
@@ -201,7 +198,8 @@ def test_with_test_a_failure_keeps_the_fixes_off_the_branch(scratch):
 @pytest.mark.parametrize(("wanted", "exit_code"), [("fix", 0), ("more", 1)])
 def test_with_test_and_no_test_command_the_guess_is_set_up_and_run(scratch, wanted, exit_code):
     agents(scratch, review(call="r[2-9]-review"))
-    npm = f"#!/bin/sh\ncase $1 in ci) cp a.txt a.log;; run) grep {wanted} a.log;; *) exit 2;; esac"
+    cases = f"ci) cp a.txt a.log;; run) test -e a.log && grep {wanted} a.txt;; *) exit 2;;"
+    npm = f"#!/bin/sh\ncase $1 in {cases} esac"
     executable(only_on_path("sh", "git", "cp", "grep", "bash") / "npm", npm)
     scratch.write("package.json", {"scripts": {"test": "vitest"}, "devDependencies": {"a": "1"}})
     scratch.write("package-lock.json", "{}")

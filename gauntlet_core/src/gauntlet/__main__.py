@@ -6,7 +6,7 @@ import gc
 
 def main() -> None:
     # By default, imports and long journals set off many collections that find nothing.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     # Skip the last garbage collection at exit too.
     atexit.register(gc.freeze)
     from gauntlet._cli import main as run_command

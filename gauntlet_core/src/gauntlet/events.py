@@ -141,6 +141,14 @@ class StepStarted(Event):
 
 
 @_event(kw_only=True)
+class Progressed(Event):
+    """A running step said what it is doing."""
+
+    step: str
+    message: str
+
+
+@_event(kw_only=True)
 class StepFinished(Event):
     """A step is done, or was skipped."""
 

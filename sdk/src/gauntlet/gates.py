@@ -25,11 +25,16 @@ _CAUTIONS_FILE = "cautions.json"
 
 @attrs.frozen(kw_only=True)
 class ClauseEvidence:
-    """An acceptance clause of the plan. `tests` are the ids of the tests that passed for it."""
+    """An acceptance clause of the plan. `tests` are the ids of the tests that passed for it.
+
+    `shown` and `not_shown` are sentences on what the experiments found about those tests.
+    """
 
     id: str
     clause: str
     tests: list[str] = attrs.Factory(list)
+    shown: list[str] = attrs.Factory(list)
+    not_shown: list[str] = attrs.Factory(list)
 
 
 @attrs.frozen(kw_only=True)

@@ -48,6 +48,7 @@ class Project:
         self.root: Path = root.resolve()
         self.plugins: Plugins = (plugins or Plugins()).without(disabled_plugins(self.root))
         self.fallback_profiles: dict[str, Any] = dict(fallback_profiles or {})
+        self._defaults: Mapping[str, Any] = {}
 
     @classmethod
     def find(cls, start: Path | None = None, plugins: Plugins | None = None) -> Self:
@@ -60,7 +61,8 @@ class Project:
     @cached_property
     def config(self) -> Config:
         """The project's config. Raises `GauntletError` if the file is invalid."""
-        return Config(self.root, self.plugins, self.fallback_profiles)
+        profiles = {"agents": self.fallback_profiles} if self.fallback_profiles else {}
+        return Config(self.root, self.plugins, {**self._defaults, **profiles})
 
     @cached_property
     def assets(self) -> Assets:
@@ -69,8 +71,17 @@ class Project:
 
     def with_assets(self, stand_ins: Mapping[str, Path]) -> Self:
         """Return this project with other files in place of some assets, by the assets' names."""
-        project = type(self)(self.root, self.plugins, self.fallback_profiles)
+        project = self.with_defaults({})
         project.assets = self.assets.overriding(stand_ins)
+        return project
+
+    def with_defaults(self, keys: Mapping[str, Any]) -> Self:
+        """Return this project with config `keys` to use where its file has none.
+
+        A run does not store them, so they apply only while this object drives it.
+        """
+        project = type(self)(self.root, self.plugins, self.fallback_profiles)
+        project._defaults = {**self._defaults, **keys}
         return project
 
     def require_sound_plugins(self) -> None:

@@ -285,13 +285,17 @@ class StepContext:
         base = self._session.worktree.merges.comparable(base, head)
         return changes_between(self.git, base, head, without=without)
 
-    def copy(self, name: str) -> AbstractContextManager[ScratchTree]:  # noqa: ARG002
-        """Return a context manager that gives the scratch tree, with the worktree's files in it.
+    def copy(
+        self,
+        name: str,  # noqa: ARG002
+        revision: Revision | None = None,
+    ) -> AbstractContextManager[ScratchTree]:
+        """Return a context manager that gives the scratch tree, with `revision` in it.
 
-        `name` only tells a reader what it is for. Raises `Fail` if the work has broken
-        `worktree.setup`.
+        That is by default the worktree's. `name` only tells a reader what it is for. Raises `Fail`
+        if the work has broken `worktree.setup`.
         """
-        return self._session.commands.scratch_tree(self.git.revision())
+        return self._session.commands.scratch_tree(revision or self.git.revision())
 
     def spawn(
         self,
@@ -379,6 +383,11 @@ class StepContext:
         """Return sections for a prompt: from plugins, the user's decisions, and `feedback`."""
         sections = self.plugins.call(hookspecs.gauntlet_guidance, ctx=self)
         return [*sections, *instructions(self.run.state.decisions, self.feedback)]
+
+    def progress(self, message: str) -> None:
+        """Say what a long step is doing now. `status` shows it until the next message."""
+        message = one_line(self._recorder.redactor.text(message))
+        self._recorder.record(events.Progressed(step=self.state.key, message=message))
 
     def warn(self, message: str) -> None:
         """Tell the user something. It stays in the run's `warnings`."""

@@ -86,7 +86,7 @@ class Config:
     `core` has the kernel's keys. `notices` lists the keys that were accepted but have no effect.
     """
 
-    def __init__(self, root: Path, plugins: Plugins, fallback_profiles: Mapping[str, Any]) -> None:
+    def __init__(self, root: Path, plugins: Plugins, defaults: Mapping[str, Any]) -> None:
         self.root: Path = root
         self.path: Path = root / CONFIG_FILE
         self.notices: list[str] = []
@@ -98,10 +98,8 @@ class Config:
         else:
             node = YamlNode.parse(_WITHOUT_A_FILE, display_path(self.path))
         self._node = node if node.value is not None else attrs.evolve(node, value={})
-        if fallback_profiles:
-            given = self._node.read(dict[str, Any])
-            own = self._node["agents"].read(dict[str, Any]) if given.get("agents") else {}
-            self._node = attrs.evolve(node, value=given | {"agents": {**fallback_profiles, **own}})
+        if defaults:
+            self._node = attrs.evolve(node, value=_over(defaults, self._node.read(dict[str, Any])))
         self._read: dict[type, object] = {}
         self._read_settings()
         self.core: CoreSettings = self.get(CoreSettings)
@@ -236,6 +234,17 @@ class Config:
             # A key that one plugin ignores may be another plugin's own.
             keys = [key for key in config_keys(cls) if owners.get(key, cls) is cls]
             self._read[cls] = self._node.only(keys).read(cls, self.notices.append)
+
+
+def _over(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The `given` keys, with `defaults` for those that they lack, there or one level down."""
+    merged = dict(given)
+    for key, default in defaults.items():
+        if given.get(key) is None:
+            merged[key] = default
+        elif isinstance(default, Mapping) and isinstance(given[key], Mapping):
+            merged[key] = {**default, **given[key]}
+    return merged
 
 
 def _owners(classes: list[type]) -> dict[str, type]:

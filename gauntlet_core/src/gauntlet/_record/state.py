@@ -162,6 +162,10 @@ class RunState:
         self.current.attempts.append(Attempt(event.at, event.revision))
 
     @_handle.register
+    def _progressed(self, event: events.Progressed) -> None:
+        self._steps[event.step].note = event.message
+
+    @_handle.register
     def _step_finished(self, event: events.StepFinished) -> None:
         step = self._steps[event.step]
         step.end(event.status, event.at, event.revision)

@@ -46,7 +46,7 @@ def gauntlet_origin_recorders() -> dict[str, str]:
 
 @gauntlet.hookimpl(optionalhook=True)
 def gauntlet_test_guessers() -> dict[str, str]:
-    return {"build-files": "gauntlet_project.guess:guess_commands"}
+    return {"build-files": "gauntlet_project.guess:guess_config"}
 
 
 @gauntlet.hookimpl

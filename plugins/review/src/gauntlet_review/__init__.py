@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Literal
 
 import attrs
@@ -29,9 +28,6 @@ class ReviewSettings:
     issue_tracker: TrackerSettings = TrackerSettings()
 
 
-TestGuesser = Callable[[Path], tuple[str | None, str] | None]
-
-
 class _Hooks:
     @staticmethod
     @gauntlet.hookspec
@@ -40,16 +36,6 @@ class _Hooks:
 
         Each takes a reference such as `ENG-12` and the project. It returns the issue's text, or
         None if the reference is not of its kind, or raises `GauntletError`.
-        """
-        raise NotImplementedError
-
-    @staticmethod
-    @gauntlet.hookspec
-    def gauntlet_test_guessers() -> Mapping[str, TestGuesser | str]:
-        """Return functions that guess how to test a repository, for `review --test` with no config.
-
-        Each gets the repository's root. It returns a set-up command (or None) and a test command,
-        or None if it has no guess. The first guess is used.
         """
         raise NotImplementedError
 

@@ -18,6 +18,7 @@ from gauntlet import (
 )
 from gauntlet.commands import echo, show_progress
 from gauntlet.status import explain_run
+from gauntlet.test_results import with_test_command
 from gauntlet_review import target as targets
 from gauntlet_review.intent import Intent, find_intent
 from gauntlet_review.pipeline import build_pipeline
@@ -55,6 +56,7 @@ class _Options:
     fix: bool
     rounds: int
     test: bool
+    prove: bool
     response: str | None
     format: str
     fail_on: str
@@ -78,6 +80,7 @@ class _Options:
     "--rounds", type=click.IntRange(1, 10), default=1, help="The maximum number of fix rounds."
 )
 @click.option("--test/--no-test", default=False, help="Run test_command after the review.")
+@click.option("--prove", is_flag=True, help="Also check that the tests notice the code.")
 @click.option("--response", metavar="TEXT", help="Your decision, for a review that has parked.")
 @click.option("--format", type=click.Choice(list(_FORMATS)), default="text", show_default=True)
 @click.option(
@@ -97,6 +100,8 @@ def review(project: Project, /, **given: Any) -> None:
     options = _Options(**given)
     target = _target(project, options)
     project = with_default_roles(project)
+    if options.test or options.prove:
+        project = with_test_command(project)
     pipeline = build_pipeline(
         project,
         target,
@@ -104,6 +109,7 @@ def review(project: Project, /, **given: Any) -> None:
         rounds=options.rounds,
         fix=options.fix,
         test=options.test,
+        prove=options.prove,
     )
     (project.state_folder / target.slug).mkdir(parents=True, exist_ok=True)
     if project.slug_folder(target.slug).parent != project.state_folder:

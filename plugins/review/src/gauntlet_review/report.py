@@ -2,16 +2,15 @@
 
 import json
 from collections.abc import Callable, Iterator
-from importlib import metadata
 from typing import Any
-from urllib.parse import quote
 
 import attrs
 
-from gauntlet import Run, StepState, one_line, unstructure
+from gauntlet import Run, StepState, one_line, printable, unstructure
 from gauntlet.findings import LedgerEntry, read_ledgers
 from gauntlet.formatting import escape_markdown, format_run_usage, scripted_notice
-from gauntlet_review.pipeline import CYCLE_TYPES
+from gauntlet.sarif import sarif_log, sarif_result
+from gauntlet_review.pipeline import CYCLE_TYPES, EXPERIMENTS
 from gauntlet_review.target import Target
 
 Json = dict[str, Any]
@@ -56,6 +55,13 @@ class Report:
         return [step for step in self.run.state.steps if step.planned.type in CYCLE_TYPES]
 
     @property
+    def _experiments(self) -> list[str]:
+        """What the last experiments found, if there were any."""
+        steps = (step for step in self.run.state.steps if step.planned.type == EXPERIMENTS)
+        done = [step for step in steps if step.status == "done"]
+        return [f"Experiments: {done[-1].note}", *done[-1].details] if done else []
+
+    @property
     def _headline(self) -> str:
         stop = self.run.state.stop
         if stop:
@@ -85,6 +91,7 @@ class Report:
             "base": self.target.base,
             "head": self.target.head,
             "findings": self.findings,
+            "experiments": self._experiments,
             "cost_usd": self.run.state.totals.cost_usd,
             "scripted_agents": sorted(self.run.state.scripted),
         }
@@ -92,20 +99,11 @@ class Report:
 
     def sarif(self) -> str:
         remaining = [entry for entry in self._entries if entry.status not in _CLOSED]
-        driver = {
-            "name": "Gauntlet",
-            "version": metadata.version("gauntlet-harness"),
-            "rules": [
-                {"id": name} for name in sorted({each.finding.category for each in remaining})
-            ],
-        }
-        run = {
-            "tool": {"driver": driver},
-            "invocations": [{"executionSuccessful": self.run.status == "done"}],
-            "results": list(map(_sarif_result, remaining)),
-            "properties": {"scriptedAgents": sorted(self.run.state.scripted)},
-        }
-        return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2)
+        return sarif_log(
+            list(map(_sarif_result, remaining)),
+            successful=self.run.status == "done",
+            scriptedAgents=sorted(self.run.state.scripted),
+        )
 
     def _lines(self, escape: Callable[[str], str], item: str, detail: str) -> Iterator[str]:
         yield escape(self._headline) + "\n"
@@ -123,6 +121,12 @@ class Report:
         for step in self._cycles:
             yield from (
                 item + escape(line) for line in step.details if line.startswith("Open question")
+            )
+        if experiments := self._experiments:
+            yield f"\n{escape(experiments[0])}\n"
+            # No text can end a block that is made by indenting.
+            yield from (
+                f"    {line}" for line in printable("\n".join(experiments[1:])).splitlines()
             )
         yield f"\n{escape(self._footer)}"
 
@@ -166,17 +170,12 @@ def _reproduction_lines(entry: LedgerEntry) -> list[str]:
 def _sarif_result(entry: LedgerEntry) -> Json:
     finding = _finding(entry)
     claim = f"{finding['claim']} {finding['evidence']}".strip()
-    # SARIF reads brackets as a link and braces as a placeholder.
-    plain = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
-    result = {
-        "ruleId": finding["category"],
-        "level": _SARIF_LEVELS.get(finding["severity"], "note"),
-        "message": {"text": "\n".join([claim, *_reproduction_lines(entry)]).translate(plain)},
-        "properties": {key: finding[key] for key in _SARIF_PROPERTIES},
-    }
-    if finding["path"]:
-        place: Json = {"artifactLocation": {"uri": quote(finding["path"])}}
-        if finding["line"]:
-            place["region"] = {"startLine": finding["line"], "endLine": finding["end_line"]}
-        result["locations"] = [{"physicalLocation": place}]
-    return result
+    result = sarif_result(
+        finding["category"],
+        _SARIF_LEVELS.get(finding["severity"], "note"),
+        "\n".join([claim, *_reproduction_lines(entry)]),
+        finding["path"],
+        finding["line"],
+        finding["end_line"],
+    )
+    return result | {"properties": {key: finding[key] for key in _SARIF_PROPERTIES}}

@@ -5,12 +5,11 @@ import re
 import attrs
 
 from gauntlet import GauntletError, Git, Project, digest
+from gauntlet.commands import commit_of_working_tree, fork_point
 from gauntlet_review import github
 
 _PULL_REQUEST = re.compile(r"#?(\d+)|https://[\w.-]+/([\w.-]+/[\w.-]+)/pull/(\d+)(?:[/#?].*)?")
 _PR_FIELDS = "title,body,baseRefName,headRefName,isCrossRepository,headRepositoryOwner"
-_DEFAULT_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
-_FIXED_TIME = "2000-01-01T00:00:00Z"
 
 
 @attrs.frozen(kw_only=True)
@@ -36,27 +35,13 @@ def branch_target(project: Project, name: str | None, base: str | None) -> Targe
     head = git.resolve(f"refs/heads/{name}" if is_branch else name)
     if head is None:
         raise GauntletError(f"there is no branch or commit {name!r}; see `git branch`")
-    fork_point = _fork_point(git, base or _default_base(project), head)
-    return Target(name=name, base=fork_point, head=head, branch=name if is_branch else None)
+    start = fork_point(project, head, base)
+    return Target(name=name, base=start, head=head, branch=name if is_branch else None)
 
 
 def uncommitted_target(project: Project, base: str | None) -> Target:
-    """Put the working tree, with new files, into a commit that is on no branch."""
-    git = Git(project.root)
-    if git.resolve("HEAD") is None:
-        raise GauntletError("the repository has no commit to compare with; make one first")
-    now = git.revision()
-    if now.tree is None:
-        raise GauntletError("nothing is uncommitted; leave out --uncommitted to review the branch")
-    # The same files give the same commit, by which an unfinished review is found again.
-    stamp = {"NAME": "Gauntlet", "EMAIL": "engine@gauntlet.local", "DATE": _FIXED_TIME}
-    env = {
-        f"GIT_{who}_{key}": text for who in ("AUTHOR", "COMMITTER") for key, text in stamp.items()
-    }
-    arguments = ("--no-gpg-sign", "-m", "Uncommitted work", "-p", now.commit, now.tree)
-    head = git("commit-tree", *arguments, env=env)
-    start = _fork_point(git, base, head) if base else now.commit
-    return Target(name="uncommitted", base=start, head=head)
+    head = commit_of_working_tree(project)
+    return Target(name="uncommitted", base=fork_point(project, head, base or "HEAD"), head=head)
 
 
 def pull_request_target(project: Project, reference: str, base: str | None) -> Target:
@@ -88,32 +73,8 @@ def pull_request_target(project: Project, reference: str, base: str | None) -> T
         head = local if common == head else head
     return Target(
         name=f"pr-{number}",
-        base=_fork_point(git, base or base_ref, head),
+        base=fork_point(project, head, base or base_ref),
         head=head,
         branch=branch,
         description=f"{pull['title']}\n\n{pull['body']}",
     )
-
-
-def _default_base(project: Project) -> str:
-    configured, git = project.config.core.base_branch, Git(project.root)
-    candidates = _DEFAULT_BASES if configured == "current" else (configured, *_DEFAULT_BASES)
-    if base := next(filter(git.resolve, candidates), None):
-        return base
-    raise GauntletError("cannot find the base branch; name it with --base")
-
-
-def _fork_point(git: Git, base: str, head: str) -> str:
-    commit = git.resolve(base)
-    if commit is None:
-        raise GauntletError(f"there is no branch or commit {base!r}; correct --base")
-    fork_point = git.query("merge-base", commit, head)
-    if fork_point is None:
-        raise GauntletError(
-            f"it shares no history with {base}; correct --base, or fetch more of it"
-        )
-    if git.query("diff", "--quiet", fork_point, head) is not None:
-        raise GauntletError(
-            f"nothing differs from {base}; name a branch, or pass --base or --uncommitted"
-        )
-    return fork_point

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import attrs
 
 import gauntlet
 
 Fields = Callable[["gauntlet.Run", "gauntlet.Config"], Mapping[str, object]]
+TestGuesser = Callable[[Path], Mapping[str, object] | None]
 Wait = Callable[["gauntlet.Run", "gauntlet.Config", Callable[[str], None]], str | None]
 
 
@@ -30,6 +31,16 @@ class ReportSettings:
 
 
 class _Hooks:
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_test_guessers() -> Mapping[str, TestGuesser | str]:
+        """Return functions that guess how to test a repository whose config does not say.
+
+        Each gets the repository's root. It returns keys of the config, with at least
+        `test_command`, or None if it has no guess. The first guess is used.
+        """
+        raise NotImplementedError
+
     @staticmethod
     @gauntlet.hookspec
     def gauntlet_status_fields() -> Mapping[str, Fields | str]:

@@ -31,6 +31,8 @@ class _StatusLine:
                 self._agent, self._call = event.agent, ""
             case events.AgentActed(activity=ToolUse(tool, tool_input)):
                 self._call = format_tool_call(tool, tool_input)
+            case events.Progressed():
+                self._call = event.message
             case events.TurnEnded():
                 self._spend = format_run_usage(run)
 

@@ -57,12 +57,14 @@ def run_tests(
     env: Mapping[str, str] | None = None,
     inside: ScratchTree | None = None,
     ask_for_report: bool = True,
+    timeout_s: float | None = None,
 ) -> SuiteRun:
     """Run a shell `command` as `ctx.spawn` does, and read the results from its output and reports.
 
     `env` adds environment variables. `inside` is a scratch tree to run in, in place of the
     worktree. If `ask_for_report` is false, no report variable is set and no old report is deleted,
-    so only the output is read. Failed tests and timeouts do not raise; see the returned `process`.
+    so only the output is read. `timeout_s` is by default the step's. Failed tests and timeouts do
+    not raise; see the returned `process`.
     """
     tree = inside.tree if inside else ctx.git.path
     log = ctx.folder / "output.txt"
@@ -72,7 +74,9 @@ def run_tests(
         reports = _Reports(Path(folder), tree, pattern)
         variables = {**(reports.variables() if ask_for_report else {}), **(env or {})}
         policy = Policy(writable=(tree, Path(folder)))
-        process = ctx.spawn(command, env=variables, inside=inside, policy=policy)
+        process = ctx.spawn(
+            command, env=variables, inside=inside, policy=policy, timeout_s=timeout_s
+        )
         results, unreadable = reports.read()
     lines = _lines(log, start)[command.count("\n") + 1 :]
     tail = (line[:_MAX_LINE_CHARS] for line in list(without_events(lines))[-_TAIL_LINES:])

@@ -16,14 +16,11 @@ from gauntlet import (
     Step,
     StepCheck,
     StepContext,
-    digest,
-    structure,
     unstructure,
-    write_text,
 )
 from gauntlet.formatting import plural
 from gauntlet.gates import ClauseEvidence, write_clauses
-from gauntlet.test_results import NO_REPORT_REMEDY, Report, Result, run_tests
+from gauntlet.test_results import NO_REPORT_REMEDY, Report, Result, ResultStore, StoredRun
 from gauntlet_acceptance_gate.clauses import (
     MAP_FILE,
     AcceptanceMap,
@@ -57,10 +54,13 @@ class AcceptanceGate(Step):
         if ctx.git.revision().dirty:
             raise Fail("the work is not committed; put a commit step first", reason="precondition")
         planned = [clause["id"] for clause in ctx.item.get("acceptance") or []]
-        tests, remarks = self._run_tests(ctx)
+        stored = self._run_tests(ctx)
+        tests, remarks = stored.run.results, stored.remarks
         doubt = None if planned else "the plan gives this phase no acceptance clauses"
         doubt = doubt or (None if tests else _NO_REPORT)
         mapped = self._map(ctx, required=doubt is None)
+        flaky = self._flaky(ctx, mapped, tests)
+        tests = [attrs.evolve(t, outcome="passed") if t.id in flaky else t for t in tests]
         problems = (
             list(mapped.problems(planned, Report(tests, ctx.git.path))) if doubt is None else []
         )
@@ -80,6 +80,8 @@ class AcceptanceGate(Step):
         doubts = [
             line for line, to in zip(details, deferrals.values(), strict=True) if to not in later
         ]
+        flakes = [f"{name} is flaky: it failed, and then passed" for name in sorted(flaky)]
+        details, doubts = details + flakes, doubts + flakes
         _save_clauses(ctx, None if doubt else mapped)
         if doubt:
             return Done(f"not verified: {doubt}", details, Evidence("acceptance", ["not verified"]))
@@ -100,29 +102,32 @@ class AcceptanceGate(Step):
                 raise Fail(str(error), reason="precondition") from None
             return AcceptanceMap(phase=phase, clauses=[])
 
-    def _run_tests(self, ctx: StepContext) -> tuple[list[Result], list[str]]:
-        """Return the results, and hints on a failure. A passing run is cached by tree content."""
+    def _run_tests(self, ctx: StepContext, take: int = 1) -> StoredRun:
+        """A stored failure is not trusted, as the user may have mended its cause."""
         command = self.command or ctx.config.values["test_command"]
-        pattern = ctx.config.values.get("junit_report")
-        identity = digest(json.dumps([ctx.git.content(ctx.git.revision()), command, pattern]))
-        cache_file = ctx.run.folder / "test-results" / f"{identity[-16:]}.json"
-        if cache_file.exists():
-            return structure(json.loads(cache_file.read_bytes()), list[Result]), []
-        with ctx.copy("acceptance") as copy:
-            run = run_tests(ctx, command, inside=copy)
-        tests, result = run.results, run.process
-        if result.timed_out:
+        store, tree = ResultStore(ctx), ctx.git.content(ctx.git.revision())
+        stored = store.find(tree, command, take)
+        if stored is None or stored.run.process.exit_code != 0:
+            stored = store.run(tree, command, take)
+        process = stored.run.process
+        if process.timed_out:
             problem = f"the tests were ended after {self.timeout_s:g} s; resume to try again"
-            raise Halt("timeout", problem, details=result.tail)
-        if run.unreadable:
-            raise Halt("precondition", run.unreadable, details=result.tail)
-        if tests and result.exit_code == 0:
-            write_text(cache_file, json.dumps(unstructure(tests)))
-        missing = [path for path in copy.left_out if "cache" not in path]
-        if result.exit_code == 0 or not missing:
-            return tests, []
-        hint = f"The tests ran without these, which git ignores: {', '.join(missing[:20])}"
-        return tests, [hint]
+            raise Halt("timeout", problem, details=process.tail)
+        if stored.run.unreadable:
+            raise Halt("precondition", stored.run.unreadable, details=process.tail)
+        return stored
+
+    def _flaky(self, ctx: StepContext, mapped: AcceptanceMap, tests: list[Result]) -> set[str]:
+        """Return the ids of the cited tests that have failed, and that pass on a second try."""
+        report = Report(tests, ctx.git.path)
+        citations = (cited.id for clause in mapped.clauses for cited in clause.evidence)
+        cited = (test for citation in citations for test in report.find(citation))
+        failed = {test.id for test in cited if test.outcome == "failed"}
+        if not failed:
+            return set()
+        again = self._run_tests(ctx, take=2).run
+        passed = {test.id for test in again.results if test.outcome == "passed"}
+        return (failed & passed) - {test.id for test in again.failures}
 
 
 def _save_clauses(ctx: StepContext, verified: AcceptanceMap | None) -> None:

@@ -23,8 +23,11 @@ def _not_empty(_: object, field: "attrs.Attribute[str]", text: str) -> None:
 
 @attrs.frozen(kw_only=True)
 class Clause:
+    """It is `kept` if it describes behaviour that the project has already, and must not lose."""
+
     id: str = attrs.field(validator=_not_empty)
     clause: str = attrs.field(validator=_not_empty)
+    kept: bool = False
 
 
 @attrs.frozen(kw_only=True)

@@ -35,7 +35,7 @@ class Shell(Step):
 
     run: str
     test_scope: Literal["phase", "full"] | None = None
-    sandbox: bool | Literal["setup"] = False
+    sandbox: bool = False
 
     def check(self, check: StepCheck) -> None:
         if not self.run.strip() or "\0" in self.run:
@@ -77,8 +77,7 @@ class Shell(Step):
             # An agent may have written the item, so it is never put into the command itself.
             env = env | {"GAUNTLET_ITEM": _as_text(ctx.item)}
         if not self._runs_tests:
-            installs = self.sandbox == "setup"
-            policy = Policy(writable=(ctx.git.path,), network=installs, installs=installs)
+            policy = Policy(writable=(ctx.git.path,))
             result = ctx.spawn(command, env=env, policy=policy if self.sandbox else None)
             return self._outcome(ctx, command, result)
         # The readers of test reports are slow to import, and other commands need none of them.

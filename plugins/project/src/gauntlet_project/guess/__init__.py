@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from gauntlet import GauntletError, Git
 from gauntlet_project.guess.compiled import cargo, go, jvm
@@ -45,17 +46,20 @@ def guess_tests(root: Path) -> Tests | None:
     return _try_toolchain(node_without_script, top) or _try_toolchain(_make, top)
 
 
-def guess_commands(root: Path) -> tuple[str | None, str] | None:
-    """Return the guessed set-up command and test command, for `gauntlet_test_guessers`."""
+def guess_config(root: Path) -> dict[str, Any] | None:
+    """Return the guessed keys of the config, for `gauntlet_test_guessers`."""
     tests = guess_tests(root)
     if tests is None:
         return None
-    if not tests.downloads:
-        return tests.setup, tests.command
-    # With no config, only set-up has the network. So a first run there fills the caches.
-    return " &&\n".join(
-        filter(None, (tests.setup, f"{{ ({tests.command}) || true; }}"))
-    ), tests.command
+    setup = tests.setup
+    if tests.downloads:
+        # With no config, only set-up has the network. So a first run there fills the caches.
+        setup = " &&\n".join(filter(None, (setup, f"{{ ({tests.command}) || true; }}")))
+    return {
+        "test_command": tests.command,
+        "junit_report": tests.junit_report,
+        "worktree": {"setup": setup},
+    }
 
 
 def _projects(top: Folder) -> Iterator[tuple[Folder, Tests]]:

@@ -39,6 +39,10 @@ stages:
         type: acceptance_gate
         timeout_s: 3600
         on_fail: {route_to: implement, max_retries: 2}
+      - id: experiments
+        type: experiments
+        timeout_s: 3600
+        on_fail: {route_to: implement, max_retries: 1}
       - id: impl-cycle
         type: review_cycle
         mode: code_review
@@ -63,6 +67,9 @@ stages:
         test_scope: phase
         timeout_s: 3600
         on_fail: {route_to: impl-cycle, max_retries: 1}
+      - id: experiments-recheck
+        type: experiments
+        timeout_s: 3600
       - id: phase-gate
         type: human_gate
 

@@ -25,6 +25,10 @@ stages:
       - id: commit
         type: commit
         message_agent: mechanic
+      - id: experiments
+        type: experiments
+        timeout_s: 3600
+        on_fail: {route_to: implement, max_retries: 1}
       - id: review
         type: review_cycle
         mode: code_review
@@ -39,5 +43,8 @@ stages:
         run: "{{config.test_command}}"
         timeout_s: 3600
         on_fail: {route_to: review, max_retries: 1}
+      - id: experiments-recheck
+        type: experiments
+        timeout_s: 3600
       - id: approve
         type: human_gate

@@ -1,0 +1,104 @@
+"""`gauntlet prove`: the experiments on any branch, as a run of one step that is then removed."""
+
+import shutil
+import time
+from pathlib import Path
+
+import click
+
+from gauntlet import GauntletError, Git, Project, Run, digest, display_path, events, pass_project
+from gauntlet.commands import commit_of_working_tree, echo, fork_point, show_progress, temporary_run
+from gauntlet.test_results import with_test_command
+from gauntlet_proof import STEP_TYPE
+from gauntlet_proof.formats import Output
+from gauntlet_proof.proof import Proof
+from gauntlet_proof.step import shared_folder
+
+_FORMATS = {
+    "text": Output.text,
+    "markdown": Output.markdown,
+    "json": Output.json,
+    "sarif": Output.sarif,
+}
+_KEPT_FOR_S = 7 * 24 * 3600
+_SHOWN_OUTPUT_LINES = 20
+
+
+@click.command()
+@click.argument("branch", required=False)
+@click.option("--base", metavar="REF", help="The branch to compare with [default: main].")
+@click.option("--uncommitted", is_flag=True, help="Check your working tree, new files too.")
+@click.option(
+    "--format", "form", type=click.Choice(list(_FORMATS)), default="text", show_default=True
+)
+@click.option("--fresh", is_flag=True, help="Use no test results from earlier calls.")
+@pass_project
+def prove(
+    project: Project,
+    branch: str | None,
+    base: str | None,
+    uncommitted: bool,
+    form: str,
+    fresh: bool,
+) -> None:
+    """Check that the tests of BRANCH, by default the current one, notice its code.
+
+    It needs no model, no login and no `init`. It exits 1 if an old test was weakened, no test
+    notices a new function, or the suite newly fails. It exits 2 if the tests could not run.
+    """
+    git = Git(project.root)
+    if uncommitted and branch:
+        raise click.UsageError("give only one of BRANCH and --uncommitted")
+    name = "Uncommitted work" if uncommitted else branch or git.branch() or "HEAD"
+    head = commit_of_working_tree(project) if uncommitted else git.resolve(name)
+    if head is None:
+        raise GauntletError(f"there is no branch or commit {name!r}; see `git branch`")
+    start = fork_point(project, head, base or ("HEAD" if uncommitted else None))
+    if not uncommitted and not branch and git.revision().dirty:
+        echo("Your uncommitted changes are left out; --uncommitted checks them.", err=True)
+    results = shared_folder(git.common_folder)
+    _forget(results, older_than_s=0 if fresh else _KEPT_FOR_S)
+    started = time.time()
+    proof = _run_experiments(with_test_command(project), name, start, head)
+    if proof.could_not_run or proof.failures:
+        # The cause may lie in the machine, and be gone next time.
+        _forget(results, newer_than=started)
+    echo(_FORMATS[form](Output(proof=proof, name=name, base=start, head=head)))
+    if proof.could_not_run or proof.has_alarm:
+        raise SystemExit(2 if proof.could_not_run else 1)
+
+
+def _run_experiments(project: Project, name: str, base: str, head: str) -> Proof:
+    step = {"id": STEP_TYPE, "type": STEP_TYPE, "base": base, "shared": True, "timeout_s": 3600}
+    slug = f"prove-{digest(name)[-8:]}"
+    with show_progress(err=True) as show:
+
+        def listener(run: Run, event: events.Event) -> None:
+            if isinstance(event, events.Progressed | events.Warned):
+                show(run, event)
+
+        with temporary_run(project, slug, step, base=(name, head), listener=listener) as run:
+            log = _keep_log(run, project.state_folder / "prove-output.txt")
+            if stop := run.state.stop:
+                proof = Proof(
+                    could_not_run=stop.message, output=stop.details[-_SHOWN_OUTPUT_LINES:]
+                )
+            else:
+                proof = Proof.load(run.step_folder(STEP_TYPE))
+    if log:
+        echo(f"All that the tests printed is in {display_path(log)}", err=True)
+    return proof
+
+
+def _keep_log(run: Run, copy: Path) -> Path | None:
+    output = run.step_folder(STEP_TYPE) / "output.txt"
+    return Path(shutil.copy(output, copy)) if output.exists() else None
+
+
+def _forget(
+    folder: Path, *, older_than_s: float = float("inf"), newer_than: float = float("inf")
+) -> None:
+    for file in folder.glob("*.json"):
+        written = file.stat().st_mtime
+        if time.time() - written >= older_than_s or written >= newer_than:
+            file.unlink()
