@@ -117,7 +117,8 @@ KITS = {
         new_test=(
             "double.test.ts",
             (
-                'import { describe, expect, it } from "vitest";\nimport * as calc from "./calc";\n\n'
+                'import { describe, expect, it } from "vitest";\n'
+                'import * as calc from "./calc";\n\n'
                 'describe("calc", () => {\n  it("doubles", () => {\n    BODY\n  });\n});\n'
             ),
         ),
