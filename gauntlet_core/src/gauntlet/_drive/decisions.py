@@ -13,6 +13,7 @@ from gauntlet._contracts.text import digest, printable
 from gauntlet._drive.documents import DocumentSync
 from gauntlet._project.config import Config
 from gauntlet._record.recorder import Recorder
+from gauntlet._record.store import RunStore
 from gauntlet._record.transitions import rework_for
 from gauntlet._workspace.git import Git
 
@@ -61,7 +62,8 @@ def record_decision(
     decision = attrs.evolve(draft, documents={n: digest(artifacts.read(n)) for n in names})
     if decision.kind == "approve":
         documents.keep_approved(names)
-    else:
+    elif not RunStore(config.root, config.core.run_root).is_private(recorder.run.slug):
+        # A private run, such as a review, leaves nothing of its own on the person's branch.
         _commit(decision, git, config)
     if decision.kind == "accept_artifacts":
         for name, now in decision.documents.items():

@@ -60,10 +60,10 @@ class RunStore:
 
     def slug_folder(self, slug: str) -> Path:
         """Where a slug's documents are, and a link to each of its records."""
-        return (self._private_documents if self._is_private(slug) else self._documents) / slug
+        return (self._private_documents if self.is_private(slug) else self._documents) / slug
 
     def records(self, slug: str) -> Path:
-        return (self._private_records if self._is_private(slug) else self._records) / slug
+        return (self._private_records if self.is_private(slug) else self._records) / slug
 
     def slugs(self) -> list[str]:
         places = (self._records, self._private_records, self._documents, self._private_documents)
@@ -160,7 +160,7 @@ class RunStore:
             self.restore_links(slug)
             yield
 
-    def _is_private(self, slug: str) -> bool:
+    def is_private(self, slug: str) -> bool:
         check_name(slug, "slug")
         places = (self._private_documents, self._private_records)
         shared = (self._documents, self._records)

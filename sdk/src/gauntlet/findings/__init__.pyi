@@ -6,6 +6,7 @@ from ._feedback import (
 )
 from ._files import (
     LEDGER_FILE as LEDGER_FILE,
+    dismiss as dismiss,
     read_ledger as read_ledger,
     read_ledgers as read_ledgers,
     write_ledger as write_ledger,
@@ -21,3 +22,4 @@ from ._ledger import (
 )
 from ._location import Location as Location
 from ._run_findings import RunFinding as RunFinding, read_findings as read_findings
+from ._tracking import LineTracker as LineTracker

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from gauntlet import (
     GauntletError,
@@ -20,7 +20,11 @@ from gauntlet import (
 if TYPE_CHECKING:
     from gauntlet.findings._ledger import Ledger
 
+T = TypeVar("T")
+
 LEDGER_FILE = "ledger.json"
+# Only the step writes its ledger, so what a person dismisses is kept beside it.
+_DISMISSALS_FILE = "dismissals.json"
 
 
 def read_ledger(folder: Path) -> Ledger | None:
@@ -33,10 +37,17 @@ def read_ledger(folder: Path) -> Ledger | None:
         return None
     from gauntlet.findings._ledger import Ledger
 
-    try:
-        return structure(json.loads(path.read_bytes()), Ledger)
-    except ValueError:
-        raise GauntletError(f"{display_path(path)} is damaged; restore or delete it") from None
+    ledger = _read(path, Ledger)
+    for name, notes in _dismissals(folder).items():
+        if name in ledger.entries:
+            ledger.entries[name].dismiss(notes)
+    return ledger
+
+
+def dismiss(folder: Path, finding_id: str, notes: str) -> None:
+    """Close a finding of the ledger in a step's `folder`, with a person's `notes`."""
+    dismissals = _dismissals(folder) | {finding_id: notes}
+    write_text(folder / _DISMISSALS_FILE, json.dumps(dismissals, indent=2) + "\n")
 
 
 def write_ledger(folder: Path, ledger: Ledger) -> None:
@@ -55,3 +66,15 @@ def read_ledgers(run: Run, leading_to: StepState | None = None) -> dict[str, Led
     return {
         step.key: ledger for step in steps if (ledger := read_ledger(run.step_folder(step.key)))
     }
+
+
+def _dismissals(folder: Path) -> dict[str, str]:
+    path = folder / _DISMISSALS_FILE
+    return _read(path, dict[str, str]) if path.exists() else {}
+
+
+def _read(path: Path, kind: type[T]) -> T:
+    try:
+        return structure(json.loads(path.read_bytes()), kind)
+    except ValueError:
+        raise GauntletError(f"{display_path(path)} is damaged; restore or delete it") from None

@@ -90,7 +90,7 @@ class LedgerEntry:
     why. `before` and `after` are the runs of its reproduction before any fix and after the last
     fix. `escalated` means that the escalation agent triaged it. `fixed_in` lists the rounds that
     tried to fix it. `ruled` means that a person has decided on it, so it does not stop the run
-    again.
+    again. `dismissal` has the notes with which they closed it. Round 0 is an earlier review.
     """
 
     finding: Finding
@@ -107,6 +107,7 @@ class LedgerEntry:
     after: ReproductionResult | None = None
     confirmation: Confirmation | None = None
     ruled: bool = False
+    dismissal: str | None = None
 
     @property
     def id(self) -> str:
@@ -138,11 +139,18 @@ class LedgerEntry:
         if confirmation.verdict == "resolved":
             self.status = "fixed"
 
+    def dismiss(self, notes: str) -> None:
+        """Record that a person has closed it, unless it is fixed."""
+        if self.status != "fixed":
+            self.status, self.ruled, self.dismissal = "waived", True, notes
+
     def describe(self) -> str:
         """Return one line with its id, status, location and claim."""
         finding = self.finding
         marks = [finding.severity, one_line(finding.location, 80), *self._check_results()]
         line = f"{self.id} {self.status} ({', '.join(marks)}): {one_line(finding.claim, 200)}"
+        if self.dismissal:
+            return f"{line} Dismissed by a person: {one_line(self.dismissal, 200)}"
         if self.status in ("declined", "deferred") and self.triage:
             return f"{line} Triage: {one_line(self.triage.reasoning, 200)}"
         if self.status == "open" and self.confirmation:
@@ -192,7 +200,9 @@ class Ledger:
     """The findings of one review step, by id.
 
     `questions` are the reviewers' open questions, and `reviewers_say` is their summary. `seats`
-    maps the key of each agent call to its reviewer, as named in an entry's `sources`.
+    maps the key of each agent call to its reviewer, as named in an entry's `sources`. `asked` has
+    the ids that a person was last asked about. In a review of code, `files` are those that the
+    reviewers were given, and `left_out` says why each other changed file was not.
     """
 
     rounds: int = 0
@@ -201,6 +211,9 @@ class Ledger:
     reviewers_say: str = ""
     seats: dict[str, str] = attrs.Factory(dict)
     unconfirmed_since: str | None = None
+    asked: list[str] = attrs.Factory(list)
+    files: list[str] = attrs.Factory(list)
+    left_out: dict[str, str] = attrs.Factory(dict)
     _by_claim: dict[tuple[str, str], LedgerEntry] = attrs.field(init=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:

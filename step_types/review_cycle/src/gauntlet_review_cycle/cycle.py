@@ -11,11 +11,11 @@ import attrs
 from gauntlet import Changes, Done, Evidence, Finding, StepContext, one_line
 from gauntlet.findings import Confirmation, LedgerEntry, ReproductionResult, Triage, write_ledger
 from gauntlet_review_cycle import Convergence, ReviewSettings
-from gauntlet_review_cycle.duplicates import ReportedFinding
+from gauntlet_review_cycle.duplicates import ReportedFinding, as_on_record
 from gauntlet_review_cycle.location import location_error
 from gauntlet_review_cycle.mutations import MUTATION_SOURCE, MutationGuard
 from gauntlet_review_cycle.prompts import Prompts
-from gauntlet_review_cycle.records import fix_message, load_ledger, save_reports
+from gauntlet_review_cycle.records import dismissals, fix_message, load_ledger, save_reports
 from gauntlet_review_cycle.replies import Confirm, Review
 from gauntlet_review_cycle.reproductions import Reproductions
 from gauntlet_review_cycle.reviewers import VERIFIER, ReviewResult, run_reviewers
@@ -41,19 +41,24 @@ class Cycle:
         settings = ctx.config.get(ReviewSettings)
         self._step = step
         self._ctx = ctx
-        self._ledger = ledger = load_ledger(ctx)
+        self._ledger = ledger = load_ledger(ctx, step.starts_from)
         self._label = _label(step, ctx)
         self._prompts = Prompts(step, ctx, ledger)
         self._convergence = step.convergence or settings.cycle_convergence
         policy = step.reviewer_mutation or settings.reviewer_mutation
         self._guard = MutationGuard(ctx, ledger, policy, self._label)
         self._first_reviewer = step.members[0]
+        self._confirmer = step.confirmer or self._first_reviewer.profile
+        self._earlier = [entry for entry in ledger.entries.values() if entry.round == 0]
 
     def run(self) -> Done:
         ledger, fixer = self._ledger, self._step.fixer
         ledger.rounds += 1
         from_steps = self._add_findings_from_outside()
-        self._review(None)
+        has_new_work = self._has_new_work()
+        self._follow_up(has_new_work=has_new_work)
+        if has_new_work:
+            self._review(None)
         if from_steps:
             self._check_findings("steps", from_steps)
         for entry in from_steps:
@@ -102,6 +107,26 @@ class Cycle:
 
     def _key(self, name: str) -> str:
         return f"r{self._ledger.rounds}-{name}"
+
+    def _has_new_work(self) -> bool:
+        """Only after an earlier review may there be nothing to review."""
+        ctx, base = self._ctx, self._step.review_base
+        if not (self._step.starts_from and base):
+            return True
+        return ctx.once(self._key("new-work"), lambda: bool(ctx.changes(base)))
+
+    def _follow_up(self, *, has_new_work: bool) -> None:
+        """Close the findings of an earlier review that the author has fixed since."""
+        pending = [entry for entry in self._earlier if entry.status in ("open", "deferred")]
+        proven = [entry for entry in pending if entry.proven]
+        for entry, result in zip(proven, self._reproduce("follow-up-proof", proven), strict=True):
+            entry.after = result
+            if result.outcome == "passed":
+                entry.status = "fixed"
+        unsettled = [e for e in pending if e.status != "fixed" and not e.still_reproduces]
+        if unsettled and has_new_work and self._step.review_base:
+            changes = self._ctx.changes(self._step.review_base)
+            _set_verdicts(unsettled, self._ask_confirmer("follow-up", unsettled, changes))
 
     def _add_findings_from_outside(self) -> list[LedgerEntry]:
         """Add the findings that steps failed with, and return those whose check is still due.
@@ -182,6 +207,7 @@ class Cycle:
         for each in raised:
             location = each.finding.location.removeprefix(f"{self._ctx.git.path}/")
             finding = attrs.evolve(each.finding, location=location)
+            finding = as_on_record(finding, self._earlier, self._step.dedup_jaccard_threshold)
             is_open = finding.is_serious or not only_serious
             entry = self._ledger.add(finding, each.sources, "open" if is_open else "noted")
             entries[entry.id] = entry
@@ -239,33 +265,30 @@ class Cycle:
         return ctx.changes(base, head, documents=True), [f"{fixer} says: {reply}"]
 
     def _confirm(self, fix: Changes) -> None:
-        ledger, confirmer = self._ledger, self._step.confirmer or self._first_reviewer.profile
+        ledger, ctx = self._ledger, self._ctx
         self._reproduce_again("fix-proof")
         accepted = ledger.open
+        confirm = self._ask_confirmer("confirm", accepted, fix)
+        ledger.unconfirmed_since = None
+        if ctx.once(self._key("confirm/edited"), lambda: bool(ctx.changes(fix.head))):
+            self._reproduce_again("edit-proof")
+        _set_verdicts(accepted, confirm)
+        new = [ReportedFinding(finding, [self._confirmer]) for finding in confirm.new_findings]
+        entries = self._add_findings(new, only_serious=True)
+        self._check_findings("confirm", [entry for entry in entries if not entry.triage])
+        save_reports(ctx, ledger, confirm)
 
+    def _ask_confirmer(self, name: str, entries: Sequence[LedgerEntry], fix: Changes) -> Confirm:
         def covers_all(reply: Confirm) -> None:
             judged = {verdict.finding_id.upper() for verdict in reply.verdicts}
-            if missing := [entry.id for entry in accepted if entry.id not in judged]:
+            if missing := [entry.id for entry in entries if entry.id not in judged]:
                 raise ValueError(f"there is no verdict on {', '.join(missing)}")
 
         def ask() -> Confirm:
-            prompt = self._prompts.confirm(accepted, fix)
-            return prompt.ask(self._key("confirm"), confirmer, Confirm, covers_all)
+            prompt = self._prompts.confirm(entries, fix)
+            return prompt.ask(self._key(name), self._confirmer, Confirm, covers_all)
 
-        confirm = self._run_reader("confirm", confirmer, ask)
-        ledger.unconfirmed_since, ctx = None, self._ctx
-        if ctx.once(self._key("confirm/edited"), lambda: bool(ctx.changes(fix.head))):
-            self._reproduce_again("edit-proof")
-        # If a finding has two verdicts, the one that keeps it open wins.
-        resolved_first = sorted(confirm.verdicts, key=lambda verdict: verdict.verdict != "resolved")
-        verdicts = {verdict.finding_id.upper(): verdict for verdict in resolved_first}
-        for entry in accepted:
-            no_verdict = Confirmation(finding_id=entry.id, verdict="unresolved", notes="no verdict")
-            entry.set_confirmation(verdicts.get(entry.id, no_verdict))
-        new_findings = [ReportedFinding(finding, [confirmer]) for finding in confirm.new_findings]
-        entries = self._add_findings(new_findings, only_serious=True)
-        self._check_findings("confirm", [entry for entry in entries if not entry.triage])
-        save_reports(self._ctx, ledger, confirm)
+        return self._run_reader(name, self._confirmer, ask)
 
     def _reproduce_again(self, name: str) -> None:
         """Fixed findings are run too, because a later change can bring a defect back."""
@@ -282,10 +305,15 @@ class Cycle:
         question = f"{problem} {', '.join(entry.id for entry in entries)}"
         details = [line for entry in entries for line in entry.details()]
         details += (one_line(remark, 600) for remark in remarks)
-        decision = self._ctx.ask(self._key(name), f"{self._label}: {question}", details)
+        ctx, key = self._ctx, self._key(name)
+        self._ledger.asked = [entry.id for entry in entries]
+        write_ledger(ctx.folder, self._ledger)
+        decision = ctx.ask(key, f"{self._label}: {question}", details)
         wants_a_fix = decision.kind == "respond"
         for entry in entries:
             entry.ruled, entry.status = True, "open" if wants_a_fix else "waived"
+        for finding_id, notes in ctx.once(f"{key}/dismissed", lambda: dismissals(ctx)).items():
+            self._ledger.entries[finding_id].dismiss(notes)
         return wants_a_fix
 
     def _doubts(self) -> Iterator[str]:
@@ -308,6 +336,15 @@ class Cycle:
                 yield f"{entry.id} is {entry.status}"
             elif entry.after and entry.after.environment_broken:
                 yield f"the reproduction of {entry.id} could not run after its fix"
+
+
+def _set_verdicts(entries: Sequence[LedgerEntry], confirm: Confirm) -> None:
+    # If a finding has two verdicts, the one that keeps it open wins.
+    resolved_first = sorted(confirm.verdicts, key=lambda verdict: verdict.verdict != "resolved")
+    verdicts = {verdict.finding_id.upper(): verdict for verdict in resolved_first}
+    for entry in entries:
+        no_verdict = Confirmation(finding_id=entry.id, verdict="unresolved", notes="no verdict")
+        entry.set_confirmation(verdicts.get(entry.id, no_verdict))
 
 
 def _needs_another_round(entry: LedgerEntry, convergence: Convergence) -> bool:

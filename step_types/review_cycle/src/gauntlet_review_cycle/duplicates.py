@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import attrs
 
 from gauntlet import Finding
-from gauntlet.findings import Location, severity_rank
+from gauntlet.findings import LedgerEntry, Location, severity_rank
 
+_NEAR_LINES = 5
 _STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -59,6 +60,22 @@ def merge_duplicates(raised: Sequence[ReportedFinding], threshold: float) -> lis
             nearby.append(group)
         group.append(index)
     return [_merge_group([raised[index] for index in group]) for group in groups]
+
+
+def as_on_record(finding: Finding, earlier: Sequence[LedgerEntry], threshold: float) -> Finding:
+    """Return `finding` in the words of an `earlier` one that it repeats, so that the two merge."""
+    place, claim = Location.parse(finding.location), words(finding.claim)
+    if place.lines:
+        place = Location(place.path, [place.lines[0] - _NEAR_LINES, place.lines[1] + _NEAR_LINES])
+    for entry in earlier:
+        known = entry.finding
+        if place.overlaps(entry.place) and similarity(claim, words(known.claim)) >= threshold:
+            # A higher severity would make it a new finding, which must not undo a dismissal.
+            severity = known.severity if entry.status == "waived" else finding.severity
+            return attrs.evolve(
+                finding, location=known.location, claim=known.claim, severity=severity
+            )
+    return finding
 
 
 def _merge_group(group: Sequence[ReportedFinding]) -> ReportedFinding:

@@ -75,7 +75,7 @@ class Prompts:
 
     def review(self, member: Reviewer) -> Prompt:
         lens = self._ctx.assets.read(member.lens_asset).strip() if member.lens_asset else ""
-        material = (lens, *self._requirements(), self._work, self._history())
+        material = (lens, self._only_the_new(), *self._requirements(), self._work, self._history())
         return self._prompt(self._step.review_prompt, *material, changes=self._code)
 
     def verify(self) -> Prompt:
@@ -132,6 +132,13 @@ class Prompts:
             raise Fail("no code has changed, so there is nothing to review", reason="precondition")
 
         return ctx.changes(ctx.once("base", first_base))
+
+    def _only_the_new(self) -> str:
+        base = self._step.branch_base
+        if base in (None, self._step.review_base):
+            return ""
+        text = self._ctx.assets.read("prompts/review-only-new.md").strip()
+        return f"{text} If you can run commands, `git diff {base} HEAD` shows the whole branch."
 
     def _intent(self) -> str:
         step = self._step

@@ -10,9 +10,20 @@ from gauntlet_review_cycle.replies import Confirm
 REPORTS = ("findings.json", "triage.json", "confirm.json")
 
 
-def load_ledger(ctx: StepContext) -> Ledger:
+def load_ledger(ctx: StepContext, starts_from: str | None) -> Ledger:
     """Return the ledger as it was when the step started, so that a restart closes no finding."""
-    return ctx.once("ledger", lambda: read_ledger(ctx.folder) or Ledger(), Ledger)
+
+    def read() -> Ledger:
+        earlier = read_ledger(ctx.run.root / starts_from) if starts_from else None
+        return read_ledger(ctx.folder) or earlier or Ledger()
+
+    return ctx.once("ledger", read, Ledger)
+
+
+def dismissals(ctx: StepContext) -> dict[str, str]:
+    """Return the notes of each finding that a person has dismissed, by its id."""
+    entries = (read_ledger(ctx.folder) or Ledger()).entries.values()
+    return {entry.id: entry.dismissal for entry in entries if entry.dismissal}
 
 
 def save_reports(ctx: StepContext, ledger: Ledger, confirm: Confirm | None = None) -> None:
@@ -43,14 +54,17 @@ def save_reports(ctx: StepContext, ledger: Ledger, confirm: Confirm | None = Non
 
 
 def fix_message(label: str, ledger: Ledger, accepted: Sequence[LedgerEntry]) -> str:
-    declined = [
+    not_fixed = [
         entry
         for entry in ledger.entries.values()
         if entry.round == ledger.rounds and entry.status in ("declined", "deferred")
     ]
-    counts = f"{len(accepted)} fixed, {len(declined)} declined"
+    deferred = sum(entry.status == "deferred" for entry in not_fixed)
+    counts = f"{len(accepted)} fixed, {len(not_fixed) - deferred} declined"
+    if deferred:
+        counts += f", {deferred} deferred"
     lines = [f"{label}.{ledger.rounds}: Address review — {counts}", ""]
-    for entry in (*accepted, *declined):
+    for entry in (*accepted, *not_fixed):
         triage = entry.triage
         outcome = f"{triage.verdict}/{triage.action}" if triage else "not triaged"
         lines.append(f"- {entry.id} [{outcome}] {one_line(entry.finding.claim)}")

@@ -52,6 +52,9 @@ class ReviewCycle(Step):
     reviewer_mutation: MutationPolicy | None = None
     review_against: str | None = None
     review_base: str | None = None
+    branch_base: str | None = None
+    review_paths: list[str] = attrs.Factory(list)
+    starts_from: str | None = None
     review_prompt: str = "prompts/cycle-review.md"
     rereview_prompt: str = "prompts/cycle-rereview.md"
     verify_prompt: str = "prompts/cycle-verify.md"
