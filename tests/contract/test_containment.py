@@ -166,7 +166,9 @@ def test_codex_keeps_a_shared_key_that_its_provider_names_but_its_commands_do_no
 
 
 @pytest.mark.usefixtures("sandboxes")
-def test_a_sandbox_that_was_killed_leaves_nothing_to_be_committed(scratch, builder, cli):
+@pytest.mark.parametrize("mode", ["off", "auto"])
+def test_a_sandbox_that_was_killed_leaves_nothing_to_be_committed(scratch, builder, cli, mode):
+    scratch.configure(sandbox={"mode": mode})
     with_script(scratch, "touch begun.txt; sleep 60\n")
     scratch.pipeline(task())
     builder(cli, cli.shell("sh build.sh"), Say("Done."))

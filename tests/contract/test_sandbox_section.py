@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sys
 import tempfile
 from pathlib import Path
@@ -184,6 +185,20 @@ def test_claude_is_not_started_if_its_sandbox_is_overridden(scratch, builder, fi
 
     assert "did not turn its sandbox on" in drive(scratch, "run", to="halted").stdout
     assert server.requests == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux's limits on sockets are known")
+def test_commands_cannot_write_to_tmp_or_reach_a_socket_there(scratch, run_script, cli):
+    confine(scratch)
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{folder}/socket")
+        server.listen()
+        connect = f"import socket; socket.socket(socket.AF_UNIX).connect('{folder}/socket')"
+
+        seen = run_script(cli, f'touch {folder}/new; {sys.executable} -c "{connect}"')
+
+        assert not Path(folder, "new").exists()
+    assert "PermissionError" in seen
 
 
 def test_gits_folder_and_the_checkout_stay_closed_inside_a_writable_folder(
