@@ -43,6 +43,18 @@ def write_text(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def link_out_of(tree: Path, name: str) -> Path | None:
+    """Return the link by which the path `name` leaves `tree`, if there is one.
+
+    Confined code can leave such a link, to have Gauntlet read or write where it may not itself.
+    """
+    links = (tree / part for part in (*reversed(Path(name).parents[:-1]), Path(name)))
+    for link in filter(Path.is_symlink, links):
+        if not Path(os.path.realpath(link)).is_relative_to(tree.resolve()):
+            return link
+    return None
+
+
 def remove_drafts(folder: Path) -> None:
     """Remove the temporary files that `write_text` left under `folder` when it was killed."""
     for draft in folder.rglob(".*.[0-9]*-[0-9]*.tmp"):

@@ -7,7 +7,7 @@ from typing import Literal
 from gauntlet import events
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.identity import ENGINE, Identity
-from gauntlet._contracts.text import digest, display_path, read_text, write_text
+from gauntlet._contracts.text import digest, display_path, link_out_of, read_text, write_text
 from gauntlet._drive.worktree import Worktree
 from gauntlet._record.artifacts import Artifacts
 from gauntlet._record.recorder import Recorder
@@ -46,6 +46,8 @@ class DocumentSync:
     def add(self, name: str, text: str, message: str, author: Identity) -> None:
         """Put `text` on the branch, in a commit of its own unless it is there already."""
         path = self.artifacts.repo_path(name)
+        if link := link_out_of(self._run.worktree, path):
+            link.unlink()
         write_text(self._run.worktree / path, text)
         if not self.artifacts.is_document(name):
             self._recorder.record(events.DocumentAdded(name=name))
@@ -67,10 +69,11 @@ class DocumentSync:
     def restore_approved(self) -> None:
         """Undo changes to approved documents. The judge cannot see those that a script makes."""
         for name in self._run.state.approved:
-            approved, path = read_text(self._approved_copy(name)), self.artifacts.path(name)
-            if not path.is_file() or read_text(path) != approved:
-                if path.is_file():
-                    write_text(self._run.folder / "replaced" / name, read_text(path))
+            approved = read_text(self._approved_copy(name))
+            found = self.artifacts.read(name) if self.artifacts.exists(name) else None
+            if found != approved:
+                if found is not None:
+                    write_text(self._run.folder / "replaced" / name, found)
                 message = f"{_label(name)}: Restore the approved {name}\n\nThe run had changed it."
                 self.add(name, approved, message, ENGINE)
                 self._recorder.warn(f"the approved {name} had been changed, and was put back")

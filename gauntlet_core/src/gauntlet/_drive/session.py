@@ -6,6 +6,7 @@ import attrs
 
 from gauntlet._agents.environment import AgentEnvironment
 from gauntlet._agents.single_turn import create_judge
+from gauntlet._contracts.text import link_out_of
 from gauntlet._contracts.tool_calls import Scope
 from gauntlet._drive.commands import Commands
 from gauntlet._drive.documents import DocumentSync
@@ -87,9 +88,12 @@ def _scope(run: Run, config: Config, artifacts: Artifacts) -> Scope:
     usual, approved = scope_of(run.worktree, config), run.state.approved
     outside = (run.root, shared_record_folder(run.root))
     drafts = (artifacts.path(name) for name in artifacts.documents if name not in approved)
+    # The judge follows links, so one that leaves the tree would open what it leads to.
+    notes = artifacts.agents_folder
+    is_link_out = link_out_of(run.worktree, artifacts.repo_path(notes.name))
     return attrs.evolve(
         usual,
         protected=(*outside, *usual.protected, *map(artifacts.path, approved)),
-        writable=(*drafts, artifacts.agents_folder),
+        writable=(*drafts, *(() if is_link_out else (notes,))),
         readable=(artifacts.folder,),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from gauntlet._contracts.errors import GauntletError
-from gauntlet._contracts.text import is_inside, read_text, write_text
+from gauntlet._contracts.text import is_inside, link_out_of, read_text, write_text
 from gauntlet._record.redaction import Redactor
 from gauntlet._record.run import Run
 
@@ -58,7 +58,7 @@ class Artifacts:
 
     def exists(self, name: str) -> bool:
         """Return whether the artifact has been written."""
-        return self.path(name).is_file()
+        return self.path(name).is_file() and not self._link_out(name)
 
     def read(self, name: str) -> str:
         """Return the artifact's text. Raises `GauntletError` if it has not been written."""
@@ -68,7 +68,13 @@ class Artifacts:
 
     def write(self, name: str, text: str) -> None:
         """Store `text` as the artifact, with secrets redacted. A document is not committed."""
+        if link := self._link_out(name):
+            link.unlink()
         write_text(self.path(name), self._redactor.text(text))
+
+    def _link_out(self, name: str) -> Path | None:
+        is_document = self.is_document(name)
+        return link_out_of(self._run.worktree, self.repo_path(name)) if is_document else None
 
 
 def _checked(name: str) -> str:

@@ -66,5 +66,6 @@ def _stage_title(step: StepState) -> str:
 
 def _title(run: Run) -> str:
     prd = run.worktree / run.state.start.folder / "prd.md"
-    heading = re.search(r"(?m)^# +(?:PRD: *)?(.+)", read_text(prd) if prd.is_file() else "")
+    is_in_tree = prd.is_file() and prd.resolve().is_relative_to(run.worktree.resolve())
+    heading = re.search(r"(?m)^# +(?:PRD: *)?(.+)", read_text(prd) if is_in_tree else "")
     return heading[1] if heading else run.slug

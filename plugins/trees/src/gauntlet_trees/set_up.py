@@ -1,6 +1,7 @@
 """Preparing a tree to run code: `worktree.copy`, and `worktree.setup` when its inputs change."""
 
 import hashlib
+import os
 import shutil
 import threading
 from collections.abc import Callable
@@ -138,7 +139,7 @@ class SetUp(TreeHelper):
                         "add it to .gitignore on the base branch"
                     )
                 else:
-                    _copy_what_is_missing(source, tree.path / name)
+                    _copy_what_is_missing(source, tree.path / name, tree.path)
 
     def _run_commands(self, tree: Tree, run_command: RunCommand) -> None:
         settings, in_worktree = self._settings, tree.path == self.run.worktree
@@ -195,11 +196,14 @@ def _ignores_itself(folder: Path) -> bool:
     return rules.is_file() and b"*" in rules.read_bytes().split()
 
 
-def _copy_what_is_missing(source: Path, target: Path) -> None:
+def _copy_what_is_missing(source: Path, target: Path, tree: Path) -> None:
     """Existing files are kept, because they are tracked or a step has edited them."""
+    # Confined code may have left a link to where it cannot write itself.
+    if not Path(os.path.realpath(target)).is_relative_to(tree.resolve()):
+        return
     if source.is_dir() and target.is_dir():
         for child in source.iterdir():
-            _copy_what_is_missing(child, target / child.name)
+            _copy_what_is_missing(child, target / child.name, tree)
     elif source.is_dir() and not target.exists():
         shutil.copytree(source, target, symlinks=True)
     elif source.exists() and not target.exists():
