@@ -70,6 +70,7 @@ def test_keys_logins_and_profiles_are_hidden(scratch, run):
         ".local/state/gauntlet/console/credentials.json",
     ]
     paths = [*map(in_home, names), scratch.write(".env", SECRET)]
+    paths += [scratch.write(name, SECRET) for name in ("api/.env", "apps/web/.env.local")]
     paths += [in_home(".npmrc", f"//registry.example/:_authToken={SECRET}")]
     paths += [in_home("elsewhere/cluster"), in_home("elsewhere/account.json"), in_home("mine/a")]
     os.environ["KUBECONFIG"] = str(paths[-3])

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -211,6 +212,27 @@ def test_the_sandbox_command_passes_on_output_and_the_exit_code(scratch):
     assert output.startswith(f"{scratch.run().worktree}\n")
     assert "gauntlet: the sandbox keeps ~/new read-only" in output
     assert process.returncode == 7
+
+
+def test_the_sandbox_command_ends_when_its_reader_does(scratch):
+    confine(scratch)
+    scratch.pipeline(shell("a"))
+    drive(scratch, "run", to="done")
+    process = scratch.spawn("sandbox", "feature", "--", "yes")
+    assert process.stdout.readline() == "y\n"
+
+    process.stdout.close()
+
+    assert process.wait(timeout=10) == 128 + signal.SIGPIPE
+
+
+def test_a_folder_that_is_missing_must_be_created_as_well_as_listed(scratch):
+    confine(scratch, writable=["~/.tool"])
+    scratch.pipeline(shell("a", "LC_ALL=C.UTF-8 mkdir ~/.tool", sandbox=True))
+
+    output = drive(scratch, "run", to="failed").stdout
+
+    assert "keeps ~/.tool read-only; if the command needs that, create it and add it" in output
 
 
 def test_the_sandbox_command_needs_a_worktree(scratch):

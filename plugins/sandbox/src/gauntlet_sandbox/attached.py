@@ -25,6 +25,8 @@ def run_attached(sandbox: Sandbox, command: Command) -> int:
             if source:
                 # A copy, as the executor closes the pipe when the command has ended.
                 pool.submit(_pass_on, os.dup(source.fileno()), target.buffer, tail)
+                # With the copy alone left, the command gets SIGPIPE when its reader has gone.
+                source.close()
         code = process.wait()
     output = b"".join(tail).decode(errors="replace").splitlines()
     if code and (line := sandbox.explain(command, output)):

@@ -18,7 +18,7 @@ _NO_NETWORK = re.compile(
     r"|name or service not known|nodename nor servname|no such host|dial (tcp|udp)\b"
     r"|UnknownHostException|failed to establish a new connection|(failed|attempts) to connect"
 )
-_PATH = re.compile(r"""(?<![\w./:-])~?/[^\s'"`:,;()\[\]]+""")
+_PATH = re.compile(r"""(?<![\w./:-])~?/[^\s'"`\u2019\u201d\u00bb:,;()\[\]]+""")
 _GIT_FILES = re.compile(r"[/ ]\.git/|could not lock config file")
 # It fails to lock its read-only store, or to download into a new one.
 _PRE_COMMIT_INSTALLS = re.compile(
@@ -54,8 +54,10 @@ def _by_limits(lines: list[str], limits: Policy) -> str | None:
             )
         paths = [path for path in _paths(line) if _kind(path, limits) != "writable"]
         if paths or "not permitted" not in line:
-            folder = _shown(_existing_folder(paths[-1])) if paths else "a path outside the tree"
-            return f"keeps {folder} read-only; {_IF_NEEDED} add it to `sandbox.writable`"
+            folder = _existing_folder(paths[-1]) if paths else None
+            shown = _shown(folder) if folder else "a path outside the tree"
+            remedy = "create it and add" if folder and not os.access(folder, os.F_OK) else "add"
+            return f"keeps {shown} read-only; {_IF_NEEDED} {remedy} it to `sandbox.writable`"
     if not limits.network and any(map(_NO_NETWORK.search, lines)):
         return (
             "has no network, and a loopback of its own; fetch dependencies in `worktree.setup`, "
@@ -83,7 +85,9 @@ def _closed_folder(path: Path, limits: Policy) -> Path | None:
 
 def _kind(path: Path, limits: Policy) -> str | None:
     resolved = Path(os.path.realpath(path))
-    kinds = [kind for outer, kind in limits.rules() if resolved.is_relative_to(outer)]
+    around = ((outer, kind) for outer, kind in limits.rules() if resolved.is_relative_to(outer))
+    # A rule for a path that does not exist has no effect.
+    kinds = [kind for outer, kind in around if os.access(outer, os.F_OK)]
     return kinds[-1] if kinds else None
 
 

@@ -1,7 +1,9 @@
 """The user's keys, logins and profiles, which no agent's code may read."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from gauntlet import state_folder
@@ -48,6 +50,9 @@ LOCATIONS = (
 )
 _SYSTEM = ("/var/run/docker.sock", "/run/podman", "/run/secrets")
 _NOT_SECRET = (".example", ".sample", ".template", ".dist")
+# A package, such as apps/web, may have `.env` files of its own. A deeper search would be slow.
+_PACKAGE_DEPTH = 2
+_NO_PACKAGE = re.compile(r"\.|node_modules$")
 
 
 def private_paths(checkout: Path, secret_variables: Iterable[str]) -> list[Path]:
@@ -60,7 +65,7 @@ def private_paths(checkout: Path, secret_variables: Iterable[str]) -> list[Path]
         *map(Path, _SYSTEM),
         *paths_in(LOCATIONS),
         *(path for path in paths_in(secret_variables) if not os.path.isdir(path)),  # noqa: PTH112
-        *(path for path in checkout.glob(".env*") if _is_env_file(path)),
+        *_env_files(checkout, _PACKAGE_DEPTH),
         # It has the console's token, and the trees of other eval trials.
         state_folder(),
     ]
@@ -81,5 +86,11 @@ def config_home() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
 
 
-def _is_env_file(path: Path) -> bool:
-    return path.is_file() and not path.name.endswith(_NOT_SECRET)
+def _env_files(folder: Path, depth: int) -> Iterator[Path]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            name = entry.name
+            if name.startswith(".env") and not name.endswith(_NOT_SECRET) and entry.is_file():
+                yield Path(entry)
+            elif depth and entry.is_dir(follow_symlinks=False) and not _NO_PACKAGE.match(name):
+                yield from _env_files(Path(entry), depth - 1)
