@@ -1,5 +1,6 @@
 """Applying a review's fixes to the user's checkout, without overwriting their changes."""
 
+import os
 from pathlib import Path
 
 import attrs
@@ -20,7 +21,9 @@ class ReviewLanding(Step):
             return Done("there are no fixes to bring over")
         try:
             if self.branch:
-                _fast_forward(Git(ctx.run.root), self.branch, self.tip, head)
+                # A hook would run the fixes outside the sandbox, before anyone has read them.
+                hooks = not ctx.config.sandbox.confines
+                _fast_forward(Git(ctx.run.root), self.branch, self.tip, head, hooks=hooks)
                 return Done(f"the fixes are on {self.branch}, now at {head[:10]}")
             backup = _apply(ctx, start.base_commit, head)
         except GauntletError as error:
@@ -33,13 +36,14 @@ class ReviewLanding(Step):
         return Done(f"the fixes are in your working tree; it was saved before as {backup}")
 
 
-def _fast_forward(checkout: Git, branch: str, tip: str | None, commit: str) -> None:
+def _fast_forward(checkout: Git, branch: str, tip: str | None, commit: str, *, hooks: bool) -> None:
     ref = f"refs/heads/{branch}"
     if checkout.resolve(ref) not in (tip, commit):
         raise GauntletError(f"{branch} has moved since the review began")
     if worktree := checkout("for-each-ref", "--format=%(worktreepath)", ref):
         safe_options = ("--ff-only", "--no-autostash", "--no-overwrite-ignore")
-        Git(Path(worktree))("merge", "--quiet", *safe_options, commit)
+        settings = () if hooks else ("-c", f"core.hooksPath={os.devnull}")
+        Git(Path(worktree))(*settings, "merge", "--quiet", *safe_options, commit)
     else:
         checkout("fetch", "--quiet", ".", f"{commit}:{ref}")
 
