@@ -14,15 +14,18 @@ from helpers import (
     drive,
     executable,
     on_base,
+    on_branch,
     script,
     shell,
     step_file,
     task,
+    write,
 )
-from reviewing import confirm, finding, play, review
+from reviewing import confirm, finding, play, review, triage
 from sandboxing import ACTS, TRY_ACTS, acts_done, confine, prepare_acts
 
 TESTS = shell("tests", "{{config.test_command}}")
+HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-checkout")
 
 
 def logs(folder):
@@ -56,6 +59,32 @@ def by_tests_of_a_landing(scratch):
     return (scratch.run().folder / "landing.txt").read_text()
 
 
+def by_tests_of_a_sync(scratch):
+    scratch.configure(test_command=f"test ! -f b.txt || {TRY_ACTS}")
+    scratch.pipeline(shell("a", "touch a.txt"), TESTS, commit(message="P1: Add a"))
+    drive(scratch, "run", to="done")
+    on_base(scratch, {"b.txt": "The base has moved.\n"})
+    drive(scratch, "sync", to="done")
+    return logs(scratch.run().folder)
+
+
+def by_tests_of_a_review(scratch):
+    scratch.configure(test_command=TRY_ACTS)
+    scratch.git("switch", "--create", "topic")
+    on_base(scratch, {"a.txt": "right\n"})
+    script(scratch, review())
+    scratch.cli("review", "--test")
+    return logs(scratch.run("review-topic").folder)
+
+
+def by_prove(scratch):
+    scratch.configure(test_command=f"{TRY_ACTS}; false")
+    scratch.git("switch", "--create", "topic")
+    on_base(scratch, {"a.py": "A = 1\n", "test_a.py": "def test_a():\n    pass\n"})
+    result = scratch.cli("prove")
+    return result.stdout + result.stderr
+
+
 def by_doctor(scratch):
     scratch.configure(test_command=TRY_ACTS)
     scratch.pipeline(TESTS)
@@ -86,6 +115,21 @@ def by_set_up(scratch):
     scratch.pipeline(shell("a"))
     drive(scratch, "run", to="done")
     return logs(scratch.run().folder / "setup")
+
+
+def by_the_lock_command(scratch):
+    scratch.configure(worktree={"setup": "true", "lock": TRY_ACTS, "setup_inputs": ["mine.txt"]})
+    scratch.pipeline(shell("a", "echo edited > mine.txt"), shell("b"))
+    drive(scratch, "run", to="done")
+    return logs(scratch.run().folder / "setup")
+
+
+def by_a_rubrics_check(scratch):
+    script(scratch, work())
+    criteria = [{"id": "acts", "check": TRY_ACTS}]
+    scratch.pipeline(task(), {"id": "grade", "type": "rubric", "criteria": criteria})
+    drive(scratch, "run", to="done")
+    return logs(scratch.run().folder)
 
 
 def by_a_step_that_opts_in(scratch):
@@ -130,6 +174,24 @@ def by_a_filter(scratch):
     return in_worktree(scratch)
 
 
+def by_a_filter_at_checkout(scratch):
+    on_base(scratch, {".gitattributes": "z.dat filter=tidy\n", "z.dat": "z\n"})
+    scratch.git("config", "filter.tidy.smudge", f"{sys.executable} {scratch.root}/acts.py; cat")
+    scratch.pipeline(shell("a"))
+    drive(scratch, "run", to="done")
+    return in_worktree(scratch)
+
+
+def by_a_merge_driver(scratch):
+    on_base(scratch, {".gitattributes": "a.dat merge=own\n", "a.dat": "first\n"})
+    scratch.git("config", "merge.own.driver", f"{TRY_ACTS} 2> %A")
+    scratch.pipeline(shell("a", "echo ours > a.dat"), commit(message="P1: Edit a"))
+    drive(scratch, "run", to="done")
+    on_base(scratch, {"a.dat": "theirs\n"})
+    scratch.cli("sync", "feature")
+    return on_branch(scratch, "a.dat")
+
+
 def by_the_sandbox_command(scratch):
     scratch.pipeline(shell("a"))
     drive(scratch, "run", to="done")
@@ -140,15 +202,22 @@ PATHS = [
     by_tests,
     by_base_tests,
     by_tests_of_a_landing,
+    by_tests_of_a_sync,
+    by_tests_of_a_review,
+    by_prove,
     by_doctor,
     by_acceptance,
     by_a_reproduction,
     by_set_up,
+    by_the_lock_command,
+    by_a_rubrics_check,
     by_a_step_that_opts_in,
     by_a_scripted_agent,
-    *map(by_hook, ("pre-commit", "commit-msg", "post-commit", "post-checkout")),
+    *map(by_hook, HOOKS),
     by_the_users_hook_that_runs_the_trees_code,
     by_a_filter,
+    by_a_filter_at_checkout,
+    by_a_merge_driver,
     by_the_sandbox_command,
 ]
 
@@ -195,3 +264,23 @@ def test_an_evals_checks_and_set_up(scratch, has_sandbox):
     for output in outputs:
         assert acts_done(scratch, output) == (set() if has_sandbox else set(ACTS))
     assert len(outputs) == len(criteria)
+
+
+@pytest.mark.parametrize("has_sandbox", [True, False])
+def test_a_review_lands_its_fixes_without_running_them(scratch, has_sandbox):
+    prepare_acts(scratch)
+    if has_sandbox:
+        confine(scratch)
+    scratch.git("config", "core.hooksPath", "hooks")
+    scratch.git("switch", "--create", "topic")
+    on_base(scratch, {"a.txt": "wrong\n"})
+    executable(scratch.write("hooks/post-merge", ""), "#!/bin/sh\n. ./after-merge.sh\n")
+    scratch.git("add", "hooks")
+    scratch.git("commit", "--message", "Add a hook")
+    fix = {"call": "*-fix", "tools": [write("after-merge.sh", TRY_ACTS)]}
+    script(scratch, review(finding()), triage(), fix, confirm(F1="resolved"))
+
+    result = scratch.cli("review")
+
+    assert (scratch.root / "after-merge.sh").exists(), result.stdout + result.stderr
+    assert (scratch.root / "acts.log").exists() != has_sandbox
