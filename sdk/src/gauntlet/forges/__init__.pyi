@@ -1,0 +1,16 @@
+from ._forge import Forge as Forge, ForgeUnavailable as ForgeUnavailable
+from ._opening import open_forge as open_forge
+from ._records import (
+    CheckResult as CheckResult,
+    Comment as Comment,
+    Issue as Issue,
+    LineComment as LineComment,
+    PullRequest as PullRequest,
+    Thread as Thread,
+)
+from ._writing import (
+    inert as inert,
+    marked as marked,
+    marker_of as marker_of,
+    write_once as write_once,
+)
