@@ -1,14 +1,12 @@
-"""`PR.md`: a draft of the pull request. Opening it is left to a person."""
+"""`PR.md`: the title and body of a run's pull request."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
 from pathlib import Path
 
-from gauntlet import Git, Run, StepState, read_text, write_text
-from gauntlet.formatting import escape_markdown, format_run_usage, sandbox_notice, scripted_notice
-from gauntlet.status import decisions_markdown, pull_request_file
+from gauntlet import Run, read_text, write_text
+from gauntlet.formatting import escape_markdown
+from gauntlet.status import describe_pull_request, pull_request_file
 
 
 @contextmanager
@@ -16,7 +14,8 @@ def write_draft_when_done(run: Run) -> Iterator[None]:
     """The draft is written before the run is marked done, so that every done run has one."""
     yield
     if run.state.stop is None:
-        text = "\n".join(_draft(run)) + "\n"
+        draft = describe_pull_request(run)
+        text = f"# {escape_markdown(draft.title)}\n\n{draft.body}"
         # Through the link to the record, `../PR.md` leads to this copy.
         beside_record, published = run.folder.with_name("PR.md"), pull_request_file(run)
         write_text(beside_record, text)
@@ -30,42 +29,3 @@ def _ignore_in_git(file: Path) -> None:
     lines = read_text(gitignore).splitlines() if gitignore.exists() else []
     if pattern not in lines:
         write_text(gitignore, "\n".join([*lines, pattern]) + "\n")
-
-
-def _draft(run: Run) -> Iterator[str]:
-    state, start, git = run.state, run.state.start, Git(run.worktree)
-    span = f"{state.bases[-1]}..HEAD"
-    yield f"# {escape_markdown(_title(run))}\n"
-    size = git("diff", "--shortstat", span).strip() or "no changes"
-    yield f"Merges `{start.branch}` into `{start.base_branch}`: {size}.\n"
-    if notice := scripted_notice(run):
-        yield f"**{escape_markdown(notice)}**\n"
-    yield f"{escape_markdown(sandbox_notice(run))}\n"
-    yield from (f"- `{start.folder}/{name}`" for name in state.documents)
-    yield "\n## Commits\n"
-    log = git("log", "--reverse", "--no-show-signature", "--format=%h %s (%an)", span)
-    yield from (f"- {escape_markdown(line)}" for line in log.splitlines())
-    yield "\n## How it was built and checked"
-    for title, steps in groupby(state.steps, _stage_title):
-        yield f"\n### {escape_markdown(title)}\n"
-        for step in steps:
-            skipped = "skipped, as " if step.status == "skipped" else ""
-            yield f"- **{escape_markdown(step.id)}**: {skipped}{escape_markdown(step.note)}"
-            yield from (f"  - {escape_markdown(line)}" for line in step.details)
-    if decisions := decisions_markdown(run):
-        yield decisions
-    denied = sum(step.denied for step in state.steps)
-    judged = denied + sum(step.allowed for step in state.steps)
-    usage = format_run_usage(run)
-    yield f"\nRun `{run.id}`: {usage}; the judge denied {denied} of {judged} tool calls."
-
-
-def _stage_title(step: StepState) -> str:
-    return step.planned.stage if step.label is None else f"{step.planned.stage}: {step.label}"
-
-
-def _title(run: Run) -> str:
-    prd = run.worktree / run.state.start.folder / "prd.md"
-    is_in_tree = prd.is_file() and prd.resolve().is_relative_to(run.worktree.resolve())
-    heading = re.search(r"(?m)^# +(?:PRD: *)?(.+)", read_text(prd) if is_in_tree else "")
-    return heading[1] if heading else run.slug

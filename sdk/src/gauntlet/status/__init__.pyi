@@ -12,3 +12,7 @@ from ._notifications import (
     notification_kind as notification_kind,
     record_delivery as record_delivery,
 )
+from ._pull_request.text import (
+    PullRequestText as PullRequestText,
+    describe_pull_request as describe_pull_request,
+)
