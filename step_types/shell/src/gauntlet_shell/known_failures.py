@@ -8,8 +8,7 @@ from typing import Self
 
 import attrs
 
-from gauntlet import Done, Evidence, RunState, StepContext, digest, fenced, one_line, structure
-from gauntlet.formatting import plural
+from gauntlet import RunState, StepContext, digest, fenced, one_line, structure
 from gauntlet.test_results import SuiteRun
 from gauntlet_shell import BASE_TESTS
 
@@ -98,15 +97,6 @@ def doubts_about(command: str, run: SuiteRun, expected: int) -> list[str]:
     if len(run.results) < expected:
         return [f"{expected} tests were reported on the base, and now only {len(run.results)}"]
     return []
-
-
-def pass_despite(failures: Failures, shown: str, doubts: list[str]) -> Done:
-    """Return the result of a command, `shown` as in a message, whose failures are all known."""
-    evidence = Evidence("tests", doubts)
-    if not failures.tests:
-        return Done(f"{shown} fails just as it did on the base", evidence=evidence)
-    note = f"{shown} has no new failure, and {plural(len(failures.names), 'known failure')}"
-    return Done(note, [*titled_list("Known failures:", failures.names), *doubts], evidence)
 
 
 def titled_list(title: str, names: Sequence[str]) -> list[str]:

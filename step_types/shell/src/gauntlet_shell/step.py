@@ -10,7 +10,6 @@ import attrs
 from gauntlet import (
     Config,
     Done,
-    Evidence,
     Fail,
     GauntletError,
     Halt,
@@ -76,50 +75,34 @@ class Shell(Step):
         if ctx.item is not None:
             # An agent may have written the item, so it is never put into the command itself.
             env = env | {"GAUNTLET_ITEM": _as_text(ctx.item)}
+        shown = f"`{one_line(command, 80)}`"
         if not self._runs_tests:
             policy = Policy(writable=(ctx.git.path,))
             result = ctx.spawn(command, env=env, policy=policy if self.sandbox else None)
-            return self._outcome(ctx, command, result)
+            if result.timed_out or result.exit_code != 0:
+                raise self._failure(ctx, shown, result)
+            return Done(f"{shown} passed")
         # The readers of test reports are slow to import, and other commands need none of them.
-        from gauntlet.test_results import run_tests
-        from gauntlet_shell.known_failures import (
-            Failures,
-            doubts_about,
-            known_failures,
-            pass_despite,
-            titled_list,
-        )
+        from gauntlet_shell.suite import run_suite
 
-        known = known_failures(ctx.run.state)
-        run = run_tests(ctx, command, env=env, inside=inside, ask_for_report=known is not None)
-        new_failures = []
-        if known and run.process.exit_code != 0 and not run.process.timed_out:
-            failures = Failures.of(run, inside.tree if inside else ctx.git.path)
-            if failures.are_all_in(known) and not run.unreadable:
-                expected = 0 if env.get("GAUNTLET_TEST_MODE") == "phase" else known.reported
-                return pass_despite(failures, _shown(command), doubts_about(command, run, expected))
-            new_failures = titled_list("New failures, not on the base:", failures.new_since(known))
-        return self._outcome(ctx, command, run.process, new_failures)
+        suite = run_suite(ctx, command, env, inside)
+        if not suite.passes:
+            raise self._failure(ctx, shown, suite.last.process, suite.remarks())
+        return suite.success(shown, whole=env.get("GAUNTLET_TEST_MODE") != "phase")
 
-    def _outcome(
-        self, ctx: StepContext, command: str, result: ProcessResult, remarks: Sequence[str] = ()
-    ) -> Done:
-        shown, output = _shown(command), ctx.folder / "output.txt"
+    def _failure(
+        self, ctx: StepContext, shown: str, result: ProcessResult, remarks: Sequence[str] = ()
+    ) -> Halt | Fail:
+        output = ctx.folder / "output.txt"
         if result.timed_out:
             problem = f"{shown} was ended after {self.timeout_s:g} s; resume to run it again"
-            raise Halt("timeout", problem, details=result.tail, evidence=output)
-        if result.exit_code != 0:
-            details = [*result.tail, *remarks]
-            raise Fail(f"{shown} exited {result.exit_code}", details=details, evidence=output)
-        return Done(f"{shown} passed", evidence=Evidence("tests") if self._runs_tests else None)
+            return Halt("timeout", problem, details=result.tail, evidence=output)
+        details = [*result.tail, *remarks]
+        return Fail(f"{shown} exited {result.exit_code}", details=details, evidence=output)
 
     @property
     def _runs_tests(self) -> bool:
         return any("test_command" in found[1] for found in _PLACEHOLDER.finditer(self.run))
-
-
-def _shown(command: str) -> str:
-    return f"`{one_line(command, 80)}`"
 
 
 def _config_key(placeholder: re.Match[str], values: Mapping[str, Any]) -> str:
