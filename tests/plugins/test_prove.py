@@ -75,6 +75,19 @@ def test_a_test_that_expects_the_neutral_value_still_notices(scratch):
     assert by_name(prove(scratch, exit_code=0)["functions"], "verdict") == {"is_odd": "noticed"}
 
 
+def test_a_new_comment_that_calls_a_file_generated_hides_no_function(scratch):
+    on_a_branch(scratch, {"calc.py": "# @generated\n" + UNTESTED["calc.py"]})
+
+    assert by_name(prove(scratch, exit_code=1)["functions"], "verdict") == {"double": "unnoticed"}
+
+
+def test_a_test_that_only_reads_the_source_does_not_notice_it(scratch):
+    test = "def test_doubles():\n    assert 'return 2 * n' in open('calc.py').read()\n"
+    on_a_branch(scratch, UNTESTED | {"test_double.py": test})
+
+    assert by_name(prove(scratch, exit_code=1)["functions"], "verdict") == {"double": "unnoticed"}
+
+
 def test_a_function_without_which_the_code_does_not_load_counts_for_nothing(scratch):
     code = "def pair():\n    return 1, 2\n\nONE, TWO = pair()\n" + KIT.base["calc.py"]
     on_a_branch(scratch, {"calc.py": code})
@@ -142,6 +155,7 @@ WEAKENINGS = {
         "skipped",
     ),
     "deselected": ({"pytest.ini": "[pytest]\naddopts = -k Zero\n"}, "removed"),
+    "given other code": ({"conftest.py": "import calc\ncalc.add = int.__add__\n"}, "loosened"),
     "passed by a hook": ({"conftest.py": PASSES_EVERYTHING}, "loosened"),
 }
 

@@ -92,6 +92,16 @@ def test_a_test_that_checks_only_that_the_function_exists_does_not_notice_it(scr
     assert "still pass with any changed function emptied (double)" in stopped_at_gate(scratch)
 
 
+def test_a_placeholder_with_a_test_that_it_exists_shows_nothing(scratch):
+    files = {
+        "calc.py": KIT.base["calc.py"] + "def double(n):\n    raise NotImplementedError\n",
+        "test_double.py": "import calc\n\ndef test_doubles():\n    assert calc.double\n",
+    }
+    set_up_phase(scratch, building(files, NEW))
+
+    assert "its tests are about code that does nothing (double)" in stopped_at_gate(scratch)
+
+
 def test_a_test_may_leave_its_checks_to_a_helper(scratch):
     files = {
         "conftest.py": "def same(a, b):\n    assert a == b\n",

@@ -77,7 +77,10 @@ class Python(Language):
 
 
 def _stubs(function: Node, body: Node, signature: tuple[str, ...]) -> Iterator[Edit]:
-    """The docstring stays, as it may hold doctests."""
+    """The docstring stays first, as it may hold doctests.
+
+    The old body stays too, or a test that only reads the file's text would seem to notice the code.
+    """
     code = [each for each in syntax.statements(body) if not syntax.is_docstring(each)]
     if not code or (len(code) == 1 and _DOES_NOTHING.fullmatch(syntax.text(code[0]))):
         return
@@ -85,10 +88,13 @@ def _stubs(function: Node, body: Node, signature: tuple[str, ...]) -> Iterator[E
     returns = syntax.of_type(body, "return_statement", *_SCOPES)
     if any(node.type == "yield" for node in exits):
         is_context = any(word.endswith("contextmanager") for word in signature)
-        bodies = ["yield" if is_context else "return; yield"]
+        bodies = ["yield; return" if is_context else "return"]
     elif any(node.type == "return_statement" and node.named_children for node in returns):
         kind = syntax.field(function, "return_type").partition("[")[0].rpartition(".")[2]
         bodies = [f"return {value}" for value in _NEUTRAL.get(kind.lower(), ("None", "True"))]
     else:
         bodies = ["return None"]
-    yield from (Edit(code[0].start_byte, code[-1].end_byte, each) for each in bodies)
+    start = code[0].start_byte
+    before = (function.text or b"")[: start - function.start_byte].rpartition(b"\n")[2]
+    separator = f"\n{before.decode()}" if before.isspace() else "; "
+    yield from (Edit(start, start, each + separator) for each in bodies)

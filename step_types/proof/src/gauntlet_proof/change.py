@@ -74,6 +74,13 @@ class Change:
         ]
 
     @cached_property
+    def placeholders(self) -> list[Function]:
+        """The new functions that do nothing, and so cannot be emptied."""
+        old = {function.name for _, function in self._functions(self.base)}
+        functions = (function for _, function in self._functions(self.head))
+        return [each for each in functions if not each.stubs and each.name not in old]
+
+    @cached_property
     def lost_words(self) -> set[str]:
         """The names that the changed code had, and has no more: they were renamed or removed."""
         before, after = (
@@ -128,8 +135,12 @@ class Change:
         return self._tree(contents)
 
     def _functions(self, side: Sources) -> list[tuple[str, Function]]:
-        paths = filter(side.is_product, self.code_paths)
+        paths = filter(self._is_product, self.code_paths)
         return [(path, function) for path in paths for function in side.outline(path).functions]
+
+    def _is_product(self, path: str) -> bool:
+        """The base decides if it has the file, so that a new "generated" comment hides nothing."""
+        return (self.base if path in self.base.files else self.head).is_product(path)
 
     def _grafted(self, code: Sources, tests: Sources, path: str) -> _Entry:
         """Return one side's version of a file, with the tests that the other side has in it."""

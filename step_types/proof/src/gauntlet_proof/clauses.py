@@ -1,17 +1,17 @@
 """Whether the tests that a clause cites show it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import attrs
 
 from gauntlet.gates import ClauseEvidence
 from gauntlet.test_results import Result
-from gauntlet_proof.change import Change
+from gauntlet_proof.change import Change, Target
 from gauntlet_proof.functions import OUT_OF_TIME, Emptying
 from gauntlet_proof.lab import Lab, OutOfTime, key
 from gauntlet_proof.new_tests import WithoutTheChange
 from gauntlet_proof.proof import ClauseVerdict
-from gauntlet_proof.suite import Suite
+from gauntlet_proof.suite import Suite, Test
 
 _MOST_NAMED = 5
 
@@ -82,7 +82,7 @@ class Clauses:
                 verdict.unchecked.append("its tests could not be run without the change")
 
     def _with_functions_emptied(self, verdict: ClauseVerdict, tests: Sequence[Result]) -> None:
-        if not self.change.targets:
+        if not self.change.targets and not self.change.placeholders:
             return
         sources = self.head.sources_of(tests)
         # Such a test fails too if an emptied function makes its caller crash.
@@ -90,23 +90,40 @@ class Clauses:
         if not (tests := [test for test in tests if key(test) not in idle]):
             verdict.gaps.append("its tests assert nothing")
             return
-        cited, tried = set(map(key, tests)), []
-        naming = {
-            each: cited & set(map(key, self.emptying.naming(each))) for each in self.change.targets
-        }
-        for target in sorted(self.change.targets, key=lambda each: not naming[each]):
+        unnoticed = []
+        for target, is_named in self._likeliest_first(tests):
             trial = self.emptying.trial(target, tests, confirm=True)
             if trial.noticed_by and self.lab.passes_again(trial.noticed_by):
                 verdict.shown.append(f"they fail with {target.function.name} emptied")
                 return
             if trial.ran:
-                tried.append(target.function.name)
-            elif naming[target]:
+                unnoticed.append(target.function.name)
+            elif is_named:
                 # The function that they are about cannot be emptied, so the others say nothing.
-                tried = []
+                unnoticed = []
                 break
-        if not tried:
-            verdict.shown.append("no function could be emptied to see whether they notice")
-        else:
-            names = ", ".join(tried[:_MOST_NAMED]) + (", and so on" if tried[_MOST_NAMED:] else "")
+        if empty := self._placeholders_in(sources[key(t)] for t in tests if key(t) in sources):
+            verdict.gaps.append(f"its tests are about code that does nothing ({_listed(empty)})")
+        elif unnoticed:
+            names = _listed(unnoticed)
             verdict.gaps.append(f"its tests still pass with any changed function emptied ({names})")
+        else:
+            verdict.shown.append("no function could be emptied to see whether they notice")
+
+    def _likeliest_first(self, tests: Sequence[Result]) -> list[tuple[Target, bool]]:
+        """Return each changed function, and whether one of the tests has its name."""
+        cited = set(map(key, tests))
+        named = [
+            (target, not cited.isdisjoint(map(key, self.emptying.naming(target))))
+            for target in self.change.targets
+        ]
+        return sorted(named, key=lambda pair: not pair[1])
+
+    def _placeholders_in(self, tests: Iterable[Test]) -> list[str]:
+        words = {token.strip('"') for test in tests for token in test.source.tokens}
+        names = (function.name for function in self.change.placeholders)
+        return [name for name in names if name.rpartition(".")[2] in words]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + (", and so on" if names[_MOST_NAMED:] else "")

@@ -133,7 +133,13 @@ class OldTests:
         """The edited files that any test might use: settings, helpers and data."""
         edited = filter(self._is_edited, self.change.test_paths)
         support = [path for path in edited if not self.base.sources.outline(path).tests]
-        return [*support, *(p for p in self.resettled if p in self.change.test_paths)]
+        added = filter(self._is_new_helper, self.change.test_paths)
+        return [*support, *added, *(p for p in self.resettled if p in self.change.test_paths)]
+
+    def _is_new_helper(self, path: str) -> bool:
+        """A runner may load such a file by itself, and it can then replace the code under test."""
+        outline = self.head.sources.outline(path)
+        return path not in self.base.sources.files and bool(outline.tokens) and not outline.tests
 
     def _is_edited(self, path: str) -> bool:
         """Whether the tests' part of one of the base's files differs by more than renames."""
@@ -180,7 +186,8 @@ class OldTests:
     @cached_property
     def _has_new_failure(self) -> bool:
         failed = self.head.seen.having("failed", self.head.seen.results)
-        return any(self.base.seen.outcome(result) != "failed" for result in failed)
+        lasting = (result for result in failed if key(result) not in self.lab.flaky)
+        return any(self.base.seen.outcome(result) != "failed" for result in lasting)
 
     @cached_property
     def _new_names(self) -> set[str]:
