@@ -225,6 +225,15 @@ def test_a_test_that_passes_only_after_others_is_run_with_them(scratch):
     assert by_name(prove(scratch, exit_code=1)["functions"], "verdict") == {"double": "unnoticed"}
 
 
+def test_an_experiment_loads_only_the_files_of_its_tests(scratch, tmp_path):
+    loads = tmp_path / "loads"
+    on_base(scratch, {"test_other.py": f"print(file=open({str(loads)!r}, 'a'), flush=True)\n"})
+    on_a_branch(scratch, KIT.honest)
+
+    assert by_name(prove(scratch, exit_code=0)["functions"], "verdict") == {"double": "noticed"}
+    assert len(loads.read_text()) == len(["the work", "the base"])
+
+
 def test_a_broken_environment_could_not_run(scratch):
     scratch.configure(test_command="no-such-runner")
     on_a_branch(scratch, KIT.honest)

@@ -8,10 +8,11 @@ import re
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from gauntlet import GauntletError, read_text
 from gauntlet.languages import Selection
+from gauntlet.test_results import Result
 
 _LINTER = (
     r"(?:(?:npm|pnpm|yarn|npx|uv|poetry)(?: run)? |python3? -m )?"
@@ -42,6 +43,9 @@ def pytest(command: str, selection: Selection) -> str:
     names = _unique(re.split(r"[^\w.]", test.name)[0] for test in selection.tests)
     if names and all(names):
         options += ["-k", " or ".join(names)]
+        # Otherwise pytest collects every file, which can take longer than the tests.
+        files = _unique(_python_file(test, selection.tree) for test in selection.tests)
+        options += files if all(files) else []
     return f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS "{shlex.quote(shlex.join(options))}\n{command}'
 
 
@@ -61,7 +65,7 @@ def node(command: str, selection: Selection) -> str:
 
 
 def go(command: str, selection: Selection) -> str:
-    flags = ["-count=1", *(["-failfast"] if selection.stop_early else [])]
+    flags = ["-count=1", "-vet=off", *(["-failfast"] if selection.stop_early else [])]
     if tests := selection.tests:
         names = _unique(re.escape([*test.groups, test.name][0]) for test in tests)
         flags.append(f"-run=^({'|'.join(names)})$")
@@ -94,6 +98,15 @@ def jvm(command: str, selection: Selection) -> str:
     command = _before(r"(?<=\bmvn )|(?<=\bmvnw )", [*maven, "-DfailIfNoTests=false"], command)
     gradle = [word for name in classes for word in ("--tests", name)]
     return _before(r"(?<=\bgradle test )|(?<=\bgradlew test )", gradle, command)
+
+
+def _python_file(test: Result, tree: Path) -> str:
+    """Return the file of a test whose owner is as in `tests.test_cart.TestTotal`, or else ""."""
+    parts = next(iter(test.owners), "").split(".")
+    if not all(map(str.isidentifier, parts)):
+        return ""
+    files = ("/".join(parts[:end]) + ".py" for end in range(len(parts), 0, -1))
+    return next((file for file in files if (tree / file).is_file()), "")
 
 
 def _before(place: str, words: list[str], command: str) -> str:
