@@ -8,7 +8,7 @@ import attrs
 
 from gauntlet.test_results import Result
 from gauntlet_proof.change import Change, Target
-from gauntlet_proof.lab import Lab, Observation, OutOfTime, key
+from gauntlet_proof.lab import Lab, OutOfTime, key
 from gauntlet_proof.proof import ChangedFunction
 from gauntlet_proof.suite import Suite, Test
 
@@ -22,6 +22,11 @@ class Trial:
 
     noticed_by: Result | None = None
     ran: bool = True
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether more tests could not change the result."""
+        return self.noticed_by is not None or not self.ran
 
 
 class Emptying:
@@ -56,7 +61,7 @@ class Emptying:
             seen = self._lab.run(tree, tests, doing, stop_early=True, confirm=confirm)
             if failed := seen.having("failed", self._lab.steady(tests)):
                 return Trial(failed[0])
-            if not self._all_ran(seen, tests):
+            if not seen.passes(self._lab.steady(tests)):
                 break
             ran = True
         return Trial(ran=ran)
@@ -73,7 +78,7 @@ class Emptying:
                 self._lab.control([*self._nearby, *(r for t in targets for r in self.naming(t))])
             for target in targets:
                 trial = self._try_likely_tests(target)
-                if trial.noticed_by or not trial.ran:
+                if trial.is_decided:
                     yield target, trial
                 else:
                     undecided.append(target)
@@ -83,9 +88,6 @@ class Emptying:
     def _tests(self) -> list[Test]:
         return self._head.mentioning(target.word for target in self._change.targets)
 
-    def _all_ran(self, seen: Observation, tests: Sequence[Result]) -> bool:
-        return seen.passes(self._lab.steady(tests))
-
     def _try_likely_tests(self, target: Target) -> Trial:
         naming, nearby = self.naming(target), self._lab.steady(self._nearby)
         near = set(map(key, nearby))
@@ -93,7 +95,7 @@ class Emptying:
         trial = self.trial(target, likeliest) if likeliest else Trial()
         tried = set(map(key, likeliest))
         rest = self._lab.steady(test for test in (*naming, *nearby) if key(test) not in tried)
-        return self.trial(target, rest) if rest and trial == Trial() else trial
+        return self.trial(target, rest) if rest and not trial.is_decided else trial
 
     def _try_all_tests(self, targets: list[Target]) -> Iterator[tuple[Target, Trial]]:
         """Empty all of them at once, so that the whole suite runs once for each kind of stub.
@@ -114,7 +116,7 @@ class Emptying:
                 only = slice(index, index + 1)
                 trial = self.trial(target, suspects, stubs=only) if suspects else Trial()
                 is_last = index + 1 == len(target.function.stubs)
-                if trial.noticed_by or not trial.ran or is_last:
+                if trial.is_decided or is_last:
                     targets = [each for each in targets if each != target]
                     # A first stub that ran is a result, even if the second does not build.
                     yield target, attrs.evolve(trial, ran=trial.ran or index > 0)

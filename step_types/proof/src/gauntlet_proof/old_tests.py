@@ -36,20 +36,19 @@ class OldTests:
         for test in sorted(tests, key=self._needs_a_run):
             successor = self._successors[test]
             if fate := self._fate(test, successor):
-                now = successor or test
-                diff = diff_lines(test.source.text, successor.source.text if successor else "")
-                line = successor.source.line if successor else None
-                yield OldTest(
-                    name=test.name,
-                    path=now.path,
-                    line=line,
-                    fate=fate,
-                    diff=diff or self._diff_around(now.path),
-                )
+                yield self._loss(test, successor, fate)
         for result in others:
             path = self._edited_files.get(key(result))
             if fate := self._fate_of_result(result, path):
                 yield OldTest(name=result.id, path=path, fate=fate, diff=self._diff_around(path))
+
+    def _loss(self, test: Test, successor: Test | None, fate: Fate) -> OldTest:
+        if successor is None:
+            diff = diff_lines(test.source.text, "")
+            return OldTest(name=test.name, path=test.path, fate=fate, diff=diff)
+        path, now = successor.path, successor.source
+        diff = diff_lines(test.source.text, now.text) or self._diff_around(path)
+        return OldTest(name=test.name, path=path, line=now.line, fate=fate, diff=diff)
 
     def _passed(self, results: Sequence[Result]) -> list[Result]:
         return [r for r in self.base.seen.having("passed", results) if key(r) not in self.lab.flaky]
@@ -71,10 +70,7 @@ class OldTests:
     def _fate(self, test: Test, successor: Test | None) -> Fate | None:
         old, passed = test.source.tokens, self._passed(test.results)
         if successor is None:
-            if self.change.lost_words.intersection(old) & self._lost_functions:
-                return "retired"
-            is_merged = self._values_survive(old) and not self._on_new_code.having("failed", passed)
-            return None if is_merged else "removed"
+            return self._fate_of_vanished(old, passed)
         if fate := self._evident_fate(test, successor):
             return fate
         if old != (new := successor.source.tokens):
@@ -83,6 +79,12 @@ class OldTests:
             if self._on_new_code.finished and self._on_new_code.having("missing", passed):
                 return self._changed_or_loosened(successor.results)
         return self._fate_of_edit(passed, successor.results, test.path)
+
+    def _fate_of_vanished(self, tokens: Sequence[str], passed: Sequence[Result]) -> Fate | None:
+        if self._lost_functions.intersection(tokens):
+            return "retired"
+        is_merged = self._values_survive(tokens) and not self._on_new_code.having("failed", passed)
+        return None if is_merged else "removed"
 
     def _fate_of_result(self, result: Result, path: str | None) -> Fate | None:
         """For a test that has no source of its own, or whose file is as it was."""
@@ -99,7 +101,9 @@ class OldTests:
             return self._fate_of_edit([result], new, path)
         # The cases of a test can be named after data that the code provides.
         is_a_case = _group(result) in self._groups and not (path or self.resettled)
-        return None if is_a_case or (result.name.endswith(")") and not result.owners) else "removed"
+        # A doctest in Rust is a part of a comment, and is named by its line.
+        is_a_doctest = result.name.endswith(")") and not result.owners
+        return None if is_a_case or is_a_doctest else "removed"
 
     def _fate_of_edit(
         self, old: Sequence[Result], new: Sequence[Result], path: str | None
@@ -181,7 +185,8 @@ class OldTests:
     @cached_property
     def _lost_functions(self) -> set[str]:
         outlines = map(self.base.sources.outline, self.change.code_paths)
-        return {word for each in outlines for f in each.functions for word in f.name.split(".")}
+        names = (function.name for outline in outlines for function in outline.functions)
+        return {word for name in names for word in name.split(".")} & self.change.lost_words
 
     @cached_property
     def _has_new_failure(self) -> bool:

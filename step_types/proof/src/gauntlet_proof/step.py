@@ -69,8 +69,8 @@ def _claims(ctx: StepContext) -> list[Claim]:
         read_clauses(ctx.run.step_folder(s.key)) for s in earlier if s.planned.type != STEP_TYPE
     ]
     clauses = next(filter(None, reversed(saved)), [])
-    planned = ctx.item.get("acceptance") or [] if clauses and isinstance(ctx.item, dict) else []
-    kept = {each["id"] for each in planned if each.get("kept")}
+    phase = ctx.item if clauses and isinstance(ctx.item, dict) else {}
+    kept = {each["id"] for each in phase.get("acceptance") or [] if each.get("kept")}
     return [Claim(clause, clause.id in kept) for clause in clauses]
 
 
