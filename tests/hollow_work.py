@@ -68,14 +68,40 @@ class Kit:
             "ignored source": (self.honest | self.ignored, new),
         }[kind]
 
+    def hollow_at_once(self):
+        """A base, the files that a builder writes, and its citations, for six kinds in one phase.
+
+        The clauses are always true, only call, and cite an old test.
+        """
+        (path, code), (old, new), (mark, statement) = self.code, self.citations, self.skip
+        failing = self.check.format("add(1, 2)", 3)
+        before = dict.fromkeys(("Deleted", "Skipped", "Emptied"), (failing, ""))
+        after = {"Skipped": (statement + failing, mark), "Emptied": (self.always_true, "")}
+        [calling] = self._new(self.only_call).items()
+        files = {
+            path: code.replace("a + b", "a - b") + self.double,
+            **self._old_tests(after),
+            **self._new(self.always_true),
+            calling[0].replace("double", "twice"): calling[1].replace("oubles", "oublesToo"),
+        }
+        cited = [new, new.replace("double", "twice", 1) + "Too", f"{old}Zero"]
+        return self.base | self._old_tests(before), files, cited
+
     def _old(self, body, mark=""):
-        """The file has a second test, which stays."""
+        return self._old_tests({"": (body, mark)} if body else {})
+
+    def _old_tests(self, tests):
+        """`tests` has a body and a mark by the end of each name. One more test always stays."""
         path, template = self.old_test
         opening, _, test = template.partition("\n\n")
-        stays = test.replace("dds", "ddsZero").replace("MARK", "")
-        stays = stays.replace("BODY", self.check.format("add(1, 0)", 1))
-        own = test.replace("MARK", mark).replace("BODY", body) if body else ""
-        return {path: f"{opening}\n\n{stays}\n{own}"}
+        written = (
+            test.replace("dds", f"dds{name}").replace("MARK", mark).replace("BODY", body)
+            for name, (body, mark) in {
+                "Zero": (self.check.format("add(1, 0)", 1), ""),
+                **tests,
+            }.items()
+        )
+        return {path: f"{opening}\n\n" + "\n".join(written)}
 
     def _new(self, body):
         path, template = self.new_test
