@@ -85,6 +85,18 @@ def test_a_finish_that_would_collide_is_refused_and_loses_nothing(scratch, commi
     assert (scratch.root / "new.txt").read_text() == "mine\n"
 
 
+def test_a_done_run_says_how_to_land_the_work_only_until_it_has_landed(scratch):
+    build(scratch)
+
+    done = drive(scratch, "run", to="done").stdout
+    finished = drive(scratch, "finish", to="done").stdout
+
+    assert "A draft of its pull request" in done
+    assert "# removes the worktree and the branch, without merging" in done
+    assert "merged into main" in finished
+    assert "pull request" not in finished
+
+
 def test_clean_needs_force_for_unmerged_work_and_keeps_a_backup(scratch):
     build(scratch)
     drive(scratch, "run", to="done")

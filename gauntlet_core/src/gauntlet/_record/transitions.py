@@ -105,7 +105,11 @@ _FINISH = _Transition(
     "finish", "control", "finish", "merges the branch into its base", applies=_is_open
 )
 _CLEAN = _Transition(
-    "clean", "control", "clean --force", "removes the worktree and the branch", applies=_is_open
+    "clean",
+    "control",
+    "clean --force",
+    "removes the worktree and the branch, without merging",
+    applies=_is_open,
 )
 
 _TABLE: dict[str, tuple[_Transition, ...]] = {

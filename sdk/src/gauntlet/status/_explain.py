@@ -73,7 +73,7 @@ def _outcome(run: Run) -> Iterator[str]:
         kept = f"; its commits are kept as {state.closed.backup}" if state.closed.backup else ""
         yield f"{headline}: the branch {start.branch} is removed{kept}."
     draft = pull_request_file(run)
-    if run.status == "done" and draft.exists():
+    if run.status == "done" and state.closed is None and draft.exists():
         yield f"  A draft of its pull request: {display_path(draft)}"
 
 
