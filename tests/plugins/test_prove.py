@@ -244,6 +244,20 @@ def test_a_broken_environment_could_not_run(scratch):
     assert report["functions"] == report["new_tests"] == []
 
 
+def test_with_no_way_to_run_the_tests_it_could_not_run_and_raises_no_alarm(scratch):
+    shutil.rmtree(scratch.root / ".gauntlet")
+    on_a_branch(scratch, {"test_add.py": None})
+
+    assert "set test_command" in prove(scratch, exit_code=2)["could_not_run"]
+
+
+def test_a_failed_set_up_could_not_run_and_leaves_nothing_to_resume(scratch):
+    scratch.configure(test_command=WITHOUT_PLUGINS, worktree={"setup": "false"})
+    on_a_branch(scratch, KIT.honest)
+
+    assert prove(scratch, exit_code=2)["could_not_run"].endswith("exited 1; fix the command")
+
+
 def test_in_a_project_with_no_tests_nothing_is_noticed(scratch):
     scratch.git("rm", "--quiet", "test_add.py")
     scratch.git("commit", "--message", "Remove the tests")

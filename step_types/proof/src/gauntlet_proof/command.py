@@ -59,7 +59,7 @@ def prove(
     results = shared_folder(git.common_folder)
     _forget(results, older_than_s=0 if fresh else _KEPT_FOR_S)
     started = time.time()
-    proof = _run_experiments(with_test_command(project), name, start, head)
+    proof = _run_experiments(project, name, start, head)
     if proof.could_not_run or proof.failures:
         # The cause may lie in the machine, and be gone next time.
         _forget(results, newer_than=started)
@@ -69,6 +69,10 @@ def prove(
 
 
 def _run_experiments(project: Project, name: str, base: str, head: str) -> Proof:
+    try:
+        project = with_test_command(project)
+    except GauntletError as error:
+        return Proof(could_not_run=str(error))
     step = {"id": STEP_TYPE, "type": STEP_TYPE, "base": base, "shared": True, "timeout_s": 3600}
     slug = f"prove-{digest(name)[-8:]}"
     with show_progress(err=True) as show:
@@ -80,9 +84,9 @@ def _run_experiments(project: Project, name: str, base: str, head: str) -> Proof
         with temporary_run(project, slug, step, base=(name, head), listener=listener) as run:
             log = _keep_log(run, project.state_folder / "prove-output.txt")
             if stop := run.state.stop:
-                proof = Proof(
-                    could_not_run=stop.message, output=stop.details[-_SHOWN_OUTPUT_LINES:]
-                )
+                # The run is about to be removed, so there is nothing to resume.
+                problem = stop.message.removesuffix(" and resume")
+                proof = Proof(could_not_run=problem, output=stop.details[-_SHOWN_OUTPUT_LINES:])
             else:
                 proof = Proof.load(run.step_folder(STEP_TYPE))
     if log:
