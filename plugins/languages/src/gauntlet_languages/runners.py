@@ -91,6 +91,9 @@ def cargo(command: str, selection: Selection) -> str:
 
 
 def jvm(command: str, selection: Selection) -> str:
+    if re.search(r"\bmvnw? ", command):
+        # If a module has no source left, Maven keeps the classes that another tree has built.
+        command = f"find . -path '*/target/classes/*.class' -delete\n{command}"
     classes = _unique(owner for test in selection.tests for owner in test.owners[:1])
     if not classes:
         return command
