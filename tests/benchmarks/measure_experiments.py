@@ -15,7 +15,6 @@ TESTS = "import many, time\n" + "".join(
 )
 
 
-@pytest.mark.timeout(900)
 @pytest.mark.parametrize("experiments", [False, True])
 def test_a_phase(scratch, experiments):
     on_base(scratch, KITS["pytest"].base | {"test_slow.py": SLOW_TESTS})
