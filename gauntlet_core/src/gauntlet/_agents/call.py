@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -11,7 +12,8 @@ from gauntlet._contracts.data import structure
 from gauntlet._contracts.tool_calls import Access
 from gauntlet._workspace.scratch import ScratchTree
 
-_FENCED_JSON = re.compile(r"```(?:json)?\n(.*)\n```", re.DOTALL)
+# JSON has no line break inside a string, so no line of it can start with a fence.
+_FENCE = re.compile(r"(?P<mark>`{3,}|~{3,})[ \t]*(?P<language>[\w+-]*)")
 
 
 @attrs.frozen(kw_only=True)
@@ -38,8 +40,33 @@ def parse_reply(reply: str, returns: type | None) -> Any:
     """The reply as an instance of `returns`, or as it is; raises `ValueError`."""
     if returns is None:
         return reply
-    fence = _FENCED_JSON.fullmatch(reply.strip())
     try:
-        return structure(json.loads(fence[1] if fence else reply), returns)
+        return structure(json.loads(_json_text(reply)), returns)
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"it is not one JSON object ({error})") from None
+
+
+def _json_text(reply: str) -> str:
+    """Return the reply's one fenced block of JSON, or else all of it. Other blocks are prose."""
+    blocks = [
+        text
+        for language, text in _fenced_blocks(reply)
+        if language == "json" or (not language and text.lstrip().startswith("{"))
+    ]
+    if len(blocks) > 1:
+        raise ValueError(f"it has {len(blocks)} blocks of JSON, and must have one")
+    return blocks[0] if blocks else reply
+
+
+def _fenced_blocks(reply: str) -> Iterator[tuple[str, str]]:
+    """Yield the language and the text of each block that is closed."""
+    opening, lines = None, list[str]()
+    for line in reply.split("\n"):
+        fence = _FENCE.fullmatch(line.strip())
+        if opening is None:
+            opening, lines = fence, []
+        elif fence and fence["mark"].startswith(opening["mark"]) and not fence["language"]:
+            yield opening["language"].lower(), "\n".join(lines)
+            opening = None
+        else:
+            lines.append(line)
