@@ -61,7 +61,8 @@ def test_a_round_reviews_triages_fixes_and_confirms(scratch, type_name):
 
 def test_a_document_is_fixed_on_the_branch_and_published(scratch):
     fix = {"call": "r1-fix", "tools": [write(f"{DOCUMENTS}/prd.md", "Clearer.\n")]}
-    script(scratch, review(finding(), prompt="It works."), triage(), fix, confirm(F1="resolved"))
+    found = review(finding(location="prd.md:1"), prompt="It works.")
+    script(scratch, found, triage(), fix, confirm(F1="resolved"))
     scratch.pipeline(cycle(artifact="prd.md"))
 
     drive(scratch, "run", to="done")
@@ -265,22 +266,6 @@ def test_starting_afresh_forgets_no_open_finding(scratch):
     drive(scratch, "resume", "--response", "Try again.", to="done")
 
     assert outcome(scratch) == "1 finding in 2 rounds: 1 fixed"
-
-
-@pytest.mark.parametrize(
-    ("tools", "state"), [([bash("git show --stat")], "done"), ([bash("pwd")], "failed")]
-)
-def test_a_huge_change_travels_by_reference_and_cannot_pass_unread(scratch, tools, state):
-    script(scratch, review(tools=tools))
-    make = shell("make", "seq 400000 > big.txt; head -c 99 /dev/zero > blob")
-    scratch.pipeline(make, commit(), cycle())
-
-    drive(scratch, "run", to=state)
-
-    prompt = step_file(scratch, "cycle/r1-review/prompt.md")
-    assert "too large to include" in prompt
-    assert "blob" in prompt
-    assert len(prompt) < 10_000
 
 
 def test_a_findings_id_cannot_name_a_path(scratch):

@@ -42,13 +42,39 @@ NEEDS_A_FIX = "grep -q fix a.txt"
     ],
 )
 def test_a_location_that_is_not_real_is_marked_for_triage_and_the_person(scratch, location, mark):
-    play(scratch, review(finding(severity="minor", location=location)), DECLINE)
+    found = review(finding(severity="minor", location=location), finding("F2", "nit"))
+    play(scratch, found, DECLINE)
 
     drive(scratch, "run", to="done")
 
+    assert calls(scratch).count("r1-review") == (2 if mark else 1)
     prompt = step_file(scratch, "cycle/r1-triage/F1/prompt.md")
     assert ('"location_is_not_real"' in prompt) == bool(mark)
     assert f"{location}{', ' + mark if mark else ''}):" in details(scratch)
+
+
+MADE_UP = finding(severity="minor", claim="There is no test.", location="tests/test_a.py")
+
+
+@pytest.mark.parametrize("second_reply", [[MADE_UP], []], ids=["repeated", "withdrawn"])
+def test_a_reviewer_that_cites_nothing_real_has_not_reviewed(scratch, second_reply):
+    play(scratch, review(MADE_UP, times=1), review(*second_reply, times=1))
+
+    result = drive(scratch, "run", to="failed")
+
+    assert "reviewer cited no place that exists" in result.stdout
+    assert "tests/test_a.py, but there is no such file: There is no test." in result.stdout
+    assert calls(scratch) == ["r1-review", "r1-review"]
+    drive(scratch, "resume", to="done")
+
+
+def test_a_finding_about_a_missing_file_is_moved_to_the_code_that_needs_it(scratch):
+    moved = review(MADE_UP | {"location": "a.txt"}, prompt="cite the code that needs it")
+    play(scratch, moved, review(MADE_UP), confirm(F1="resolved"))
+
+    drive(scratch, "run", to="done")
+
+    assert "F1 fixed (minor, a.txt): There is no test." in details(scratch)
 
 
 def test_a_reproduction_fails_before_the_fix_and_passes_after_it(scratch):
@@ -208,7 +234,11 @@ def test_an_editable_install_of_the_checkout_is_not_what_gets_tested(scratch, tm
 
 
 def test_a_documents_finding_runs_nothing(scratch):
-    script(scratch, review(finding(severity="nit", reproduction="touch ran")), DECLINE)
+    script(
+        scratch,
+        review(finding(location="prd.md", severity="nit", reproduction="touch ran")),
+        DECLINE,
+    )
     scratch.pipeline(cycle(artifact="prd.md"))
 
     drive(scratch, "run", to="done")

@@ -21,13 +21,15 @@ _PLAIN = (
 class Changes:
     """The difference from `base` to `head`. It is false if there is none.
 
-    `stat` lists the files. `diff` is None if it is too large to include in a prompt.
+    `stat` lists the files. `diff` is None if it is too large to include in a prompt. `without`
+    has the files and folders that were left out.
     """
 
     base: str
     head: str
     stat: str
     diff: str | None
+    without: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.stat)
@@ -55,7 +57,7 @@ def changes_between(
     A diff of more than `max_bytes` is not read. Raises `GitError` for an unknown name.
     """
     if base == head:
-        return Changes(base, head, "", "")
+        return Changes(base, head, "", "", without)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "diff")
         # Run outside the tree, so that no .gitattributes can hide code by calling it binary.
@@ -64,8 +66,8 @@ def changes_between(
         paths = ("--", *(f":(exclude,literal){path}" for path in without))
         stat = elsewhere(*diff, "--stat=100", f"--stat-count={_MAX_LISTED_FILES}", *paths)
         if not stat:
-            return Changes(base, head, "", "")
+            return Changes(base, head, "", "", without)
         elsewhere(*diff, f"--output={file}", *paths)
         fits = file.stat().st_size <= max_bytes
         text = file.read_bytes().decode(errors="replace") if fits else None
-    return Changes(base, head, stat, text)
+    return Changes(base, head, stat, text, without)

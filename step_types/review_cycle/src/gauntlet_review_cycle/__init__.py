@@ -1,7 +1,7 @@
 """The `review_cycle` step: review, triage, fix and confirm, in bounded rounds."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import attrs
 
@@ -11,8 +11,28 @@ Convergence = Literal["blocking", "strict"]
 MutationPolicy = Literal["commit", "revert", "halt"]
 
 
+def _validate_glob(_: object, field: "attrs.Attribute[Any]", glob: str) -> None:
+    if not gauntlet.is_inside(glob):
+        raise ValueError(f"{field.name!r} needs a glob such as src/**, and {glob!r} is none")
+
+
+@attrs.frozen(kw_only=True)
+class Instruction:
+    path: str = attrs.field(validator=_validate_glob)
+    text: str
+
+
+@attrs.frozen(kw_only=True)
+class ReviewRules:
+    exclude: list[str] = attrs.field(
+        factory=list, validator=attrs.validators.deep_iterable(_validate_glob)
+    )
+    instructions: list[Instruction] = attrs.Factory(list)
+
+
 @attrs.frozen(kw_only=True)
 class ReviewSettings:
+    review: ReviewRules = ReviewRules()
     cycle_convergence: Convergence = "blocking"
     reviewer_mutation: MutationPolicy = "commit"
     triage_concurrency: int = attrs.field(default=4, validator=attrs.validators.ge(1))

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, TypeVar
 
-import attrs
-
-from gauntlet import Changes, Done, Evidence, Finding, StepContext, one_line
-from gauntlet.findings import Confirmation, LedgerEntry, ReproductionResult, Triage, write_ledger
+from gauntlet import Changes, Done, Finding, StepContext, one_line
+from gauntlet.findings import LedgerEntry, ReproductionResult, Triage, write_ledger
 from gauntlet_review_cycle import Convergence, ReviewSettings
+from gauntlet_review_cycle.confirmer import ask_confirmer, set_verdicts
 from gauntlet_review_cycle.duplicates import ReportedFinding, as_on_record
-from gauntlet_review_cycle.location import location_error
-from gauntlet_review_cycle.mutations import MUTATION_SOURCE, MutationGuard
+from gauntlet_review_cycle.mutations import MutationGuard
+from gauntlet_review_cycle.outcome import outcome
 from gauntlet_review_cycle.prompts import Prompts
 from gauntlet_review_cycle.records import dismissals, fix_message, load_ledger, save_reports
-from gauntlet_review_cycle.replies import Confirm, Review
+from gauntlet_review_cycle.replies import Confirm
 from gauntlet_review_cycle.reproductions import Reproductions
-from gauntlet_review_cycle.reviewers import VERIFIER, ReviewResult, run_reviewers
+from gauntlet_review_cycle.reviewers import ReviewResult, review_fix, run_reviewers
 from gauntlet_review_cycle.triage import triage_findings
+from gauntlet_review_cycle.work import Work
 
 if TYPE_CHECKING:
     from gauntlet_review_cycle.step import ReviewCycle
@@ -43,7 +43,8 @@ class Cycle:
         self._ctx = ctx
         self._ledger = ledger = load_ledger(ctx, step.starts_from)
         self._label = _label(step, ctx)
-        self._prompts = Prompts(step, ctx, ledger)
+        self._work = Work(step, ctx)
+        self._prompts = Prompts(step, ctx, ledger, self._work)
         self._convergence = step.convergence or settings.cycle_convergence
         policy = step.reviewer_mutation or settings.reviewer_mutation
         self._guard = MutationGuard(ctx, ledger, policy, self._label)
@@ -70,7 +71,7 @@ class Cycle:
         else:
             self._triage()
         write_ledger(self._ctx.folder, ledger)
-        return Done(ledger.summary(), ledger.details(), Evidence("review", list(self._doubts())))
+        return outcome(ledger, is_verified=bool(self._step.verifier))
 
     def _converge(self, fixer: str) -> None:
         ledger = self._ledger
@@ -113,7 +114,7 @@ class Cycle:
         ctx, base = self._ctx, self._step.review_base
         if not (self._step.starts_from and base):
             return True
-        return ctx.once(self._key("new-work"), lambda: bool(ctx.changes(base)))
+        return ctx.once(self._key("new-work"), lambda: self._work.has_changed_since(base))
 
     def _follow_up(self, *, has_new_work: bool) -> None:
         """Close the findings of an earlier review that the author has fixed since."""
@@ -125,8 +126,7 @@ class Cycle:
                 entry.status = "fixed"
         unsettled = [e for e in pending if e.status != "fixed" and not e.still_reproduces]
         if unsettled and has_new_work and self._step.review_base:
-            changes = self._ctx.changes(self._step.review_base)
-            _set_verdicts(unsettled, self._ask_confirmer("follow-up", unsettled, changes))
+            set_verdicts(unsettled, self._ask_confirmer("follow-up", unsettled, None))
 
     def _add_findings_from_outside(self) -> list[LedgerEntry]:
         """Add the findings that steps failed with, and return those whose check is still due.
@@ -180,7 +180,7 @@ class Cycle:
             message = f"{self._label} wip: Commit loose work\n\nA review needs a clean tree."
             base = ctx.git.head()
             ctx.commit(f"{key}/hand-over", message, author=author, phase=self._label, base=base)
-        self._prompts.refresh()
+        self._work.refresh(key)
         return self._guard.run(key, profile, call)
 
     def _review(self, last_fix: Changes | None) -> None:
@@ -189,9 +189,11 @@ class Cycle:
 
         def call_reviewers() -> ReviewResult:
             if last_fix is None:
+                if diff := self._work.diff():
+                    ledger.files, ledger.left_out = [f.path for f in diff.files], diff.left_out
                 return run_reviewers(self._step, self._ctx, prompts, ledger.rounds)
-            review = prompts.rereview(last_fix).ask(self._key("review"), first.profile, Review)
-            return ReviewResult.of(self._key("review"), first.profile, review)
+            fix = self._work.diff_of_fix(last_fix)
+            return review_fix(self._ctx, prompts, self._key("review"), first.profile, fix)
 
         result = self._run_reader("review", first.profile, call_reviewers)
         entries = self._add_findings(result.raised)
@@ -205,8 +207,7 @@ class Cycle:
     ) -> list[LedgerEntry]:
         entries = {}
         for each in raised:
-            location = each.finding.location.removeprefix(f"{self._ctx.git.path}/")
-            finding = attrs.evolve(each.finding, location=location)
+            finding = self._work.files.relative(each.finding)
             finding = as_on_record(finding, self._earlier, self._step.dedup_jaccard_threshold)
             is_open = finding.is_serious or not only_serious
             entry = self._ledger.add(finding, each.sources, "open" if is_open else "noted")
@@ -216,10 +217,10 @@ class Cycle:
     def _check_findings(self, name: str, new: Sequence[LedgerEntry]) -> None:
         """Check that each finding's location exists, and run its reproduction."""
         ctx, key = self._ctx, self._key(name)
-        commits = self._prompts.commits if new else []
+        commits = self._work.commits if new else []
 
         def look_up() -> list[tuple[str, str | None]]:
-            return [(commits[0], location_error(e.finding.location, ctx, commits)) for e in new]
+            return [(commits[0], self._work.files.location_error(e.finding, commits)) for e in new]
 
         for entry, found in zip(new, ctx.once(f"{key}/places", look_up), strict=True):
             entry.commit, entry.misplaced = found
@@ -232,7 +233,7 @@ class Cycle:
             return []
         reproductions = Reproductions(
             ctx=self._ctx,
-            base=self._prompts.commits[-1],
+            base=self._work.commits[-1],
             author=self._first_reviewer.profile,
             timeout_s=self._step.reproduction_timeout_s,
         )
@@ -254,7 +255,7 @@ class Cycle:
         base = self._ledger.unconfirmed_since or ctx.once(f"{key}/base", ctx.git.head)
         head = self._ledger.unconfirmed_since = base
         write_ledger(ctx.folder, self._ledger)
-        reply = ctx.agent(key, fixer, self._prompts.fix(accepted).text, access="write")
+        reply = ctx.agent(key, fixer, self._prompts.fix(accepted), access="write")
         if ctx.once(f"{key}/changed", lambda: bool(ctx.changes(base, documents=True))):
             message = fix_message(self._label, self._ledger, accepted)
             head = ctx.commit(key, message, author=fixer, phase=self._label, base=base, empty=True)
@@ -272,21 +273,23 @@ class Cycle:
         ledger.unconfirmed_since = None
         if ctx.once(self._key("confirm/edited"), lambda: bool(ctx.changes(fix.head))):
             self._reproduce_again("edit-proof")
-        _set_verdicts(accepted, confirm)
+        set_verdicts(accepted, confirm)
         new = [ReportedFinding(finding, [self._confirmer]) for finding in confirm.new_findings]
         entries = self._add_findings(new, only_serious=True)
         self._check_findings("confirm", [entry for entry in entries if not entry.triage])
         save_reports(ctx, ledger, confirm)
 
-    def _ask_confirmer(self, name: str, entries: Sequence[LedgerEntry], fix: Changes) -> Confirm:
-        def covers_all(reply: Confirm) -> None:
-            judged = {verdict.finding_id.upper() for verdict in reply.verdicts}
-            if missing := [entry.id for entry in entries if entry.id not in judged]:
-                raise ValueError(f"there is no verdict on {', '.join(missing)}")
+    def _ask_confirmer(
+        self, name: str, entries: Sequence[LedgerEntry], fix: Changes | None
+    ) -> Confirm:
+        """Without a `fix`, the confirmer reads what the author has done since an earlier review."""
+        work, key, cited = self._work, self._key(name), {entry.place.path for entry in entries}
 
         def ask() -> Confirm:
-            prompt = self._prompts.confirm(entries, fix)
-            return prompt.ask(self._key(name), self._confirmer, Confirm, covers_all)
+            diff = work.diff_of_update(cited) if fix is None else work.diff_of_fix(fix, cited)
+            return ask_confirmer(
+                self._ctx, self._prompts, key, self._confirmer, entries=entries, fix=diff
+            )
 
         return self._run_reader(name, self._confirmer, ask)
 
@@ -316,36 +319,6 @@ class Cycle:
             self._ledger.entries[finding_id].dismiss(notes)
         return wants_a_fix
 
-    def _doubts(self) -> Iterator[str]:
-        """Yield the reasons why a gate should not pass this review automatically."""
-        ledger = self._ledger
-        if not self._step.verifier:
-            yield "no verifier has exercised the work"
-        if ledger.rounds > 1:
-            yield f"it took {ledger.rounds} rounds"
-        if ledger.questions:
-            yield "there are open questions"
-        for entry in ledger.entries.values():
-            if VERIFIER in entry.sources:
-                yield f"the verifier raised {entry.id}"
-            elif MUTATION_SOURCE in entry.sources:
-                yield "a reviewer changed files"
-            elif entry.ruled:
-                yield f"{entry.id} needed a person's decision"
-            elif _is_unresolved(entry):
-                yield f"{entry.id} is {entry.status}"
-            elif entry.after and entry.after.environment_broken:
-                yield f"the reproduction of {entry.id} could not run after its fix"
-
-
-def _set_verdicts(entries: Sequence[LedgerEntry], confirm: Confirm) -> None:
-    # If a finding has two verdicts, the one that keeps it open wins.
-    resolved_first = sorted(confirm.verdicts, key=lambda verdict: verdict.verdict != "resolved")
-    verdicts = {verdict.finding_id.upper(): verdict for verdict in resolved_first}
-    for entry in entries:
-        no_verdict = Confirmation(finding_id=entry.id, verdict="unresolved", notes="no verdict")
-        entry.set_confirmation(verdicts.get(entry.id, no_verdict))
-
 
 def _needs_another_round(entry: LedgerEntry, convergence: Convergence) -> bool:
     if entry.status != "open" or entry.ruled:
@@ -353,14 +326,6 @@ def _needs_another_round(entry: LedgerEntry, convergence: Convergence) -> bool:
     half_done = entry.verdict in ("partially_resolved", "regression_introduced")
     blocks = convergence == "strict" or entry.finding.severity == "blocking"
     return blocks or half_done or entry.still_reproduces
-
-
-def _is_unresolved(entry: LedgerEntry) -> bool:
-    """Whether a finding is serious or proven, and has not been fixed."""
-    if entry.status == "declined":
-        is_legitimate = entry.triage is not None and entry.triage.verdict == "legitimate"
-        return entry.proven or (entry.finding.is_serious and is_legitimate)
-    return entry.status != "fixed" and (entry.proven or entry.finding.is_serious)
 
 
 def _label(step: ReviewCycle, ctx: StepContext) -> str:

@@ -2,93 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-import attrs
-
-from gauntlet import Changes, Fail, Halt, StepContext, fenced, unstructure
+from gauntlet import StepContext, fenced, unstructure
 from gauntlet.findings import Ledger, LedgerEntry
+from gauntlet_review_cycle import excerpts
+from gauntlet_review_cycle.parts import Part
 from gauntlet_review_cycle.records import as_json
-from gauntlet_review_cycle.tool_use import has_read_diff
+from gauntlet_review_cycle.work import Work
 
 if TYPE_CHECKING:
     from gauntlet_review_cycle.reviewers import Reviewer
     from gauntlet_review_cycle.step import ReviewCycle
 
-T = TypeVar("T")
-
-
-@attrs.frozen
-class Prompt:
-    """A prompt. `omitted_diff` holds changes whose diff is too large to be included."""
-
-    _ctx: StepContext
-    text: str
-    omitted_diff: Changes | None
-
-    def ask(
-        self, key: str, profile: str, returns: type[T], validate: Callable[[T], None] | None = None
-    ) -> T:
-        """Call a read-only agent. The step fails if the agent did not read an omitted diff."""
-        ctx, omitted_diff = self._ctx, self.omitted_diff
-        if omitted_diff and not ctx.config.profile(profile).uses_tools:
-            raise Halt(
-                "precondition",
-                f"the diff is too large for a prompt and {profile} cannot read files; "
-                "give that profile an agent CLI and resume",
-            )
-        reply = ctx.agent(
-            key, profile, self.text, access="read", returns=returns, validate=validate
-        )
-        # The answer is stored, because the tree has changed by the time a resume gets here.
-        if not ctx.once(
-            f"{key}/read",
-            lambda: not omitted_diff or has_read_diff(omitted_diff, ctx, key, profile),
-        ):
-            raise Fail(f"{profile} judged a large diff without reading it; resume to ask again")
-        return reply
-
 
 class Prompts:
-    def __init__(self, step: ReviewCycle, ctx: StepContext, ledger: Ledger) -> None:
+    def __init__(self, step: ReviewCycle, ctx: StepContext, ledger: Ledger, work: Work) -> None:
         self._step = step
         self._ctx = ctx
         self._ledger = ledger
-        self._code: Changes | None = None
-        self._work = ""
+        self.work = work
 
-    def refresh(self) -> None:
-        """Read the work under review again, for the prompts that follow."""
-        ctx, name = self._ctx, self._step.document
-        if name:
-            title = f"Under review: {ctx.artifacts.repo_path(name)}"
-            self._work = fenced(title, ctx.artifacts.read(name))
-        else:
-            self._code = self._changes()
-            self._work = self._code.section("Under review: this change")
-
-    @property
-    def commits(self) -> list[str]:
-        """The commits that a finding's location may refer to: HEAD, and the base of the change."""
-        return [self._ctx.git.head(), *([self._code.base] if self._code else [])]
-
-    def review(self, member: Reviewer) -> Prompt:
+    def review(self, member: Reviewer, part: Part | None) -> str:
+        """Without a `part`, the work is a document."""
         lens = self._ctx.assets.read(member.lens_asset).strip() if member.lens_asset else ""
-        material = (lens, self._only_the_new(), *self._requirements(), self._work, self._history())
-        return self._prompt(self._step.review_prompt, *material, changes=self._code)
+        title = "Under review: this change"
+        work = self._code(title, member.profile, part, "review") if part else [self._document()]
+        scope = (self._only_the_new(), self._only_some_paths())
+        material = (lens, *scope, *self._requirements(), *work, self._history())
+        return self._prompt(self._step.review_prompt, *material)
 
-    def verify(self) -> Prompt:
-        stat = fenced("The files that changed", self._code.stat) if self._code else ""
-        return self._prompt(self._step.verify_prompt, *self._requirements(), stat, self._history())
+    def verify(self) -> str:
+        changes = self.work.changes
+        stat = fenced("The files that changed", changes.stat) if changes else ""
+        material = (self._only_some_paths(), *self._requirements(), stat, self._history())
+        return self._prompt(self._step.verify_prompt, *material)
 
-    def rereview(self, fix: Changes) -> Prompt:
-        material = (self._scope(), fix.section("The last fix"), self._history())
-        return self._prompt(self._step.rereview_prompt, *material, changes=fix)
+    def rereview(self, member: Reviewer, part: Part) -> str:
+        fix = self._code("The last fix", member.profile, part, "review")
+        return self._prompt(self._step.rereview_prompt, self._scope(), *fix, self._history())
 
-    def triage(
-        self, entry: LedgerEntry, precedents: Sequence[str], examples: Sequence[str]
-    ) -> Prompt:
+    def triage(self, entry: LedgerEntry, precedents: Sequence[str], examples: Sequence[str]) -> str:
         """The text that all findings share comes first, so that a provider can cache it."""
         approved = ", ".join(self._ctx.run.state.approved) or "(none)"
         standard = "How this project's people ruled on other findings; hold to the same standard"
@@ -97,41 +52,54 @@ class Prompts:
             self._step.triage_prompt,
             *self._requirements(),
             fenced("Approved documents", approved),
-            self._work,
+            *([self._document()] if self._step.document else self._code_for(entry)),
             fenced(standard, "\n".join(examples)) if examples else "",
             fenced(advice, "\n".join(precedents)) if precedents else "",
             fenced("The finding", as_json(_finding_json(entry))),
         )
 
-    def fix(self, accepted: Sequence[LedgerEntry]) -> Prompt:
+    def fix(self, accepted: Sequence[LedgerEntry]) -> str:
         return self._prompt(
             self._step.fix_prompt, self._scope(), self._intent(), _findings_section(accepted)
         )
 
-    def confirm(self, accepted: Sequence[LedgerEntry], fix: Changes) -> Prompt:
-        material = (_findings_section(accepted), fix.section("The fix"))
-        return self._prompt(self._step.confirm_prompt, *material, changes=fix)
+    def confirm(self, profile: str, accepted: Sequence[LedgerEntry], part: Part) -> str:
+        fix = self._code("The fix", profile, part, "confirm")
+        return self._prompt(self._step.confirm_prompt, _findings_section(accepted), *fix)
 
-    def _prompt(self, asset: str, *sections: str, changes: Changes | None = None) -> Prompt:
+    def _prompt(self, asset: str, *sections: str) -> str:
         ctx = self._ctx
-        text = "\n\n".join(
+        return "\n\n".join(
             filter(None, (ctx.assets.read(asset).strip(), *sections, *ctx.guidance()))
         )
-        return Prompt(ctx, text, changes if changes and changes.diff is None else None)
 
-    def _changes(self) -> Changes:
-        ctx, wanted = self._ctx, self._step.review_base
-        if wanted and not ctx.git.resolve(wanted):
-            raise Halt("precondition", f"review_base {wanted!r} names no commit; create it")
+    def _document(self) -> str:
+        artifacts, name = self._ctx.artifacts, self._step.document or ""
+        return fenced(f"Under review: {artifacts.repo_path(name)}", artifacts.read(name))
 
-        def first_base() -> str:
-            # A cycle in a stage of its own reviews all that the run has done.
-            bases = [wanted] if wanted else [ctx.base_commit, ctx.run.state.start.base_commit]
-            if base := next(filter(ctx.changes, bases), None):
-                return base
-            raise Fail("no code has changed, so there is nothing to review", reason="precondition")
+    def _code(self, title: str, profile: str, part: Part, task: str) -> Iterator[str]:
+        """Yield the sections for one part of a diff. A model without tools also gets the files."""
+        if part.count > 1:
+            yield self._ctx.assets.read(f"prompts/{task}-one-part.md").strip()
+        yield self.work.rules.instructions_for({file.path for file in part.files})
+        yield from excerpts.part_sections(title, part)
+        if not self._ctx.config.profile(profile).uses_tools:
+            yield from excerpts.whole_files(part, self.work.files)
 
-        return ctx.changes(ctx.once("base", first_base))
+    def _code_for(self, entry: LedgerEntry) -> Iterator[str]:
+        """Yield the code that a finding is about. Its size does not depend on the change's."""
+        work, diff = self.work, self.work.diff()
+        commit = diff.head if diff else self._ctx.git.head()
+        places = excerpts.places_of(entry.finding, work.files, commit)
+        if diff:
+            yield excerpts.shared_by_findings(diff)
+        for place in places:
+            yield from excerpts.code_at(place, work.files, commit, diff)
+        yield work.rules.instructions_for({place.path for place in places})
+
+    def _only_some_paths(self) -> str:
+        title = "Only the changes to these paths are under review; others may have changed too"
+        return fenced(title, "\n".join(self._step.review_paths)) if self._step.review_paths else ""
 
     def _only_the_new(self) -> str:
         base = self._step.branch_base

@@ -1,15 +1,16 @@
-"""The first review: all reviewers and the verifier, run concurrently."""
+"""Asking the reviewers and the verifier, who all work at the same time."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
 import attrs
 
-from gauntlet import StepContext
+from gauntlet import Fail, StepContext
+from gauntlet_review_cycle.diffs import Diff
 from gauntlet_review_cycle.duplicates import ReportedFinding, merge_duplicates
 from gauntlet_review_cycle.prompts import Prompts
 from gauntlet_review_cycle.replies import Review
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from gauntlet_review_cycle.step import ReviewCycle
 
 VERIFIER = "verifier"
+PARTS_AT_ONCE = 4
 
 
 @attrs.frozen(kw_only=True)
@@ -49,17 +51,28 @@ class ReviewResult:
             raised, [each.question for each in review.open_questions], review.summary, {key: source}
         )
 
+    @classmethod
+    def joined(cls, results: Sequence[ReviewResult]) -> ReviewResult:
+        return cls(
+            [item for each in results for item in each.raised],
+            [question for each in results for question in each.questions],
+            " ".join(dict.fromkeys(filter(None, (each.summary for each in results)))),
+            {key: source for each in results for key, source in each.seats.items()},
+        )
+
 
 def run_reviewers(
     step: ReviewCycle, ctx: StepContext, prompts: Prompts, number: int
 ) -> ReviewResult:
     """Run every reviewer. If one cannot answer, the round stops; none is skipped."""
-    members, jobs = step.members, list[Callable[[], ReviewResult]]()
+    members, diff, jobs = step.members, prompts.work.diff(), list[Callable[[], ReviewResult]]()
 
     def review(member: Reviewer, key: str) -> ReviewResult:
-        return ReviewResult.of(
-            key, member.name, prompts.review(member).ask(key, member.profile, Review)
-        )
+        if diff is None:
+            return _ask(ctx, prompts, member, key, {key: prompts.review(member, None)})
+        parts = prompts.work.parts(diff, key)
+        calls = {part.key(key): prompts.review(member, part) for part in parts}
+        return _ask(ctx, prompts, member, key, calls)
 
     for index, member in enumerate(members):
         suffix = f"/{index}-{member.profile}-{member.lens or 'nolens'}" if len(members) > 1 else ""
@@ -67,20 +80,59 @@ def run_reviewers(
     if step.verifier:
         jobs.append(partial(_verify, ctx, prompts, step.verifier, f"r{number}-verify"))
     results = ctx.concurrently(jobs, limit=len(jobs))
-    from_reviewers = [item for each in results[: len(members)] for item in each.raised]
-    from_verifier = [item for each in results[len(members) :] for item in each.raised]
-    return ReviewResult(
-        [*merge_duplicates(from_reviewers, step.dedup_jaccard_threshold), *from_verifier],
-        [question for each in results for question in each.questions],
-        " ".join(each.summary for each in results),
-        {key: source for each in results for key, source in each.seats.items()},
+    panel = ReviewResult.joined(results[: len(members)])
+    panel = attrs.evolve(panel, raised=merge_duplicates(panel.raised, step.dedup_jaccard_threshold))
+    return ReviewResult.joined([panel, *results[len(members) :]])
+
+
+def review_fix(
+    ctx: StepContext, prompts: Prompts, key: str, profile: str, fix: Diff
+) -> ReviewResult:
+    member = Reviewer(profile=profile)
+    parts = prompts.work.parts(fix, key)
+    calls = {part.key(key): prompts.rereview(member, part) for part in parts}
+    return _ask(ctx, prompts, member, key, calls)
+
+
+def _ask(
+    ctx: StepContext, prompts: Prompts, member: Reviewer, key: str, calls: dict[str, str]
+) -> ReviewResult:
+    """Send a reviewer its prompts, by key. The step fails if all that it cites is made up."""
+    if not calls:
+        return ReviewResult([], [], "Every changed file is left out, so no reviewer was asked.", {})
+    locations = prompts.work.location_check()
+
+    def ask(call: str) -> ReviewResult:
+        def validate(reply: Review) -> None:
+            locations.send_back_once(call, reply.findings)
+
+        review = ctx.agent(
+            call, member.profile, calls[call], access="read", returns=Review, validate=validate
+        )
+        return ReviewResult.of(call, member.name, review)
+
+    result = ReviewResult.joined(
+        ctx.concurrently([partial(ask, call) for call in calls], PARTS_AT_ONCE)
     )
+    findings = [item.finding for item in result.raised]
+    # Withdrawing every made-up finding does not turn a reply into a review.
+    made_up = locations.false_ones(findings)
+    made_up = made_up or [line for call in calls for line in locations.sent_back(call)]
+
+    def has_reviewed() -> bool:
+        return not made_up or len(locations.false_ones(findings)) < len(findings)
+
+    # The answer is stored, because the tree has changed by the time a resume gets here.
+    if not ctx.once(f"{key}/read", has_reviewed):
+        problem = f"{member.name} cited no place that exists, so it has not reviewed the work"
+        raise Fail(f"{problem}; try again, or give it a stronger model", details=made_up)
+    return result
 
 
 def _verify(ctx: StepContext, prompts: Prompts, profile: str, key: str) -> ReviewResult:
     answered = key in ctx.state.memory.replies
     with nullcontext() if answered else ctx.copy("verifier") as copy:
-        prompt = prompts.verify().text
+        prompt = prompts.verify()
         review = ctx.agent(key, profile, prompt, access="write", returns=Review, inside=copy)
     findings = [attrs.evolve(finding, category="behavioral") for finding in review.findings]
     result = ReviewResult.of(key, VERIFIER, attrs.evolve(review, findings=findings))

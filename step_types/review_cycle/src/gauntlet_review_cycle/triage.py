@@ -33,9 +33,7 @@ def triage_findings(
         return triage
 
     def decide(entry: LedgerEntry) -> tuple[Triage, bool]:
-        prompt = prompts.triage(
-            entry, precedents.similar_to(entry), precedents.examples_for(entry)
-        ).text
+        prompt = prompts.triage(entry, precedents.similar_to(entry), precedents.examples_for(entry))
         triage = ask(entry.id, step.triager, prompt)
         drops_a_proof = entry.proven and triage.action != "fix_now"
         if step.escalation_agent and (_needs_second_opinion(entry, triage) or drops_a_proof):

@@ -1,0 +1,87 @@
+"""Splitting a diff into parts that each fit in one prompt."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import attrs
+
+from gauntlet_review_cycle.diffs import Diff, FileDiff
+
+T = TypeVar("T")
+
+PART_BYTES = 256 * 1024
+# A piece of a hunk leaves room in its part for the headers, and is at most this many bytes.
+_PIECE_BYTES = PART_BYTES // 8
+# A character has up to four bytes.
+_LINE_OR_PIECE = re.compile(rf"[^\n]{{0,{_PIECE_BYTES // 4}}}\n|[^\n]{{1,{_PIECE_BYTES // 4}}}")
+_FIRST_LINES = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+
+
+@attrs.frozen
+class Part:
+    """The `files` of part `number`, out of `count`, of the `diff`."""
+
+    diff: Diff
+    files: list[FileDiff]
+    number: int = 1
+    count: int = 1
+
+    @property
+    def text(self) -> str:
+        return "".join(file.text for file in self.files)
+
+    def key(self, call: str) -> str:
+        return call if self.count == 1 else f"{call}/part-{self.number}"
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def split(diff: Diff) -> list[Part]:
+    """Return the parts. A file is divided only if it is too large for a part of its own."""
+    pieces = (piece for file in diff.files for piece in _pieces_of_file(file))
+    groups = list(_pack(pieces, lambda piece: size(piece.text), PART_BYTES))
+    return [Part(diff, files, number, len(groups)) for number, files in enumerate(groups, 1)]
+
+
+def pieces_of_hunk(hunk: str, limit: int) -> Iterator[str]:
+    """Yield the hunk as hunks of about `limit` bytes, each with its own line numbers."""
+    first = _FIRST_LINES.match(hunk)
+    if first is None or size(hunk) <= limit:
+        yield hunk
+        return
+    old, new, starts_line = int(first[1]), int(first[2]), True
+    for lines in _pack(_LINE_OR_PIECE.findall(hunk.partition("\n")[2]), size, limit):
+        text = "".join(lines)
+        # The rest of a very long line gets the sign of a remark, so it is not read as a new line.
+        text = text if starts_line else f"\\ The line goes on: {text}"
+        signs = [line[:1] for line in text.split("\n")]
+        removed, added = (signs.count(sign) + signs.count(" ") for sign in "-+")
+        starts_line = text.endswith("\n")
+        yield f"@@ -{old},{removed} +{new},{added} @@\n{text}" + ("" if starts_line else "\n")
+        old, new = old + removed, new + added
+
+
+def _pieces_of_file(file: FileDiff) -> Iterator[FileDiff]:
+    if size(file.text) <= PART_BYTES:
+        yield file
+        return
+    header, hunks = file.split()
+    pieces = (piece for hunk in hunks for piece in pieces_of_hunk(hunk, _PIECE_BYTES))
+    for group in _pack(pieces, size, PART_BYTES - size(header)):
+        yield attrs.evolve(file, text=header + "".join(group))
+
+
+def _pack(items: Iterable[T], size_of: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Yield the items in order, in groups that are as large as the `limit` allows."""
+    group, used = list[T](), 0
+    for item in items:
+        if group and used + size_of(item) > limit:
+            yield group
+            group, used = [], 0
+        group.append(item)
+        used += size_of(item)
+    if group:
+        yield group

@@ -1,0 +1,73 @@
+"""The config's `review` section. It comes from the base, so that a change cannot loosen it."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+import attrs
+
+from gauntlet import GauntletError, Git, Halt, StepContext, YamlNode
+from gauntlet_review_cycle import ReviewRules, ReviewSettings
+
+
+@attrs.frozen(slots=False)
+class Rules:
+    """`base` is the commit whose word counts: the work under review has had no part in it."""
+
+    git: Git
+    base: str
+    section: ReviewRules
+
+    def instructions_for(self, paths: Collection[str]) -> str:
+        """Return a prompt section with the instructions that cover any of these files."""
+        listed = [
+            f"For `{each.path}`: {each.text.strip()}"
+            for each, covered in zip(self.section.instructions, self._covered, strict=True)
+            if not covered.isdisjoint(paths)
+        ]
+        return "\n\n".join(["## This project's rules for reviews", *listed]) if listed else ""
+
+    @cached_property
+    def _covered(self) -> list[set[str]]:
+        listing = ("ls-files", "-z", f"--with-tree={self.base}", "--")
+        return [
+            set(self.git(*listing, *as_pathspecs([each.path])).split("\0"))
+            for each in self.section.instructions
+        ]
+
+
+def load_rules(ctx: StepContext, branch_base: str | None, review_base: str | None) -> Rules:
+    """The result is stored, because it decides how a review is split into calls."""
+    base = ctx.git.resolve(branch_base) if branch_base else _base_of_run(ctx, review_base)
+    if base is None:
+        raise Halt("precondition", f"branch_base {branch_base!r} names no commit; create it")
+
+    def read() -> ReviewRules:
+        return _section_at(ctx, base) if branch_base else ctx.config.get(ReviewSettings).review
+
+    return Rules(ctx.git, base, ctx.once("rules", read, ReviewRules))
+
+
+def as_pathspecs(globs: Iterable[str]) -> list[str]:
+    """As a plain pathspec, `*.snap` matches in any folder. As a glob, `**/a` matches at the top."""
+    return [f":({magic}){glob}" for glob in globs for magic in ("top", "top,glob")]
+
+
+def _base_of_run(ctx: StepContext, review_base: str | None) -> str:
+    """A review that reaches back before the run's base has part of its change in that base."""
+    base, earlier = ctx.run.state.bases[-1], review_base and ctx.git.resolve(review_base)
+    return earlier if earlier and ctx.git.contains(base, earlier) else base
+
+
+def _section_at(ctx: StepContext, base: str) -> ReviewRules:
+    name = ctx.config.path.relative_to(ctx.config.root).as_posix()
+    text = ctx.git.query("cat-file", "blob", f"{base}:{name}")
+    if text is None:
+        is_added = ctx.git.query("cat-file", "-e", f"HEAD:{name}") is not None
+        return ReviewRules() if is_added else ctx.config.get(ReviewSettings).review
+    try:
+        section = YamlNode.parse(text.removeprefix("\ufeff"), f"{base[:10]}:{name}")["review"]
+        return ReviewRules() if section.value is None else section.read(ReviewRules)
+    except GauntletError as error:
+        # Stopping would also stop the review of the branch that repairs the file.
+        ctx.warn(f"the base's rules for reviews are not used: {error}")
+        return ReviewRules()
