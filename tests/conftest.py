@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from forging import gitea, gitea_server, hosted  # noqa: F401
 from real_agents import need
 
 pytest.register_assert_rewrite("helpers")
@@ -11,6 +12,13 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 PINNED = Path(__file__).parents[1] / ".clis" / "node_modules" / ".bin"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "gitea_server" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

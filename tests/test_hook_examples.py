@@ -16,6 +16,7 @@ import gauntlet
 import public_api
 from consoles import Console
 from evaluating import CASE, counts, evaluate, simple_case
+from gauntlet.forges import open_forge
 from helpers import (
     BRANCH,
     DOCUMENTS,
@@ -375,6 +376,17 @@ def test_issue_trackers(scratch, example):
 
     prompts = scratch.run("review-topic").folder.rglob("prompt.md")
     assert any("Add the first file." in prompt.read_text() for prompt in prompts)
+
+
+def test_forges(scratch, example):
+    scratch.git("remote", "add", "origin", "git@git.acme.example:shop/cart.git")
+    gauntlet.write_text(Path.home() / "issues/7.md", "It breaks\nOn Mondays.")
+    os.environ["ACME_TOKEN"] = "a-token"
+    project = gauntlet.Project(scratch.root, gauntlet.Plugins(scratch.plugins))
+
+    issue = open_forge(project.config).issue(7)
+
+    assert (issue.title, issue.url) == ("It breaks", "https://git.acme.example/shop/cart/issues/7")
 
 
 def test_test_guessers(scratch, example):

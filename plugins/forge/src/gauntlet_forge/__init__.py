@@ -44,3 +44,8 @@ def gauntlet_hookspecs() -> object:
 @gauntlet.hookimpl
 def gauntlet_settings() -> type:
     return ForgeSettings
+
+
+@gauntlet.hookimpl
+def gauntlet_forges() -> Mapping[str, type[Forge] | str]:
+    return {"gitea": "gauntlet_forge.gitea:Gitea"}
