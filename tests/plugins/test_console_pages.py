@@ -184,7 +184,9 @@ def test_agents_markup_stays_text_on_every_page(scratch):
             "tools": [write("<img>.md", nasty), bash(f"echo '{nasty}'")],
             "reply": nasty,
         },
-        review(finding(severity="minor", claim=nasty, evidence=nasty, location=f"a.txt:1 {nasty}")),
+        review(
+            finding(severity="minor", claim=nasty, evidence=nasty, location=f"README.md:1 {nasty}")
+        ),
         triage("not_applicable", "reject", reasoning=nasty),
         NOTHING_NEW,
     )

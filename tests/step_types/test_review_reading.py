@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from gauntlet.findings import read_ledger
+from gauntlet import Finding
+from gauntlet.findings import Ledger, read_ledger, write_ledger
 from gauntlet.testing import Say
 from gauntlet_review_cycle.diffs import Diff, FileDiff
 from gauntlet_review_cycle.parts import PART_BYTES, split
@@ -287,3 +288,17 @@ def test_triage_costs_grow_with_the_findings_and_not_with_the_diff(scratch):
     assert all(f"+value = compute({n * 14})" in text for n, text in enumerate(prompts, 1))
     assert "1400  value = compute(1400)" in prompts[99]
     assert "def helper():" in prompts[99]
+
+
+def test_triage_gets_its_code_when_there_is_nothing_new_to_review(scratch):
+    on_base(scratch, {"a.txt": "wrong\n"})
+    head, earlier = scratch.git("rev-parse", "HEAD").strip(), Ledger()
+    earlier.add(Finding(**finding(severity="minor")), ["reviewer"])
+    write_ledger(scratch.root / ".git/earlier", earlier)
+    script(scratch, DECLINE)
+    scratch.pipeline(cycle(starts_from=".git/earlier", review_base=head, branch_base=head))
+
+    drive(scratch, "run", to="done")
+
+    assert calls(scratch) == ["r1-triage/F1"]
+    assert "1  wrong" in prompt(scratch, "r1-triage/F1")
