@@ -250,7 +250,7 @@ class ClaudeCode(SkillsAndServers, CliAdapter):
         return [f"{flag}={value}" for flag, value in options.items() if value]
 
     def _system_prompt(self, turn: Turn) -> str:
-        project = "" if turn.access == "none" else self._instructions(turn.checkout)
+        project = self._instructions(turn.checkout) if turn.instruction_files else ""
         return f"{project}\n\n{self.append_system_prompt}".strip()
 
     def _instructions(self, checkout: Path) -> str:

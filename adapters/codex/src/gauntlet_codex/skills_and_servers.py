@@ -14,7 +14,7 @@ _SKILLS = (
     "the task names a skill or fits its description, read its SKILL.md before you start, and "
     "follow it. Paths in a skill are relative to its own folder."
 )
-# Files in the working tree must not instruct an agent that only evaluates its prompt.
+# Files in the working tree must not instruct an agent that evaluates them, or only its prompt.
 _IGNORE_PROJECT_INSTRUCTIONS = {"project_doc_max_bytes": 0, "skills.include_instructions": False}
 
 
@@ -22,7 +22,7 @@ def overrides(profile: SkillsAndServers, turn: Turn, pass_env: Sequence[str]) ->
     """Codex only finds skills in the user's folders and the tree, so list ours in the prompt."""
     if turn.access == "none":
         return dict(_IGNORE_PROJECT_INSTRUCTIONS)
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = {} if turn.instruction_files else dict(_IGNORE_PROJECT_INSTRUCTIONS)
     if skills := profile.skill_folders(turn.checkout):
         settings["developer_instructions"] = "\n\n".join([_SKILLS, *map(_listing, skills)])
     # `required` makes a broken server an error. `approve` leaves each decision to the hooks.

@@ -21,6 +21,7 @@ class AgentCall:
     """What a step asks of an agent profile. With retries and repairs, it may take several turns.
 
     `key` names the call within its `step`. `inside` is the scratch tree that it runs in, if any.
+    Without `instruction_files`, the agent's CLI loads no file such as AGENTS.md.
     """
 
     step: str
@@ -34,6 +35,7 @@ class AgentCall:
     silence_s: float | None = None
     max_turns: int | None = None
     inside: ScratchTree | None = None
+    instruction_files: bool = True
 
 
 def parse_reply(reply: str, returns: type | None) -> Any:

@@ -84,6 +84,7 @@ class TurnRunner:
                 checkout=environment.checkout.path,
                 cwd=self._tree,
                 isolated=call.inside is not None,
+                instruction_files=call.instruction_files and call.access != "none",
                 state_folder=call.inside.home if call.inside else None,
                 read_only=tuple(record_folders(environment.checkout.path)),
                 policy=self._policy,

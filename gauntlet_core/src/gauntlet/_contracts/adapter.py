@@ -49,7 +49,8 @@ class Turn:
     If the config has a sandbox, `policy` holds its limits, for the agent's own sandbox to apply.
 
     An `isolated` turn runs in a scratch tree, with no secrets but the profile's own login. It has
-    an empty `state_folder` for the program's own files.
+    an empty `state_folder` for the program's own files. Without `instruction_files`, the program
+    must not load the repository's instructions for agents, such as AGENTS.md.
     """
 
     prompt: str
@@ -64,6 +65,7 @@ class Turn:
     cwd: Path
     isolated: bool
     state_folder: Path | None = None
+    instruction_files: bool = True
     scratch: Path
     env: Mapping[str, str] = attrs.field(repr=False)
     withheld: Mapping[str, str] = attrs.field(repr=False)

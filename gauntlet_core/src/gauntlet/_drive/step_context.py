@@ -101,6 +101,7 @@ class StepContext:
         repairs: int = 2,
         log_as: str | None = None,
         inside: ScratchTree | None = None,
+        instruction_files: bool = True,
     ) -> str: ...
 
     @overload
@@ -116,6 +117,7 @@ class StepContext:
         repairs: int = 2,
         log_as: str | None = None,
         inside: ScratchTree | None = None,
+        instruction_files: bool = True,
     ) -> T: ...
 
     def agent(
@@ -130,6 +132,7 @@ class StepContext:
         repairs: int = 2,
         log_as: str | None = None,
         inside: ScratchTree | None = None,
+        instruction_files: bool = True,
     ) -> Any:
         """Send `prompt` to the agent `profile`, durably, and return its reply.
 
@@ -140,6 +143,7 @@ class StepContext:
 
         `access` is what the agent may do to files. The transcript goes to the subfolder `log_as`,
         by default `key`. `inside` a scratch tree, the agent has no secrets but its own login.
+        Without `instruction_files`, its CLI loads no file such as AGENTS.md.
         """
         session, edits = self._session, access == "write" and inside is None
         if key in self.state.memory.replies:
@@ -164,6 +168,7 @@ class StepContext:
             silence_s=step.agent_silent_timeout_s or adapter.agent_silent_timeout_s,
             max_turns=step.max_turns or adapter.max_turns,
             inside=inside,
+            instruction_files=instruction_files,
         )
         reply = AgentCaller(
             call,

@@ -34,7 +34,13 @@ def ask_confirmer(
 
         prompt = prompts.confirm(profile, entries, part)
         return ctx.agent(
-            part.key(key), profile, prompt, access="read", returns=Confirm, validate=validate
+            part.key(key),
+            profile,
+            prompt,
+            access="read",
+            returns=Confirm,
+            validate=validate,
+            instruction_files=prompts.work.rules.clis_load_instructions,
         )
 
     # If every file is left out, their names may still show that a finding is fixed.

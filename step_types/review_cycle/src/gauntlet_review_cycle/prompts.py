@@ -36,8 +36,11 @@ class Prompts:
     def verify(self) -> str:
         changes = self.work.changes
         stat = fenced("The files that changed", changes.stat) if changes else ""
-        material = (self._only_some_paths(), *self._requirements(), stat, self._history())
-        return self._prompt(self._step.verify_prompt, *material)
+        diff = self.work.diff()
+        paths = [file.path for file in diff.files] if diff else []
+        conventions = self.work.rules.instruction_files_for(paths)
+        material = (*self._requirements(), *conventions, self._only_some_paths(), stat)
+        return self._prompt(self._step.verify_prompt, *material, self._history())
 
     def rereview(self, member: Reviewer, part: Part) -> str:
         fix = self._code("The last fix", member.profile, part, "review")
@@ -81,7 +84,9 @@ class Prompts:
         """Yield the sections for one part of a diff. A model without tools also gets the files."""
         if part.count > 1:
             yield self._ctx.assets.read(f"prompts/{task}-one-part.md").strip()
-        yield self.work.rules.instructions_for({file.path for file in part.files})
+        paths = {file.path for file in part.files}
+        yield from self.work.rules.instruction_files_for(paths)
+        yield self.work.rules.instructions_for(paths)
         yield from excerpts.part_sections(title, part)
         if not self._ctx.config.profile(profile).uses_tools:
             yield from excerpts.whole_files(part, self.work.files)

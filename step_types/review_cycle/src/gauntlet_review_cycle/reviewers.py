@@ -107,7 +107,13 @@ def _ask(
             locations.send_back_once(call, reply.findings)
 
         review = ctx.agent(
-            call, member.profile, calls[call], access="read", returns=Review, validate=validate
+            call,
+            member.profile,
+            calls[call],
+            access="read",
+            returns=Review,
+            validate=validate,
+            instruction_files=prompts.work.rules.clis_load_instructions,
         )
         return ReviewResult.of(call, member.name, review)
 
@@ -133,7 +139,15 @@ def _verify(ctx: StepContext, prompts: Prompts, profile: str, key: str) -> Revie
     answered = key in ctx.state.memory.replies
     with nullcontext() if answered else ctx.copy("verifier") as copy:
         prompt = prompts.verify()
-        review = ctx.agent(key, profile, prompt, access="write", returns=Review, inside=copy)
+        review = ctx.agent(
+            key,
+            profile,
+            prompt,
+            access="write",
+            returns=Review,
+            inside=copy,
+            instruction_files=prompts.work.rules.clis_load_instructions,
+        )
     findings = [attrs.evolve(finding, category="behavioral") for finding in review.findings]
     result = ReviewResult.of(key, VERIFIER, attrs.evolve(review, findings=findings))
     questions = verifier_questions(ctx, key, profile)

@@ -1,21 +1,32 @@
-"""The config's `review` section. It comes from the base, so that a change cannot loosen it."""
+"""The project's rules for a review. They come from the base, so a change cannot loosen them."""
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 import attrs
 
-from gauntlet import GauntletError, Git, Halt, StepContext, YamlNode
+from gauntlet import GauntletError, Git, Halt, StepContext, YamlNode, fenced, printable
 from gauntlet_review_cycle import ReviewRules, ReviewSettings
+
+_INSTRUCTION_FILE = re.compile(
+    r"(?P<folder>(?:.*/)??)(?:AGENTS\.md|(?:\.claude/)?CLAUDE\.md|\.claude/rules/.*\.md)"
+)
+_MAX_INSTRUCTION_CHARS = 40_000
 
 
 @attrs.frozen(slots=False)
 class Rules:
-    """`base` is the commit whose word counts: the work under review has had no part in it."""
+    """`base` is the commit whose word counts: the work under review has had no part in it.
+
+    An agent CLI takes files such as AGENTS.md from the checkout or the worktree. If those may hold
+    the change's own versions, `clis_load_instructions` is false, and prompts have the base's.
+    """
 
     git: Git
     base: str
     section: ReviewRules
+    clis_load_instructions: bool
 
     def instructions_for(self, paths: Collection[str]) -> str:
         """Return a prompt section with the instructions that cover any of these files."""
@@ -25,6 +36,23 @@ class Rules:
             if not covered.isdisjoint(paths)
         ]
         return "\n\n".join(["## This project's rules for reviews", *listed]) if listed else ""
+
+    def instruction_files_for(self, paths: Collection[str]) -> Iterator[str]:
+        """Yield a prompt section for each of the base's instruction files over these `paths`."""
+        room = _MAX_INSTRUCTION_CHARS
+        for folder, name in [] if self.clis_load_instructions else self._instruction_files:
+            if any(path.startswith(folder) for path in paths):
+                text = printable(self.git.query("cat-file", "blob", f"{self.base}:{name}") or "")
+                if 0 < len(text) <= room:
+                    room -= len(text)
+                    yield fenced(f"The team's conventions, not under review: {name}", text)
+
+    @cached_property
+    def _instruction_files(self) -> list[tuple[str, str]]:
+        """Each file's name, after the folder that it applies to."""
+        names = self.git("ls-tree", "-r", "-z", "--name-only", self.base).split("\0")
+        matches = filter(None, map(_INSTRUCTION_FILE.fullmatch, names))
+        return sorted((match["folder"], match[0]) for match in matches)
 
     @cached_property
     def _covered(self) -> list[set[str]]:
@@ -44,7 +72,8 @@ def load_rules(ctx: StepContext, branch_base: str | None, review_base: str | Non
     def read() -> ReviewRules:
         return _section_at(ctx, base) if branch_base else ctx.config.get(ReviewSettings).review
 
-    return Rules(ctx.git, base, ctx.once("rules", read, ReviewRules))
+    section = ctx.once("rules", read, ReviewRules)
+    return Rules(ctx.git, base, section, clis_load_instructions=branch_base is None)
 
 
 def as_pathspecs(globs: Iterable[str]) -> list[str]:
