@@ -215,6 +215,13 @@ def test_a_linter_before_the_tests_does_not_keep_functions_from_being_checked(sc
     assert by_name(prove(scratch, exit_code=0)["functions"], "verdict") == {"double": "noticed"}
 
 
+def test_old_tests_that_did_not_run_on_the_base_are_not_called_new(scratch):
+    scratch.configure(test_command=f"grep -q double calc.py && {WITHOUT_PLUGINS}")
+    on_a_branch(scratch, KIT.honest)
+
+    assert [each["name"] for each in prove(scratch, exit_code=0)["new_tests"]] == ["test_doubles"]
+
+
 def test_a_test_that_passes_only_after_others_is_run_with_them(scratch):
     test = (
         "import calc\n\ndef test_a():\n    calc.n = 2\n\ndef test_b():\n    calc.double(calc.n)\n"

@@ -88,6 +88,9 @@ def _added_or_edited(change: Change, base: Suite, head: Suite) -> Iterator[_Grou
         has_new_case = base.seen.having("passed", passed) and base.seen.having("missing", passed)
         if passed and (not is_same or has_new_case):
             yield _Group(Subject(name=test.name, path=test.path, line=test.source.line), passed)
+    if not base.seen.passed and any(map(base.sources.is_for_tests, base.sources.files)):
+        # The base's tests did not run, so the reports do not say which tests are new.
+        return
     for result in base.seen.having("missing", head.seen.passed):
         if key(result) not in claimed:
             claimed.add(key(result))
