@@ -106,7 +106,7 @@ def test_sarif_fits_its_schema(scratch):
     located, unlocated = sarif["runs"][0]["results"]
     assert located["locations"][0]["physicalLocation"]["region"]["startLine"] == 1
     assert (located["level"], unlocated["level"]) == ("error", "note")
-    assert unlocated["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "."}
+    assert unlocated["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "a.txt"}
 
 
 def test_markdown_keeps_an_agents_words_as_text(scratch):
@@ -259,10 +259,14 @@ def pull_request(scratch, tmp_path):
     scratch.git("push", "--quiet", "origin", "main", "topic:refs/pull/7/head")
     scratch.git("switch", "main")
     pull = {"title": "Add a", "body": "Fixes #3", "baseRefName": "main", "headRefName": "patch"}
+    pull["url"] = "https://github.com/acme/shop/pull/7"
     pull |= {"isCrossRepository": True, "headRepositoryOwner": {"login": "fork"}}
     issue = {"title": "We need a file", "body": "Call it a.txt."}
     answers = f"pr*7) echo '{json.dumps(pull)}';; issue*3) echo '{json.dumps(issue)}';;"
-    put_on_path(tmp_path, "gh", f'case "$1 $3" in {answers} *) echo not found >&2; exit 1;; esac')
+    colour = r'[ -z "$CLICOLOR_FORCE" ] || printf "\033[1m"; '
+    put_on_path(
+        tmp_path, "gh", colour + f'case "$1 $3" in {answers} *) echo not found >&2; exit 1;; esac'
+    )
     return origin
 
 
@@ -277,6 +281,17 @@ def test_a_pull_request_is_reviewed_against_its_issue_and_nothing_is_pushed(
     assert "#3 in github)\n\n```\nWe need a file" in reviewers_prompt(scratch, "review-pr-7")
     assert len(log(scratch, "fork/patch")) == 2
     assert gauntlet.Git(pull_request)("for-each-ref") == remote_before
+
+
+@pytest.mark.usefixtures("pull_request")
+def test_in_a_fork_the_pull_request_comes_from_upstream_and_fixes_go_to_its_branch(scratch):
+    scratch.git("remote", "rename", "origin", "upstream")
+    scratch.git("remote", "add", "origin", str(scratch.root.parent / "fork" / "shop.git"))
+    os.environ["CLICOLOR_FORCE"] = "1"
+
+    assert scratch.cli("review", "--pr", "7").exit_code == 0
+
+    assert len(log(scratch, "patch")) == 2
 
 
 @pytest.mark.usefixtures("pull_request")

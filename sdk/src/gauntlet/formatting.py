@@ -6,10 +6,11 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import Any
 
-from gauntlet import Run, StepState, Usage, one_line
+from gauntlet import Run, StepState, Usage, one_line, printable
 
 __all__ = [
     "NO_VALUE",
+    "code_block",
     "escape_markdown",
     "format_cost",
     "format_duration",
@@ -116,6 +117,13 @@ def escape_markdown(text: str) -> str:
         return found["code"] or ("@\N{ZERO WIDTH SPACE}" if found["mention"] else "\\" + found[0])
 
     return _MARKUP.sub(escape, one_line(text, 1000))
+
+
+def code_block(text: str, language: str = "") -> str:
+    """Return untrusted text, line for line, in a Markdown code block that it cannot close."""
+    text = printable(text).rstrip()
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def format_table(rows: list[list[str]]) -> Iterator[str]:

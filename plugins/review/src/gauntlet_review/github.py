@@ -1,6 +1,7 @@
 """GitHub, through the user's own `gh`."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -10,6 +11,8 @@ from gauntlet import GauntletError, Project, one_line
 
 _ISSUE = re.compile(r"#?(\d+)|(https://[\w.-]+/[\w.-]+/[\w.-]+/issues/\d+)")
 _TIMEOUT_S = 60
+# With one of these, gh colours its JSON or pages it even in a pipe.
+_FOR_TERMINALS = ("CLICOLOR_FORCE", "GH_FORCE_TTY")
 
 
 def view(project: Project, kind: str, reference: str, fields: str) -> dict[str, Any]:
@@ -21,6 +24,7 @@ def view(project: Project, kind: str, reference: str, fields: str) -> dict[str, 
         done = subprocess.run(
             command,
             cwd=project.root,
+            env={name: value for name, value in os.environ.items() if name not in _FOR_TERMINALS},
             input=b"",
             capture_output=True,
             timeout=_TIMEOUT_S,

@@ -1,181 +1,167 @@
-"""A review's result, for a terminal, a pull request, a script or a code-scanning service."""
+"""A review's result, apart from how it is shown."""
 
-import json
-from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import attrs
 
-from gauntlet import Run, StepState, one_line, printable, unstructure
-from gauntlet.findings import LedgerEntry, read_ledgers
-from gauntlet.formatting import escape_markdown, format_run_usage, scripted_notice
-from gauntlet.sarif import sarif_log, sarif_result
-from gauntlet_review.pipeline import CYCLE_TYPES, EXPERIMENTS
+from gauntlet import Git, Project, Run, unstructure
+from gauntlet.findings import Ledger, LedgerEntry, LineTracker, read_ledgers, severity_rank
+from gauntlet.formatting import format_run_usage, plural, scripted_notice
+from gauntlet_review.pipeline import EXPERIMENTS
+from gauntlet_review.request import Request
 from gauntlet_review.target import Target
 
-Json = dict[str, Any]
-
 SEVERITIES = ("blocking", "major", "minor", "nit")
+UNRESOLVED = ("open", "deferred")
 
-_SARIF_LEVELS = {"blocking": "error", "major": "warning"}
-_SARIF_PROPERTIES = (
-    "id",
-    "severity",
-    "status",
-    "proven",
-    "reproduction_before",
-    "reproduction_after",
-)
-_CLOSED = ("fixed", "declined")
+_LINES_AROUND, _MOST_LINES, _MOST_COLUMNS = 2, 14, 200
+_MOST_NAMED_FILES = 8
 
 
 @attrs.frozen
+class Excerpt:
+    """Some `lines` of a file. The first has the number `start`."""
+
+    start: int
+    lines: list[str]
+
+
+@attrs.frozen(slots=False)
 class Report:
+    """If it is `reused`, the run is an earlier one, and no model was called for it now."""
+
+    project: Project
     run: Run
     target: Target
+    reused: bool = False
+
+    @cached_property
+    def ledgers(self) -> list[Ledger]:
+        return list(read_ledgers(self.run).values())
+
+    @cached_property
+    def entries(self) -> list[LedgerEntry]:
+        """The most severe first. Those that remain are at the lines that the person has now."""
+        tracker = LineTracker(Git(self.run.root), self.commit)
+        entries = [
+            entry if entry.status == "fixed" else tracker.follow(entry)
+            for ledger in self.ledgers
+            for entry in ledger.entries.values()
+        ]
+        return sorted(entries, key=lambda entry: severity_rank(entry.finding.severity))
 
     @property
-    def findings(self) -> list[Json]:
-        return list(map(_finding, self._entries))
-
-    @property
-    def _entries(self) -> list[LedgerEntry]:
-        """The most severe first. Until triage has seen one, it is open."""
-        ledgers = read_ledgers(self.run).values()
-        entries = [entry for ledger in ledgers for entry in ledger.entries.values()]
-        return sorted(entries, key=lambda entry: SEVERITIES.index(entry.finding.severity))
+    def commit(self) -> str:
+        return self.run.state.last_commit if self.run.status == "done" else self.target.head
 
     def passes(self, fail_on: str) -> bool:
         failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
-        still_open = (each for each in self.findings if each["status"] in ("open", "deferred"))
-        return self.run.status == "done" and not any(f["severity"] in failing for f in still_open)
+        unresolved = (each.finding.severity for each in self.entries if each.status in UNRESOLVED)
+        return self.run.status == "done" and not any(each in failing for each in unresolved)
 
     @property
-    def _cycles(self) -> list[StepState]:
-        return [step for step in self.run.state.steps if step.planned.type in CYCLE_TYPES]
+    def headline(self) -> str:
+        if stop := self.run.state.stop:
+            return f"The review of {self.target.name} has not finished: {stop.message}"
+        return f"Review of {self.target.name}: {'; '.join(each.summary() for each in self.ledgers)}"
 
     @property
-    def _experiments(self) -> list[str]:
+    def summary(self) -> str:
+        """What the reviewers said of the work as a whole."""
+        return " ".join(filter(None, (ledger.reviewers_say for ledger in self.ledgers)))
+
+    @property
+    def questions(self) -> list[str]:
+        return [question for ledger in self.ledgers for question in ledger.questions]
+
+    @property
+    def files(self) -> list[str]:
+        return sorted({path for ledger in self.ledgers for path in ledger.files})
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return {path: why for ledger in self.ledgers for path, why in ledger.left_out.items()}
+
+    @cached_property
+    def only_new(self) -> bool:
+        request = Request.of(self.run)
+        return request is not None and request.only_new
+
+    @property
+    def scope(self) -> list[str]:
+        """Sentences on what was checked, and what was not."""
+        since = "the last review" if self.only_new else self.target.base[:10]
+        reviewers = sorted({name for ledger in self.ledgers for name in ledger.seats.values()})
+        sentences = []
+        if reviewers:
+            files = f"{plural(len(self.files), 'file')} changed since {since}"
+            sentences.append(f"Checked by {' and '.join(reviewers)}: {files}: {_some(self.files)}.")
+        elif self.only_new and self.ledgers:
+            sentences.append("Nothing is new since the last review.")
+        if self.target.paths:
+            sentences.append(f"Only changes in {_some(self.target.paths)} were reviewed.")
+        if left_out := [f"{path} ({why})" for path, why in self.left_out.items()]:
+            sentences.append(f"Left out: {_some(left_out)}.")
+        return sentences
+
+    @property
+    def experiments(self) -> list[str]:
         """What the last experiments found, if there were any."""
         steps = (step for step in self.run.state.steps if step.planned.type == EXPERIMENTS)
         done = [step for step in steps if step.status == "done"]
         return [f"Experiments: {done[-1].note}", *done[-1].details] if done else []
 
     @property
-    def _headline(self) -> str:
-        stop = self.run.state.stop
-        if stop:
-            return f"The review of {self.target.name} has not finished: {stop.message}"
-        return f"Review of {self.target.name}: {'; '.join(step.note for step in self._cycles)}"
+    def footer(self) -> str:
+        spend = f"Spend: {format_run_usage(self.run)}."
+        if self.reused:
+            spend = (
+                "This is the last review's result, so no model was called. --full starts afresh."
+            )
+        return " ".join(filter(None, (scripted_notice(self.run), spend)))
 
-    @property
-    def _footer(self) -> str:
-        return " ".join(
-            filter(None, (scripted_notice(self.run), f"Spend: {format_run_usage(self.run)}."))
-        )
+    def excerpt(self, entry: LedgerEntry) -> Excerpt | None:
+        """The code around a finding, without secrets."""
+        if entry.misplaced or not entry.place.lines or not entry.commit:
+            return None
+        blob = f"{entry.commit}:{entry.place.path}"
+        if blob not in self._files:
+            text = Git(self.run.root).query("cat-file", "blob", blob) or ""
+            self._files[blob] = text.split("\n")
+        first, last = entry.place.lines
+        start = max(1, first - _LINES_AROUND)
+        lines = self._files[blob][start - 1 : last + _LINES_AROUND][:_MOST_LINES]
+        safe = [self.project.redacted(line).rstrip()[:_MOST_COLUMNS] for line in lines]
+        return Excerpt(start, safe) if any(safe) else None
 
-    def text(self) -> str:
-        return "\n".join(self._lines(lambda text: one_line(text, 1000), "", "    "))
-
-    def markdown(self) -> str:
-        return "## " + "\n".join(self._lines(escape_markdown, "- ", "  - "))
-
-    def json(self) -> str:
-        stop = self.run.state.stop
-        report = {
-            "schema_version": 1,
-            "slug": self.run.slug,
-            "run_id": self.run.id,
-            "state": self.run.situation,
-            "message": stop and stop.message,
-            "base": self.target.base,
-            "head": self.target.head,
-            "findings": self.findings,
-            "experiments": self._experiments,
-            "cost_usd": self.run.state.totals.cost_usd,
-            "scripted_agents": sorted(self.run.state.scripted),
+    def as_data(self, entry: LedgerEntry) -> dict[str, Any]:
+        place, triage = entry.place, entry.triage
+        located = not entry.misplaced
+        first, last = place.lines if located and place.lines else (None, None)
+        return {
+            **unstructure(entry.finding),
+            "status": entry.status,
+            "path": place.path if located else None,
+            "line": first,
+            "end_line": last,
+            "code": unstructure(self.excerpt(entry)),
+            "misplaced": entry.misplaced,
+            "proven": entry.proven,
+            "reproduction_before": unstructure(entry.before),
+            "reproduction_after": unstructure(entry.after),
+            "sources": entry.sources,
+            "earlier": entry.round == 0,
+            "verdict": triage and triage.verdict,
+            "reasoning": triage and triage.reasoning,
+            "dismissal": entry.dismissal,
         }
-        return json.dumps(report, indent=2)
 
-    def sarif(self) -> str:
-        remaining = [entry for entry in self._entries if entry.status not in _CLOSED]
-        return sarif_log(
-            list(map(_sarif_result, remaining)),
-            successful=self.run.status == "done",
-            scriptedAgents=sorted(self.run.state.scripted),
-        )
-
-    def _lines(self, escape: Callable[[str], str], item: str, detail: str) -> Iterator[str]:
-        yield escape(self._headline) + "\n"
-        for entry in self._entries:
-            finding = _finding(entry)
-            marks = [finding["severity"], *(["proven"] if finding["proven"] else [])]
-            misplaced = f", but {finding['misplaced']}" if finding["misplaced"] else ""
-            opening = f"{finding['id']} {finding['status']} ({', '.join(marks)})"
-            yield item + escape(
-                f"{opening} at {finding['location']}{misplaced}: {finding['claim']}"
-            )
-            for title, text in _finding_details(finding).items():
-                yield f"{detail}{title}: {escape(text)}"
-            yield from (detail + escape(line) for line in _reproduction_lines(entry))
-        for step in self._cycles:
-            yield from (
-                item + escape(line) for line in step.details if line.startswith("Open question")
-            )
-        if experiments := self._experiments:
-            yield f"\n{escape(experiments[0])}\n"
-            # No text can end a block that is made by indenting.
-            yield from (
-                f"    {line}" for line in printable("\n".join(experiments[1:])).splitlines()
-            )
-        yield f"\n{escape(self._footer)}"
-
-
-def _finding(entry: LedgerEntry) -> Json:
-    place, triage = entry.place, entry.triage
-    located = not entry.misplaced
-    first, last = place.lines if located and place.lines else (None, None)
-    return {
-        **unstructure(entry.finding),
-        "status": entry.status,
-        "path": place.path if located else None,
-        "line": first,
-        "end_line": last,
-        "misplaced": entry.misplaced,
-        "proven": entry.proven,
-        "reproduction_before": unstructure(entry.before),
-        "reproduction_after": unstructure(entry.after),
-        "sources": entry.sources,
-        "verdict": triage and triage.verdict,
-        "reasoning": triage and triage.reasoning,
-    }
-
-
-def _finding_details(finding: Json) -> dict[str, str]:
-    if finding["status"] == "fixed":
+    @cached_property
+    def _files(self) -> dict[str, list[str]]:
         return {}
-    if finding["status"] == "declined":
-        return {"Declined": finding["reasoning"]}
-    fields = {
-        "Evidence": finding["evidence"],
-        "Suggested fix": finding["suggested_fix"],
-    }
-    return {title: text for title, text in fields.items() if text}
 
 
-def _reproduction_lines(entry: LedgerEntry) -> list[str]:
-    return [line.strip() for line in entry.details()[1:]]
-
-
-def _sarif_result(entry: LedgerEntry) -> Json:
-    finding = _finding(entry)
-    claim = f"{finding['claim']} {finding['evidence']}".strip()
-    result = sarif_result(
-        finding["category"],
-        _SARIF_LEVELS.get(finding["severity"], "note"),
-        "\n".join([claim, *_reproduction_lines(entry)]),
-        finding["path"],
-        finding["line"],
-        finding["end_line"],
-    )
-    return result | {"properties": {key: finding[key] for key in _SARIF_PROPERTIES}}
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED_FILES} more" if names[_MOST_NAMED_FILES:] else ""
+    return ", ".join(names[:_MOST_NAMED_FILES]) + more

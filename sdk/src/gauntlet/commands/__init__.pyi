@@ -1,4 +1,8 @@
-from ._branches import commit_of_working_tree as commit_of_working_tree, fork_point as fork_point
+from ._branches import (
+    commit_of_working_tree as commit_of_working_tree,
+    fork_point as fork_point,
+    stable_commit as stable_commit,
+)
 from ._detached import DetachedCommand as DetachedCommand, launch_detached as launch_detached
 from ._drive import drive_run as drive_run
 from ._options import (
