@@ -123,7 +123,9 @@ def test_code_changed_after_the_gate_was_shown_is_not_approved_unseen(scratch):
 
     assert "sneaked.txt" in scratch.cli("status", "feature").stdout
     drive(scratch, "approve", to="done")
-    assert "neither tested nor reviewed" in (scratch.root / DOCUMENTS / "PR.md").read_text()
+    assert (
+        "after the checks before it: `sneaked.txt`" in scratch.run().published("PR.md").read_text()
+    )
     assert on_branch(scratch, "sneaked.txt") == "x"
 
 

@@ -121,6 +121,8 @@ def test_a_reader_who_was_not_there_can_follow_every_decision(scratch):
     story, draft = (folder / "RUN.md").read_text(), folder.with_name("PR.md").read_text()
 
     turns = ("**tests** failed and went back to **work**", r"rejected: Not \<b\>yet", "Good now")
-    assert all(turn in draft for turn in turns)
+    assert [turn in draft for turn in turns] == [False, False, True]
+    assert "Rejected at `gate` by" in draft
+    assert r": Not \<b\>yet" in draft
     places = [story.rindex(turn) for turn in (*turns, "git push --force")]
     assert places == sorted(places)

@@ -188,6 +188,7 @@ def test_an_agents_words_stay_text_in_the_reports_and_scripted_agents_are_labell
     reports = [scratch.root / DOCUMENTS / "PR.md", scratch.run().folder / "RUN.md"]
     for report in reports:
         html = MarkdownIt("commonmark").enable("table").render(report.read_text())
+        html = html.replace(":\u200b//", "://")
         assert "&lt;img src=x&gt; [a](http://b) ![c](d) | **e** @\u200bteam <code>ok</code>" in html
         assert "<b>" not in html
     shown = [result.stdout, scratch.cli("status", "feature").stdout, *map(Path.read_text, reports)]

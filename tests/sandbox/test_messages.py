@@ -43,7 +43,7 @@ def sandbox_check(scratch):
 
 
 def pull_request(scratch):
-    return (scratch.root / DOCUMENTS / "PR.md").read_text().replace("\\", "")
+    return (scratch.root / DOCUMENTS / "PR.md").read_text().replace("\\", "").replace("**", "")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import shlex
 import sys
 
 import pytest
+from markdown_it import MarkdownIt
 
 from consoles import Console
 from helpers import SLUG, bash, drive, gate, on_base, script, step_file
@@ -13,7 +14,6 @@ from reviewing import confirm, details, finding, outcome, play, review, triage
 
 PYTHON = shlex.quote(sys.executable)
 SHOWS_THE_FILE = 'grep -q fix a.txt || { echo "$(cat a.txt | tr a-z A-Z) <b>ANSWER</b>"; exit 1; }'
-ESCAPED = r"WRONG \<b\>ANSWER\</b\>"
 
 
 def run(scratch, command, *turns, to="done", claim=None, **keys):
@@ -90,7 +90,7 @@ def test_the_output_is_shown_as_redacted_text_wherever_the_label_is(scratch):
     draft = scratch.run().published("PR.md").read_text()
     assert all("WRONG <b>ANSWER</b>" in text for text in plain)
     assert "WRONG &lt;b&gt;ANSWER&lt;/b&gt;" in page
-    assert ESCAPED in draft
+    assert "WRONG &lt;b&gt;ANSWER&lt;/b&gt;" in MarkdownIt().render(draft)
     for text in (*plain, page, draft):
         assert "redacted SHOP" in text
         assert "\x1b[31m" not in text

@@ -86,11 +86,15 @@ def scripted_notice(run: Run) -> str | None:
     return f"Scripted agents, with no model behind them: {names}." if names else None
 
 
-def sandbox_notice(run: Run) -> str:
-    """Return a line that says whether the run's commands were confined, and if not, why not."""
+def sandbox_notice(run: Run, sandboxes: Mapping[str, bool] | None = None) -> str:
+    """Return a line that says whether the run's commands were confined, and if not, why not.
+
+    To speak of only some of the run's drives, give their part of `run.state.sandboxes`.
+    """
     state = run.state
-    confined = [summary for summary, confines in state.sandboxes.items() if confines]
-    reasons = "; and ".join(summary for summary in state.sandboxes if summary not in confined)
+    sandboxes = sandboxes or state.sandboxes
+    confined = [summary for summary, confines in sandboxes.items() if confines]
+    reasons = "; and ".join(summary for summary in sandboxes if summary not in confined)
     if not confined:
         return f"Sandbox: the work was not confined, as {reasons}."
     line = f"Sandbox: tests, set-up and git hooks ran confined ({'; '.join(confined)})"

@@ -1,4 +1,4 @@
-"""What steps record for the person at a gate: acceptance evidence, and cautions."""
+"""What steps record for the person at a gate or a pull request: evidence and cautions."""
 
 import json
 from pathlib import Path
@@ -11,16 +11,20 @@ from gauntlet import GauntletError, display_path, structure, unstructure, write_
 __all__ = [
     "Cautions",
     "ClauseEvidence",
+    "Highlights",
     "read_cautions",
     "read_clauses",
+    "read_highlights",
     "write_cautions",
     "write_clauses",
+    "write_highlights",
 ]
 
 T = TypeVar("T")
 
 _CLAUSES_FILE = "clauses.json"
 _CAUTIONS_FILE = "cautions.json"
+_HIGHLIGHTS_FILE = "highlights.json"
 
 
 @attrs.frozen(kw_only=True)
@@ -52,6 +56,20 @@ class Cautions:
     warnings: list[str] = attrs.Factory(list)
 
 
+@attrs.frozen(kw_only=True)
+class Highlights:
+    """What a step adds to the run's pull request, in plain text.
+
+    `goal` says what the step's phase was for. `leads` are places to look first, and `unchecked` is
+    what the step could not check. Both are lines by their title, and are shown for a step that
+    gives `Evidence`, until a recheck replaces it.
+    """
+
+    goal: str = ""
+    leads: dict[str, list[str]] = attrs.Factory(dict)
+    unchecked: dict[str, list[str]] = attrs.Factory(dict)
+
+
 def read_clauses(folder: Path) -> list[ClauseEvidence] | None:
     """Return the clauses that the step in `folder` checked, or None if it saved none.
 
@@ -76,6 +94,19 @@ def read_cautions(folder: Path) -> Cautions:
 def write_cautions(folder: Path, cautions: Cautions) -> None:
     """Save a gate's cautions in its `folder`, for the console to show."""
     write_text(folder / _CAUTIONS_FILE, json.dumps(unstructure(cautions), indent=2))
+
+
+def read_highlights(folder: Path) -> Highlights:
+    """Return the highlights of the step in `folder`, which are empty if it saved none.
+
+    Raises `GauntletError` if the file is damaged.
+    """
+    return _read(folder / _HIGHLIGHTS_FILE, Highlights) or Highlights()
+
+
+def write_highlights(folder: Path, highlights: Highlights) -> None:
+    """Save a step's highlights in its `folder`, for the pull request to show."""
+    write_text(folder / _HIGHLIGHTS_FILE, json.dumps(unstructure(highlights), indent=2))
 
 
 def _read(path: Path, cls: type[T]) -> T | None:

@@ -7,6 +7,7 @@ from typing import ClassVar
 import attrs
 
 from gauntlet import Changes, Done, Fail, Step, StepCheck, StepContext, fenced
+from gauntlet.gates import Highlights, write_highlights
 from gauntlet_commit import CommitSettings
 from gauntlet_commit.checkpoints import squash
 from gauntlet_commit.message import LABEL, check_message, has_label, repair_message
@@ -49,6 +50,11 @@ class Commit(Step):
         if needed and ctx.config.get(CommitSettings).checkpoint_commits == "squash":
             message += squash(ctx, label, base)
         sha = ctx.commit("commit", message, author=self.agent, phase=label, base=base, empty=needed)
+        if isinstance(ctx.item, Mapping) and (goal := ctx.item.get("goal")):
+            title = ctx.item.get("title")
+            write_highlights(
+                ctx.folder, Highlights(goal=f"{title}: {goal}" if title else str(goal))
+            )
         return Done(f"{sha[:10]} {ctx.run.state.commits[-1].subject}")
 
     def _label(self, ctx: StepContext) -> str:

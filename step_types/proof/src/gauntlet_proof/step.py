@@ -5,7 +5,7 @@ from pathlib import Path
 import attrs
 
 from gauntlet import Done, Evidence, Fail, Step, StepCheck, StepContext
-from gauntlet.gates import ClauseEvidence, read_clauses, write_clauses
+from gauntlet.gates import ClauseEvidence, read_clauses, write_clauses, write_highlights
 from gauntlet.test_results import ResultStore
 from gauntlet_proof import STEP_TYPE, ProofSettings, wording
 from gauntlet_proof.change import Change
@@ -43,6 +43,7 @@ class Experiments(Step):
             raise Fail(wording.headline(proof), reason="precondition", details=details)
         if proof.clauses:
             write_clauses(ctx.folder, _clause_evidence(proof))
+        write_highlights(ctx.folder, wording.highlights(proof))
         sections = wording.sections(proof, new_tests=not proof.clauses)
         details = [] if _is_repeated_later(ctx) else list(wording.plain_lines(sections))
         return Done(wording.headline(proof), details, Evidence(STEP_TYPE, wording.doubts(proof)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from gauntlet.formatting import plural
+from gauntlet.gates import Highlights
 from gauntlet_proof.proof import ChangedFunction, ClauseVerdict, OldTest, Proof, Subject
 
 FATES = {
@@ -126,6 +127,17 @@ def sections(proof: Proof, *, new_tests: bool) -> list[Section]:
         Section("Flaky tests, which count for nothing", list(map(Item, proof.flaky))),
         *by_result,
         Section("Not checked", list(map(Item, [*proof.unchecked, *unchecked]))),
+    )
+
+
+def highlights(proof: Proof) -> Highlights:
+    """Return what the pull request says, besides the clauses."""
+    found = _filled(*_alarms(proof), *_suspicions(proof))
+    skipped = [named(each) for each in proof.functions if each.verdict == "not_checked"]
+    unchecked = {"Flaky tests": proof.flaky, "Not checked": [*proof.unchecked, *skipped]}
+    return Highlights(
+        leads={section.title: [item.text for item in section.items] for section in found},
+        unchecked={title: lines for title, lines in unchecked.items() if lines},
     )
 
 

@@ -1,14 +1,22 @@
 """The title and body of a run's pull request."""
 
-import re
-from collections.abc import Iterator
-from itertools import groupby
-
 import attrs
 
-from gauntlet import Git, Run, StepState, one_line, read_text
-from gauntlet.formatting import escape_markdown, format_run_usage, sandbox_notice, scripted_notice
-from gauntlet.status._markdown import decisions_markdown
+from gauntlet import Run
+from gauntlet.forges import inert
+from gauntlet.formatting import scripted_notice
+from gauntlet.status._pull_request.caveats import caveats
+from gauntlet.status._pull_request.changes import what_changed, where_to_look
+from gauntlet.status._pull_request.evidence import evidence
+from gauntlet.status._pull_request.log import folded_log
+from gauntlet.status._pull_request.markup import Section, text
+from gauntlet.status._pull_request.purpose import Purpose
+from gauntlet.status._pull_request.template import fill
+from gauntlet.status._pull_request.template_file import read_template
+from gauntlet.status._pull_request.work import Work
+
+# GitHub takes 65,536 characters, and whoever posts the text adds a few lines.
+_MAX_BODY_CHARS = 59_000
 
 
 @attrs.frozen
@@ -20,43 +28,29 @@ class PullRequestText:
 
 
 def describe_pull_request(run: Run) -> PullRequestText:
-    """Return the text of a run's pull request, which is also its `PR.md`. No model is called."""
-    return PullRequestText(one_line(_title(run), 200), "\n".join(_draft(run)) + "\n")
+    """Return the text of a run's pull request, which is also its `PR.md`. No model is called.
+
+    The run need not be done. The same work gives the same text, whose body is under 60,000
+    characters, mentions no one and closes no issue. Raises `GauntletError` for a damaged record.
+    """
+    work, start = Work(run), run.state.start
+    purpose = Purpose(work.branch.read(work.branch.head, f"{start.folder}/prd.md"))
+    sections = [purpose.section(), what_changed(work), evidence(work), caveats(work)]
+    sections.append(where_to_look(work))
+    template = read_template(work.branch, run.state.bases[-1])
+    summary = _summary(run, template, sections)
+    log = folded_log(work, _MAX_BODY_CHARS - len(summary))
+    return PullRequestText(inert(purpose.title or run.slug), f"{summary}\n\n{log}".rstrip() + "\n")
 
 
-def _draft(run: Run) -> Iterator[str]:
-    state, start, git = run.state, run.state.start, Git(run.worktree)
-    span = f"{state.bases[-1]}..HEAD"
-    size = git("diff", "--shortstat", span).strip() or "no changes"
-    yield f"Merges `{start.branch}` into `{start.base_branch}`: {size}.\n"
-    if notice := scripted_notice(run):
-        yield f"**{escape_markdown(notice)}**\n"
-    yield f"{escape_markdown(sandbox_notice(run))}\n"
-    yield from (f"- `{start.folder}/{name}`" for name in state.documents)
-    yield "\n## Commits\n"
-    log = git("log", "--reverse", "--no-show-signature", "--format=%h %s (%an)", span)
-    yield from (f"- {escape_markdown(line)}" for line in log.splitlines())
-    yield "\n## How it was built and checked"
-    for title, steps in groupby(state.steps, _stage_title):
-        yield f"\n### {escape_markdown(title)}\n"
-        for step in steps:
-            skipped = "skipped, as " if step.status == "skipped" else ""
-            yield f"- **{escape_markdown(step.id)}**: {skipped}{escape_markdown(step.note)}"
-            yield from (f"  - {escape_markdown(line)}" for line in step.details)
-    if decisions := decisions_markdown(run):
-        yield decisions
-    denied = sum(step.denied for step in state.steps)
-    judged = denied + sum(step.allowed for step in state.steps)
-    usage = format_run_usage(run)
-    yield f"\nRun `{run.id}`: {usage}; the judge denied {denied} of {judged} tool calls."
-
-
-def _stage_title(step: StepState) -> str:
-    return step.planned.stage if step.label is None else f"{step.planned.stage}: {step.label}"
-
-
-def _title(run: Run) -> str:
-    prd = run.worktree / run.state.start.folder / "prd.md"
-    is_in_tree = prd.is_file() and prd.resolve().is_relative_to(run.worktree.resolve())
-    heading = re.search(r"(?m)^# +(?:PRD: *)?(.+)", read_text(prd) if is_in_tree else "")
-    return heading[1] if heading else run.slug
+def _summary(run: Run, template: str, sections: list[Section]) -> str:
+    """Return all but the log. If even that is too long, the longest lists are cut."""
+    notice = scripted_notice(run)
+    top = f"**{text(notice, 1000)}**\n\n" if notice else ""
+    most_items = max(len(section.items) for section in sections)
+    while True:
+        rendered = {section.title: section.render(most_items) for section in sections if section}
+        summary = inert(top + fill(template, rendered))
+        if len(summary) <= _MAX_BODY_CHARS or most_items == 0:
+            return summary
+        most_items = most_items * 3 // 4
