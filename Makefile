@@ -5,6 +5,8 @@ BIN := .venv/bin
 # The versions that the adapters are tested against, and a package that holds SARIF's schema.
 CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 \
 	@mariozechner/pi-coding-agent@0.73.1 @microsoft/jest-sarif@1.0.0-beta.0
+# GitHub's descriptions of its APIs, which its stand-in checks. Of each, only one file is unpacked.
+GITHUB_SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
 # What the slow tests need beside the machine's Node, Cargo and Maven.
 CONDA_TOOLS := gitea=1.25 go-nocgo=1.26 poetry=2.5
 PNPMS := pnpm9@npm:pnpm@9.15.9 pnpm10@npm:pnpm@10.33.0
@@ -70,7 +72,7 @@ constraints: .venv/dev-installed
 		--no-header --output-file constraints.txt pyproject.toml
 
 set-up:
-	@$(MAKE) --no-print-directory --silent --jobs 2 .venv/dev-installed .clis/installed
+	@$(MAKE) --no-print-directory --silent --jobs 2 .venv/dev-installed .clis/installed .clis/github/installed
 
 toolchains:
 	@$(MAKE) --no-print-directory --silent --jobs 2 .toolchains/conda/installed .toolchains/npm/installed
@@ -91,6 +93,15 @@ $(BIN)/python:
 		echo "Fetching $(CLIS)"; \
 		mkdir -p .clis && npm install --silent --no-fund --no-audit --prefix .clis $(CLIS) && touch $@; \
 	else echo "There is no npm, so the tests of the real agent CLIs will be skipped."; fi
+
+.clis/github/installed: Makefile
+	@if command -v npm >/dev/null; then \
+		echo "Fetching $(GITHUB_SCHEMAS)"; \
+		mkdir -p $(@D) && cd $(@D) && npm pack --silent $(GITHUB_SCHEMAS) >/dev/null \
+			&& tar -xzf octokit-openapi-*.tgz --strip-components 2 package/generated/api.github.com.json \
+			&& tar -xzf octokit-graphql-*.tgz --strip-components 1 package/schema.graphql \
+			&& rm *.tgz && touch installed; \
+	else echo "There is no npm, so the tests of GitHub will be skipped."; fi
 
 .toolchains/conda/installed: Makefile
 	@if command -v micromamba >/dev/null; then \

@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from forging import gitea, gitea_server, hosted  # noqa: F401
 from real_agents import need
+from stand_in_github import github  # noqa: F401
+from stand_in_gitlab import gitlab  # noqa: F401
 
 pytest.register_assert_rewrite("helpers")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)

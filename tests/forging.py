@@ -57,10 +57,10 @@ class Hosted:
     def __init__(self, scratch, server_url, repository, tokens):
         self.scratch, self.repository, self.tokens = scratch, repository, tokens
         self.server_url, self.token = server_url, tokens["bot"]
-        self.proxy = Proxy(server_url)
 
     @contextmanager
     def as_origin(self):
+        self.proxy = Proxy(self.server_url)
         with serving(self.proxy) as self.url:
             self.scratch.git("remote", "add", "origin", f"{self.url}/{self.repository}.git")
             self.scratch.configure(forge={"kind": self.kind, "url": self.url})
@@ -154,8 +154,8 @@ class OnGitea(Hosted):
         review = {"event": "COMMENT", "commit_id": thread.commit, "comments": [comment]}
         self.api("POST", f"pulls/{number}/reviews", review, by=by)
 
-    def set_status(self, commit, name, state, summary=""):
-        """`state` is pending, passed or failed."""
+    def set_status(self, commit, name, state, summary="", *, log=None):
+        """`state` is pending, passed or failed. Only the stand-ins can serve a `log`."""
         state = {"passed": "success", "failed": "failure"}.get(state, state)
         status = {"context": name, "state": state, "description": summary}
         self.api("POST", f"statuses/{commit}", status)
@@ -237,7 +237,7 @@ def gitea(gitea_server, scratch):
         yield hosted
 
 
-@pytest.fixture(params=[pytest.param("gitea", marks=pytest.mark.slow)])
+@pytest.fixture(params=[pytest.param("gitea", marks=pytest.mark.slow), "github", "gitlab"])
 def hosted(request):
     """Each of the forges in turn."""
     return request.getfixturevalue(request.param)

@@ -48,4 +48,8 @@ def gauntlet_settings() -> type:
 
 @gauntlet.hookimpl
 def gauntlet_forges() -> Mapping[str, type[Forge] | str]:
-    return {"gitea": "gauntlet_forge.gitea:Gitea"}
+    return {
+        "gitea": "gauntlet_forge.gitea:Gitea",
+        "github": "gauntlet_forge.github:GitHub",
+        "gitlab": "gauntlet_forge.gitlab:GitLab",
+    }

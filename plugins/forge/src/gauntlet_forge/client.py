@@ -54,15 +54,25 @@ class Client:
     url: str
     token: str = attrs.field(repr=False)
     headers: Mapping[str, str] = attrs.Factory(dict)
-    # The query that asks for the largest page.
+    # The parameter that asks for the largest page.
     page_size: tuple[str, int] = ("per_page", 100)
 
     def get(self, path: str, *, needs: str, **query: str | int) -> Any:
         return self._json(self._read("GET", path, needs, params=query or None))
 
-    def query(self, path: str, body: object, *, needs: str) -> Any:
-        """Read with a POST, as GraphQL does."""
-        return self._json(self._read("POST", path, needs, json=body))
+    def graphql(self, query: str, *, needs: str, **variables: object) -> Any:
+        """Return the data. It is tried again like a read, so a mutation must be safe to repeat."""
+        answer = self._read(
+            "POST", "/graphql", needs, json={"query": query, "variables": variables}
+        )
+        found = self._json(answer)
+        if not found.get("errors"):
+            return found["data"]
+        error = found["errors"][0]
+        if error.get("type", "").startswith("RATE_LIMIT"):
+            raise RateLimited(self.url, _rate_limit_wait_s(answer.response.headers))
+        said = self._quoted(error["message"])
+        raise GauntletError(f"{self.url} refused ({said}); check that the token has {needs}")
 
     def pages(self, path: str, *, needs: str, key: str = "", **query: str | int) -> list[Any]:
         """Return a whole list. In each page, it is under `key`, if there is one."""
@@ -98,7 +108,7 @@ class Client:
             answer = self._send(method, path, needs, json=body)
         return self._json(answer) if answer.content else None
 
-    def quoted(self, text: object) -> str:
+    def _quoted(self, text: object) -> str:
         """Return what the forge has said, fit for one line of a message."""
         return " ".join(printable(str(text).replace(self.token, "[token]")).split())[:300]
 
@@ -131,7 +141,7 @@ class Client:
             with self._redirected(request, is_log=is_log) as response:
                 answer = _Answer(response, self._content(response, is_log=is_log))
         except httpx.RequestError as error:
-            cause = self.quoted(error) or type(error).__name__
+            cause = self._quoted(error) or type(error).__name__
             raise ForgeUnavailable(
                 f"{self.url} did not answer ({cause}); check the network and forge.url"
             ) from None
@@ -156,7 +166,7 @@ class Client:
             if following.method != request.method:
                 break
             request = following
-        target = self.quoted(response.headers["location"].partition("?")[0])
+        target = self._quoted(response.headers["location"].partition("?")[0])
         raise GauntletError(f"{self.url} redirects to {target}; update the remote or forge.url")
 
     def _content(self, response: httpx.Response, *, is_log: bool) -> bytes:
@@ -182,9 +192,9 @@ class Client:
             ) from None
 
     def _error(self, answer: _Answer, request: str, needs: str) -> GauntletError:
-        status, said = answer.response.status_code, self.quoted(_reason(answer))
+        status, said = answer.response.status_code, self._quoted(_reason(answer))
         if status == 429 or (status == 403 and _is_rate_limit(answer.response.headers, said)):
-            return RateLimited(self.url, rate_limit_wait_s(answer.response.headers))
+            return RateLimited(self.url, _rate_limit_wait_s(answer.response.headers))
         failure = f"{answer.response.url.host} answered {request} with {status} ({said})"
         if status >= 500 or status == 408:
             return ForgeUnavailable(f"{failure}; try again later")
@@ -196,7 +206,7 @@ class Client:
         return Refused(failure + remedies.get(status, ""), status)
 
 
-def rate_limit_wait_s(headers: Mapping[str, str]) -> float:
+def _rate_limit_wait_s(headers: Mapping[str, str]) -> float:
     if (after := headers.get("retry-after", "")).isdecimal():
         return int(after)
     reset = headers.get("x-ratelimit-reset", "")

@@ -32,6 +32,11 @@ class Forge:
         self.token = token
 
     @classmethod
+    def token_variables_for(cls, url: str) -> tuple[str, ...]:  # noqa: ARG003
+        """Return those of the `token_variables` whose token may be sent to this server."""
+        return cls.token_variables
+
+    @classmethod
     def login(cls, url: str) -> str | None:  # noqa: ARG003
         """Return the token of a login on this machine, for when no variable holds one."""
         return None
@@ -79,7 +84,10 @@ class Forge:
         raise NotImplementedError
 
     def comment_on_lines(self, number: int, commit: str, comments: Sequence[LineComment]) -> None:
-        """Comment on lines that the pull request's diff at `commit` adds."""
+        """Comment on lines that the pull request's diff at `commit` adds.
+
+        If it fails, some of the comments may have been left.
+        """
         raise NotImplementedError
 
     def edit_comment(self, number: int, comment: Comment, body: str) -> None:

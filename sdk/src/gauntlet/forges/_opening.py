@@ -57,7 +57,7 @@ def _kind(config: Config, name: str | None, host: str) -> type[Forge]:
 
 
 def _token(kind: type[Forge], url: str, variable: str | None) -> str:
-    names = [variable] if variable else kind.token_variables
+    names = [variable] if variable else kind.token_variables_for(url)
     token = next(filter(None, map(os.environ.get, names)), None)
     if token := token or (None if variable else kind.login(url)):
         return token.strip()
