@@ -92,7 +92,7 @@ def test_hollow_work_that_a_person_approved_is_told_as_it_is(scratch):
 
     assert "**Not shown:** its tests assert nothing" in part(scratch, "## Evidence")
     assert "P1-A1 is not shown" in part(scratch, f"## {CAVEATS}")
-    assert "**Old tests that were weakened**: test_adds" in part(scratch, f"## {LEADS}")
+    assert "**Old tests that were weakened:** test_adds" in part(scratch, f"## {LEADS}")
     assert "not finished" not in summary(scratch)
 
 
@@ -274,6 +274,7 @@ trace
         ("# A\n\nDraft 2\n\n## 1. Motivation\n\n### Users\n\nThey ask.\n", "A", "They ask."),
         ("Add a. It is missing.\n", "Add a", "Add a. It is missing."),
         ("Add a.\n", "Add a", ""),
+        pytest.param(f"# A\n\n{'*' * 4000}Now{'*' * 4000}\n", "A", "Now", id="deep emphasis"),
         (
             ISSUE,
             "Crash in __init__",

@@ -45,7 +45,7 @@ def titled_lists(work: Work, step: StepState, lists: dict[str, list[str]]) -> It
     commit = last_commit(step)
     when = f" (as of {commit[:7]})" if commit and not is_latest else ""
     for title, lines in lists.items():
-        yield f"**{text(title)}**{when}: {listed([text(line, 200) for line in lines], '; ')}"
+        yield f"**{text(title)}{when}:** {listed([text(line, 200) for line in lines], '; ')}"
 
 
 def _size(work: Work) -> str:

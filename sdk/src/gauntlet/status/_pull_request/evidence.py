@@ -46,7 +46,7 @@ def _checks(work: Work) -> Iterator[str]:
     for step in work.checks:
         if step.evidence and step.evidence.kind not in told_elsewhere:
             stage = f" in {code(step.planned.stage)}" if work.is_added(step) else ""
-            yield f"**{check_name(step)}**{stage}: {sentence(step.note)}"
+            yield f"**{check_name(step)}{stage}:** {sentence(step.note)}"
     if work.checks_of("review"):
         yield f"**Review by agents:** {_findings(work)}."
     if work.sandboxes and was_confined(work):

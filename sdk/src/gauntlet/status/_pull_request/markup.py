@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import attrs
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from gauntlet import one_line, printable
@@ -17,6 +18,9 @@ _AUTOMATIC_LINK = re.compile(
 )
 _BLOCK_MARKER = re.compile(r"\A(\d*)([-+=]|(?<=\d)[.)](?= |$))")
 _MOST_NAMES = 5
+# Emphasis can nest without limit, so it is kept out of the tree of blocks.
+_BLOCK_PARSER = MarkdownIt().enable("table").disable("inline")
+_INLINE_PARSER = MarkdownIt()
 
 
 @attrs.frozen
@@ -44,18 +48,22 @@ class Section:
 
 def parse(markdown: str) -> list[SyntaxTreeNode]:
     """Return the blocks at the top level of a text."""
-    return SyntaxTreeNode(MarkdownIt().enable("table").parse(markdown)).children
+    return SyntaxTreeNode(_BLOCK_PARSER.parse(markdown)).children
 
 
-def words_of(node: SyntaxTreeNode) -> str:
-    """Return what a block says, with its code spans, and without other markup or comments."""
-    if node.type == "code_inline":
-        return f"`{node.content}`"
-    if node.type in ("softbreak", "hardbreak"):
+def words_of(block: SyntaxTreeNode) -> str:
+    """Return what a heading or paragraph says, with its code spans and with no other markup."""
+    (line,) = _INLINE_PARSER.parseInline(block.children[0].content)
+    return "".join(map(_words, line.children or []))
+
+
+def _words(token: Token) -> str:
+    if token.type == "code_inline":
+        return f"`{token.content}`"
+    if token.type in ("softbreak", "hardbreak"):
         return " "
-    if node.type in ("text", "html_inline"):
-        return "" if node.content.startswith("<!--") else node.content
-    return "".join(map(words_of, node.children))
+    is_comment = token.type == "html_inline" and token.content.startswith("<!--")
+    return "" if is_comment else token.content
 
 
 def text(untrusted: str, limit: int = 300) -> str:

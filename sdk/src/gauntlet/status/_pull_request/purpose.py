@@ -1,8 +1,9 @@
 """A pull request's title and its "why", from the run's PRD."""
 
 import re
-from collections.abc import Iterator
-from itertools import dropwhile, pairwise, takewhile
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain, groupby, pairwise
 
 from markdown_it.tree import SyntaxTreeNode
 
@@ -30,7 +31,7 @@ class Purpose:
         self._prd = FRONT_MATTER.sub("", prd[:_READ_CHARS])
         self._blocks = parse(self._prd)
 
-    @property
+    @cached_property
     def title(self) -> str:
         """The PRD's main heading, or else the start of its text, or else ""."""
         for block in self._blocks:
@@ -45,7 +46,7 @@ class Purpose:
         """The first few sentences of the problem, in the issue's words if there is an issue."""
         blocks = parse(self._issue.content) if self._issue else self._blocks
         shown, room = [], _WHY_CHARS
-        for paragraph in list(_paragraphs(_reason(blocks)))[:_MOST_PARAGRAPHS]:
+        for paragraph in _reason(blocks)[:_MOST_PARAGRAPHS]:
             if shown and len(paragraph) > room:
                 break
             if paragraph.removesuffix(".") != self.title.removesuffix("."):
@@ -55,32 +56,27 @@ class Purpose:
             shown.append(f"From the issue {code(address[1])}.")
         return Section(WHY, shown)
 
-    @property
+    @cached_property
     def _issue(self) -> SyntaxTreeNode | None:
         for heading, block in pairwise(self._blocks):
-            if (heading.tag, words_of(heading), block.type) == ("h2", "The issue", "fence"):
+            if (heading.tag, block.type) == ("h2", "fence") and words_of(heading) == "The issue":
                 return block
         return None
 
 
-def _reason(blocks: list[SyntaxTreeNode]) -> list[SyntaxTreeNode]:
-    """Return the part that gives the reason by its heading, or else the first part with words."""
-    headings = [n for n, block in enumerate(blocks) if block.type == "heading"]
-    named = [
-        n
-        for pattern in _REASONS
-        for n in headings
-        if blocks[n].tag != "h1" and pattern.search(words_of(blocks[n]))
-    ]
-    for start in [*named, -1, *headings]:
-        rest = dropwhile(lambda block: block.type == "heading", blocks[start + 1 :])
-        part = list(takewhile(lambda block: block.type != "heading", rest))
-        if any(_paragraphs(part)):
-            return part
-    return []
+def _reason(blocks: list[SyntaxTreeNode]) -> list[str]:
+    """Return the paragraphs under the heading that promises a reason, or else the first ones."""
+    parts, headings = [], ""
+    for is_heading, group in groupby(blocks, lambda block: block.type == "heading"):
+        if is_heading:
+            headings = " ".join(words_of(block) for block in group if block.tag != "h1")
+        elif paragraphs := list(_paragraphs(group)):
+            parts.append((headings, paragraphs))
+    named = (part for pattern in _REASONS for part in parts if pattern.search(part[0]))
+    return next(chain(named, parts), ("", []))[1]
 
 
-def _paragraphs(blocks: list[SyntaxTreeNode]) -> Iterator[str]:
+def _paragraphs(blocks: Iterable[SyntaxTreeNode]) -> Iterator[str]:
     """Yield the words of each paragraph, also in a list or a quotation, but of no checklist."""
     nodes = (node for block in blocks for node in block.walk() if node.type == "paragraph")
     paragraphs = (words_of(node).strip() for node in nodes)
