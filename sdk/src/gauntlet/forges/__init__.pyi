@@ -1,4 +1,5 @@
 from ._forge import Forge as Forge, ForgeUnavailable as ForgeUnavailable
+from ._inert import inert as inert
 from ._opening import open_forge as open_forge
 from ._records import (
     CheckResult as CheckResult,
@@ -9,7 +10,6 @@ from ._records import (
     Thread as Thread,
 )
 from ._writing import (
-    inert as inert,
     marked as marked,
     marker_of as marker_of,
     write_once as write_once,
