@@ -172,6 +172,12 @@ class OnGitea(Hosted):
         """From now on, a fetch needs a token too, and `stranger` can do nothing."""
         self.api("PATCH", "", {"private": True}, by="owner")
 
+    def new_token(self, *scopes):
+        """Another token for `bot`."""
+        token = {"name": " ".join([self.repository, *scopes]), "scopes": scopes}
+        address = f"{self.server_url}/api/v1/users/bot/tokens"
+        return httpx.post(address, json=token, auth=("bot", "bot-password")).json()["sha1"]
+
     def _when_ready(self, *request, **options):
         """Gitea refuses for a moment after a push, while it works out what has changed."""
         answers = []

@@ -21,6 +21,7 @@ from helpers import (
     BRANCH,
     DOCUMENTS,
     assert_refused,
+    bash,
     drive,
     examples,
     gate,
@@ -192,6 +193,16 @@ def test_before_agent_call(scratch, example):
     assert scratch.run().status == "parked"
     freeze.unlink()
     drive(scratch, "resume", to="done")
+
+
+def test_private_variables(scratch, example):
+    os.environ["ACME_LOGIN"] = "open-sesame"
+    script(scratch, {"tools": [bash("echo has:$ACME_LOGIN > seen.txt")], "reply": "Done."})
+    scratch.pipeline(task(), shell("show", "cat seen.txt | tr '\\n' ' '; echo $ACME_LOGIN"))
+
+    drive(scratch, "run", to="done")
+
+    assert output(scratch, "show") == "has: [redacted ACME_LOGIN]"
 
 
 def test_judge_rungs(scratch, example):

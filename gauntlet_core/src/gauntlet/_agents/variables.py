@@ -29,6 +29,8 @@ class AgentVariables:
         env = environment.variables(call.step, tree, endpoint)
         if call.access != "none":
             env |= environment.checkout.commit_env(environment.config.identity(call.profile))
+        for name in self._private(env):
+            del env[name]
         self.withheld = {name: env.pop(name) for name in self._keys_of_others(env)}
         self.env = self._inherited = env
         if call.inside:
@@ -68,6 +70,15 @@ class AgentVariables:
         """The sandbox knows only the user's variables, and not a login that the adapter adds."""
         is_added = bool(value) and value != self._inherited.get(name)
         return is_added and self._environment.redactor.is_secret(name, value)
+
+    def _private(self, env: Mapping[str, str]) -> set[str]:
+        """Return the plugins' secrets, under any name, but not those that the profile asks for."""
+        config, own = self._environment.config, self._adapter
+        names = config.private_variables.intersection(env)
+        shortest = config.core.redaction.min_value_length
+        secrets = {env[name] for name in names if len(env[name]) >= shortest}
+        held = {name for name, value in env.items() if name in names or value in secrets}
+        return held.difference(own.pass_env, own.credentials(env), own.named_variables())
 
     def _keys_of_others(self, env: Mapping[str, str]) -> set[str]:
         """Return the API keys of other adapters. They are withheld even if this one takes them."""

@@ -161,6 +161,10 @@ class Adapter:
         """Return the variables, taken from `env`, that log it in when it has no other secrets."""
         return {name: env[name] for name in self.credentials(env) if name in env}
 
+    def named_variables(self) -> Iterable[str]:
+        """Return other variables that the profile names, such as the token of an MCP server."""
+        return ()
+
     def files(self, checkout: Path) -> Iterable[Path]:  # noqa: ARG002
         """Return the paths in `checkout` that the profile needs wherever it runs."""
         return ()

@@ -142,6 +142,15 @@ def gauntlet_documents() -> Sequence[str]:
     raise NotImplementedError
 
 
+@hookspec
+def gauntlet_private_variables(config: Config) -> Sequence[str]:
+    """Return the names of environment variables that hold a plugin's own secrets.
+
+    Agents and sandboxes do not get them, unless the config passes them on, and no log shows them.
+    """
+    raise NotImplementedError
+
+
 @hookspec(firstresult=True)
 def gauntlet_commit_message(message: str, config: Config) -> str | None:
     """Return another form of a commit's `message`, or None to leave it. The first answer wins."""

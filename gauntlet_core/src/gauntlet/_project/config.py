@@ -138,7 +138,15 @@ class Config:
 
     def redactor(self) -> Redactor:
         """It also hides the value of each key whose field has `metadata={"secret": True}`."""
-        return Redactor(self.core.redaction, list(_secrets_in(self._sections)))
+        names = [*self.core.redaction.extra_env_vars, *self.private_variables]
+        settings = attrs.evolve(self.core.redaction, extra_env_vars=names)
+        return Redactor(settings, list(_secrets_in(self._sections)))
+
+    @cached_property
+    def private_variables(self) -> frozenset[str]:
+        """The names of the environment variables that hold the plugins' own secrets."""
+        declared = self.plugins.call(hookspecs.gauntlet_private_variables, config=self)
+        return frozenset(name for names in declared for name in names)
 
     @cached_property
     def profiles(self) -> dict[str, "Adapter"]:

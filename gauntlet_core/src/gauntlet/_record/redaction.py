@@ -38,6 +38,7 @@ _TOKEN_SHAPES = (
     r"sk-(?<![aeiou]sk-)[A-Za-z0-9_-]{20,}",
     r"gh[pousr]_[A-Za-z0-9]{30,}",
     r"github_pat_[A-Za-z0-9_]{30,}",
+    r"glpat-[A-Za-z0-9_-]{20,}",
     r"AKIA[A-Z0-9]{16}\b",
     r"AIza[A-Za-z0-9_-]{35}",
     r"xox[abprs]-[A-Za-z0-9-]{10,}",

@@ -1,18 +1,23 @@
 """The HTTP client that the forges share: paging, retries, rate limits and clear errors."""
 
+from __future__ import annotations
+
 import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
-import httpx
 
 from gauntlet import GauntletError, printable
 from gauntlet.forges import ForgeUnavailable
+
+# Every run loads the forges, for the names of their tokens. Few need httpx, which is slow to load.
+if TYPE_CHECKING:
+    import httpx
 
 _TIMEOUT_S = 60
 _RETRY_WAITS_S = (0.5, 2)
@@ -88,7 +93,7 @@ class Client:
             is_short = len(items) < total and (bool(page) or number * size < total)
             if "next" not in answer.response.links and not is_short:
                 return items
-        raise GauntletError(f"{self._address(path)} has over {_MAX_PAGES} pages, which is too many")
+        raise GauntletError(f"{self.url}{path} has over {_MAX_PAGES} pages, which is too many")
 
     def tail(self, path: str, *, needs: str) -> str:
         """Return the last megabyte of a log, or nothing if it has gone."""
@@ -114,11 +119,10 @@ class Client:
 
     @cached_property
     def _http(self) -> httpx.Client:
+        import httpx
+
         # Nothing closes a forge, so no connection is kept open.
         return httpx.Client(timeout=_TIMEOUT_S, limits=httpx.Limits(max_keepalive_connections=0))
-
-    def _address(self, path: str) -> httpx.URL:
-        return httpx.URL(self.url + path)
 
     def _read(self, method: str, path: str, needs: str, **options: Any) -> _Answer:
         for wait_s in _RETRY_WAITS_S:
@@ -133,9 +137,11 @@ class Client:
     def _send(
         self, method: str, path: str, needs: str, *, is_log: bool = False, **options: Any
     ) -> _Answer:
+        import httpx
+
         headers = {"Authorization": f"Bearer {self.token}", "User-Agent": "gauntlet"}
         request = self._http.build_request(
-            method, self._address(path), headers={**headers, **self.headers}, **options
+            method, self.url + path, headers={**headers, **self.headers}, **options
         )
         try:
             with self._redirected(request, is_log=is_log) as response:

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, Literal
 from urllib.parse import quote
 
-from gauntlet import GauntletError
 from gauntlet.forges import CheckResult, Comment, Forge, Issue, LineComment, PullRequest, Thread
+from gauntlet_forge import gitea_access
 from gauntlet_forge.client import Client, Refused
 from gauntlet_forge.drafts import titled
 
@@ -37,27 +37,7 @@ class Gitea(Forge):
         self._repo = f"/repos/{quote(repository)}"
 
     def can_write(self, user: str) -> bool:
-        path = f"{self._repo}/collaborators/{quote(user, safe='')}/permission"
-        try:
-            return self._api.get(path, needs=_READ)["permission"] in ("write", "admin", "owner")
-        except Refused as refusal:
-            if refusal.status == 404:
-                return False
-            if refusal.status != 403:
-                raise
-        # Only an administrator may ask that. Anyone may ask who can be assigned, which is those who
-        # can write, and the members of teams that can read.
-        assignees = self._api.get(f"{self._repo}/assignees", needs=_READ)
-        if user not in [each["login"] for each in assignees]:
-            return False
-        teams = self._teams()
-        writing = [team for team in teams if _can_push(team)]
-        if writing == teams or any(self._is_member(user, team) for team in writing):
-            return True
-        raise GauntletError(
-            f"Gitea does not say whether {user} may write to {self.repository}; "
-            f"make {self._account} an administrator of the repository"
-        )
+        return gitea_access.can_write(self._api, self._repo, user)
 
     def issue(self, number: int) -> Issue:
         found = self._api.get(f"{self._repo}/issues/{number}", needs=_READ_ISSUES)
@@ -159,23 +139,6 @@ class Gitea(Forge):
     def _account(self) -> str:
         return str(self._api.get("/user", needs="the scope read:user")["login"])
 
-    def _teams(self) -> list[Any]:
-        try:
-            return list(self._api.get(f"{self._repo}/teams", needs=_READ))
-        except Refused as refusal:
-            # The repository is a person's, and not an organization's.
-            if refusal.status == 405:
-                return []
-            raise
-
-    def _is_member(self, user: str, team: Any) -> bool:
-        """Gitea tells this only to the team's own members."""
-        path = f"/teams/{team['id']}/members/{quote(user, safe='')}"
-        try:
-            return bool(self._api.get(path, needs="the scope read:organization"))
-        except Refused:
-            return False
-
     def _discussion(self, number: int) -> list[Any]:
         found = self._api.pages(f"{self._repo}/issues/{number}/comments", needs=_READ_ISSUES)
         return [each for each in found if each["body"].strip()]
@@ -207,11 +170,6 @@ class Gitea(Forge):
 
     def _write(self, method: str, path: str, body: object, needs: str = _WRITE) -> Any:
         return self._api.write(method, f"{self._repo}/{path}", body, needs=needs)
-
-
-def _can_push(team: Any) -> bool:
-    access = (team["units_map"] or {}).get("repo.code", team["permission"])
-    return access in ("write", "admin", "owner")
 
 
 def _pull_request(found: Any) -> PullRequest:

@@ -39,6 +39,7 @@ class GitHub(Forge):
     hosts = ("github.com",)
     token_variables = (*_CLOUD_VARIABLES, *_SERVER_VARIABLES)
     git_user = "x-access-token"
+    login_command = "gh auth login"
 
     def __init__(self, *, url: str, repository: str, token: str) -> None:
         super().__init__(url=url, repository=repository, token=token)
@@ -54,9 +55,9 @@ class GitHub(Forge):
     @classmethod
     def token_variables_for(cls, url: str) -> tuple[str, ...]:
         """As in `gh`, a token for github.com is not sent to a company's server, or the reverse."""
-        is_its_own_workflow = os.environ.get("GITHUB_SERVER_URL") == url
         if _is_cloud(url):
             return _CLOUD_VARIABLES
+        is_its_own_workflow = os.environ.get("GITHUB_SERVER_URL") == url
         return (*_SERVER_VARIABLES, *_CLOUD_VARIABLES) if is_its_own_workflow else _SERVER_VARIABLES
 
     @classmethod

@@ -97,6 +97,10 @@ class SkillsAndServers:
             yield from filter(Path.is_file, named)
             yield from (checkout / name for name in server.files if is_inside(name))
 
+    def named_variables(self) -> list[str]:
+        """Return the `token_env` of each server that has one."""
+        return [server.token_env for server in self.mcp_servers.values() if server.token_env]
+
     def vouched_tools(self) -> Iterator[str]:
         """Yield a glob, `mcp__SERVER__TOOL`, for each entry of each server's `allow`."""
         for name, server in self.mcp_servers.items():

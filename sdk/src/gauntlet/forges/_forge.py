@@ -25,6 +25,8 @@ class Forge:
     token_variables: ClassVar[tuple[str, ...]] = ()
     # The user name with which git can send the token.
     git_user: ClassVar[str] = "oauth2"
+    # What a person runs so that `login` finds a token.
+    login_command: ClassVar[str | None] = None
 
     def __init__(self, *, url: str, repository: str, token: str) -> None:
         self.url = url
