@@ -44,6 +44,9 @@ class Proxy:
         """
         self._faults[len(self.writes) + nth] = (after, call)
 
+    def forget_faults(self):
+        self._faults.clear()
+
     def __call__(self, environ, start_response):
         return self._answer(Request(environ))(environ, start_response)
 

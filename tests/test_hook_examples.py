@@ -343,6 +343,15 @@ def test_waits(scratch, example):
     assert "waiting until" in drive(scratch, "run", to="parked_gate").stdout
 
 
+def test_sweep_tasks(scratch, example):
+    scratch.pipeline(shell("a"))
+    drive(scratch, "run", to="done")
+
+    assert "resumed (land)" in scratch.cli("sweep", "feature").stdout
+
+    scratch.wait_until(lambda: scratch.run().state.closed)
+
+
 def test_console_pages(scratch, console):
     scratch.pipeline(gate())
     drive(scratch, "run", to="parked_gate")

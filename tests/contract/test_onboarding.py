@@ -28,17 +28,22 @@ PROJECTS = {
     "python": (
         {"pyproject.toml": "[project]\nname = 'sums'\n", ".gitignore": "__pycache__/\n"},
         "test_sums.py",
-        "def test_adds():\n    assert 1 + 1 == 2\n",
+        "import sums\n\ndef test_adds():\n    assert sums.add(1, 1) == 2\n",
+        ("sums.py", "def add(a, b):\n    return a + b\n"),
     ),
     "node": (
         {"package.json": {"scripts": {"test": "node --test"}}},
         "sums.test.js",
-        "require('node:test')('test_adds', () => require('node:assert').equal(1 + 1, 2))\n",
+        (
+            "const test = require('node:test'), assert = require('node:assert')\n"
+            "test('test_adds', () => assert.equal(require('./sums').add(1, 1), 2))\n"
+        ),
+        ("sums.js", "exports.add = (a, b) => a + b\n"),
     ),
 }
 
 
-def every_role(cli, name, code):
+def every_role(cli, name, code, source):
     cited = {"phase": "P1", "clauses": [{"id": "P1-A1", "evidence": [{"id": "test_adds"}]}]}
     nothing = {"findings": [], "open_questions": [], "summary": "Sound."}
 
@@ -55,7 +60,7 @@ def every_role(cli, name, code):
         if "The label" in text:
             return Say("P1: Add\n\nThe plan asks for it.")
         citing = cli.write(f"{DOCUMENTS}/artifacts/acceptance-map.json", json.dumps(cited))
-        return [cli.write(name, code), citing, Say("Made it.")][done]
+        return [cli.write(*source), cli.write(name, code), citing, Say("Made it.")][done]
 
     return answer
 
@@ -80,12 +85,12 @@ def doctor(scratch):
 
 @pytest.mark.parametrize("language", PROJECTS)
 def test_a_fresh_repository_gets_to_a_finished_run(scratch, model_server, find_cli, cli, language):
-    files, test, code = PROJECTS[language]
+    files, test, code, source = PROJECTS[language]
     need(shutil.which("node"), "node")
     shutil.rmtree(scratch.root / ".gauntlet")
     for name, content in files.items():
         scratch.write(name, content)
-    model = model_server(every_role(cli, test, code))
+    model = model_server(every_role(cli, test, code, source))
     log_in(cli, find_cli(cli.name), model)
 
     assert "no API key is needed" in scratch.cli("init").stdout

@@ -55,9 +55,11 @@ class BaseMerges:
                 return earlier if has_it else self.with_base(earlier, commit.merged).tree
         return earlier
 
-    def start(self, base: str) -> list[str]:
-        """Stage the merge of a commit of the base; return the files that have conflicts."""
-        trial = self.with_base(self._git.head(), base)
+    def start(self, commit: str, since: str | None) -> list[str]:
+        """Stage a merge of the base, or of other work `since` a commit. Return the conflicts."""
+        head, documents = self._git.head(), self._run.document_paths
+        earlier = [since] if since else self.bases_of(head)
+        trial = self._merger.trial(head, commit, earlier_bases=earlier, work_wins=documents)
         self._git("read-tree", "--reset", "-u", trial.tree)
         if (self._git.path / ".gitmodules").exists():
             # Otherwise the next commit would put each submodule back to its old commit.

@@ -217,12 +217,13 @@ class StepContext:
             return approval
         raise AwaitApproval(message, details, documents)
 
-    def start_merge(self, key: str, base: str) -> list[str]:
+    def start_merge(self, key: str, base: str, *, since: str | None = None) -> list[str]:
         """Merge a commit of the base branch into the clean worktree, durably, but commit nothing.
 
-        Returns the files that have conflicts. To conclude, `commit` with `merged`.
+        With `since`, `base` is instead other work, which began at that commit of the run. Returns
+        the files that have conflicts. To conclude, `commit` with `merged`.
         """
-        return self.once(key, lambda: self._session.worktree.merges.start(base))
+        return self.once(key, lambda: self._session.worktree.merges.start(base, since))
 
     def commit(
         self,
@@ -234,13 +235,14 @@ class StepContext:
         base: str,
         empty: bool = False,
         merged: str | None = None,
+        is_base: bool = True,
     ) -> str:
         """Commit all changes, durably, and return the new HEAD.
 
         `author` is a profile, or None for Gauntlet itself. The run records the range `base..HEAD`
-        as work of `phase`. With no changes, a commit is made only if `empty` is set. `merged` is a
-        commit of the base branch: it becomes the second parent, and the run's new base. Raises
-        `Halt` if git refuses.
+        as work of `phase`. With no changes, a commit is made only if `empty` is set. `merged`
+        becomes the second parent and, if it `is_base`, the run's new base. Raises `Halt` if git
+        refuses.
         """
         if key in self.state.memory.commits:
             return self.state.memory.commits[key]
@@ -262,7 +264,7 @@ class StepContext:
                 subject=one_line(self._recorder.redactor.text(subject)),
                 sha=sha,
                 base=base,
-                merged=merged,
+                merged=merged if is_base else None,
             )
         )
         return sha

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Literal
 
@@ -9,6 +10,8 @@ import attrs
 from attrs.validators import ge, gt, le
 
 import gauntlet
+
+SweepTask = Callable[["gauntlet.Run", "gauntlet.Config"], Sequence[str] | None]
 
 _WEEK_S = 7 * 24 * 3600
 
@@ -24,6 +27,23 @@ class RecoverySettings:
     resume_on_provider_unavailable: Literal["notify", "auto"] = "notify"
     quota_retry_interval_s: float = attrs.field(default=1800, validator=[gt(0), le(_WEEK_S)])
     max_auto_resume_attempts: int = attrs.field(default=3, validator=ge(0))
+
+
+class _Hooks:
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_sweep_tasks() -> Mapping[str, SweepTask | str]:
+        """Return functions, by name, that give `sweep` something to do for a run.
+
+        Each gets a run that needs no resume, and the config. It returns the arguments of a
+        `gauntlet` command that is due, or None. The first one is run.
+        """
+        raise NotImplementedError
+
+
+@gauntlet.hookimpl
+def gauntlet_hookspecs() -> object:
+    return _Hooks
 
 
 @gauntlet.hookimpl

@@ -68,7 +68,7 @@ def _sweep(project: Project, slug: str, *, detach: bool) -> Outcome:
     if schedule and not schedule.is_due:
         return attrs.evolve(outcome, reason="not_due", detail=schedule.attempt_at.isoformat())
     if outcome.state != "orphaned" and not schedule:
-        return outcome
+        return _run_task(project, run, outcome, detach=detach)
     reason = "scheduled_resume" if schedule else "orphan_reclaim"
     try:
         if not schedule and run.state.futile_resumes >= _MAX_RECLAIMS:
@@ -79,6 +79,20 @@ def _sweep(project: Project, slug: str, *, detach: bool) -> Outcome:
     except GauntletError as error:
         return attrs.evolve(outcome, action="refused", reason=reason, detail=str(error))
     return attrs.evolve(outcome, action="resumed", reason=reason, detail=detail)
+
+
+def _run_task(project: Project, run: Run, outcome: Outcome, *, detach: bool) -> Outcome:
+    """Run the first command that a plugin has for the run, if there is one."""
+    for name, task in project.plugins.registry("gauntlet_sweep_tasks").items():
+        if arguments := task(run, project.config):
+            log = run.folder / f"sweep-{name}.log"
+            child = launch_detached(run.root, arguments, log, until=lambda _pid: detach)
+            if child.exit_code is None:
+                detail = f"in the background; see {run.relative(log)}"
+                return attrs.evolve(outcome, action="resumed", reason=name, detail=detail)
+            outcome = attrs.evolve(outcome, reason=name, detail=child.last_line)
+            return attrs.evolve(outcome, action="refused" if child.exit_code else "resumed")
+    return outcome
 
 
 def _resume(project: Project, run: Run, reason: str) -> str:

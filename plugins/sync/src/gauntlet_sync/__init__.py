@@ -1,4 +1,4 @@
-"""`gauntlet sync`: merge the base branch into a run, and test and review any fixes."""
+"""Taking new things into a run: its base with `sync`, and a person's notes with `revise`."""
 
 from pathlib import Path
 
@@ -7,12 +7,18 @@ import gauntlet
 
 @gauntlet.hookimpl
 def gauntlet_commands() -> dict[str, tuple[str, str]]:
-    return {"sync": ("gauntlet_sync.command:sync", "Merge the base branch into a run.")}
+    return {
+        "sync": ("gauntlet_sync.command:sync", "Merge the base branch into a run."),
+        "revise": ("gauntlet_sync.command:revise", "Send a done run back, with your notes."),
+    }
 
 
 @gauntlet.hookimpl
 def gauntlet_step_types() -> dict[str, str]:
-    return {"merge_base": "gauntlet_sync.step:MergeBase"}
+    return {
+        "merge_base": "gauntlet_sync.step:MergeBase",
+        "merge_branch": "gauntlet_sync.step:MergeBranch",
+    }
 
 
 @gauntlet.hookimpl

@@ -1,4 +1,4 @@
-"""The `merge_base` step."""
+"""The `merge_base` and `merge_branch` steps."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import attrs
 
-from gauntlet import Artifacts, Done, Park, Step, StepCheck, StepContext, Variable, fenced
+from gauntlet import Artifacts, Done, Park, Revision, Step, StepCheck, StepContext, Variable, fenced
 
 _OUTCOME = "sync.json"
 _PROMPT = "prompts/sync.md"
@@ -40,26 +40,39 @@ class MergeBase(Step):
         check.provides(_OUTCOME)
 
     def execute(self, ctx: StepContext) -> Done:
-        branch = ctx.run.state.start.base_branch
-        if ctx.once("is-merged", lambda: self.commit == ctx.run.state.bases[-1]):
+        name = self._name(ctx)
+        if ctx.once("is-merged", lambda: self._is_merged(ctx)):
             conflicts, fixed = [], _outcome("needs_review", ctx.artifacts)
             self._fix(ctx)
         else:
-            conflicts = self._merge(ctx, branch)
+            conflicts = self._merge(ctx, name)
             # A conflict needs review even if nothing was edited, as with a binary file.
             fixed = bool(conflicts)
-        own = [each for each in ctx.run.state.commits if each.step == ctx.state.key]
-        before = next(each.base for each in own if each.merged)
         has_code = bool(ctx.changes(self.commit))
-        fixed = (fixed and has_code) or bool(ctx.changes(before))
+        fixed = (fixed and has_code) or self._has_mended(ctx)
         outcome = {"has_code": has_code, "needs_review": fixed}
         ctx.artifacts.write(_OUTCOME, json.dumps(outcome))
-        resolved = [f"Resolved a conflict in {name}" for name in conflicts]
-        return Done(f"{branch} is merged, as of {self.commit[:10]}", resolved)
+        resolved = [f"Resolved a conflict in {path}" for path in conflicts]
+        return Done(f"{name} is merged, as of {self.commit[:10]}", resolved)
+
+    def _name(self, ctx: StepContext) -> str:
+        return ctx.run.state.start.base_branch
+
+    def _since(self) -> str | None:
+        """For anything but the base: the commit at which what is merged began."""
+        return None
+
+    def _is_merged(self, ctx: StepContext) -> bool:
+        return self.commit == ctx.run.state.bases[-1]
+
+    def _has_mended(self, ctx: StepContext) -> bool:
+        """Whether the step has changed anything beyond what git merged by itself."""
+        own = [each for each in ctx.run.state.commits if each.step == ctx.state.key]
+        return bool(ctx.changes(next(each.base for each in own if each.merged)))
 
     def _merge(self, ctx: StepContext, branch: str) -> list[str]:
         tip = self._commit_pending_work(ctx)
-        conflicts = ctx.start_merge("merge", self.commit)
+        conflicts = ctx.start_merge("merge", self.commit, since=self._since())
         if conflicts and self.builder:
             listing = fenced("The files with conflicts", "\n".join(conflicts))
             self._ask_builder(ctx, self.builder, listing, conflicts=conflicts)
@@ -77,7 +90,15 @@ class MergeBase(Step):
         if conflicts:
             message += "\n\nConflicts:\n" + "\n".join(f"- {name}" for name in conflicts)
         author = self.builder if conflicts else None
-        ctx.commit("commit", message, author=author, phase=_PHASE, base=tip, merged=self.commit)
+        ctx.commit(
+            "commit",
+            message,
+            author=author,
+            phase=_PHASE,
+            base=tip,
+            merged=self.commit,
+            is_base=not self._since(),
+        )
         return conflicts
 
     def _commit_pending_work(self, ctx: StepContext) -> str:
@@ -107,18 +128,50 @@ class MergeBase(Step):
             if unresolved := _files_with_markers(ctx, conflicts):
                 raise ValueError(f"conflict markers remain in {', '.join(unresolved)}")
 
-        old = next(base for base in reversed(ctx.run.state.bases) if base != self.commit)
+        old = self._since() or next(
+            base for base in reversed(ctx.run.state.bases) if base != self.commit
+        )
         log = ctx.git(
             "log", "-50", "--no-show-signature", "--format=%h %s", f"{old}..{self.commit}"
         )
         sections = [
             ctx.assets.read(_PROMPT).strip(),
             situation,
-            fenced(f"The base's latest commits. `git diff {old} {self.commit}` shows all", log),
+            fenced(
+                f"The latest commits that were merged. `git diff {old} {self.commit}` shows all",
+                log,
+            ),
             fenced("The run's documents", "\n".join(ctx.run.document_paths)),
             *ctx.guidance(),
         ]
         ctx.agent("resolve", builder, "\n\n".join(sections), access="write", validate=resolved)
+
+
+@attrs.frozen(kw_only=True)
+class MergeBranch(MergeBase):
+    """Merges `commit`, which people have pushed to the run's branch `since` the run last saw it."""
+
+    since: str
+
+    def execute(self, ctx: StepContext) -> Done:
+        git, start = ctx.git, ctx.state.attempts[0].start
+        if start.dirty or not git.contains(self.commit, start.commit):
+            return super().execute(ctx)
+        git.restore(Revision(self.commit))
+        ctx.artifacts.write(_OUTCOME, json.dumps({"has_code": False, "needs_review": False}))
+        return Done(f"{self._name(ctx)} is taken as it is, at {self.commit[:10]}")
+
+    def _name(self, ctx: StepContext) -> str:  # noqa: ARG002
+        return "the published branch"
+
+    def _since(self) -> str:
+        return self.since
+
+    def _is_merged(self, ctx: StepContext) -> bool:
+        return ctx.git.contains("HEAD", self.commit)
+
+    def _has_mended(self, ctx: StepContext) -> bool:
+        return ctx.feedback is not None
 
 
 def _files_with_markers(ctx: StepContext, names: list[str]) -> list[str]:

@@ -78,9 +78,12 @@ def _outcome(run: Run) -> Iterator[str]:
 
 
 def _next_commands(run: Run) -> Iterator[str]:
-    actions = run.actions
-    width = max((len(action.command) for action in actions), default=0)
-    if actions:
+    commands = {action.command: action.consequence for action in run.actions}
+    if run.allows("finish"):
+        commands[f"gauntlet publish {run.slug}"] = "opens or updates a pull request instead"
+        commands[f'gauntlet revise {run.slug} --notes "<your notes>"'] = "sends the work back"
+    width = max(map(len, commands), default=0)
+    if commands:
         yield "Next:"
-    for action in actions:
-        yield f"  {action.command:<{width}}  " + click.style(f"# {action.consequence}", dim=True)
+    for command, consequence in commands.items():
+        yield f"  {command:<{width}}  " + click.style(f"# {consequence}", dim=True)

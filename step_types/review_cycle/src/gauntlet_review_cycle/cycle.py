@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from gauntlet import Changes, Done, Finding, StepContext, one_line
 from gauntlet.findings import LedgerEntry, ReproductionResult, Triage, write_ledger
-from gauntlet_review_cycle import Convergence, ReviewSettings
+from gauntlet_review_cycle import ReviewSettings
 from gauntlet_review_cycle.confirmer import ask_confirmer, set_verdicts
 from gauntlet_review_cycle.duplicates import ReportedFinding, as_on_record
 from gauntlet_review_cycle.mutations import MutationGuard
@@ -55,8 +55,9 @@ class Cycle:
     def run(self) -> Done:
         ledger, fixer = self._ledger, self._step.fixer
         ledger.rounds += 1
+        self._add_requests()
         from_steps = self._add_findings_from_outside()
-        has_new_work = self._has_new_work()
+        has_new_work = self._has_new_work("new-work")
         self._follow_up(has_new_work=has_new_work)
         if has_new_work:
             self._review(None)
@@ -68,6 +69,11 @@ class Cycle:
                 entry.status = "noted"
         if fixer:
             self._converge(fixer)
+            # What was asked for may be a change of any size, so it gets a whole review.
+            if self._step.requests and not has_new_work and self._has_new_work("after-requests"):
+                ledger.rounds += 1
+                self._review(None)
+                self._converge(fixer)
         else:
             self._triage()
         write_ledger(self._ctx.folder, ledger)
@@ -86,7 +92,7 @@ class Cycle:
             fix, remarks = self._fix(fixer)
             if fix:
                 self._confirm(fix)
-                remaining = [e for e in ledger.open if _needs_another_round(e, self._convergence)]
+                remaining = [e for e in ledger.open if self._needs_another_round(e)]
             else:
                 remaining = [entry for entry in ledger.open if not entry.ruled]
             if not remaining:
@@ -106,15 +112,30 @@ class Cycle:
                 return
             ledger.rounds += 1
 
+    def _needs_another_round(self, entry: LedgerEntry) -> bool:
+        if entry.status != "open" or entry.ruled:
+            return False
+        half_done = entry.verdict in ("partially_resolved", "regression_introduced")
+        blocks = self._convergence == "strict" or entry.finding.severity == "blocking"
+        return blocks or half_done or entry.still_reproduces or entry.id in self._step.requested
+
     def _key(self, name: str) -> str:
         return f"r{self._ledger.rounds}-{name}"
 
-    def _has_new_work(self) -> bool:
-        """Only after an earlier review may there be nothing to review."""
-        ctx, base = self._ctx, self._step.review_base
-        if not (self._step.starts_from and base):
+    def _has_new_work(self, name: str) -> bool:
+        """Only after an earlier review, or with requests, may there be nothing to review."""
+        step, base = self._step, self._step.review_base
+        if not base or not (step.starts_from or step.requests):
             return True
-        return ctx.once(self._key("new-work"), lambda: self._work.has_changed_since(base))
+        return self._ctx.once(self._key(name), lambda: self._work.has_changed_since(base))
+
+    def _add_requests(self) -> None:
+        for request in self._step.requests:
+            if request.finding.id.upper() not in self._ledger.entries:
+                entry = self._ledger.add(request.finding, [request.source])
+                entry.commit = self._step.review_base
+                if request.binding:
+                    entry.set_triage(_MUST_FIX)
 
     def _follow_up(self, *, has_new_work: bool) -> None:
         """Close the findings of an earlier review that the author has fixed since."""
@@ -318,14 +339,6 @@ class Cycle:
         for finding_id, notes in ctx.once(f"{key}/dismissed", lambda: dismissals(ctx)).items():
             self._ledger.entries[finding_id].dismiss(notes)
         return wants_a_fix
-
-
-def _needs_another_round(entry: LedgerEntry, convergence: Convergence) -> bool:
-    if entry.status != "open" or entry.ruled:
-        return False
-    half_done = entry.verdict in ("partially_resolved", "regression_introduced")
-    blocks = convergence == "strict" or entry.finding.severity == "blocking"
-    return blocks or half_done or entry.still_reproduces
 
 
 def _label(step: ReviewCycle, ctx: StepContext) -> str:

@@ -54,6 +54,7 @@ class Prompts:
         return self._prompt(
             self._step.triage_prompt,
             *self._requirements(),
+            self._about_requests([entry]),
             fenced("Approved documents", approved),
             *([self._document()] if self._step.document else self._code_for(entry)),
             fenced(standard, "\n".join(examples)) if examples else "",
@@ -62,9 +63,8 @@ class Prompts:
         )
 
     def fix(self, accepted: Sequence[LedgerEntry]) -> str:
-        return self._prompt(
-            self._step.fix_prompt, self._scope(), self._intent(), _findings_section(accepted)
-        )
+        background = (self._scope(), self._intent(), self._about_requests(accepted))
+        return self._prompt(self._step.fix_prompt, *background, _findings_section(accepted))
 
     def confirm(self, profile: str, accepted: Sequence[LedgerEntry], part: Part) -> str:
         fix = self._code("The fix", profile, part, "confirm")
@@ -75,6 +75,15 @@ class Prompts:
         return "\n\n".join(
             filter(None, (ctx.assets.read(asset).strip(), *sections, *ctx.guidance()))
         )
+
+    def _about_requests(self, entries: Sequence[LedgerEntry]) -> str:
+        requested = self._step.requested
+        if not (names := ", ".join(entry.id for entry in entries if entry.id in requested)):
+            return ""
+        ctx = self._ctx
+        work = ctx.changes(ctx.run.state.bases[-1], self._step.review_base)
+        text = f"## Requests: {names}\n\n{ctx.assets.read('prompts/cycle-requests.md').strip()}"
+        return f"{text}\n\n{fenced('The files of the work that was handed in', work.stat)}"
 
     def _document(self) -> str:
         artifacts, name = self._ctx.artifacts, self._step.document or ""

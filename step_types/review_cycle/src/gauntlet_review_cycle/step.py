@@ -7,6 +7,7 @@ import attrs
 from attrs.validators import ge, gt, le, max_len, optional
 
 from gauntlet import Access, Done, Step, StepCheck, StepContext
+from gauntlet.findings import ChangeRequest
 from gauntlet_review_cycle import Convergence, MutationPolicy
 from gauntlet_review_cycle.cycle import Cycle
 from gauntlet_review_cycle.precedents import EXAMPLES, read_examples
@@ -55,6 +56,7 @@ class ReviewCycle(Step):
     branch_base: str | None = None
     review_paths: list[str] = attrs.Factory(list)
     starts_from: str | None = None
+    requests: list[ChangeRequest] = attrs.Factory(list)
     review_prompt: str = "prompts/cycle-review.md"
     rereview_prompt: str = "prompts/cycle-rereview.md"
     verify_prompt: str = "prompts/cycle-verify.md"
@@ -70,6 +72,11 @@ class ReviewCycle(Step):
     @property
     def reviews(self) -> list[str]:
         return [self.document] if self.document else []
+
+    @property
+    def requested(self) -> set[str]:
+        """The ids that the `requests` have in the ledger."""
+        return {request.finding.id.upper() for request in self.requests}
 
     @property
     def members(self) -> list[Reviewer]:

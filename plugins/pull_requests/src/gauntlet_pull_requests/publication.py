@@ -1,0 +1,54 @@
+"""What a run remembers of its pull request."""
+
+import json
+import time
+from pathlib import Path
+from typing import Self
+
+import attrs
+
+from gauntlet import Config, GauntletError, Run, display_path, structure, unstructure, write_text
+from gauntlet_pull_requests import PullRequestSettings
+
+_FILE = "pull-request.json"
+
+
+@attrs.frozen(kw_only=True)
+class Publication:
+    """`pushed` is the last commit that the run has pushed."""
+
+    number: int
+    url: str
+    pushed: str
+
+    @classmethod
+    def of(cls, run: Run) -> Self | None:
+        path = run.folder / _FILE
+        try:
+            return structure(json.loads(path.read_bytes()), cls) if path.exists() else None
+        except ValueError:
+            raise GauntletError(f"{display_path(path)} is damaged; delete it and publish") from None
+
+    def save(self, run: Run) -> None:
+        write_text(run.folder / _FILE, json.dumps(unstructure(self), indent=2))
+
+
+def follow_lock(run: Run) -> Path:
+    """The file exists once a person has asked to follow the run. Each look touches it."""
+    return run.folder / "following.lock"
+
+
+def status_fields(run: Run, _config: Config) -> dict[str, object]:
+    found = Publication.of(run)
+    followed = follow_lock(run).exists()
+    fields = found and {"number": found.number, "url": found.url, "followed": followed}
+    return {"pull_request": fields}
+
+
+def due_follow(run: Run, config: Config) -> list[str] | None:
+    """A sweep pushes and posts only for a run that a person has asked to follow."""
+    lock = follow_lock(run)
+    if run.status != "done" or run.state.closed or not lock.exists():
+        return None
+    is_due = time.time() - lock.stat().st_mtime >= config.get(PullRequestSettings).follow.poll_s
+    return ["follow", run.slug] if is_due else None
