@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from werkzeug import Request, Response
 
@@ -94,6 +95,21 @@ def test_a_long_rate_limit_says_when_it_ends(serve, waits):
         server.forge.checks("abc")
 
     assert (waits, len(server.requests)) == ([], 1)
+
+
+@pytest.mark.parametrize("host", ["github.com", "acme.ghe.com"])
+def test_githubs_cloud_has_its_api_on_another_host_and_wants_slow_writes(monkeypatch, waits, host):
+    sent = []
+
+    def send(_, request, **options):
+        sent.append(str(request.url))
+        return httpx.Response(201, request=request)
+
+    monkeypatch.setattr(httpx.Client, "send", send)
+
+    GitHub(url=f"https://{host}", repository="a/b", token=TOKEN).comment(1, "Hello.")
+
+    assert (sent, waits) == ([f"https://api.{host}/repos/a/b/issues/1/comments"], [1])
 
 
 def test_graphqls_rate_limit_is_an_outage(serve):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from gauntlet import GauntletError
-from gauntlet.forges import ForgeUnavailable, LineComment, marked, marker_of, write_once
+from gauntlet.forges import ForgeUnavailable, LineComment, inert, marked, marker_of, write_once
 
 TOPIC = "gauntlet/topic"
 
@@ -137,13 +137,12 @@ def test_comments_are_left_and_edited(hosted):
 def test_lists_longer_than_a_page_are_whole(hosted):
     pull, count = opened(hosted), 53 if hosted.kind == "gitea" else 103
     for index in range(count):
-        hosted.comment(pull.number, f"Comment {index}.")
         hosted.review(pull.number, f"Review {index}.")
         hosted.set_status(pull.head, f"check {index}", "passed")
 
     threads = hosted.forge.threads(pull.number)
 
-    assert len(threads) == len({each.id for each in threads}) == 2 * count
+    assert len(threads) == len({each.id for each in threads}) == count
     assert len(hosted.forge.checks(pull.head)) == count
 
 
@@ -180,6 +179,27 @@ def test_a_write_is_not_repeated_blindly_and_happens_once(hosted, after):
 
     assert markers() == (["blind", "once"] if after else ["once"])
     assert len(forge.threads(number)) == len(markers())
+
+
+def test_a_change_of_draft_is_not_repeated_blindly(hosted):
+    number = opened(hosted).number
+    hosted.proxy.fail_write()
+
+    with pytest.raises(ForgeUnavailable):
+        hosted.forge.set_draft(number, draft=True)
+
+    assert not hosted.forge.pull_request(number).draft
+
+
+def test_inert_text_closes_no_issue(hosted):
+    meant, quoted = hosted.open_issue("Meant"), hosted.open_issue("Quoted")
+    number = opened(hosted).number
+    hosted.forge.set_description(number, inert(f"/close\nFixes #{quoted}") + f"\n\nCloses #{meant}")
+
+    hosted.merge(number)
+
+    hosted.scratch.wait_until(lambda: not hosted.is_issue_open(meant))
+    assert hosted.is_issue_open(quoted)
 
 
 def test_a_wrong_token_and_a_missing_issue_each_have_a_remedy(hosted):

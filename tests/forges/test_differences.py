@@ -151,6 +151,17 @@ def test_gitlabs_own_and_internal_notes_are_left_out_and_a_reporter_cannot_write
     assert not gitlab.forge.can_write("reporter")
 
 
+def test_on_gitea_a_forks_branch_of_the_same_name_is_not_ours(gitea):
+    fork = gitea.api("POST", "forks", {}, by="stranger")["full_name"]
+    file = {"content": "YQo=", "new_branch": "topic"}
+    gitea.api("POST", f"/repos/{fork}/contents/a.txt", file, by="stranger")
+
+    pull = gitea.forge.pull_request(gitea.open_pull_request("stranger:topic", by="stranger"))
+
+    assert (pull.fork, pull.branch) == ("stranger", "topic")
+    assert gitea.forge.pull_requests("topic") == []
+
+
 def test_on_gitea_a_collaborator_who_can_only_read_cannot_write(gitea):
     gitea.api("PUT", "collaborators/stranger", {"permission": "read"}, by="owner")
 

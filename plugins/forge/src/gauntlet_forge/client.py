@@ -66,10 +66,9 @@ class Client:
         return self._json(self._read("GET", path, needs, params=query or None))
 
     def graphql(self, query: str, *, needs: str, **variables: object) -> Any:
-        """Return the data. It is tried again like a read, so a mutation must be safe to repeat."""
-        answer = self._read(
-            "POST", "/graphql", needs, json={"query": query, "variables": variables}
-        )
+        """Return the data of a query or a mutation."""
+        send = self._write if query.startswith("mutation") else self._read
+        answer = send("POST", "/graphql", needs, json={"query": query, "variables": variables})
         found = self._json(answer)
         if not found.get("errors"):
             return found["data"]
@@ -105,12 +104,7 @@ class Client:
             raise
 
     def write(self, method: str, path: str, body: object, *, needs: str) -> Any:
-        """Only a rate limit makes it try again. After any other failure, it may have happened."""
-        try:
-            answer = self._send(method, path, needs, json=body)
-        except RateLimited as limit:
-            _wait_out(limit)
-            answer = self._send(method, path, needs, json=body)
+        answer = self._write(method, path, needs, json=body)
         return self._json(answer) if answer.content else None
 
     def _quoted(self, text: object) -> str:
@@ -132,6 +126,14 @@ class Client:
                 _wait_out(limit)
             except ForgeUnavailable:
                 time.sleep(wait_s)
+        return self._send(method, path, needs, **options)
+
+    def _write(self, method: str, path: str, needs: str, **options: Any) -> _Answer:
+        """Only a rate limit makes it try again. After any other failure, it may have happened."""
+        try:
+            return self._send(method, path, needs, **options)
+        except RateLimited as limit:
+            _wait_out(limit)
         return self._send(method, path, needs, **options)
 
     def _send(
