@@ -27,6 +27,14 @@ validate = gauntlet.Plugins().registry("gauntlet_validators")["plan_phases"]
         ("## P1: One", "## P10: One", "P1 has no section"),
         ("## P1: One", "```\n## P1: One\n```", "P1 has no section"),
         ("[FR-2]", "[FR-2]\n  preconditions: [{command: make}]", "command: unknown key"),
+        (
+            "[FR-2]",
+            "[FR-2]\n  depends_on: [P7]",
+            "plan.md:21: [1].depends_on: P2 needs 'P7', and no",
+        ),
+        ("[FR-2]", "[FR-2]\n  depends_on: [P2]", "P2 needs itself; remove"),
+        ("[FR-2]", "[FR-2]\n  depends_on: P1", "plan.md:21: [1].depends_on: "),
+        ("[FR-1]", "[FR-1]\n  depends_on: [P2]", "in a circle: P1 -> P2 -> P1; remove one"),
     ],
 )
 def test_a_defect_is_named_with_its_line(old, new, complaint):
@@ -105,3 +113,46 @@ def test_a_plan_edited_at_its_gate_is_linted_again_before_anything_is_built(scra
     drive(scratch, "resume", to="parked_gate")
     plan.write_text(PLAN + "\nPolished.\n")
     drive(scratch, "approve", to="done")
+
+
+def plan_with(*needs):
+    """Return a plan with a phase for each of `needs`. None leaves `depends_on` out."""
+    phases = [
+        {"id": f"P{n}", "title": f"Part {n}", "goal": "It works.", "frs": [f"FR-{n}"]}
+        | {"acceptance": [{"id": f"P{n}-A1", "clause": "It works."}]}
+        | ({} if own is None else {"depends_on": own})
+        for n, own in enumerate(needs, 1)
+    ]
+    headings = "".join(f"## {phase['id']}\n\n" for phase in phases)
+    return f"{headings}```gauntlet-phases\n{json.dumps(phases, indent=1)}\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("needs", "complaint"),
+    [
+        ((["P2"], []), "P1 needs P2, which comes later; move P2 above P1"),
+        (([], ["P4"], None, ["P3"]), "in a circle: P2 -> P4 -> P3 -> P2;"),
+    ],
+)
+def test_an_order_that_cannot_be_built_stops_a_run_with_or_without_lint(scratch, needs, complaint):
+    scratch.write(f"{DOCUMENTS}/plan.md", plan_with(*needs))
+    scratch.pipeline(shell("each", foreach="plan.phases"))
+
+    with pytest.raises(gauntlet.GauntletError, match=complaint):
+        validate(plan_with(*needs), "plan.md")
+    assert complaint in drive(scratch, "run", to="halted").stdout
+
+
+def test_the_gate_shows_the_graph_and_each_item_says_what_it_needs(scratch):
+    scratch.write(f"{DOCUMENTS}/plan.md", plan_with(None, [], None, ["p1", "P3", "P1"]))
+    each = shell("each", 'echo "$GAUNTLET_ITEM" >> "$HOME/items"', foreach="plan.phases")
+    scratch.pipeline(LINT, gate(), each)
+
+    shown = drive(scratch, "run", to="parked_gate").stdout
+    drive(scratch, "approve", to="done")
+
+    assert "P2: Part 2\n" in shown
+    assert "P4: Part 4 (after P1, P3)\n" in shown
+    assert "[P1 | P2] -> P3 -> P4\n" in shown
+    items = map(json.loads, (Path.home() / "items").read_text().splitlines())
+    assert [item["depends_on"] for item in items] == [[], [], ["P2"], ["P1", "P3"]]

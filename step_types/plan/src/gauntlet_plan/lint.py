@@ -8,6 +8,7 @@ import attrs
 from gauntlet import Done, GauntletError, Park, Step, StepCheck, StepContext, read_text, write_text
 from gauntlet.formatting import plural
 from gauntlet_plan import PlanSettings
+from gauntlet_plan.graph import drawn
 from gauntlet_plan.plan import REQUIREMENT, Plan
 
 
@@ -36,10 +37,9 @@ class PhaseLint(Step):
             raise Park("artifact_invalid", defects[0], details=defects[1:])
         for remark in remarks:
             ctx.warn(remark)
-        titles = [f"{phase.id}: {phase.title}" for phase in plan.phases]
-        return Done(
-            plural(len(plan.phases), "phase"), [*titles, *_changed_after_building(plan, ctx)]
-        )
+        graph = drawn(plan.graph, {phase.id: phase.title for phase in plan.phases})
+        details = [*graph, *_changed_after_building(plan, ctx)]
+        return Done(plural(len(plan.phases), "phase"), details)
 
 
 def _changed_after_building(plan: Plan, ctx: StepContext) -> Iterator[str]:
@@ -76,6 +76,7 @@ def _defects(plan: Plan) -> Iterator[str]:
             yield describe(f"{phase.id} has no `acceptance`; add a list of {{id, clause}}")
         if phase.id not in plan.sections:
             yield describe(f"{phase.id} has no section; add a heading that starts with {phase.id}")
+    yield from plan.faults_of_order()
 
 
 def _oversized_phases(plan: Plan, limit: int) -> Iterator[str]:

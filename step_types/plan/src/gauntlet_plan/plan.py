@@ -1,12 +1,13 @@
 """A plan's phases, read from its `gauntlet-phases` block."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import attrs
 
-from gauntlet import Artifacts, Variable, YamlNode, display_path
+from gauntlet import Artifacts, GauntletError, Variable, YamlNode, display_path
+from gauntlet_plan.graph import Graph, faults
 from gauntlet_plan.outline import outline
 
 REQUIREMENT = re.compile(r"FR-\d+[a-z]?(?:\.(?:\d+[a-z]?|[a-z]\b))*", re.IGNORECASE)
@@ -50,6 +51,7 @@ class Phase:
     goal: str = attrs.field(validator=_not_empty)
     acceptance: list[Clause] = attrs.Factory(list)
     frs: list[str] = attrs.Factory(list)
+    depends_on: list[str] | None = None
     preconditions: list[PlanPrecondition] = attrs.Factory(list)
 
     def __attrs_post_init__(self) -> None:
@@ -101,6 +103,19 @@ class Plan:
     def of(cls, artifacts: Artifacts, name: str) -> Self:
         return cls.parse(artifacts.read(name), display_path(artifacts.published_path(name)))
 
+    @property
+    def graph(self) -> Graph:
+        """A phase without `depends_on` needs the one before it."""
+        graph, previous = {}, list[str]()
+        for phase in self.phases:
+            needs = previous if phase.depends_on is None else phase.depends_on
+            graph[phase.id], previous = list(dict.fromkeys(map(_upper, needs))), [phase.id]
+        return graph
+
+    def faults_of_order(self) -> Iterator[str]:
+        for phase_id, fault in faults(self.graph):
+            yield self.nodes[phase_id]["depends_on"].describe(fault)
+
 
 def _first_duplicate(names: Iterable[str]) -> str | None:
     seen = set()
@@ -113,9 +128,12 @@ def _first_duplicate(names: Iterable[str]) -> str | None:
 
 def _phases_as_items(artifacts: Artifacts) -> list[dict[str, Any]]:
     plan = Plan.of(artifacts, "plan.md")
+    if fault := next(plan.faults_of_order(), None):
+        raise GauntletError(fault)
     return [
-        node.value | {"id": phase_id, "section": plan.sections.get(phase_id)}
-        for phase_id, node in plan.nodes.items()
+        plan.nodes[phase_id].value
+        | {"id": phase_id, "depends_on": needs, "section": plan.sections.get(phase_id)}
+        for phase_id, needs in plan.graph.items()
     ]
 
 
