@@ -30,6 +30,7 @@ _gate_option = click.option(
 @click.option("--pipeline", "name", metavar="NAME", help="The pipeline to run [default: standard].")
 @click.option("--pipeline-file", type=click.Path(path_type=Path), help="A pipeline file to run.")
 @click.option("-m", "--message", metavar="TEXT", help="The task, to be saved as the PRD.")
+@click.option("--issue", metavar="REF", help="The same, from an issue: a number, URL or key.")
 @click.option("--run-id", metavar="ID", help="A name for the run, in place of its start time.")
 @watch_options
 @interactive_option
@@ -42,6 +43,7 @@ def run(
     name: str | None,
     pipeline_file: Path | None,
     message: str | None,
+    issue: str | None,
     run_id: str | None,
     no_judge: bool,
     interactive: str | None,
@@ -50,11 +52,17 @@ def run(
     """Start a run from SLUG's PRD, and drive it to its first stop."""
     if name and pipeline_file:
         raise click.UsageError("give only one of --pipeline and --pipeline-file")
-    if message is None:
+    if message is not None and issue is not None:
+        raise click.UsageError("give only one of -m and --issue")
+    if message is None and issue is None:
         require_written_prd(project, slug)
     pipeline = project.pipeline(pipeline_file or name or "standard")
     if message is not None:
         save_as_prd(project, slug, message)
+    elif issue is not None:
+        from gauntlet_runs.issue import prd_from_issue
+
+        save_as_prd(project, slug, prd_from_issue(project, issue), flag="--issue")
     open_console(project, slug, **watch_settings)
     if interactive is not None:
         source = f"--pipeline={name or 'standard'}"

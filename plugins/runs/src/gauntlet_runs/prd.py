@@ -27,12 +27,14 @@ def require_written_prd(project: Project, slug: str) -> None:
         raise GauntletError(f"{display_path(path)}: adds nothing to the stub; write the PRD")
 
 
-def save_as_prd(project: Project, slug: str, message: str) -> None:
+def save_as_prd(project: Project, slug: str, message: str, *, flag: str = "-m") -> None:
     path, text = project.slug_folder(slug) / "prd.md", message.strip() + "\n"
     if not message.strip():
         raise GauntletError("the message is empty; say what is to be done")
     if path.exists() and read_text(path) not in (text, _stub(project)):
-        raise GauntletError(f"{display_path(path)} exists; leave out -m, or choose another slug")
+        raise GauntletError(
+            f"{display_path(path)} exists; leave out {flag}, or choose another slug"
+        )
     write_text(path, text)
 
 
