@@ -23,6 +23,7 @@ from gauntlet_review.driving import drive, is_answered
 from gauntlet_review.formats import FORMATS
 from gauntlet_review.intent import Intent, find_intent
 from gauntlet_review.memory import Memory
+from gauntlet_review.posting import post
 from gauntlet_review.report import SEVERITIES, UNRESOLVED, Report
 from gauntlet_review.request import Request
 from gauntlet_review.roles import can_fix, with_default_roles
@@ -35,7 +36,7 @@ _EXCLUSIVE = (
     *(("pr", "branch"), ("uncommitted", "branch"), ("uncommitted", "pr")),
     *(("code_only", flag) for flag in _INTENT_FLAGS),
     ("intent_provenance", "issue"),
-    *(("dismiss", flag) for flag in ("response", "full")),
+    *(("dismiss", flag) for flag in ("response", "full", "post")),
 )
 
 
@@ -43,6 +44,7 @@ _EXCLUSIVE = (
 class _Options:
     branch: str | None
     pr: str | None
+    post: bool
     uncommitted: bool
     base: str | None
     message: str | None
@@ -76,12 +78,13 @@ class _TakesPaths(click.Command):
 
 @click.command(cls=_TakesPaths)
 @click.argument("branch", required=False, metavar="[BRANCH | A..B] [-- PATH...]")
-@click.option("--pr", metavar="N|URL", help="Review a pull request, through gh.")
+@click.option("--pr", metavar="N|URL", help="Review a pull request.")
+@click.option("--post", is_flag=True, help="Leave the findings as comments on the pull request.")
 @click.option("--uncommitted", is_flag=True, help="Review your working tree, new files too.")
 @click.option("--base", metavar="REF", help="The branch to compare with [default: main].")
 @click.option("-m", "--message", metavar="TEXT", help="What the change is meant to do.")
 @click.option("--intent", type=Path, metavar="FILE", help="The same, from a file.")
-@click.option("--issue", metavar="REF", help="The same, from a GitHub or Linear issue.")
+@click.option("--issue", metavar="REF", help="The same, from an issue.")
 @click.option(
     "--intent-provenance", type=click.Choice(_PROVENANCES), help="Where your text is from."
 )
@@ -122,6 +125,8 @@ def review(project: Project, /, **given: Any) -> None:
         return
     report = _review(project, target, memory, options)
     echo(FORMATS[options.format](report))
+    if options.post and target.fetched and report.run.situation != "interrupted":
+        echo(post(report, target.fetched), err=True)
     if hint := _next_step(report):
         echo(f"\n{hint}", err=True)
     if not report.passes(options.fail_on):
@@ -135,6 +140,8 @@ def _checked(given: dict[str, Any]) -> _Options:
             raise click.UsageError(f"give only one of {' and '.join(names)}")
     if bool(given["dismiss"]) != bool((given["notes"] or "").strip()):
         raise click.UsageError("give --dismiss and --notes together")
+    if given["post"] and not given["pr"]:
+        raise click.UsageError("--post needs --pr")
     return _Options(**given)
 
 
@@ -142,7 +149,9 @@ def _target(project: Project, options: _Options) -> Target:
     if options.uncommitted:
         target = targets.uncommitted_target(project, options.base)
     elif options.pr:
-        target = targets.pull_request_target(project, options.pr, options.base)
+        target = targets.pull_request_target(
+            project, options.pr, options.base, needs_forge=options.post
+        )
     else:
         target = targets.branch_target(project, options.branch, options.base)
     return targets.limited_to(project, target, options.paths)
@@ -150,6 +159,9 @@ def _target(project: Project, options: _Options) -> Target:
 
 def _review(project: Project, target: Target, memory: Memory | None, options: _Options) -> Report:
     git, project = Git(project.root), with_default_roles(project)
+    if options.post:
+        # There is a token at hand, which the change's code must not see.
+        project = project.with_defaults({"sandbox": {"mode": "auto"}})
     if options.test or options.prove:
         project = with_test_command(project)
     project = with_rules_of_base(project, target)
@@ -169,13 +181,26 @@ def _review(project: Project, target: Target, memory: Memory | None, options: _O
         full=options.full,
     )
     if memory and options.response is None and is_answered(git, memory, target, request):
+        if options.post:
+            _require_pushed(target, memory.run.state.start.base_commit)
         return Report(project, memory.run, target, reused=True)
+    if options.post:
+        _require_pushed(target)
     with interrupt_on_signals(), show_progress(err=True) as listener:
         driver = Driver(project, target.slug, listener=listener)
         run = drive(driver, target, request, memory, options.response)
     if run.status == "done":
         Driver(project, target.slug).clean(force=True)
     return Report(project, run, target)
+
+
+def _require_pushed(target: Target, reviewed: str | None = None) -> None:
+    """What is posted is about the pull request's head. It may have been `reviewed` before fixes."""
+    commits = filter(None, (target.head, reviewed))
+    if target.fetched and not any(map(target.fetched.has_files_of, commits)):
+        raise GauntletError(
+            f"{target.branch} has commits that the pull request lacks; push them, or drop --post"
+        )
 
 
 def _is_other_work(git: Git, memory: Memory, target: Target, options: _Options) -> bool:

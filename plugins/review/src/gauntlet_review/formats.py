@@ -1,7 +1,7 @@
 """A review's report, for a terminal, a pull request, a script or a code-scanning service."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import attrs
@@ -55,19 +55,35 @@ def as_markdown(report: Report) -> str:
     blocks = [f"## {escape_markdown(report.headline)}"]
     for entry in _shown(report):
         blocks.append(f"### {escape_markdown(_heading(entry))}")
-        for part in _parts(report, entry):
-            if part.title:
-                blocks.append(
-                    f"{escape_markdown(part.title)}: {escape_markdown(part.text)}".strip()
-                )
-            if part.code:
-                blocks.append(code_block(part.code, "sh" if part.is_command else ""))
-    if closing := [f"- {escape_markdown(line)}" for line in _closing_lines(report)]:
-        blocks += ["### The review", "\n".join(closing)]
-    if experiments := report.experiments:
-        blocks.append(f"### {escape_markdown(experiments[0])}")
-        blocks += [code_block("\n".join(experiments[1:]))] if experiments[1:] else []
+        blocks += _as_blocks(_parts(report, entry))
+    blocks += closing_markdown(report)
+    blocks += experiments_markdown(report)
     return "\n\n".join([*blocks, escape_markdown(report.footer)])
+
+
+def evidence_markdown(report: Report, entry: LedgerEntry) -> str:
+    """What there is to say of a finding, for a place where its code is on show already."""
+    return "\n\n".join(_as_blocks(part for part in _parts(report, entry) if part.title))
+
+
+def closing_markdown(report: Report) -> list[str]:
+    closing = [f"- {escape_markdown(line)}" for line in _closing_lines(report)]
+    return ["### The review", "\n".join(closing)] if closing else []
+
+
+def experiments_markdown(report: Report) -> Iterator[str]:
+    if experiments := report.experiments:
+        yield f"### {escape_markdown(experiments[0])}"
+        if experiments[1:]:
+            yield code_block("\n".join(experiments[1:]))
+
+
+def _as_blocks(parts: Iterable[_Part]) -> Iterator[str]:
+    for part in parts:
+        if part.title:
+            yield f"{escape_markdown(part.title)}: {escape_markdown(part.text)}".strip()
+        if part.code:
+            yield code_block(part.code, "sh" if part.is_command else "")
 
 
 def as_json(report: Report) -> str:

@@ -7,10 +7,11 @@ from pathlib import Path
 import attrs
 
 from gauntlet import GauntletError, Project, read_text
+from gauntlet.discussions import Reference, read_issue
 from gauntlet_review.target import Target
 
 _TICKET = re.compile(
-    r"(?i:\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +)(#\d+|https://\S+\d)|\b([A-Z]{2,10}-\d+)\b"
+    r"(?i:\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +)(#\d+|https?://\S+\d)|\b([A-Z]{2,10}-\d+)\b"
 )
 
 
@@ -41,6 +42,8 @@ def find_intent(
 
 
 def _from_tracker(project: Project, reference: str) -> Intent:
+    if intent := _from_forge(project, reference):
+        return intent
     trackers = project.plugins.registry("gauntlet_issue_trackers")
     for name, tracker in trackers.items():
         if (text := tracker(reference, project)) is not None:
@@ -48,3 +51,16 @@ def _from_tracker(project: Project, reference: str) -> Intent:
     raise GauntletError(
         f"no tracker ({', '.join(trackers)}) knows {reference!r}; give a number, a key or a URL"
     )
+
+
+def _from_forge(project: Project, text: str) -> Intent | None:
+    """Return None if the repository's forge cannot be asked, as a tracker may still know it."""
+    reference = Reference.parse(text)
+    if reference is None:
+        return None
+    try:
+        forge, _ = reference.locate(project)
+    except GauntletError:
+        return None
+    issue, _ = read_issue(forge, reference)
+    return Intent(f"{issue.title}\n\n{issue.body}", f"the issue {issue.url}")

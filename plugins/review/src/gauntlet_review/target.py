@@ -9,12 +9,11 @@ import attrs
 
 from gauntlet import GauntletError, Git, Project, digest
 from gauntlet.commands import commit_of_working_tree, fork_point
+from gauntlet.discussions import FetchedPullRequest, Reference
+from gauntlet.forges import PullRequest
 from gauntlet_review import github
 
 UNCOMMITTED = "uncommitted"
-
-_PULL_REQUEST = re.compile(r"#?(\d+)|https://[\w.-]+/([\w.-]+/[\w.-]+)/pull/(\d+)(?:[/#?].*)?")
-_PR_FIELDS = "url,title,body,baseRefName,headRefName,isCrossRepository,headRepositoryOwner"
 
 
 @attrs.frozen(kw_only=True)
@@ -22,6 +21,7 @@ class Target:
     """If `branch` is None, fixes are applied to the working tree.
 
     If there are `paths`, only they are reviewed. They are pathspecs from the top of the repository.
+    A pull request that came through its forge is `fetched`.
     """
 
     name: str
@@ -30,6 +30,7 @@ class Target:
     branch: str | None = None
     description: str | None = None
     paths: list[str] = attrs.Factory(list)
+    fetched: FetchedPullRequest | None = None
 
     @property
     def slug(self) -> str:
@@ -61,31 +62,25 @@ def uncommitted_target(project: Project, base: str | None) -> Target:
     return Target(name=UNCOMMITTED, base=fork_point(project, head, base or "HEAD"), head=head)
 
 
-def pull_request_target(project: Project, reference: str, base: str | None) -> Target:
-    git, found = Git(project.root), _PULL_REQUEST.fullmatch(reference)
-    if found is None:
-        raise GauntletError(f"{reference!r} is no pull request; give its number or its URL")
-    remotes = _remotes(git)
-    if not remotes:
-        raise GauntletError("there is no remote called origin to fetch the pull request from")
-    number = found[1] or found[3]
-    if found[2]:
-        _remote_of(found[2], remotes)
-    pull = github.view(project, "pr", found[0] if found[2] else number, _PR_FIELDS)
-    # In a fork, gh finds the pull request in the upstream repository.
-    remote = _remote_of("/".join(pull["url"].split("/")[-4:-2]), remotes)
-    head_ref, base_ref = f"refs/gauntlet/pr/{number}", f"refs/gauntlet/pr-base/{number}"
-    refspecs = (
-        f"+refs/pull/{number}/head:{head_ref}",
-        f"+refs/heads/{pull['baseRefName']}:{base_ref}",
-    )
-    git("fetch", "--quiet", remote, *refspecs)
-    owner = (pull["headRepositoryOwner"] or {}).get("login", "fork")
-    is_own = (
-        remotes.get("origin", "").startswith(f"{owner.lower()}/") or not pull["isCrossRepository"]
-    )
-    branch = pull["headRefName"] if is_own else f"{owner}/{pull['headRefName']}"
-    head = git("rev-parse", head_ref)
+def pull_request_target(
+    project: Project, text: str, base: str | None, *, needs_forge: bool
+) -> Target:
+    """If the forge is not known, or has no token, `gh` may still reach it."""
+    git, reference = Git(project.root), Reference.parse(text)
+    if reference is None or reference.kind == "issue":
+        raise GauntletError(f"{text!r} is no pull request; give its number or its URL")
+    try:
+        forge, remote = reference.locate(project)
+    except GauntletError as no_forge:
+        if needs_forge:
+            raise
+        with github.instead_of_forge(no_forge):
+            pull, base_ref = github.fetch_pull_request(project, reference)
+        fetched = None
+    else:
+        fetched = FetchedPullRequest.fetch(project, forge, remote, reference.number)
+        pull, base_ref = fetched.pull, fetched.base_ref
+    branch, head = _local_name(git, pull), pull.head
     if local := git.resolve(f"refs/heads/{branch}"):
         common = git.query("merge-base", local, head)
         if common not in (local, head):
@@ -94,11 +89,12 @@ def pull_request_target(project: Project, reference: str, base: str | None) -> T
             )
         head = local if common == head else head
     return Target(
-        name=f"pr-{number}",
+        name=f"pr-{pull.number}",
         base=fork_point(project, head, base or base_ref),
         head=head,
         branch=branch,
-        description=f"{pull['title']}\n\n{pull['body']}",
+        description=f"{pull.title}\n\n{pull.body}",
+        fetched=fetched,
     )
 
 
@@ -115,20 +111,10 @@ def limited_to(project: Project, target: Target, paths: Sequence[str]) -> Target
     return attrs.evolve(target, paths=[] if "." in from_top else sorted(set(from_top)))
 
 
-def _remotes(git: Git) -> dict[str, str]:
-    """Return the `owner/name` of each remote's repository."""
-    listing = git.query("config", "--get-regexp", r"^remote\..*\.url$") or ""
-    remotes = {}
-    for key, _, url in (line.partition(" ") for line in listing.splitlines()):
-        parts = re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))
-        remotes[key.removeprefix("remote.").removesuffix(".url")] = "/".join(parts[-2:])
-    return remotes
-
-
-def _remote_of(repository: str, remotes: dict[str, str]) -> str:
-    if remote := next((name for name in remotes if remotes[name] == repository.lower()), None):
-        return remote
-    raise GauntletError(
-        f"that pull request is of {repository}, which is no remote of this clone; "
-        "add it with `git remote add upstream URL`"
-    )
+def _local_name(git: Git, pull: PullRequest) -> str:
+    """The branch of someone else's fork has its owner in front."""
+    if pull.fork is None:
+        return pull.branch
+    origin = (git.query("config", "remote.origin.url") or "").lower()
+    is_own = re.search(rf"[/:]{re.escape(pull.fork.lower())}/[^/]+/?$", origin)
+    return pull.branch if is_own else f"{pull.fork}/{pull.branch}"
