@@ -5,7 +5,8 @@ import os
 import pytest
 
 import gauntlet
-from helpers import assert_refused
+from helpers import assert_refused, on_base
+from hollow_work import on_a_branch
 from posting import BUG, LINES, posted, push_to, reviewer_finds
 from reviewing import confirm, finding, review
 
@@ -213,3 +214,27 @@ def test_with_no_token_it_is_refused_before_any_review(scratch, hosted, number):
 
     assert_refused(scratch.cli(*command(number)), "there is no token")
     assert scratch.cli("review", "--post").exit_code == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hosted", ["github"], indirect=True)
+def test_a_long_report_on_a_renamed_file_fits_what_github_takes(scratch, hosted):
+    old = "".join(f"old {n}\n" for n in range(200))
+    on_base(scratch, {"old.txt": old})
+    hosted.push_local("main")
+    new = old + "".join(f"new {n}\n" for n in range(40))
+    on_a_branch(scratch, {"old.txt": None, "caf\u00e9 [1].txt": new})
+    hosted.push_local("topic")
+    scratch.git("switch", "main")
+    number = hosted.open_pull_request("topic")
+    found = [
+        finding(f"F{n}", "minor", location=f"caf\u00e9 [1].txt:{n}", evidence="Long. " * 200)
+        for n in range(141, 241)
+    ]
+    reviewer_finds(scratch, *found)
+
+    post(scratch, number, "--no-fix")
+
+    summary, on_lines = posted(hosted, number)
+    assert [line for _, line, _ in on_lines] == list(range(201, 231))
+    assert ("The rest is cut off." in summary, len(summary) < 65_536) == (True, True)

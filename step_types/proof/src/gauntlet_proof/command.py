@@ -8,9 +8,11 @@ import click
 
 from gauntlet import GauntletError, Git, Project, Run, digest, display_path, events, pass_project
 from gauntlet.commands import commit_of_working_tree, echo, fork_point, show_progress, temporary_run
+from gauntlet.discussions import FetchedPullRequest
 from gauntlet.test_results import with_test_command
 from gauntlet_proof import STEP_TYPE
 from gauntlet_proof.formats import Output
+from gauntlet_proof.posting import post
 from gauntlet_proof.proof import Proof
 from gauntlet_proof.step import shared_folder
 
@@ -27,6 +29,8 @@ _SHOWN_OUTPUT_LINES = 20
 @click.command()
 @click.argument("branch", required=False)
 @click.option("--base", metavar="REF", help="The branch to compare with [default: main].")
+@click.option("--pr", metavar="N|URL", help="Check a pull request, as its forge has it.")
+@click.option("--post", "posts", is_flag=True, help="Leave the result on the pull request.")
 @click.option("--uncommitted", is_flag=True, help="Check your working tree, new files too.")
 @click.option(
     "--format", "form", type=click.Choice(list(_FORMATS)), default="text", show_default=True
@@ -37,6 +41,8 @@ def prove(
     project: Project,
     branch: str | None,
     base: str | None,
+    pr: str | None,
+    posts: bool,
     uncommitted: bool,
     form: str,
     fresh: bool,
@@ -47,15 +53,23 @@ def prove(
     notices a new function, or the suite newly fails. It exits 2 if the tests could not run.
     """
     git = Git(project.root)
-    if uncommitted and branch:
-        raise click.UsageError("give only one of BRANCH and --uncommitted")
-    name = "Uncommitted work" if uncommitted else branch or git.branch() or "HEAD"
-    head = commit_of_working_tree(project) if uncommitted else git.resolve(name)
-    if head is None:
-        raise GauntletError(f"there is no branch or commit {name!r}; see `git branch`")
-    start = fork_point(project, head, base or ("HEAD" if uncommitted else None))
-    if not uncommitted and not branch and git.revision().dirty:
-        echo("Your uncommitted changes are left out; --uncommitted checks them.", err=True)
+    if sum(map(bool, (branch, pr, uncommitted))) > 1:
+        raise click.UsageError("give only one of BRANCH, --pr and --uncommitted")
+    if uncommitted and posts:
+        raise click.UsageError("give only one of --uncommitted and --post")
+    fetched = FetchedPullRequest.named(project, pr) if pr else None
+    if fetched:
+        name, head = f"pr-{fetched.pull.number}", fetched.pull.head
+    elif uncommitted:
+        name, head, base = "Uncommitted work", commit_of_working_tree(project), base or "HEAD"
+    else:
+        name, head = _branch(git, branch)
+        fetched = _pull_request_of(project, name, head) if posts else None
+    if fetched:
+        base = base or fetched.base_ref
+        # There is a token at hand, which the change's code must not see.
+        project = project.with_defaults({"sandbox": {"mode": "auto"}})
+    start = fork_point(project, head, base)
     results = shared_folder(git.common_folder)
     _forget(results, older_than_s=0 if fresh else _KEPT_FOR_S)
     started = time.time()
@@ -63,9 +77,33 @@ def prove(
     if proof.could_not_run or proof.failures:
         # The cause may lie in the machine, and be gone next time.
         _forget(results, newer_than=started)
-    echo(_FORMATS[form](Output(proof=proof, name=name, base=start, head=head)))
+    output = Output(proof=proof, name=name, base=start, head=head)
+    echo(_FORMATS[form](output))
+    if fetched and posts:
+        echo(post(project, fetched, output), err=True)
     if proof.could_not_run or proof.has_alarm:
         raise SystemExit(2 if proof.could_not_run else 1)
+
+
+def _branch(git: Git, given: str | None) -> tuple[str, str]:
+    """Return its name and its last commit."""
+    name = given or git.branch() or "HEAD"
+    head = git.resolve(name)
+    if head is None:
+        raise GauntletError(f"there is no branch or commit {name!r}; see `git branch`")
+    if not given and git.revision().dirty:
+        echo("Your uncommitted changes are left out; --uncommitted checks them.", err=True)
+    return name, head
+
+
+def _pull_request_of(project: Project, branch: str, head: str) -> FetchedPullRequest:
+    fetched = FetchedPullRequest.of_branch(project, branch)
+    if not fetched.has_files_of(head):
+        raise GauntletError(
+            f"{branch} differs from {fetched.pull.url}; push or pull it, or check what is there "
+            f"with --pr {fetched.pull.number}"
+        )
+    return fetched
 
 
 def _run_experiments(project: Project, name: str, base: str, head: str) -> Proof:

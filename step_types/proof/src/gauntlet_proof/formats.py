@@ -37,7 +37,11 @@ class Output:
         return "\n\n".join([click.style(printable(self._headline), fg=colour, bold=True), *blocks])
 
     def markdown(self) -> str:
-        lines = [f"## {escape_markdown(self._headline)}"]
+        heading = f"## {escape_markdown(self._headline)}"
+        return "\n".join(filter(None, [heading, self.markdown_sections()]))
+
+    def markdown_sections(self) -> str:
+        lines = []
         for section in self._sections:
             lines.append(f"\n### {section.title}\n")
             for item in section.shown:
