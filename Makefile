@@ -8,7 +8,7 @@ CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 \
 # GitHub's descriptions of its APIs, which its stand-in checks. Of each, only one file is unpacked.
 GITHUB_SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
 # What the slow tests need beside the machine's Node, Cargo and Maven.
-CONDA_TOOLS := gitea=1.25 go-nocgo=1.26 poetry=2.5
+CONDA_TOOLS := actionlint=1.7 gitea=1.25 go-nocgo=1.26 poetry=2.5
 PNPMS := pnpm9@npm:pnpm@9.15.9 pnpm10@npm:pnpm@10.33.0
 METADATA := pyproject.toml hatch_build.py constraints.txt $(wildcard */*/pyproject.toml)
 
@@ -108,7 +108,7 @@ $(BIN)/python:
 		echo "Fetching $(CONDA_TOOLS)"; \
 		rm -rf $(@D) && micromamba create --quiet --yes --prefix $(abspath $(@D)) \
 			--override-channels --channel conda-forge $(CONDA_TOOLS) && touch $@; \
-	else echo "There is no micromamba, so the tests will use gitea, go and poetry from PATH, or be skipped."; fi
+	else echo "There is no micromamba, so the tests will use actionlint, gitea, go and poetry from PATH, or be skipped."; fi
 
 .toolchains/npm/installed: Makefile
 	@if command -v npm >/dev/null; then \
