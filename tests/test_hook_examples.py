@@ -195,6 +195,25 @@ def test_before_agent_call(scratch, example):
     drive(scratch, "resume", to="done")
 
 
+def test_user_messages(scratch, example):
+    script(scratch, {"prompt": "Release on Friday.", "reply": "Noted."})
+    scratch.pipeline(task())
+    scratch.write("announcements/release.md", "Release on Friday.\n")
+
+    drive(scratch, "run", to="done")
+
+    assert list(scratch.run().state.told) == ["release.md"]
+
+
+def test_holds(scratch, example):
+    scratch.pipeline(shell("test"))
+    maintenance = scratch.write("MAINTENANCE", "")
+
+    assert "the test database is down" in drive(scratch, "run", to="parked_waiting").stdout
+    maintenance.unlink()
+    drive(scratch, "resume", to="done")
+
+
 def test_private_variables(scratch, example):
     os.environ["ACME_LOGIN"] = "open-sesame"
     script(scratch, {"tools": [bash("echo has:$ACME_LOGIN > seen.txt")], "reply": "Done."})

@@ -64,6 +64,7 @@ from ._contracts.tool_calls import (
     Verdict as Verdict,
 )
 from ._contracts.usage import Usage as Usage
+from ._contracts.user_message import UserMessage as UserMessage
 from ._drive.driver import Driver as Driver
 from ._drive.engine import Drive as Drive
 from ._drive.landing import Landing as Landing

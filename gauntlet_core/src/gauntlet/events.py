@@ -308,6 +308,23 @@ class TurnEnded(TurnEvent):
 
 
 @_event(kw_only=True)
+class Told(Event):
+    """The run took a person's message, which goes with every later turn of its agents."""
+
+    step: str
+    id: str
+    user: str
+    text: str
+
+
+@_event(kw_only=True)
+class Delivered(TurnEvent):
+    """An agent has begun to answer a prompt that held the messages with these `ids`."""
+
+    ids: list[str]
+
+
+@_event(kw_only=True)
 class Committed(Event):
     """A step committed its work, which is the range `base..sha` of the run's branch.
 

@@ -6,9 +6,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from gauntlet import events
 from gauntlet._agents.budget import Budget
 from gauntlet._agents.call import AgentCall, parse_reply
 from gauntlet._agents.environment import AgentEnvironment
+from gauntlet._agents.steering import safe_point, with_messages
 from gauntlet._agents.transcript import Transcript
 from gauntlet._agents.turn import TurnRunner
 from gauntlet._contracts import hookspecs
@@ -81,13 +83,14 @@ class AgentCaller:
         begun = recorder.run.state.step(call.step).memory.sessions.get(call.key)
         self._conversation = begun.session if begun else None
         self._follow_up, self._full_prompt = _CONTINUE, call.prompt
+        self._is_prompt_saved = begun is not None
+        self._correction_key = f"{call.key}/correction"
         if begun and begun.prompt_hash != digest(call.prompt):
             self._follow_up = f"{_CONTINUE} {_CHANGED}\n\n{call.prompt}"
 
     def complete(self, before: Revision | None) -> str:
         """Return the reply. `before` is the worktree's revision, if the agent may write."""
-        if not self._conversation:
-            self._transcript.save_prompt(self._redact(self._call.prompt))
+        self._restore_correction()
         while True:
             reply = self._take_turn(before)
             if reply is not None:
@@ -97,18 +100,23 @@ class AgentCaller:
         """The accepted reply, or None if another turn is due."""
         if self._cancelled.is_set():
             raise KeyboardInterrupt
-        budget_usd = self._budget.remaining_usd(self._call)
         call, config, run = self._call, self._environment.config, self._recorder.run
-        hook = hookspecs.gauntlet_before_agent_call
-        for warning in config.plugins.call(hook, run=run, call=call, config=config):
-            self._recorder.warn_once(warning)
+        try:
+            told = safe_point(self._recorder, config.plugins, call.step)
+            budget_usd = self._budget.remaining_usd(call)
+            hook = hookspecs.gauntlet_before_agent_call
+            for warning in config.plugins.call(hook, run=run, call=call, config=config):
+                self._recorder.warn_once(warning)
+        except Stop:
+            self._keep_correction()
+            raise
         turn = TurnRunner(
             self._environment, self._judge, call, self._transcript, self._conversation
         )
-        prompt = self._follow_up if self._conversation else self._full_prompt
+        prompt = self._prompt_with(told)
         accepted, continuable, pause_s = None, True, 0.0
         try:
-            reply = turn.run(prompt, self._schema, budget_usd)
+            reply = turn.run(prompt, self._schema, budget_usd, [each.id for each in told])
             after = before and self._tidy(before)
             self._check_tool_calls(turn, wrote=after != before)
             if self._accepts_work(after, reply, turn) and self._accepts(reply, turn):
@@ -125,6 +133,39 @@ class AgentCaller:
             self._budget.charge(self._call, turn.end(reply=accepted, continuable=continuable))
         self._cancelled.wait(pause_s)
         return accepted
+
+    def _prompt_with(self, told: list[events.Told]) -> str:
+        """Messages stay out of the call's own prompt, whose hash shows if the task has changed."""
+        prompt = with_messages(self._follow_up if self._conversation else self._full_prompt, told)
+        if not self._is_prompt_saved:
+            self._transcript.save_prompt(self._redact(prompt))
+            self._is_prompt_saved = True
+        elif told:
+            texts = "\n\n".join(each.text for each in told)
+            self._transcript.section("These messages go with the next turn", texts)
+        return prompt
+
+    def _keep_correction(self) -> None:
+        """A reply that was sent back is paid for, so after a stop it is corrected, not redone."""
+        if sent_back := self._full_prompt.removeprefix(self._call.prompt):
+            correction = {
+                "prompt_hash": digest(self._call.prompt),
+                "sent_back": self._redact(sent_back),
+                "follow_up": self._redact(self._follow_up),
+                "repairs_left": self._repairs_left,
+            }
+            self._store_correction(correction)
+
+    def _restore_correction(self) -> None:
+        kept = self._recorder.run.state.step(self._call.step).memory.calls.get(self._correction_key)
+        if kept and kept["prompt_hash"] == digest(self._call.prompt):
+            self._full_prompt += kept["sent_back"]
+            self._follow_up, self._repairs_left = kept["follow_up"], kept["repairs_left"]
+            self._store_correction(None)
+
+    def _store_correction(self, correction: dict[str, Any] | None) -> None:
+        step, key = self._call.step, self._correction_key
+        self._recorder.record(events.CallRecorded(step=step, key=key, value=correction))
 
     def _check_tool_calls(self, turn: TurnRunner, *, wrote: bool) -> None:
         """Stop the step if the judge blocked everything, which a CLI reports as a success."""

@@ -54,6 +54,7 @@ class TurnRunner:
         self._transcript = transcript
         self._usage = Usage()
         self._tool_calls = 0
+        self._undelivered: Sequence[str] = ()
         self._running_total: Usage | None = None
         sandbox = environment.config.sandbox
         own = (self._tree, call.inside.home) if call.inside else (self._tree,)
@@ -62,9 +63,15 @@ class TurnRunner:
             call.access, executor_confines=sandbox.confines
         )
 
-    def run(self, prompt: str, schema: dict[str, Any] | None, budget_usd: float | None) -> str:
-        """Return the agent's reply, or raise `AgentError`."""
-        environment, call = self._environment, self._call
+    def run(
+        self,
+        prompt: str,
+        schema: dict[str, Any] | None,
+        budget_usd: float | None,
+        told: Sequence[str] = (),
+    ) -> str:
+        """Return the reply, or raise `AgentError`. `told` are the ids of the prompt's messages."""
+        environment, call, self._undelivered = self._environment, self._call, told
         self._announce()
         scratch = environment.folder / "agents" / call.adapter.adapter
         scratch.mkdir(parents=True, exist_ok=True)
@@ -98,7 +105,9 @@ class TurnRunner:
                 spawn=partial(self._spawn, deadline),
                 warn=self._warn,
             )
-            return environment.redactor.text(call.adapter.run(turn))
+            reply = call.adapter.run(turn)
+        self._note_delivery()
+        return environment.redactor.text(reply)
 
     def end(self, *, reply: str | None = None, continuable: bool = False) -> Usage:
         """Journal the turn; with a `reply`, that same event completes the call."""
@@ -182,6 +191,13 @@ class TurnRunner:
         self._environment.record(started)
         self._transcript.heading(f"{started.agent}, {started.at:%Y-%m-%d %H:%M:%S} UTC")
 
+    def _note_delivery(self) -> None:
+        call, ids, self._undelivered = self._call, list(self._undelivered), ()
+        if ids:
+            self._environment.record(
+                events.Delivered(step=call.step, key=call.key, profile=call.profile, ids=ids)
+            )
+
     def _warn(self, problem: str) -> None:
         message = one_line(self._environment.redactor.text(f"{self._call.profile} {problem}"), 600)
         self._environment.record(events.Warned(message=message, step=self._call.step))
@@ -223,6 +239,8 @@ class TurnRunner:
                     prompt_hash=digest(call.prompt),
                 )
             )
+        if isinstance(event, Message | ToolUse):
+            self._note_delivery()
         self._transcript.event(event)
         if recorder := self._environment.recorder:
             recorder.announce(

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         Step,
         StepContext,
         TreeHelper,
+        UserMessage,
         Variable,
     )
     from gauntlet.events import Event
@@ -201,6 +202,25 @@ def gauntlet_before_agent_call(run: Run, call: AgentCall, config: Config) -> str
 
     Raise `Park` or `Halt` to prevent the turn.
     """
+
+
+@hookspec
+def gauntlet_user_messages(run: Run) -> Sequence[UserMessage]:
+    """Return all that people have told the agents of `run`, oldest first.
+
+    This is called before each step and each turn. The run journals the new messages, and sends them
+    with every later turn, except those of the judge.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_holds() -> Mapping[str, Callable[[Run], str | None] | str]:
+    """Return functions, under any name, that say why a run must wait now, or else return None.
+
+    A run that is held parks before its next step or turn, and is not resumed automatically.
+    """
+    raise NotImplementedError
 
 
 @hookspec

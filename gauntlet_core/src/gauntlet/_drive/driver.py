@@ -247,8 +247,7 @@ class Driver:
 
     def _run_unless_inside_it(self) -> Run:
         run = self.project.run(self.slug)
-        if os.environ.get("GAUNTLET_RUN_ID") == run.id and "GAUNTLET_STEP_ID" in os.environ:
-            raise GauntletError("a run cannot be controlled from one of its own steps")
+        run.require_outside()
         return run
 
     @contextmanager

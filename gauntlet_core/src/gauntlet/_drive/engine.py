@@ -8,6 +8,7 @@ from typing import Any, cast
 import attrs
 
 from gauntlet import events
+from gauntlet._agents.steering import safe_point
 from gauntlet._contracts import hookspecs
 from gauntlet._contracts.data import structure, unstructure
 from gauntlet._contracts.errors import Fail, GauntletError, Halt, Park, Stop, describe_error
@@ -210,6 +211,7 @@ class Engine:
         if state.status == "pending" and not self._is_true(step.when, item):
             self._skip(state, step.when)
             return True
+        safe_point(self._session.recorder, self._session.config.plugins, state.key)
         worktree = self._session.worktree
         start = self._revision or worktree.git.revision()
         self._record(events.StepStarted(step=state.key, revision=start))

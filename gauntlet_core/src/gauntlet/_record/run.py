@@ -1,11 +1,13 @@
 """Reading a run, which needs no lock."""
 
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
 from gauntlet import events
+from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import digest
 from gauntlet._record import transitions
 from gauntlet._record.journal import Journal
@@ -130,6 +132,11 @@ class Run:
         if stop := self.state.stop:
             return "failed" if stop.status == "failed" else "parked"
         return "running"
+
+    def require_outside(self) -> None:
+        """Raise `GauntletError` if one of the run's own steps started this process."""
+        if os.environ.get("GAUNTLET_RUN_ID") == self.id and "GAUNTLET_STEP_ID" in os.environ:
+            raise GauntletError("a run cannot be controlled from one of its own steps")
 
     def allows(self, label: str) -> bool:
         """Return whether the action with this `label`, such as `approve`, is possible now."""

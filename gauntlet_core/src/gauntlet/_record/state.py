@@ -18,7 +18,8 @@ class RunState:
     `start`, `driver`, `stop`, `ended` and `closed` are the events that set each of those, or None.
     `current` is the step that started last. `approved` has the hash of each approved document,
     `usage` is by profile, and `scripted` names the profiles that used no model. `futile_resumes`
-    counts the automatic resumes since `last_progress`.
+    counts the automatic resumes since `last_progress`. `attended` is when a person last began a
+    drive. `told` has people's messages by id.
     """
 
     def __init__(self, start: events.RunStarted) -> None:
@@ -38,6 +39,8 @@ class RunState:
         self.last_commit: str = start.base_commit
         self.commits: list[events.Committed] = []
         self.decisions: list[events.Decided] = []
+        self.told: dict[str, events.Told] = {}
+        self.attended: datetime = start.at
         self.documents: dict[str, list[events.DocumentSynced]] = {}
         self.approved: dict[str, str] = {}
         self.warnings: list[str] = []
@@ -129,6 +132,7 @@ class RunState:
         if event.unattended:
             self.futile_resumes += 1
         else:
+            self.attended = event.at
             self._note_progress(event)
 
     @_handle.register
@@ -244,6 +248,10 @@ class RunState:
             memory.answers[event.question] = event
         if event.kind == "accept_artifacts":
             self.approved |= {n: h for n, h in event.documents.items() if n in self.approved}
+
+    @_handle.register
+    def _told(self, event: events.Told) -> None:
+        self.told.setdefault(event.id, event)
 
     @_handle.register
     def _call_recorded(self, event: events.CallRecorded) -> None:
