@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 import click
+from click.core import ParameterSource
 
 from gauntlet import (
     Driver,
@@ -53,7 +54,7 @@ class _Options:
     intent_provenance: str | None
     approved_intent: bool
     code_only: bool
-    fix: bool | None
+    fix: bool
     full: bool
     dismiss: tuple[str, ...]
     notes: str | None
@@ -90,7 +91,7 @@ class _TakesPaths(click.Command):
 )
 @click.option("--approved-intent", is_flag=True, hidden=True)
 @click.option("--code-only", is_flag=True, help="Judge the code with no stated intent.")
-@click.option("--fix/--no-fix", default=None, help="With --no-fix, only report.")
+@click.option("--fix/--no-fix", default=True, help="With --no-fix, only report.")
 @click.option("--full", is_flag=True, help="Review all of it again, not only what is new.")
 @click.option("--dismiss", metavar="ID", multiple=True, help="Close a finding for good.")
 @click.option("--notes", metavar="TEXT", help="Why you dismiss it.")
@@ -212,11 +213,11 @@ def _is_other_work(git: Git, memory: Memory, target: Target, options: _Options) 
 
 
 def _will_fix(project: Project, target: Target, options: _Options) -> bool:
-    if options.fix is False:
+    if not options.fix:
         return False
     if not can_fix(project):
         problem = "fixes need claude, codex, or a profile called builder that can edit files"
-        if options.fix:
+        if click.get_current_context().get_parameter_source("fix") != ParameterSource.DEFAULT:
             raise GauntletError(f"{problem}; pass --no-fix")
         echo(f"This review only reports, as {problem}.", err=True)
         return False
