@@ -70,6 +70,8 @@ def prove(
         # There is a token at hand, which the change's code must not see.
         project = project.with_defaults({"sandbox": {"mode": "auto"}})
     start = fork_point(project, head, base)
+    if not (branch or pr or uncommitted) and git.revision().dirty:
+        echo("Your uncommitted changes are left out; --uncommitted checks them.", err=True)
     results = shared_folder(git.common_folder)
     _forget(results, older_than_s=0 if fresh else _KEPT_FOR_S)
     started = time.time()
@@ -91,8 +93,6 @@ def _branch(git: Git, given: str | None) -> tuple[str, str]:
     head = git.resolve(name)
     if head is None:
         raise GauntletError(f"there is no branch or commit {name!r}; see `git branch`")
-    if not given and git.revision().dirty:
-        echo("Your uncommitted changes are left out; --uncommitted checks them.", err=True)
     return name, head
 
 
