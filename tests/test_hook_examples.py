@@ -347,6 +347,13 @@ def test_status_fields(scratch, example):
     assert status["dashboard_url"].endswith("/runs/feature")
 
 
+def test_status_lines(scratch, example):
+    scratch.pipeline(gate())
+    drive(scratch, "run", to="parked_gate")
+
+    assert "\nDashboard: https://" in scratch.cli("status", "feature").stdout
+
+
 def test_waits(scratch, example):
     @attrs.frozen(kw_only=True)
     class ParkOnce(gauntlet.Step):

@@ -150,9 +150,11 @@ def test_a_run_that_the_first_release_parked_goes_on(scratch, tmp_path, worktree
         had_its_set_up = {"worktree": {"setup": "false"}}
         config.write_text(json.dumps(json.loads(config.read_text()) | had_its_set_up))
     before = (root / DOCUMENTS / "stored/journal.jsonl").read_text()
+    scratch.cli("tell", "feature", "Be brief.", cwd=root)
 
     approve_and_finish(scratch, root)
 
+    assert '"Be brief."' in (root / DOCUMENTS / "stored/journal.jsonl").read_text()
     assert (root / DOCUMENTS / "stored").is_symlink()
     assert (root / ".git/gauntlet/runs/feature/stored/journal.jsonl").read_text().startswith(before)
     assert not (root / nested).exists()

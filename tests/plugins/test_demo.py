@@ -24,6 +24,7 @@ def test_the_demo_finds_and_fixes_a_real_bug(scratch, tmp_path):
     ):
         assert shown in result.stdout
     run = gauntlet.Project(tmp_path / "demo").run("split-bill")
+    assert not run.state.told
     assert "Ran 4 tests" in (run.step_folder("tests-recheck.1") / "output.txt").read_text()
 
     def total_at(commit):

@@ -113,7 +113,7 @@ class Driver:
     def approve(
         self, *, notes: str = "", gate: str | None = None, skip_preflight: bool = False
     ) -> Run:
-        """Pass the gate, with `notes` for the record, and drive on.
+        """Pass the gate, with `notes` for the record and for later agents, and drive on.
 
         With `gate`, refuse if the run waits at another one. Also refuse if the branch has changed
         since the gate was shown, or if a precondition is not met and `skip_preflight` is not set.

@@ -29,10 +29,15 @@ class Schedule:
         return self.attempt_at <= datetime.now(UTC)
 
 
+def holds_on(run: Run, config: Config) -> list[str]:
+    """Return the names of the holds, such as `paused`, that keep a run from going on."""
+    return [name for name, hold in config.plugins.registry("gauntlet_holds").items() if hold(run)]
+
+
 def resume_schedule(run: Run, config: Config) -> Schedule | None:
     settings, stop = config.get(RecoverySettings), run.state.stop
     attempts = run.state.futile_resumes
-    if stop is None:
+    if stop is None or holds_on(run, config):
         return None
     if stop.reason == "usage_limit" and settings.resume_on_quota == "auto":
         limit, interval_s = None, settings.quota_retry_interval_s
@@ -70,7 +75,7 @@ def wait_until_due(run: Run, config: Config, echo: Callable[[str], None]) -> str
         while schedule and not schedule.is_due and run.state.stop is stop:
             time.sleep(_POLL_S)
             run.refresh()
-            if schedule.is_due:
+            if schedule.is_due or holds_on(run, config):
                 # The user may have turned automatic resumes off in the meantime.
                 schedule = resume_schedule(run, Project(run.root, config.plugins).config)
     if schedule is None or run.state.stop is not stop:

@@ -17,7 +17,7 @@ from gauntlet import (
     pass_project,
 )
 from gauntlet.commands import launch_detached, slug_argument
-from gauntlet_recovery.schedule import resume_schedule
+from gauntlet_recovery.schedule import holds_on, resume_schedule
 
 _MAX_RECLAIMS = 3
 _INTERRUPTED = "it is now interrupted"
@@ -61,9 +61,12 @@ def sweep(
 def _sweep(project: Project, slug: str, *, detach: bool) -> Outcome:
     try:
         run = project.run(slug)
+        holds = holds_on(run, project.config)
     except GauntletError as error:
         return Outcome(slug=slug, reason="unreadable", detail=str(error))
     outcome = Outcome(slug=slug, run_id=run.id, state=run.situation, reason=run.situation)
+    if holds:
+        return attrs.evolve(outcome, reason=holds[0])
     schedule = None if run.driver_state == "alive" else resume_schedule(run, project.config)
     if schedule and not schedule.is_due:
         return attrs.evolve(outcome, reason="not_due", detail=schedule.attempt_at.isoformat())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +11,7 @@ import attrs
 import gauntlet
 
 Fields = Callable[["gauntlet.Run", "gauntlet.Config"], Mapping[str, object]]
+Lines = Callable[["gauntlet.Run", "gauntlet.Config"], Iterable[str]]
 TestGuesser = Callable[[Path], Mapping[str, object] | None]
 Wait = Callable[["gauntlet.Run", "gauntlet.Config", Callable[[str], None]], str | None]
 
@@ -48,6 +49,15 @@ class _Hooks:
 
         Each gets the run and the config, and returns a mapping of fields. A list, such as `advice`
         or `next_actions`, is put in front of the existing one. Any other value replaces it.
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_status_lines() -> Mapping[str, Lines | str]:
+        """Return functions, under any name, that add lines to `status SLUG`, below its steps.
+
+        Each gets the run and the config. Unlike `advice`, the lines go into no notification.
         """
         raise NotImplementedError
 

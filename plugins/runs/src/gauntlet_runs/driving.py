@@ -82,7 +82,7 @@ def run(
 @slug_argument()
 @_gate_option
 @seen_option
-@click.option("--notes", default="", help="A note to record with the approval.")
+@click.option("--notes", default="", help="Notes for the record, and for all later agents.")
 @click.option("--skip-preflight", is_flag=True, help="Approve despite unmet preconditions.")
 @no_judge_option
 @pass_project

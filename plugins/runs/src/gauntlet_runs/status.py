@@ -41,9 +41,14 @@ def status(project: Project, slug: str | None, as_json: bool, interactive: str |
     if as_json:
         click.echo(json.dumps(report, indent=2))
     else:
-        click.echo(
-            "\n".join([*_overview(run), "", *_steps(run), "", *report["advice"], explain_run(run)])
-        )
+        steps = [*_steps(run), "", *_added_lines(project, run)]
+        click.echo("\n".join([*_overview(run), "", *steps, *report["advice"], explain_run(run)]))
+
+
+def _added_lines(project: Project, run: Run) -> Iterator[str]:
+    for lines in project.plugins.registry("gauntlet_status_lines").values():
+        if section := list(lines(run, project.config)):
+            yield from (*section, "")
 
 
 def _list_runs(project: Project, *, as_json: bool) -> str:

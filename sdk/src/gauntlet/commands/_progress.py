@@ -59,6 +59,8 @@ def describe_event(run: Run, event: events.Event) -> str | None:
             found = event.details if event.evidence and event.evidence.kind == "review" else []
             done = _line("done", "green", f"{step_name(step)} ({took}): {event.note}")
             return "\n".join([done, *(_line("", None, line) for line in found)])
+        case events.Told():
+            return _line("told", "yellow", f"{event.user}: {event.text}")
         case events.Amended():
             return _line("note", "yellow", f"{event.name} is amended, so it is reviewed again")
         case events.Routed():

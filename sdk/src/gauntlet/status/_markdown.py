@@ -85,6 +85,9 @@ def _decision(run: Run, event: events.Event) -> tuple[str, list[str]] | None:
             words = f": {escape_markdown(event.text)}" if event.text else ""
             who = f"{escape_markdown(event.user)} {_DECISION_VERBS[event.kind]}"
             return f"{_name(run, event.step)}: {who}{asked}{words}", []
+        case events.Told():
+            who = f"{escape_markdown(event.user)} told the agents"
+            return f"{_name(run, event.step)}: {who}: {escape_markdown(event.text)}", []
         case events.Routed():
             failed, target = _name(run, event.step), _name(run, event.redo[0])
             line = f"{failed} failed and went back to {target}: {escape_markdown(event.message)}"

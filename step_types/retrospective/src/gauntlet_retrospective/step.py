@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import attrs
 
-from gauntlet import Done, Project, Step, StepCheck, StepContext, fenced, one_line
+from gauntlet import Done, Park, Project, Step, StepCheck, StepContext, fenced, one_line
 from gauntlet_retrospective.allow_rules import propose_rules
 from gauntlet_retrospective.drafting import (
     SYNTHESIS_PROMPT,
@@ -47,7 +47,9 @@ class Retrospective(Step):
                 for each in load_proposals(project, ctx.run.slug)
                 if each.source_run == ctx.run.id
             ]
-        except Exception as error:  # noqa: BLE001 - the run's work is done
+        except Exception as error:
+            if isinstance(error, Park) and error.reason == "waiting":
+                raise
             problem = f"the retrospective came to nothing: {one_line(str(error) or repr(error))}"
             ctx.warn(f"{problem}; to try again, run `gauntlet proposals draft {ctx.run.slug}`")
             return Done(problem)

@@ -1,0 +1,70 @@
+"""What `status` says about messages and a pause."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from gauntlet import Config, Run, events, one_line
+from gauntlet.formatting import plural
+from gauntlet_steering.messages import all_messages
+from gauntlet_steering.pausing import PAUSED, is_paused
+
+Json = dict[str, Any]
+
+
+def status_fields(run: Run, _: Config) -> Json:
+    messages, paused = _messages_json(run), is_paused(run)
+    advice = []
+    if paused and run.driver_state == "alive":
+        advice.append("You have paused it, so it parks before its next step or turn.")
+    elif paused and not (run.state.stop and run.state.stop.message == PAUSED):
+        advice.append("You have paused it, so it is not resumed automatically.")
+    late = sum(each["source"] == "tell" and not each["delivered"] for each in messages)
+    if late and run.allows("finish"):
+        remedy = f"`gauntlet revise {run.slug} --notes TEXT` sends the work back"
+        advice.append(f"It ended before any agent got {plural(late, 'message')}; {remedy}.")
+    return {"paused": paused, "messages": messages, "advice": advice}
+
+
+def status_lines(run: Run, _: Config) -> Iterator[str]:
+    for message in _messages_json(run):
+        kind = "Message" if message["source"] == "tell" else "Approval note"
+        yield f"{kind} from {one_line(message['user'])}: {one_line(message['text'], 200)}"
+        if deliveries := message["deliveries"]:
+            profiles = ", ".join(dict.fromkeys(each["profile"] for each in deliveries))
+            yield f"  delivered to {profiles}, first at {deliveries[0]['step']}"
+        elif run.state.ended:
+            yield "  not delivered: the run ended first"
+        else:
+            yield "  not delivered yet: it goes with the next turn of an agent"
+
+
+def _messages_json(run: Run) -> list[Json]:
+    messages = all_messages(run)
+    deliveries = _deliveries(run) if messages else {}
+    return [
+        {
+            "id": message.id,
+            "source": message.source,
+            "user": message.user,
+            "text": message.text,
+            "sent_at": datetime.fromtimestamp(message.at, UTC).isoformat(),
+            "delivered": message.id in deliveries,
+            "deliveries": deliveries.get(message.id, []),
+        }
+        for message in messages
+    ]
+
+
+def _deliveries(run: Run) -> dict[str, list[Json]]:
+    """Return, by each message's id, its first delivery to each profile in each step."""
+    first: dict[tuple[str, str, str], datetime] = {}
+    delivered = (event for event in run.history() if isinstance(event, events.Delivered))
+    for event in sorted(delivered, key=lambda event: event.at):
+        for message_id in event.ids:
+            first.setdefault((message_id, event.step, event.profile), event.at)
+    deliveries: dict[str, list[Json]] = {}
+    for (message_id, step, profile), at in first.items():
+        delivery = {"step": step, "profile": profile, "at": at.isoformat()}
+        deliveries.setdefault(message_id, []).append(delivery)
+    return deliveries
