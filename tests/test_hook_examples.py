@@ -138,6 +138,14 @@ def test_step_types(scratch, example):
     assert "NEWS.md is missing" in said
 
 
+def test_stage_before(scratch, example):
+    scratch.pipeline(stages=[{"id": "release", "steps": [shell("tag")]}])
+
+    drive(scratch, "run", to="parked_gate")
+
+    drive(scratch, "approve", "--gate", "sign-off", to="done")
+
+
 def test_variables(scratch, example):
     scratch.write(f"{DOCUMENTS}/prd.md", "# URGENT\n\nFR-1: It works.\n")
     scratch.pipeline(shell("a", when="prd.urgent"), shell("b", when="not prd.urgent"))

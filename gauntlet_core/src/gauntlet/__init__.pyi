@@ -65,6 +65,7 @@ from ._contracts.tool_calls import (
 )
 from ._contracts.usage import Usage as Usage
 from ._contracts.user_message import UserMessage as UserMessage
+from ._drive.children import ChildRuns as ChildRuns
 from ._drive.driver import Driver as Driver
 from ._drive.engine import Drive as Drive
 from ._drive.landing import Landing as Landing

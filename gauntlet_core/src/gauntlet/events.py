@@ -56,13 +56,27 @@ class PlannedStep:
     reviews: list[str] = attrs.Factory(list)
 
 
+@attrs.frozen(kw_only=True)
+class Parent:
+    """The run for which a child run does one `iteration` of a loop, which has this `label`.
+
+    `successors` are the labels of the iterations that will start only after this one.
+    """
+
+    slug: str
+    iteration: int
+    label: str
+    successors: list[str]
+
+
 @_event(kw_only=True)
 class RunStarted(Event):
     """The first event of a run.
 
     `folder` holds the documents, and is a path from the checkout. `worktree` is the worktree's
     first path; `Run.worktree` is its current one. `approved` are the supplied documents that need
-    no gate. `profiles` are used where the config has no profile of that name.
+    no gate. `profiles` are used where the config has no profile of that name. `inserted` has the
+    YAML of the stages that plugins have put in, by the id of the stage that follows each.
     """
 
     format: int
@@ -82,6 +96,8 @@ class RunStarted(Event):
     profiles: dict[str, Any]
     rungs: list[str]
     steps: list[PlannedStep]
+    inserted: dict[str, str] = attrs.Factory(dict)
+    parent: Parent | None = None
 
 
 @_event(kw_only=True)
@@ -165,6 +181,7 @@ class Stopped(Event):
     """The drive stopped short of the end; `step` is None when no step was at fault.
 
     `question` is the key that awaits a response; `documents` are those that await approval.
+    With the label of a `child`, the run has stopped because that child has, for the same reason.
     """
 
     step: str | None
@@ -178,6 +195,7 @@ class Stopped(Event):
     documents: list[str] = attrs.Factory(list)
     revision: Revision | None = None
     findings: list[Finding] = attrs.Factory(list)
+    child: str | None = None
 
 
 @_event(kw_only=True)
@@ -376,6 +394,38 @@ class Warned(Event):
 
     message: str
     step: str | None = None
+
+
+@_event(kw_only=True)
+class ChildStarted(Event):
+    """A step gave the iteration with this `label` to the child run `slug`."""
+
+    step: str
+    label: str
+    slug: str
+
+
+@_event(kw_only=True)
+class ChildEnded(Event):
+    """A child run is over, and its `events`, as a journal stores them, are now this run's.
+
+    `commit` has its work on this run's branch. If it is None, the child was given up, and the
+    events are only those of its spending.
+    """
+
+    step: str
+    label: str
+    commit: str | None
+    events: list[dict[str, Any]]
+
+
+@_event(kw_only=True)
+class Inherited(Event):
+    """What a child run knows from its parent: the documents, their approvals, and decisions."""
+
+    documents: list[str]
+    approved: dict[str, str]
+    decisions: list[Decided]
 
 
 @_event(kw_only=True)

@@ -65,13 +65,14 @@ def format_usage(usage: Usage) -> str:
 
 def format_run_usage(run: Run) -> str:
     """Return a run's total cost and tokens, and name any agent whose cost is unknown."""
-    state = run.state
-    if not state.totals.input_tokens and state.totals.cost_usd is None:
+    usage = run.usage()
+    totals = sum(usage.values(), Usage())
+    if not totals.input_tokens and totals.cost_usd is None:
         return "no spend reported"
-    unpriced = [name for name, u in state.usage.items() if u.input_tokens and u.cost_usd is None]
-    if unpriced and state.totals.cost_usd is not None:
-        return f"{format_usage(state.totals)} (no cost known for {', '.join(unpriced)})"
-    return format_usage(state.totals)
+    unpriced = [name for name, used in usage.items() if used.input_tokens and used.cost_usd is None]
+    if unpriced and totals.cost_usd is not None:
+        return f"{format_usage(totals)} (no cost known for {', '.join(unpriced)})"
+    return format_usage(totals)
 
 
 def format_tool_call(tool: str, tool_input: Mapping[str, Any]) -> str:
@@ -82,7 +83,7 @@ def format_tool_call(tool: str, tool_input: Mapping[str, Any]) -> str:
 
 def scripted_notice(run: Run) -> str | None:
     """Return a sentence that names the run's scripted agents, or None if it has none."""
-    names = ", ".join(sorted(run.state.scripted))
+    names = ", ".join(run.scripted())
     return f"Scripted agents, with no model behind them: {names}." if names else None
 
 

@@ -33,7 +33,8 @@ def safe_point(recorder: Recorder, plugins: Plugins, step: str) -> list[events.T
                 recorder.record(events.Told(step=step, id=new.id, user=new.user, text=text))
         told = list(run.state.told.values())
     for hold in plugins.offers(hookspecs.gauntlet_holds).values():
-        if reason := hold(run):
+        # What holds a run holds its children too.
+        if reason := hold(run.parent() or run):
             raise Park("waiting", reason)
     return told
 

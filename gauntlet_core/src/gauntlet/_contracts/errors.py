@@ -4,7 +4,7 @@ import errno
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 # Every command loads this module, and `--help` needs no attrs class.
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Stop(Exception):
     explains more.
     """
 
-    status: ClassVar[StopStatus]
+    status: StopStatus
     reason: str | None = None
 
     def __init__(

@@ -78,6 +78,14 @@ def gauntlet_step_types() -> Mapping[str, type[Step] | str]:
     raise NotImplementedError
 
 
+@hookspec(firstresult=True)
+def gauntlet_stage_before(stage: Mapping[str, Any], config: Config) -> Mapping[str, Any] | None:
+    """Return a stage to put before a pipeline's `stage`, or None. The first answer wins.
+
+    Both are written as in a pipeline. A run keeps the stages that it was given at its start.
+    """
+
+
 @hookspec
 def gauntlet_variables() -> Mapping[str, Variable | str]:
     """Return values for `when` and `foreach`, by their dotted name, such as `plan.phases`."""

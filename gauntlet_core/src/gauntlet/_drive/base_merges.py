@@ -26,8 +26,14 @@ class BaseMerges:
 
     def with_base(self, work: str, base: str) -> TrialMerge:
         """What the commit `work` would be with the commit `base` merged into it."""
-        bases, documents = self.bases_of(work), self._run.document_paths
-        return self._merger.trial(work, base, earlier_bases=bases, work_wins=documents)
+        bases, own = self.bases_of(work), self._own_files(work)
+        return self._merger.trial(work, base, earlier_bases=bases, work_wins=own)
+
+    def _own_files(self, work: str) -> set[str]:
+        """The run's documents and its agents' notes, which no other side's version replaces."""
+        folder = f"{self._run.state.start.folder}/artifacts"
+        notes = self._tree.checkout("ls-tree", "-r", "-z", "--name-only", work, "--", folder)
+        return {*self._run.document_paths, *notes.split("\0")[:-1]}
 
     def bases_of(self, work: str) -> list[str]:
         """The commits of the base branch that `work` has taken in, even by hand, in order."""
@@ -57,9 +63,11 @@ class BaseMerges:
 
     def start(self, commit: str, since: str | None) -> list[str]:
         """Stage a merge of the base, or of other work `since` a commit. Return the conflicts."""
-        head, documents = self._git.head(), self._run.document_paths
+        head = self._git.head()
         earlier = [since] if since else self.bases_of(head)
-        trial = self._merger.trial(head, commit, earlier_bases=earlier, work_wins=documents)
+        trial = self._merger.trial(
+            head, commit, earlier_bases=earlier, work_wins=self._own_files(head)
+        )
         self._git("read-tree", "--reset", "-u", trial.tree)
         if (self._git.path / ".gitmodules").exists():
             # Otherwise the next commit would put each submodule back to its old commit.

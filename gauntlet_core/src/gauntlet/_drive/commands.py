@@ -55,6 +55,7 @@ class Commands:
             text = command.args if isinstance(command.args, str) else " ".join(command.args)
             log(f"$ {text}")
             result = processes.run(command, deadline=processes.deadline(timeout_s), log=log)
+            self.stop_if_cancelled()
             if result.exit_code and (blocked := self._sandbox.explain(command, result.tail)):
                 remark = f"gauntlet: {blocked}"
                 log(remark)
@@ -86,6 +87,10 @@ class Commands:
             delete(home)
             home.mkdir()
             yield ScratchTree(tree.path, home, worktree.git, self._environment.redactor.is_secret)
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise KeyboardInterrupt
 
     def cancel(self) -> None:
         self.cancelled.set()

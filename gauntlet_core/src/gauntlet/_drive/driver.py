@@ -13,15 +13,17 @@ from gauntlet import events
 from gauntlet._contracts import hookspecs
 from gauntlet._contracts.errors import GauntletError, Halt
 from gauntlet._contracts.text import remove_drafts
+from gauntlet._drive.commands import Commands
 from gauntlet._drive.decisions import Kind, draft_decision, record_decision
 from gauntlet._drive.documents import DocumentSync
 from gauntlet._drive.engine import Engine, step_named
+from gauntlet._drive.family import Family, child_for, end_children
 from gauntlet._drive.frozen import frozen_pipeline
 from gauntlet._drive.interruptions import mark_interrupted, reset_step
 from gauntlet._drive.landing import Landing, final_commit
 from gauntlet._drive.project import Project
 from gauntlet._drive.refusals import describe_state, require_allowed, require_unchanged
-from gauntlet._drive.rollback import complete_rollback, roll_back
+from gauntlet._drive.rollback import complete_rollback, plan_rollback
 from gauntlet._drive.session import Session, open_session
 from gauntlet._drive.starting import create_run, plan_run, planned_steps
 from gauntlet._drive.step_context import StepContext
@@ -42,6 +44,7 @@ class Driver:
     Those that drive it return when it stops or ends. Any method raises `GauntletError` if the run's
     state does not allow it, or if another process is driving it. `listener` is called with every
     event. With `seen`, a method is refused unless that is still the run's fingerprint.
+    A decision goes to the child run that waits for it, which `gate` chooses among several.
     `judged=False` lets tool calls go unchecked, and is for tests only.
     """
 
@@ -50,6 +53,7 @@ class Driver:
     listener: Listener | None = attrs.field(default=None, kw_only=True)
     judged: bool = attrs.field(default=True, kw_only=True)
     seen: str | None = attrs.field(default=None, kw_only=True)
+    _opened: Callable[[Commands], None] | None = attrs.field(default=None, kw_only=True)
 
     def start(
         self, pipeline: Pipeline, *, run_id: str | None = None, base: tuple[str, str] | None = None
@@ -78,9 +82,13 @@ class Driver:
         """Drive on from the last stop. `reset_interrupted` first sets uncommitted work aside."""
         with self._locked_run("reset_interrupted" if reset_interrupted else "resume") as recorder:
             session = self._reopen(recorder)
-            return self._drive(
-                session, (lambda: reset_step(session)) if reset_interrupted else None
-            )
+            run = self._drive(session, (lambda: reset_step(session)) if reset_interrupted else None)
+        return self._wake_parent(run)
+
+    def drive_on(self, *, unattended: bool) -> Run:
+        """Resume for the sake of a parent or a child."""
+        with self._locked_run("resume") as recorder:
+            return self._drive(self._reopen(recorder), unattended=unattended)
 
     def resume_unattended(self, looked_at: Run, note: str) -> Run:
         """Resume automatically with a `note`, if the run has not changed since `looked_at`."""
@@ -100,15 +108,13 @@ class Driver:
         with self._locked_run("resume") as recorder:
             return mark_interrupted(recorder, "operator_recover", f"its driver was ended: {reason}")
 
-    def respond(self, text: str) -> Run:
+    def respond(self, text: str, *, gate: str | None = None) -> Run:
         """Answer the step's question with `text`, or restart the step with it, and drive on."""
-        with self._locked_run("respond") as recorder:
-            return self._decide(self._reopen(recorder), "respond", text)
+        return self._answer("respond", text, gate)
 
-    def accept_artifacts(self) -> Run:
+    def accept_artifacts(self, *, gate: str | None = None) -> Run:
         """Answer the step's question by accepting the work as it is, and drive on."""
-        with self._locked_run("accept_artifacts") as recorder:
-            return self._decide(self._reopen(recorder), "accept_artifacts", _ACCEPTED_AS_IS)
+        return self._answer("accept_artifacts", _ACCEPTED_AS_IS, gate)
 
     def approve(
         self, *, notes: str = "", gate: str | None = None, skip_preflight: bool = False
@@ -118,6 +124,8 @@ class Driver:
         With `gate`, refuse if the run waits at another one. Also refuse if the branch has changed
         since the gate was shown, or if a precondition is not met and `skip_preflight` is not set.
         """
+        if child := self._child("approve", gate):
+            return child.approve(notes=notes, skip_preflight=skip_preflight)
         with self._locked_run("approve", gate) as recorder:
             session, decision = self._reopen(recorder), draft_decision(recorder, "approve", notes)
             refusals = []
@@ -138,7 +146,7 @@ class Driver:
             self._drive(session, approve_if_allowed)
             if refusals:
                 raise GauntletError(f"not approved: {refusals[0]}")
-            return recorder.run
+        return self._wake_parent(recorder.run)
 
     def reject(self, notes: str, *, gate: str | None = None, terminal: bool = False) -> Run:
         """Send the work at the gate back with `notes`, and drive on.
@@ -146,11 +154,12 @@ class Driver:
         With `gate`, refuse if the run waits at another one. `terminal` ends the run as failed
         instead.
         """
-        with self._locked_run("reject_terminal" if terminal else "reject", gate) as recorder:
-            if not terminal:
-                return self._decide(self._reopen(recorder), "reject", notes)
+        if not terminal:
+            return self._answer("reject", notes, gate)
+        with self._locked_run("reject_terminal", gate) as recorder:
             decision = draft_decision(recorder, "reject", notes)
             recorder.record(attrs.evolve(decision, documents={}, redo=[]))
+            end_children(self._family(), recorder)
             recorder.record(events.RunEnded(outcome="rejected"))
             return recorder.run
 
@@ -158,7 +167,9 @@ class Driver:
         """Put the branch back to the last commit of `phase`, and set the later steps to pending."""
         with self._locked_run("rollback") as recorder:
             session = self._reopen(recorder)
-            roll_back(phase, recorder, session.worktree)
+            rollback = plan_rollback(phase, recorder.run.state, session.worktree)
+            end_children(self._family(), recorder)
+            recorder.record(rollback)
             complete_rollback(recorder, session.worktree, session.documents)
             return recorder.run
 
@@ -166,6 +177,7 @@ class Driver:
         """End the run permanently. A process that is driving it is stopped first."""
         self._end_driver(grace_s=15)
         with self._locked_run("abort") as recorder:
+            end_children(self._family(), recorder)
             recorder.record(events.RunEnded(outcome="aborted"))
             return recorder.run
 
@@ -257,8 +269,7 @@ class Driver:
         with self.project.store.lock(self.slug):
             run = self.project.run(self.slug)
             require_allowed(run, label, gate)
-            if self.seen is not None and self.seen != run.fingerprint():
-                raise GauntletError(f"{self.slug!r} has changed since you looked; look again")
+            self._require_seen(run)
             with self._recording(run) as recorder:
                 if run.state.driver or run.situation == "interrupted":
                     posix.end_tagged(run.process_tag)
@@ -296,7 +307,19 @@ class Driver:
         project.require_sound_plugins()
         if profiles != project.fallback_profiles:
             project = Project(project.root, project.plugins, profiles)
-        return open_session(recorder, project.config, judged=judged and self.judged)
+        judged = judged and self.judged
+        session = open_session(recorder, project.config, self._family(), judged=judged)
+        if self._opened:
+            self._opened(session.commands)
+        return session
+
+    def _family(self) -> Family:
+        def driver(
+            slug: str, listener: Listener | None, opened: Callable[[Commands], None] | None
+        ) -> Driver:
+            return attrs.evolve(self, slug=slug, listener=listener, seen=None, opened=opened)
+
+        return Family(self.project.store, self.listener, driver)
 
     def _reopen(self, recorder: Recorder) -> Session:
         """Open a session, and raise any error that refuses the verb before the run is changed."""
@@ -306,9 +329,35 @@ class Driver:
         session.documents.check()
         return session
 
-    def _decide(self, session: Session, kind: Kind, text: str) -> Run:
-        decision = draft_decision(session.recorder, kind, text)
-        return self._drive(session, lambda: _record_decision(session, decision))
+    def _answer(self, kind: Kind, text: str, gate: str | None) -> Run:
+        driver = self._child(kind, gate) or self
+        with driver._locked_run(kind, gate if driver is self else None) as recorder:
+            session, decision = driver._reopen(recorder), draft_decision(recorder, kind, text)
+            run = driver._drive(session, lambda: _record_decision(session, decision))
+        return self._wake_parent(run)
+
+    def _child(self, action: str, gate: str | None) -> "Driver | None":
+        """Return the driver of the child run that an action is meant for, if it is for one."""
+        run = self._run_unless_inside_it()
+        if self.seen is not None and run.state.stop:
+            gate = gate or run.state.stop.child
+        if (child := child_for(run, action, gate)) is None:
+            return None
+        self._require_seen(run)
+        return attrs.evolve(self, slug=child.slug, seen=None)
+
+    def _wake_parent(self, run: Run) -> Run:
+        """After a person has driven a child, its parent goes on, unless it has never stopped."""
+        parent = run.parent()
+        if parent is None or run.situation == "interrupted":
+            return run
+        if parent.state.stop and parent.state.stop.child and parent.allows("resume"):
+            return attrs.evolve(self, slug=parent.slug, seen=None).drive_on(unattended=True)
+        return parent if run.state.ended else run
+
+    def _require_seen(self, run: Run) -> None:
+        if self.seen is not None and self.seen != run.fingerprint():
+            raise GauntletError(f"{self.slug!r} has changed since you looked; look again")
 
     def _drive(
         self, session: Session, first: Callable[[], None] | None = None, *, unattended: bool = False
@@ -336,7 +385,8 @@ class Driver:
         engine.drive(first)
         try:
             if session.worktree.present:
-                session.documents.publish()
+                if not session.run.state.start.parent:
+                    session.documents.publish()
                 session.worktree.remember_uncommitted()
         except (GauntletError, Halt) as error:
             recorder.warn(f"the run's documents were not published: {error}")

@@ -20,7 +20,7 @@ from gauntlet._drive.decisions import reopen_amended
 from gauntlet._drive.session import Session
 from gauntlet._drive.step import Step
 from gauntlet._drive.step_context import StepContext
-from gauntlet._drive.waiting import AwaitApproval, AwaitResponse
+from gauntlet._drive.waiting import AwaitApproval, AwaitChild, AwaitResponse
 from gauntlet._judge.judge import Judge
 from gauntlet._project.config import Config
 from gauntlet._project.expressions import Condition, descend
@@ -110,7 +110,8 @@ class Engine:
         session.documents.adopt()
         if first:
             first()
-        reopen_amended(session.recorder, session.documents)
+        if not self._state.start.parent:
+            reopen_amended(session.recorder, session.documents)
 
     def _wrappers(self) -> list[AbstractContextManager[object]]:
         session, plugins = self._session, self._session.config.plugins
@@ -157,10 +158,14 @@ class Engine:
                 question=stop.key if isinstance(stop, AwaitResponse) else None,
                 documents=stop.documents if isinstance(stop, AwaitApproval) else [],
                 revision=revision,
+                child=stop.label if isinstance(stop, AwaitChild) else None,
             )
         )
 
     def _as_stop(self, error: BaseException) -> Stop:
+        if self._session.commands.cancelled.is_set() and not isinstance(error, KeyboardInterrupt):
+            # Whatever went wrong, it was because its processes had been ended.
+            error = KeyboardInterrupt()
         if isinstance(error, Stop):
             return error
         if isinstance(error, Terminated):
@@ -192,7 +197,10 @@ class Engine:
             for state in states:
                 self._skip(state, stage.when)
             return
-        for iteration in self._iterations(stage.foreach, _steps(stage)):
+        iterations = self._iterations(stage.foreach, _steps(stage))
+        if stage.foreach and (parent := self._state.start.parent):
+            iterations = [iterations[parent.iteration]]
+        for iteration in iterations:
             while not self._run_pass(stage, iteration):
                 pass
 
@@ -212,6 +220,7 @@ class Engine:
             self._skip(state, step.when)
             return True
         safe_point(self._session.recorder, self._session.config.plugins, state.key)
+        self._session.commands.stop_if_cancelled()
         worktree = self._session.worktree
         start = self._revision or worktree.git.revision()
         self._record(events.StepStarted(step=state.key, revision=start))

@@ -27,4 +27,5 @@ def frozen_assets(run: Run, config: Config) -> Assets:
 def frozen_pipeline(run: Run, config: Config, assets: Assets, *new_stages: str) -> Pipeline:
     """The run's pipeline, with the stages that it has been given since, and any `new_stages`."""
     loader = PipelineLoader(run.folder / PIPELINE_FILE, config, assets)
-    return loader.load([*(stage.text for stage in run.state.added), *new_stages])
+    added = [*(stage.text for stage in run.state.added), *new_stages]
+    return loader.load(added, run.state.start.inserted)

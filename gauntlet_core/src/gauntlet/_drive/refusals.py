@@ -19,7 +19,8 @@ def require_allowed(run: Run, label: str, gate: str | None) -> None:
             f"cannot {_DESCRIPTIONS.get(label, label)} {run.slug!r}: {describe_state(run)}"
         )
     step = run.state.current
-    if gate is not None and step and gate not in (step.id, step.key, step.title):
+    child = run.state.stop and run.state.stop.child
+    if gate is not None and step and gate not in (step.id, step.key, step.title, child):
         raise GauntletError(f"the run waits at {step.title}, not at {gate!r}; correct --gate")
 
 

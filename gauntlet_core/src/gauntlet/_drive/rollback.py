@@ -11,11 +11,34 @@ from gauntlet._contracts.text import suggest
 from gauntlet._drive.documents import DocumentSync
 from gauntlet._drive.worktree import Worktree
 from gauntlet._record.recorder import Recorder
+from gauntlet._record.state import RunState
+from gauntlet._workspace.git import Git
 
 
-def roll_back(phase: str, recorder: Recorder, worktree: Worktree) -> None:
-    """Record the rollback, which `complete_rollback` then carries out."""
-    state = recorder.run.state
+def plan_rollback(phase: str, state: RunState, worktree: Worktree) -> events.RolledBack:
+    """Return the event to record, which `complete_rollback` then carries out."""
+    if phase in state.joined:
+        commit, later = _after_joining(phase, state, worktree.git)
+    else:
+        commit, later = _after_committing(phase, state)
+    if not later:
+        raise GauntletError(f"the run has not gone past {phase}, so there is nothing to roll back")
+    return events.RolledBack(phase=phase, commit=commit, redo=later, snapshot=worktree.snapshot())
+
+
+def _after_joining(phase: str, state: RunState, git: Git) -> tuple[str, list[str]]:
+    """Phases that were built side by side count in the order in which they joined the branch."""
+    joined, steps, labels = state.joined[phase], state.steps, list(state.joined)
+    commit, kept = joined.commit or "", labels[: labels.index(phase) + 1]
+    first = steps.index(state.step(joined.step))
+    merges = (each for each in state.commits if each.merged and not git.contains(commit, each.sha))
+    undone = {state.step(each.step).planned.stage for each in merges}
+    later = [step.key for step in steps[:first] if step.planned.stage in undone]
+    later += (s.key for s in steps[first + 1 :] if s.status != "pending" and s.label not in kept)
+    return commit, [joined.step, *later] if later or state.children else []
+
+
+def _after_committing(phase: str, state: RunState) -> tuple[str, list[str]]:
     last = {commit.phase: commit for commit in state.commits}
     if phase not in last:
         raise GauntletError(f"the run has no commit of {phase}; {suggest(phase, last)}")
@@ -30,13 +53,7 @@ def roll_back(phase: str, recorder: Recorder, worktree: Worktree) -> None:
     after = state.commits[state.commits.index(last[phase]) + 1 :]
     merges = {state.step(commit.step).planned.stage for commit in after if commit.merged}
     later += [step.key for step in steps[: own[-1]] if step.planned.stage in merges]
-    if not later:
-        raise GauntletError(f"the run has not gone past {phase}, so there is nothing to roll back")
-    recorder.record(
-        events.RolledBack(
-            phase=phase, commit=last[phase].sha, redo=later, snapshot=worktree.snapshot()
-        )
-    )
+    return last[phase].sha, later
 
 
 def complete_rollback(recorder: Recorder, worktree: Worktree, documents: DocumentSync) -> None:

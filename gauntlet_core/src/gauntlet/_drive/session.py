@@ -10,6 +10,7 @@ from gauntlet._contracts.text import link_out_of
 from gauntlet._contracts.tool_calls import Scope
 from gauntlet._drive.commands import Commands
 from gauntlet._drive.documents import DocumentSync
+from gauntlet._drive.family import Family
 from gauntlet._drive.frozen import frozen_assets, frozen_pipeline
 from gauntlet._drive.readiness import needs_judge
 from gauntlet._drive.worktree import Worktree
@@ -40,9 +41,10 @@ class Session:
     needs_judge: bool
     judge: Judge | None
     commands: Commands
+    family: Family
 
 
-def open_session(recorder: Recorder, config: Config, *, judged: bool) -> Session:
+def open_session(recorder: Recorder, config: Config, family: Family, *, judged: bool) -> Session:
     """Load the run's frozen pipeline and assets against today's config and plugins."""
     config.sandbox.preflight()
     run, worktree = recorder.run, Worktree(recorder, config)
@@ -80,6 +82,7 @@ def open_session(recorder: Recorder, config: Config, *, judged: bool) -> Session
         needs_judge=is_needed,
         judge=judge,
         commands=Commands(recorder, environment, worktree, judge),
+        family=family,
     )
 
 

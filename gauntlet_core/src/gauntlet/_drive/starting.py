@@ -72,6 +72,7 @@ def plan_run(
         profiles=project.fallback_profiles,
         rungs=rungs,
         steps=[step for stage in pipeline.stages for step in planned_steps(stage)],
+        inserted=pipeline.inserted,
     )
 
 

@@ -21,6 +21,7 @@ from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import ProcessResult, Revision
 from gauntlet._contracts.text import is_inside, one_line, write_text
 from gauntlet._contracts.tool_calls import Access, ToolCall, Verdict
+from gauntlet._drive.children import ChildRuns
 from gauntlet._drive.instructions import instructions
 from gauntlet._drive.pool import run_all
 from gauntlet._drive.session import Session
@@ -377,6 +378,13 @@ class StepContext:
         if state.findings:
             self._recorder.record(events.FindingsTaken(step=self.state.key))
         return taken
+
+    def children(self, stage: str, labels: Sequence[str]) -> ChildRuns:
+        """Return a context manager for child runs, which do the iterations of a later `stage`.
+
+        `labels` names all of its iterations, in order.
+        """
+        return ChildRuns(self._session, self.state.key, stage, labels)
 
     def preconditions(self, name: str) -> list[str]:
         """Check the preconditions that a plugin offers as `name`, and return the problems."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from gauntlet import events
 from gauntlet._contracts.errors import Stop
 
 
@@ -19,3 +20,12 @@ class AwaitApproval(Stop):
     def __init__(self, message: str, details: Iterable[str], documents: Iterable[str]) -> None:
         super().__init__(message, details=details)
         self.documents = list(documents)
+
+
+class AwaitChild(Stop):
+    """It stops the run as `stopped` has stopped the child with this `label`."""
+
+    def __init__(self, label: str, stopped: events.Stopped, details: Iterable[str]) -> None:
+        super().__init__(f"{label}: {stopped.message}", details=details)
+        self.label, self.until = label, stopped.until
+        self.status, self.reason = stopped.status, stopped.reason

@@ -1,8 +1,9 @@
 """Pipelines: stages of steps, checked as a whole before anything runs."""
 
 import inspect
+import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,7 @@ class Pipeline:
     approved: list[str]
     stages: tuple[Stage, ...]
     requirements: Requirements
+    inserted: dict[str, str] = attrs.Factory(dict)
 
     @property
     def notices(self) -> list[str]:
@@ -83,17 +85,28 @@ class PipelineLoader:
         self._node = YamlNode.parse(self._text, display_path(path))
         self._file = self._node.read(PipelineFile)
 
-    def load(self, added: Sequence[str] = ()) -> Pipeline:
-        """`added` has the YAML of each stage that a run was given later."""
+    def load(
+        self, added: Sequence[str] = (), inserted: Mapping[str, str] | None = None
+    ) -> Pipeline:
+        """`added` has the YAML of each stage that a run was given later.
+
+        `inserted` has the stages that plugins put in when it started. For a new run they are asked.
+        """
         # Read first, so that a mistake in a profile is not reported as the pipeline's.
         _ = self._config.profiles
         file = self._file
         approved = [self._document(index) for index in range(len(file.approved))]
         self._requirements.supplied.update(approved)
         nodes = [self._node["stages"][index] for index in range(len(file.stages))]
+        inserted = self._stages_of_plugins() if inserted is None else inserted
+        places = {stage.id: index for index, stage in enumerate(file.stages)}
+        extra = [(places[before], text) for before, text in inserted.items()]
         for text in added:
             nodes.append(YamlNode.parse(text, "the added stage"))
             file.stages.append(nodes[-1].read(_StageFile))
+        for index, text in sorted(extra, reverse=True):
+            nodes.insert(index, YamlNode.parse(text, "a plugin's stage"))
+            file.stages.insert(index, nodes[index].read(_StageFile))
         stages = tuple(map(self._stage, file.stages, nodes))
         return Pipeline(
             file.name,
@@ -103,7 +116,15 @@ class PipelineLoader:
             approved,
             stages,
             self._requirements,
+            dict(inserted),
         )
+
+    def _stages_of_plugins(self) -> dict[str, str]:
+        hook, inserted = hookspecs.gauntlet_stage_before, {}
+        for stage in self._node["stages"].value:
+            if before := self._plugins.first(hook, stage=stage, config=self._config):
+                inserted[str(stage["id"])] = json.dumps(before)
+        return inserted
 
     def _document(self, index: int) -> str:
         node, known = self._node["approved"][index], self._requirements.documents

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cattrs
 from cattrs.preconf.json import configure_converter
@@ -26,6 +27,14 @@ _LINE = re.compile(rb'(?P<body>\{.*),"crc":"(?P<crc>[0-9a-f]{8})"\}\s*')
 # It does not resolve annotations that are strings, so what an event holds must have none.
 _converter = cattrs.BaseConverter(detailed_validation=False)
 configure_converter(_converter)
+
+
+def as_record(event: events.Event) -> dict[str, Any]:
+    return {"event": type(event).__name__, **_converter.unstructure(event)}
+
+
+def from_record(record: dict[str, Any]) -> events.Event:
+    return _converter.structure(record, _KINDS[record["event"]])
 
 
 class Journal:
@@ -50,8 +59,8 @@ class Journal:
 
     def append(self, event: events.Event) -> None:
         """Store an event durably, in place of any torn line. The journal must have been read."""
-        record = {"seq": self.length + 1, "event": type(event).__name__}
-        body = json.dumps(record | _converter.unstructure(event), separators=(",", ":")).encode()
+        record = {"seq": self.length + 1, **as_record(event)}
+        body = json.dumps(record, separators=(",", ":")).encode()
         line = b'%s,"crc":"%08x"}\n' % (body[:-1], zlib.crc32(body))
         with self.path.open("ab") as file:
             if file.tell() != self._offset:
@@ -82,6 +91,6 @@ class Journal:
                 f"{display_path(self.path)}: written by a newer Gauntlet; upgrade to open it"
             )
         try:
-            return _converter.structure(record, _KINDS[record["event"]])
+            return from_record(record)
         except (LookupError, TypeError, ValueError, AttributeError):
             raise self.damage(f"not a whole {record['event']} event") from None

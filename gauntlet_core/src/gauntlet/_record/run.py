@@ -3,18 +3,23 @@
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from gauntlet import events
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import digest
+from gauntlet._contracts.usage import Usage
 from gauntlet._record import transitions
-from gauntlet._record.journal import Journal
+from gauntlet._record.journal import Journal, from_record
 from gauntlet._record.state import RunState
+from gauntlet._record.step_state import StepState
 from gauntlet._workspace import posix
 
 JOURNAL_FILE = "journal.jsonl"
+# In a run's folder, these lead to the records of its parent and of its children.
+PARENT_LINK, CHILDREN_FOLDER = "parent", "children"
 
 DriverState = Literal["alive", "orphaned", "indeterminate", "none"]
 RunStatus = Literal["running", "parked", "done", "aborted", "failed"]
@@ -46,8 +51,49 @@ class Run:
             self.state.apply(event)
 
     def history(self) -> Iterator[events.Event]:
-        """Yield all of the run's events, from the first."""
-        return Journal(self.folder / JOURNAL_FILE).read_new()
+        """Yield all of the run's events, from the first, and those that its children have left."""
+        for event in Journal(self.folder / JOURNAL_FILE).read_new():
+            if isinstance(event, events.ChildEnded):
+                yield from map(from_record, event.events)
+            yield event
+
+    def parent(self) -> "Run | None":
+        """Return the run that this is a child of, as it is now, or None."""
+        return Run(self.root, self.folder / PARENT_LINK) if self.state.start.parent else None
+
+    def children(self) -> "dict[str, Run]":
+        """Return the child runs that are under way, by label, as they are now."""
+        children = {}
+        for label, started in list(self.state.children.items()):
+            # It may not have been made yet, or have just been taken in.
+            with suppress(FileNotFoundError):
+                children[label] = Run(self.root, self.folder / CHILDREN_FOLDER / started.slug)
+        return children
+
+    def usage(self) -> dict[str, Usage]:
+        """Return what each profile has used, also in the children that are under way."""
+        total = dict(self.state.usage)
+        for child in self.children().values():
+            for profile, used in child.state.usage.items():
+                total[profile] = total.get(profile, Usage()) + used
+        return total
+
+    def scripted(self) -> list[str]:
+        """Return the profiles that have used no model, also in the children that are under way."""
+        children = (child.state.scripted for child in self.children().values())
+        return sorted(self.state.scripted.union(*children))
+
+    def all_steps(self) -> "list[tuple[Run, StepState]]":
+        """Return every step in order, each with the run that has it: this one, or a child."""
+        children, steps = self.children(), []
+        for step in self.state.steps:
+            child = children.get(step.label or "")
+            own = child.state.steps if child else []
+            if child is None or all(each.key != step.key for each in own):
+                steps.append((self, step))
+            elif step.key == own[0].key:
+                steps += ((child, each) for each in own)
+        return steps
 
     @property
     def event_count(self) -> int:

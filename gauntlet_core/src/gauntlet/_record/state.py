@@ -9,6 +9,7 @@ from gauntlet import events
 from gauntlet._contracts.findings import Finding
 from gauntlet._contracts.results import Revision
 from gauntlet._contracts.usage import Usage
+from gauntlet._record.journal import from_record
 from gauntlet._record.step_state import Attempt, Feedback, StepMemory, StepState, step_key
 
 
@@ -19,7 +20,8 @@ class RunState:
     `current` is the step that started last. `approved` has the hash of each approved document,
     `usage` is by profile, and `scripted` names the profiles that used no model. `futile_resumes`
     counts the automatic resumes since `last_progress`. `attended` is when a person last began a
-    drive. `told` has people's messages by id.
+    drive. `told` has people's messages by id. `children` are the child runs under way, and
+    `joined` those whose work is on the branch, in that order; both are by label.
     """
 
     def __init__(self, start: events.RunStarted) -> None:
@@ -54,6 +56,8 @@ class RunState:
         # By the key of the step that failed with them, until a review takes them up.
         self.findings: dict[str, list[Finding]] = {}
         self.added: list[events.StageAdded] = []
+        self.children: dict[str, events.ChildStarted] = {}
+        self.joined: dict[str, events.ChildEnded] = {}
         self._steps = {planned.id: StepState(planned) for planned in start.steps}
 
     @property
@@ -63,6 +67,8 @@ class RunState:
         for loop, group in groupby(self.start.steps, lambda planned: self.loops.get(planned.id)):
             ids = [planned.id for planned in group]
             iterations = range(len(loop.labels)) if loop else [None]
+            if loop and (parent := self.start.parent):
+                iterations = range(parent.iteration, parent.iteration + 1)
             ordered += (self._steps[step_key(id_, n)] for n in iterations for id_ in ids)
         for stage in self.added:
             # By id, if the step is one of a loop that had not been entered.
@@ -222,6 +228,7 @@ class RunState:
             fresh = StepState(step.planned, step.iteration, step.label, usage=step.usage)
             self._steps[step.key] = fresh
             self.findings.pop(step.key, None)
+            self.joined.pop(step.label or "", None)
         forgotten = set(event.redo)
         self.commits = [commit for commit in self.commits if commit.step not in forgotten]
         self.current = next(step for step in reversed(self.steps) if step.attempts)
@@ -315,6 +322,27 @@ class RunState:
         self.warnings.append(event.message)
         if event.step:
             self._steps[event.step].warnings.append(event.message)
+
+    @_handle.register
+    def _child_started(self, event: events.ChildStarted) -> None:
+        self.children[event.label] = event
+
+    @_handle.register
+    def _child_ended(self, event: events.ChildEnded) -> None:
+        own = self.current, self.stop, self.findings, self.last_commit
+        self.findings = {}
+        for record in event.events:
+            self._handle(from_record(record))
+        self.current, self.stop, self.findings, self.last_commit = own
+        del self.children[event.label]
+        self._note_progress(event)
+        if event.commit:
+            self.joined[event.label], self.last_commit = event, event.commit
+
+    @_handle.register
+    def _inherited(self, event: events.Inherited) -> None:
+        self.documents = {name: [] for name in event.documents}
+        self.approved, self.decisions = dict(event.approved), list(event.decisions)
 
     @_handle.register
     def _run_ended(self, event: events.RunEnded) -> None:

@@ -160,6 +160,18 @@ class RunStore:
             self.restore_links(slug)
             yield
 
+    def make_private(self, slug: str) -> None:
+        """Raises `GauntletError` if the user has a slug of this name."""
+        (self._private_records / check_name(slug, "slug")).mkdir(parents=True, exist_ok=True)
+        if not self.is_private(slug):
+            raise GauntletError(f"the slug {slug!r} is needed for a child run; rename yours")
+
+    def forget_private(self, slug: str) -> None:
+        import shutil
+
+        for place in (self._private_documents, self._private_records):
+            shutil.rmtree(place / slug, ignore_errors=True)
+
     def is_private(self, slug: str) -> bool:
         check_name(slug, "slug")
         places = (self._private_documents, self._private_records)

@@ -52,11 +52,16 @@ def _step_takes_response(state: RunState) -> bool:
 
 
 def _step_was_interrupted(state: RunState) -> bool:
-    return bool(state.current and state.current.status in ("running", "interrupted", "halted"))
+    is_cut_short = state.current and state.current.status in ("running", "interrupted", "halted")
+    return bool(is_cut_short) and not state.children
 
 
 def _is_open(state: RunState) -> bool:
     return state.closed is None
+
+
+def _can_land(state: RunState) -> bool:
+    return _is_open(state) and state.start.parent is None
 
 
 _FOLLOW = _Transition(
@@ -102,7 +107,7 @@ _RESET = _Transition(
 )
 _ABORT = _Transition("abort", "control", "abort", "ends the run permanently and keeps its branch")
 _FINISH = _Transition(
-    "finish", "control", "finish", "merges the branch into its base", applies=_is_open
+    "finish", "control", "finish", "merges the branch into its base", applies=_can_land
 )
 _CLEAN = _Transition(
     "clean",
@@ -162,15 +167,21 @@ def situation(state: RunState, driver: str) -> str:
 
 def actions(state: RunState, driver: str) -> list[Action]:
     """What may be done now, the usual choice first."""
+    moves, child = _TABLE[situation(state, driver)], state.stop and state.stop.child
+    if child and driver != "alive" and all(move.label != "resume" for move in moves):
+        # Its other children may be able to go on.
+        moves = (*moves, _RESUME)
     allowed = []
-    for move in _TABLE[situation(state, driver)]:
-        if move.applies(state):
+    for move in moves:
+        is_for_child = child and move.kind == "decide"
+        if is_for_child or move.applies(state):
             verb, *flags = move.words.split()
+            chosen = ("--gate", child) if child and is_for_child else ()
             allowed.append(
                 Action(
                     label=move.label,
                     kind=move.kind,
-                    argv=("gauntlet", verb, state.start.slug, *flags),
+                    argv=("gauntlet", verb, state.start.slug, *chosen, *flags),
                     required_inputs=move.needs,
                     consequence=move.consequence,
                 )

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import stat
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +19,8 @@ from gauntlet._workspace.paths import (
     own_git_folder,
 )
 
+# While git adds a working tree, it fails on another that is half added.
+_ADDING = threading.Lock()
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 _REMOVALS_AT_ONCE = 64
 
@@ -85,7 +88,8 @@ class Tree:
         self.remove()
         # Locked, so that `git worktree prune` keeps it while its disk is not mounted.
         add = ("worktree", "add", "--quiet", "--lock", "--no-checkout")
-        self.checkout(*add, str(self.path), *target)
+        with _ADDING:
+            self.checkout(*add, str(self.path), *target)
         # git-crypt looks for its keys in each working tree's own folder.
         if (keys := own_git_folder(self.checkout.path) / "git-crypt").is_dir():
             link = self.own_file(keys.name)

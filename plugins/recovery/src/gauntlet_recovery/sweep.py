@@ -65,6 +65,8 @@ def _sweep(project: Project, slug: str, *, detach: bool) -> Outcome:
     except GauntletError as error:
         return Outcome(slug=slug, reason="unreadable", detail=str(error))
     outcome = Outcome(slug=slug, run_id=run.id, state=run.situation, reason=run.situation)
+    if run.state.start.parent:
+        return attrs.evolve(outcome, reason="child", detail="its parent resumes it")
     if holds:
         return attrs.evolve(outcome, reason=holds[0])
     schedule = None if run.driver_state == "alive" else resume_schedule(run, project.config)

@@ -21,7 +21,7 @@ from gauntlet_runs.prd import require_written_prd, save_as_prd
 _WAITING_REASONS = ("gate", "waiting", "usage_limit", "usage_window")
 
 _gate_option = click.option(
-    "--gate", metavar="STEP", help="Act only if the run waits at this gate."
+    "--gate", metavar="STEP", help="Act only if the run waits here. It may name a phase."
 )
 
 
@@ -132,6 +132,7 @@ def reject(
 @click.option(
     "--reset-interrupted", is_flag=True, help="Set aside the interrupted step's uncommitted work."
 )
+@_gate_option
 @seen_option
 @no_judge_option
 @pass_project
@@ -141,6 +142,7 @@ def resume(
     response: str | None,
     accept_artifacts: bool,
     reset_interrupted: bool,
+    gate: str | None,
     seen: str | None,
     no_judge: bool,
 ) -> None:
@@ -149,12 +151,14 @@ def resume(
         raise click.UsageError(
             "give only one of --response, --accept-artifacts and --reset-interrupted"
         )
+    if gate and response is None and not accept_artifacts:
+        raise click.UsageError("--gate goes with --response or --accept-artifacts")
 
     def action(driver: Driver) -> Run:
         if response is not None:
-            return driver.respond(response)
+            return driver.respond(response, gate=gate)
         if accept_artifacts:
-            return driver.accept_artifacts()
+            return driver.accept_artifacts(gate=gate)
         return driver.resume(reset_interrupted=reset_interrupted)
 
     before = project.run(slug).state.stop

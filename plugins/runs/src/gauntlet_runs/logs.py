@@ -3,6 +3,8 @@
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import click
@@ -27,23 +29,27 @@ _POLL_S = 0.1
 
 @click.command()
 @slug_argument()
-@click.option("--step", "name", metavar="STEP", help="Such as tests or tests.0 [default: current].")
+@click.option(
+    "--step", "name", metavar="STEP", help="Such as tests, tests.0 or P2 [default: current]."
+)
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the run stops.")
 @pass_project
 def logs(project: Project, slug: str, name: str | None, follow: bool) -> None:
     """Show the last 200 lines of a step's transcripts or output."""
     run = project.run(slug)
-    step = _find_step(run, name) if name else _default_step(run)
+    owner = _owner(run, name)
+    only = _find_step(owner, name) if name and name not in run.state.children else None
+    step = only or _default_step(owner)
     reader = _LogReader()
     if step:
-        folder = run.step_folder(step.key)
+        folder = owner.step_folder(step.key)
         click.echo(f"{step.title}: {step.status}; its files are in {display_path(folder)}")
         tail = deque(reader.new_lines(folder), maxlen=_TAIL_LINES)
         click.echo("\n".join(tail) or "It has printed nothing.")
     else:
-        click.echo("\n".join(reader.new_lines(run.folder / "setup")) or "No step has started.")
+        click.echo("\n".join(reader.new_lines(owner.folder / "setup")) or "No step has started.")
     if follow:
-        _follow(run, reader, step if name else None)
+        _follow(owner if name else run, reader, only)
 
 
 class _LogReader:
@@ -71,6 +77,23 @@ def _logs_in(folder: Path) -> list[Path]:
     return [path for name in _LOG_FILES for path in folder.rglob(name)]
 
 
+def _owner(run: Run, name: str | None) -> Run:
+    """Return the run that has the step, which may be a phase that is being built beside others."""
+    children = run.children()
+    if name is None:
+        stop = run.state.stop
+        return children.get((stop and stop.child) or "") or max(
+            children.values(), key=_last_event, default=run
+        )
+    steps = ((owner, step) for owner, step in run.all_steps() if owner is not run and step.attempts)
+    having = [owner for owner, step in steps if name in (step.id, step.key, step.title)]
+    return children.get(name) or (having[-1] if having else run)
+
+
+def _last_event(run: Run) -> datetime:
+    return run.state.updated
+
+
 def _find_step(run: Run, name: str) -> StepState:
     """For a step in a loop, a plain id means its latest iteration."""
     if step := run.state.find_step(name):
@@ -92,9 +115,11 @@ def _follow(run: Run, reader: _LogReader, only: StepState | None) -> None:
     since = run.state.updated
     while run.driver_state == "alive" and not (only and only.finished):
         time.sleep(_POLL_S)
-        run.refresh()
-        for step in [only] if only else run.state.steps:
-            if step.attempts and (step.attempts[-1].ended or since) >= since:
-                for line in reader.new_lines(run.step_folder(step.key)):
-                    click.echo(line)
+        # A phase's files are moved when it joins its run.
+        with suppress(FileNotFoundError):
+            run.refresh()
+            for owner, step in [(run, only)] if only else run.all_steps():
+                if step.attempts and (step.attempts[-1].ended or since) >= since:
+                    for line in reader.new_lines(owner.step_folder(step.key)):
+                        click.echo(line)
         since = run.state.updated

@@ -13,7 +13,7 @@ from gauntlet.status import describe_pull_request, pull_request_file
 def write_draft_when_done(run: Run) -> Iterator[None]:
     """The draft is written before the run is marked done, so that every done run has one."""
     yield
-    if run.state.stop is None:
+    if run.state.stop is None and not run.state.start.parent:
         draft = describe_pull_request(run)
         text = f"# {escape_markdown(draft.title)}\n\n{draft.body}"
         # Through the link to the record, `../PR.md` leads to this copy.

@@ -83,11 +83,11 @@ def _overview(run: Run) -> Iterator[str]:
 
 
 def _steps(run: Run) -> Iterator[str]:
-    steps = run.state.steps
-    width = max(len(step_name(step)) for step in steps)
-    for step in steps:
+    steps = run.all_steps()
+    width = max(len(step_name(step)) for _, step in steps)
+    for owner, step in steps:
         word: str = step.status
-        if word == "running" and run.driver_state != "alive":
+        if word == "running" and owner.driver_state != "alive":
             word = "interrupted"
         styled = click.style(f"{word:<11}", fg=_COLOURS.get(word))
         duration = format_duration(step.duration_s) if step.duration_s else ""

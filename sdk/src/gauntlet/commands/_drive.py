@@ -57,6 +57,6 @@ def _drive_once(driver: Driver, action: Callable[[Driver], Run]) -> Run:
     echo(f"\n{explain_run(run)}")
     if notice := scripted_notice(run):
         echo(notice)
-    if run.state.totals.input_tokens:
+    if any(used.input_tokens for used in run.usage().values()):
         echo(f"Spent: {format_run_usage(run)}")
     return run

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from gauntlet import Config, Run, StepState, events, unstructure
+from gauntlet import Config, Run, StepState, Usage, events, unstructure
 from gauntlet.findings import read_ledgers
 
 Json = dict[str, Any]
@@ -25,7 +25,7 @@ def status_json(run: Run, config: Config) -> Json:
 
 def _built_in_fields(run: Run) -> Json:
     state, stop = run.state, run.state.stop
-    current = current_step(run)
+    current, usage = current_step(run), run.usage()
     stopped = state.step(stop.step) if stop and stop.step else None
     working = current.attempts[-1] if current and run.situation == "in_progress" else None
     parked = stop if stop and stop.status == "parked" else None
@@ -43,9 +43,9 @@ def _built_in_fields(run: Run) -> Json:
         "current_step_elapsed_s": _age_s(working.started) if working else None,
         "current_step_timeout_remaining_s": None,
         "run_elapsed_s": round(elapsed_s(run), 3),
-        "totals": unstructure(state.totals),
-        "agent_usage": unstructure(state.usage),
-        "scripted_agents": sorted(state.scripted),
+        "totals": unstructure(sum(usage.values(), Usage())),
+        "agent_usage": unstructure(usage),
+        "scripted_agents": run.scripted(),
         "warnings": state.warnings,
         "quota": _quota(run),
         "scheduled_resume": None,
@@ -58,7 +58,7 @@ def _built_in_fields(run: Run) -> Json:
         "suspension": None,
         "gate": _gate(run, stopped) if stopped and run.situation == "parked_gate" else None,
         "projection": None,
-        "steps": [step_json(step) for step in state.steps],
+        "steps": [step_json(step) for _, step in run.all_steps()],
         "next_actions": [
             unstructure(action)
             | {"executable": not action.required_inputs, "command": action.command}

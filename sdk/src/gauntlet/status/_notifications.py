@@ -28,6 +28,11 @@ def notification_kind(run: Run) -> str | None:
     situation, step, stop = run.situation, run.state.current, run.state.stop
     if run.state.ended and run.status != "done":
         return None
+    # A child tells of its own stops, and a parent of the end and of a driver that has gone.
+    if run.state.start.parent and situation in ("done", "orphaned", "interrupted"):
+        return None
+    if stop and stop.child and situation != "interrupted":
+        return None
     if situation == "interrupted":
         return "run-orphaned" if stop and stop.reason == "signal_kill" else None
     if situation == "parked_for_response" and step and read_ledger(run.step_folder(step.key)):

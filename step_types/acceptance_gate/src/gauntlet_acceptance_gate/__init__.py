@@ -9,7 +9,10 @@ import gauntlet
 
 @gauntlet.hookimpl
 def gauntlet_step_types() -> dict[str, str]:
-    return {"acceptance_gate": "gauntlet_acceptance_gate.step:AcceptanceGate"}
+    return {
+        "acceptance_gate": "gauntlet_acceptance_gate.step:AcceptanceGate",
+        "cited_tests": "gauntlet_acceptance_gate.cited:CitedTests",
+    }
 
 
 @gauntlet.hookimpl

@@ -64,11 +64,11 @@ class AcceptanceMap:
             if clause.id not in planned:
                 yield f"{clause.id} is no clause of {self.phase} in the plan"
             for cited in clause.evidence:
-                if problem := _problem_with(cited.id, report):
+                if problem := problem_with(cited.id, report):
                     yield f"{clause.id} cites {cited.id}, which {problem}"
 
 
-def _problem_with(citation: str, report: Report) -> str | None:
+def problem_with(citation: str, report: Report) -> str | None:
     """Every test that matches the name must have passed."""
     outcomes = {test.outcome for test in report.find(citation)}
     if not outcomes:

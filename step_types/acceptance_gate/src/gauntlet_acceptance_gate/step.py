@@ -67,6 +67,9 @@ class AcceptanceGate(Step):
         bodies = ctx.git("log", "--no-show-signature", "--format=%b", f"{ctx.base_commit}..HEAD")
         deferrals = collect_deferrals(mapped.deferrals, bodies)
         later = ctx.run.state.loops[self.id].labels[(ctx.state.iteration or 0) + 1 :]
+        if parent := ctx.run.state.start.parent:
+            # Any other phase may have begun already.
+            later = parent.successors
         if problems := [*problems, *invalid_deferrals(deferrals, later)]:
             raise Fail(
                 f"{self._map_path(ctx)} does not hold",

@@ -8,7 +8,7 @@ from typing import Self
 
 import attrs
 
-from gauntlet import RunState, StepContext, digest, fenced, one_line, structure
+from gauntlet import Run, StepContext, digest, fenced, one_line, structure
 from gauntlet.test_results import SuiteRun
 from gauntlet_shell import BASE_TESTS
 
@@ -81,8 +81,8 @@ class Failures:
         return not self.new_since(known) and self.exit_code in (known.exit_code, len(self.tests))
 
 
-def known_failures(state: RunState) -> Failures | None:
-    for step in state.steps:
+def known_failures(run: Run) -> Failures | None:
+    for step in (run.parent() or run).state.steps:
         if step.planned.type == BASE_TESTS and step.finished and KNOWN in step.memory.calls:
             return structure(step.memory.calls[KNOWN], Failures)
     return None
@@ -109,7 +109,7 @@ def titled_list(title: str, names: Sequence[str]) -> list[str]:
 
 
 def guidance_for(ctx: StepContext) -> str | None:
-    known = known_failures(ctx.run.state)
+    known = known_failures(ctx.run)
     if not known or not known.tests:
         return None
     title, *names = titled_list("These tests already failed before this run began", known.names)

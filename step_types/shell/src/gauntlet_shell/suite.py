@@ -92,7 +92,7 @@ def run_suite(
     All its tests run again. Run alone, a test that another one breaks would seem flaky.
     """
     tree = inside.tree if inside else ctx.git.path
-    suite = Suite(command, [], tree, known_failures(ctx.run.state))
+    suite = Suite(command, [], tree, known_failures(ctx.run))
     while True:
         run = run_tests(ctx, command, env=env, inside=inside)
         suite = attrs.evolve(suite, runs=[*suite.runs, run])

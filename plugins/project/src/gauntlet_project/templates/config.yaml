@@ -12,6 +12,9 @@ $tests
 
 # A fresh worktree has only what is committed. Say here what else it needs.
 $worktree
+
+# How many phases are built at once, where the plan lets them.
+parallel_phases: 3
 $sandbox
 # Any role can use claude-code or codex. All but builder and verifier can also use
 # api, with a model as LiteLLM names it.

@@ -1,0 +1,23 @@
+"""Which phases need which."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+
+class Graph:
+    """`needs` has all that each phase depends on, directly or not, in the plan's order."""
+
+    def __init__(self, phases: Sequence[Mapping[str, Any]]) -> None:
+        self.needs: dict[str, set[str]] = {}
+        for phase in phases:
+            direct = phase["depends_on"]
+            indirect = (self.needs.get(each, ()) for each in direct)
+            self.needs[phase["id"]] = set(direct).union(*indirect)
+
+    @property
+    def is_chain(self) -> bool:
+        return all(earlier in self.needs[later] for earlier, later in pairwise(self.needs))
+
+    def successors(self, phase: str) -> list[str]:
+        return [other for other, needs in self.needs.items() if phase in needs]

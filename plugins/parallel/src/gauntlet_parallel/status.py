@@ -1,0 +1,39 @@
+"""What `status` says of the phases that are under way."""
+
+from gauntlet import Config, Run, one_line
+from gauntlet.formatting import step_name
+
+
+def status_fields(run: Run, _config: Config) -> dict[str, object]:
+    parent, children = run.state.start.parent, run.children()
+    shown = run.state.stop and run.state.stop.child
+    others = {label: child for label, child in children.items() if label != shown}
+    advice = [describe_phase(label, child) for label, child in others.items()]
+    if parent:
+        advice.append(f"This is the phase {parent.label} of the run {parent.slug}.")
+    return {
+        "parent": parent and parent.slug,
+        "phases": [
+            {
+                "id": label,
+                "slug": child.slug,
+                "state": child.situation,
+                "current_step": child.state.current and child.state.current.key,
+                "message": child.state.stop and child.state.stop.message,
+            }
+            for label, child in children.items()
+        ],
+        # A stop lists the other phases itself.
+        "advice": [] if shown else advice,
+    }
+
+
+def describe_phase(label: str, child: Run) -> str:
+    step, stop = child.state.current, child.state.stop
+    place = f" at {step_name(step)}" if step and not child.state.ended else ""
+    line = f"{label} is {child.situation}{place}"
+    return (
+        f"{line}: {one_line(stop.message, 200)}; see `gauntlet status {child.slug}`"
+        if stop
+        else line
+    )

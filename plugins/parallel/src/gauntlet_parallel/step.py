@@ -1,0 +1,28 @@
+"""The `side_by_side` step, which `parallel_phases` puts before a loop over the phases."""
+
+import attrs
+
+from gauntlet import Done, Step, StepContext
+from gauntlet.formatting import plural
+from gauntlet_parallel import PHASES
+from gauntlet_parallel.graph import Graph
+from gauntlet_parallel.scheduler import Scheduler
+
+
+@attrs.frozen(kw_only=True)
+class SideBySide(Step):
+    """Does the iterations of the later `stage` in child runs, which leaves the stage none to do."""
+
+    stage: str
+
+    def execute(self, ctx: StepContext) -> Done:
+        graph = Graph(ctx.plugins.registry("gauntlet_variables")[PHASES].read(ctx.artifacts))
+        if graph.is_chain and not ctx.run.state.children:
+            return Done("each phase needs the one before it, so they are built in turn")
+        if ctx.once("loose", lambda: ctx.git.revision().dirty):
+            message = "PLAN wip: Commit loose work\n\nThe phases start from a commit."
+            ctx.commit("hand-over", message, author=None, phase="PLAN", base=ctx.git.head())
+        with ctx.children(self.stage, list(graph.needs)) as children:
+            remarks = Scheduler(ctx, children, graph, self.stage).run()
+        order = ", ".join(label for label in ctx.run.state.joined if label in graph.needs)
+        return Done(f"{plural(len(graph.needs), 'phase')} built, and merged as {order}", remarks)

@@ -1,0 +1,260 @@
+"""Phases that are built side by side. All agents here are scripted."""
+
+import json
+import signal
+from collections import Counter
+
+import pytest
+
+import gauntlet
+from gauntlet import events
+from helpers import (
+    BRANCH,
+    DOCUMENTS,
+    assert_refused,
+    bash,
+    drive,
+    gate,
+    on_branch,
+    shell,
+    status,
+    task,
+    trees,
+    write,
+)
+from hollow_work import WITHOUT_PLUGINS
+from side_by_side import STEPS, builds, meeting, plan, set_up
+
+FORK = plan(P1=[], P2=[], P3=["P1", "P2"])
+TWO = plan(P1=[], P2=[])
+
+
+def files(scratch):
+    return [
+        name for name in scratch.git("ls-tree", "--name-only", BRANCH).split() if ".txt" in name
+    ]
+
+
+def paid_calls(scratch):
+    turns = (e for e in scratch.run().history() if isinstance(e, events.TurnEnded) and e.reply)
+    return Counter((turn.step, turn.key) for turn in turns)
+
+
+def phases(scratch):
+    return {phase["id"]: phase["state"] for phase in status(scratch)["phases"]}
+
+
+def assert_no_child_is_left(scratch):
+    assert gauntlet.Project(scratch.root).slugs() == ["feature"]
+    assert scratch.git("branch", "--format=%(refname:short)").split() == [BRANCH, "main"]
+    assert [path.name for path in trees().glob("*/*")] == ["feature"]
+
+
+def test_ready_phases_are_built_at_once_and_their_record_becomes_the_runs(scratch, tmp_path):
+    costly = builds(1, usage={"cost_usd": 0.25, "input_tokens": 5})
+    needs_both = builds(3, "cat p1.txt p2.txt > p3.txt")
+    set_up(scratch, FORK, costly, needs_both, steps=[meeting(tmp_path, "P1", "P2"), *STEPS])
+
+    drive(scratch, "run", to="done")
+
+    report = status(scratch)
+    assert on_branch(scratch, "p3.txt") == "1\n2"
+    assert {step["status"] for step in report["steps"]} == {"done"}
+    assert (report["totals"]["cost_usd"], report["phases"]) == (0.25, [])
+    assert "work[1]: done" in scratch.cli("logs", "feature", "--step", "work.1").stdout
+    assert "There is P2." in (scratch.root / DOCUMENTS / "PR.md").read_text()
+    assert_no_child_is_left(scratch)
+    assert scratch.cli("finish", "feature").exit_code == 0
+
+
+@pytest.mark.parametrize(("text", "limit"), [(plan(P1=[], P2=["P1"]), 3), (TWO, 1)])
+def test_a_chain_or_a_limit_of_one_needs_no_child(scratch, text, limit):
+    set_up(scratch, text, limit=limit)
+
+    drive(scratch, "run", to="done")
+
+    assert (files(scratch), scratch.run().state.joined) == (["p1.txt", "p2.txt"], {})
+
+
+def test_no_more_are_built_at_once_than_the_limit(scratch):
+    set_up(scratch, plan(P1=[], P2=[], P3=[], P4=[]), limit=2)
+    driven, most = set(), []
+
+    class Counting:
+        @gauntlet.hookimpl
+        def gauntlet_event(self, run, event):
+            if isinstance(event, events.DriveStarted) and run.state.start.parent:
+                driven.add(run.slug)
+                most.append(len(driven))
+            elif isinstance(event, events.RunEnded):
+                driven.discard(run.slug)
+
+    scratch.plugins["counting"] = Counting()
+    drive(scratch, "run", to="done")
+
+    assert (max(most), len(files(scratch))) == (2, 4)
+
+
+def test_a_conflict_goes_to_the_phases_builder_and_its_fix_is_reviewed(scratch):
+    clashing = [builds(n, f"echo {n} > same.txt") for n in (1, 2)]
+    set_up(scratch, TWO, *clashing, {"call": "resolve", "tools": [write("same.txt", "both\n")]})
+
+    drive(scratch, "run", to="done")
+
+    details = "\n".join(scratch.run().state.step("phases-side-by-side").details)
+    assert on_branch(scratch, "same.txt") == "both"
+    assert "Resolved a conflict in same.txt" in details
+    assert "the fix of its merge was reviewed" in details
+
+
+@pytest.mark.parametrize("is_fixed", [True, False])
+def test_phases_that_pass_alone_and_fail_together_never_pass(scratch, is_fixed):
+    fix = {"call": "resolve", "tools": [bash("touch bridge.txt")] if is_fixed else []}
+    tests = "! (test -e p1.txt && test -e p2.txt) || test -e bridge.txt"
+    set_up(scratch, TWO, fix, tests=tests)
+
+    drive(scratch, "run", to="done" if is_fixed else "failed")
+
+    assert len(files(scratch)) == (3 if is_fixed else 1)
+
+
+def citing(number, test, deferrals=()):
+    clauses = [{"id": f"P{number}-A1", "evidence": [{"id": f"test_{number}"}]}]
+    mapped = {"phase": f"P{number}", "clauses": clauses, "deferrals": list(deferrals)}
+    tools = [
+        write(f"test_p{number}.py", f"import os, pytest\n\ndef test_{number}():\n    {test}\n"),
+        write(f"{DOCUMENTS}/artifacts/acceptance-map.json", json.dumps(mapped)),
+    ]
+    return {"step": f"work.{number - 1}", "tools": tools}
+
+
+def set_up_with_clauses(scratch, text, *turns):
+    scratch.write(".git/info/exclude", "__pycache__/\n")
+    steps = [*STEPS, {"id": "accept", "type": "acceptance_gate"}]
+    set_up(scratch, text, *turns, steps=steps, tests=WITHOUT_PLUGINS)
+
+
+def test_a_clause_that_the_merge_undoes_is_caught_although_the_suite_passes(scratch):
+    skips = citing(1, "if os.path.exists('test_p2.py'): pytest.skip()")
+    set_up_with_clauses(scratch, TWO, skips, citing(2, "pass"), {"call": "resolve"})
+
+    output = drive(scratch, "run", to="failed").stdout
+
+    assert "P1-A1 cites test_1, which was skipped" in output
+
+
+def test_what_phases_defer_reaches_a_phase_that_depends_on_them_and_no_other(scratch):
+    deferring = [citing(n, "pass", [{"text": f"Job {n}.", "to_phase": "P3"}]) for n in (1, 2)]
+    sideways = citing(1, "pass", [{"text": "Job.", "to_phase": "P2"}]) | {"times": 1}
+    set_up_with_clauses(scratch, FORK, sideways, *deferring, citing(3, "pass"))
+    assert "deferred to P2, which is no later phase" in drive(scratch, "run", to="failed").stdout
+
+    drive(scratch, "abort", to="aborted")
+    set_up_with_clauses(scratch, FORK, *deferring, citing(3, "pass"))
+    drive(scratch, "run", to="done")
+
+    asked = next(scratch.run().step_folder("work.2").rglob("prompt.md")).read_text()
+    assert all(line in asked for line in ("From P1: Job 1.", "From P2: Job 2."))
+
+
+def test_each_gate_is_decided_by_itself_and_holds_up_only_what_depends_on_it(scratch):
+    again = builds(2, "echo again >> p2.txt", prompt="Once more")
+    set_up(scratch, plan(P1=[], P2=[], P3=["P1"]), again, steps=[*STEPS, gate()])
+
+    output = drive(scratch, "run", to="parked_gate").stdout
+
+    assert all(part in output for part in ("approve feature --gate P1", "Also waiting: P2"))
+    assert "Held up by that: P3" in output
+    assert_refused(scratch.cli("approve", "feature"), "P1 and P2 are waiting", "--gate")
+    assert_refused(scratch.cli("approve", "feature", "--gate", "P3"), "P3 is not waiting")
+    drive(scratch, "approve", "--gate", "P1", to="parked_gate")
+    assert (phases(scratch), files(scratch)) == (
+        dict.fromkeys(["P2", "P3"], "parked_gate"),
+        ["p1.txt"],
+    )
+    drive(scratch, "reject", "--gate", "gate[1]", "--notes", "Once more.", to="parked_gate")
+    assert scratch.cli("approve", "feature.P3").exit_code == 0
+    drive(scratch, "approve", to="done")
+    assert on_branch(scratch, "p2.txt") == "2\nagain"
+    assert [each.kind for each in scratch.run().state.decisions].count("approve") == 3
+    assert_no_child_is_left(scratch)
+
+
+def test_a_phase_can_be_approved_while_another_is_still_being_built(scratch, tmp_path):
+    slow = f"test $GAUNTLET_STEP_ID != slow.1 || until test -e {tmp_path}/go; do sleep 0.05; done"
+    asks = gate(when="item.id == P1")
+    set_up(scratch, TWO, steps=[*STEPS, shell("slow", slow), asks])
+    driver = scratch.spawn("run", "feature")
+    scratch.wait_until(lambda: scratch.cli("status", "feature").stdout.count("parked_gate"), 120)
+    assert "running" in scratch.cli("status", "feature").stdout.partition("commit[1]")[2]
+
+    assert scratch.cli("approve", "feature").exit_code == 0
+
+    scratch.wait_until(lambda: "P1" in scratch.run().state.joined, 120)
+    (tmp_path / "go").touch()
+    assert (driver.wait(120), scratch.run().situation) == (0, "done")
+
+
+def test_a_question_is_answered_in_its_phase(scratch):
+    asking = {"step": "work.1", "times": 1, "reply": "CONFLICT: which one?"}
+    set_up(scratch, TWO, asking, steps=[task(halt_on="CONFLICT"), *STEPS[1:]])
+    drive(scratch, "run", to="parked_for_response")
+    assert files(scratch) == ["p1.txt"]
+
+    drive(scratch, "resume", "--gate", "P2", "--response", "The second.", to="done")
+
+
+def test_a_usage_limit_parks_the_run_and_its_resume_goes_on(scratch):
+    set_up(scratch, FORK, {"step": "work.0", "times": 1, "error": "usage_limit"})
+    drive(scratch, "run", to="parked_usage_limit")
+    assert (phases(scratch), files(scratch)) == ({"P1": "parked_usage_limit"}, ["p2.txt"])
+    assert "(child)" in scratch.cli("sweep", "feature.P1").stdout
+
+    drive(scratch, "resume", to="done")
+
+    assert set(paid_calls(scratch).values()) == {1}
+
+
+def test_abort_keeps_each_phases_work_and_spending(scratch):
+    costly = builds(1, usage={"cost_usd": 0.25, "input_tokens": 5})
+    set_up(scratch, TWO, costly, steps=[*STEPS, gate()])
+    drive(scratch, "run", to="parked_gate")
+    assert status(scratch)["totals"]["cost_usd"] == 0.25
+
+    drive(scratch, "abort", to="aborted")
+
+    assert status(scratch)["totals"]["cost_usd"] == 0.25
+    kept = scratch.git("for-each-ref", "--format=%(refname)", "refs/gauntlet/backup").split()
+    assert [scratch.git("show", f"{ref}:p{n}.txt") for n, ref in enumerate(kept, 1)] == ["1", "2"]
+    assert_no_child_is_left(scratch)
+
+
+def test_rollback_goes_by_the_order_in_which_phases_joined(scratch):
+    set_up(scratch, FORK, steps=[*STEPS, gate(when="item.id == P1")])
+    drive(scratch, "run", to="parked_gate")
+    drive(scratch, "approve", to="done")
+
+    drive(scratch, "rollback", "--phase", "2", to="parked_waiting")
+
+    assert files(scratch) == ["p2.txt"]
+    drive(scratch, "resume", to="parked_gate")
+    drive(scratch, "approve", to="done")
+    assert (len(files(scratch)), paid_calls(scratch)["work.1", "task-1"]) == (3, 1)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_driver_that_is_stopped_takes_its_phases_along_and_pays_nothing_twice(
+    scratch, tmp_path, how
+):
+    set_up(scratch, TWO, steps=[task(), meeting(tmp_path, "P1", "P2", "P9"), *STEPS[1:]])
+    driver = scratch.spawn("run", "feature")
+    scratch.wait_until(lambda: (tmp_path / "0").exists() and (tmp_path / "1").exists(), 120)
+
+    driver.send_signal(how)
+    driver.wait(60)
+
+    assert set(phases(scratch).values()) == {"orphaned" if how == signal.SIGKILL else "interrupted"}
+    (tmp_path / "8").touch()
+    drive(scratch, "resume", to="done")
+    assert set(paid_calls(scratch).values()) == {1}
+    assert_no_child_is_left(scratch)
