@@ -120,7 +120,7 @@ def review(project: Project, /, **given: Any) -> None:
     (project.state_folder / target.slug).mkdir(parents=True, exist_ok=True)
     if project.slug_folder(target.slug).parent != project.state_folder:
         raise GauntletError(f"the slug {target.slug!r} is one of yours; rename it, or the branch")
-    memory = Memory.find(project, target.slug)
+    memory = Memory.find(project, target)
     if options.dismiss:
         _dismiss(project, target, memory, options)
         return
@@ -168,13 +168,14 @@ def _review(project: Project, target: Target, memory: Memory | None, options: _O
     project = with_rules_of_base(project, target)
     if target.branch and target.branch == git.branch() and git.revision().dirty:
         echo("Your uncommitted changes are left out; --uncommitted reviews them.", err=True)
-    if memory and _is_other_work(git, memory, target, options):
+    has_chosen_base = bool(options.base) or ".." in (options.branch or "")
+    if memory and memory.is_of_other_work(git, target, has_chosen_base=has_chosen_base):
         memory = None
     request = Request(
         base=target.base,
         paths=target.paths,
         intent=_intent(project, target, memory, options),
-        rules=rules_digest(project),
+        rules=rules_digest(project, target),
         fix=_will_fix(project, target, options),
         rounds=options.rounds,
         test=options.test,
@@ -202,14 +203,6 @@ def _require_pushed(target: Target, reviewed: str | None = None) -> None:
         raise GauntletError(
             f"{target.branch} has commits that the pull request lacks; push them, or drop --post"
         )
-
-
-def _is_other_work(git: Git, memory: Memory, target: Target, options: _Options) -> bool:
-    """Whether the name that the last review had now stands for something else."""
-    if options.uncommitted:
-        return memory.request is None or memory.request.base != target.base
-    has_chosen_base = options.base or ".." in (options.branch or "")
-    return not has_chosen_base and git.contains(target.base, memory.head)
 
 
 def _will_fix(project: Project, target: Target, options: _Options) -> bool:
@@ -248,7 +241,7 @@ def _intent(
 def _dismiss(project: Project, target: Target, memory: Memory | None, options: _Options) -> None:
     if memory is None:
         raise GauntletError(f"{target.name} has not been reviewed; leave out --dismiss")
-    last = project.run(target.slug)
+    last = project.find_run(target.slug) or memory.run
     if not last.state.ended and last.id != memory.run.id:
         raise GauntletError("the last review has not finished; run it again without --dismiss")
     for name in options.dismiss:

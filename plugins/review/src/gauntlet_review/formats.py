@@ -101,6 +101,7 @@ def as_json(report: Report) -> str:
         "open_questions": report.questions,
         "files": report.files,
         "left_out": report.left_out,
+        "new_and_unread": report.new_and_unread,
         "only_new": report.only_new,
         "experiments": report.experiments,
         "reused": report.reused,

@@ -83,6 +83,10 @@ class Report:
     def left_out(self) -> dict[str, str]:
         return {path: why for ledger in self.ledgers for path, why in ledger.left_out.items()}
 
+    @property
+    def new_and_unread(self) -> list[str]:
+        return [path for ledger in self.ledgers for path in ledger.new_and_unread]
+
     @cached_property
     def only_new(self) -> bool:
         request = Request.of(self.run)
@@ -103,6 +107,11 @@ class Report:
             sentences.append(f"Only changes in {_some(self.target.paths)} were reviewed.")
         if left_out := [f"{path} ({why})" for path, why in self.left_out.items()]:
             sentences.append(f"Left out: {_some(left_out)}.")
+        if unread := self.new_and_unread:
+            sentences.append(
+                f"NOT REVIEWED: the change adds {plural(len(unread), 'file')} where reviewers do "
+                f"not look. Check this yourself: {_some(unread)}."
+            )
         return sentences
 
     @property

@@ -34,4 +34,7 @@ class Request:
     def covers(self, later: "Request") -> bool:
         """Whether what this has reviewed need not be read again for a `later` request."""
         same_task = (self.intent, self.rules) == (later.intent, later.rules)
-        return same_task and self.paths in ([], later.paths)
+        return same_task and self.covers_paths(later)
+
+    def covers_paths(self, later: "Request") -> bool:
+        return self.paths in ([], later.paths)

@@ -1,13 +1,15 @@
 """A change cannot loosen its own review: the prompts and the pipeline are those of the base."""
 
 import json
+import re
 from pathlib import PurePosixPath
 
-from gauntlet import Git, Project, digest, write_text
+from gauntlet import GauntletError, Git, Project, YamlNode, digest, write_text
 from gauntlet.commands import echo
 from gauntlet_review.target import Target
 
 _CONFIG = ".gauntlet/config.yaml"
+_ATTRIBUTES_FILE = re.compile(r"[\t/]\.gitattributes$")
 
 
 def with_rules_of_base(project: Project, target: Target) -> Project:
@@ -33,8 +35,8 @@ def with_rules_of_base(project: Project, target: Target) -> Project:
     return project.with_assets(stand_ins)
 
 
-def rules_digest(project: Project) -> str:
-    """Return a hash of who reviews, and of what the project tells them."""
+def rules_digest(project: Project, target: Target) -> str:
+    """Return a hash of who reviews, of what the project tells them, and of what it leaves out."""
     assets, config = project.assets, project.config
     own = [
         assets.read(name)
@@ -42,4 +44,18 @@ def rules_digest(project: Project) -> str:
         if assets.path(name).read_bytes() != path.read_bytes()
     ]
     reviewer = config.core.agents.get("reviewer")
-    return digest(json.dumps([own, reviewer, config.values.get("review")], default=str))
+    files = Git(project.root)("ls-tree", "-r", "-z", target.base).split("\0")
+    attributes = list(filter(_ATTRIBUTES_FILE.search, files))
+    return digest(json.dumps([own, reviewer, _section(project, target), attributes], default=str))
+
+
+def _section(project: Project, target: Target) -> object:
+    """Return the `review` section that counts: the base's, if git tracks the config."""
+    text = Git(project.root).query("cat-file", "blob", f"{target.base}:{_CONFIG}")
+    if text is None:
+        return project.config.values.get("review")
+    try:
+        return YamlNode.parse(text.removeprefix("\ufeff"), _CONFIG)["review"].value
+    except GauntletError:
+        # The cycle warns of it, and goes on with no rules.
+        return None

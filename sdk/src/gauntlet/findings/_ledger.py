@@ -140,9 +140,10 @@ class LedgerEntry:
             self.status = "fixed"
 
     def dismiss(self, notes: str) -> None:
-        """Record that a person has closed it, unless it is fixed."""
+        """Record that a person has closed it. One that is fixed stays so."""
+        self.dismissal = notes
         if self.status != "fixed":
-            self.status, self.ruled, self.dismissal = "waived", True, notes
+            self.status, self.ruled = "waived", True
 
     def describe(self) -> str:
         """Return one line with its id, status, location and claim."""
@@ -203,6 +204,8 @@ class Ledger:
     maps the key of each agent call to its reviewer, as named in an entry's `sources`. `asked` has
     the ids that a person was last asked about. In a review of code, `files` are those that the
     reviewers were given, and `left_out` says why each other changed file was not.
+    `new_and_unread` has those of them that the change adds to a place that is left out.
+    `checked_at` is a commit with the code in which the findings of round 0 were last seen.
     """
 
     rounds: int = 0
@@ -214,6 +217,8 @@ class Ledger:
     asked: list[str] = attrs.Factory(list)
     files: list[str] = attrs.Factory(list)
     left_out: dict[str, str] = attrs.Factory(dict)
+    new_and_unread: list[str] = attrs.Factory(list)
+    checked_at: str | None = None
     _by_claim: dict[tuple[str, str], LedgerEntry] = attrs.field(init=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:
@@ -230,13 +235,18 @@ class Ledger:
         """Add a finding that `sources` raised, and return its entry.
 
         It gets a new id if its own is taken or unusable. If the ledger already has the same claim
-        at the same location, that entry is returned, and is reopened if it was fixed.
+        at the same location, that entry is returned, and is reopened if it was fixed. One that an
+        earlier review declined needs triage again, because the code may have changed since.
         """
         existing = self._by_claim.get(_identity(finding))
         # If it is raised again with a higher severity, it counts as a new finding.
         if existing and severity_rank(finding.severity) >= severity_rank(existing.finding.severity):
             if existing.status in ("fixed", "noted") and status == "open":
                 existing.status, existing.confirmation = "open", None
+            elif existing.status == "declined" and existing.round == 0 and status == "open":
+                existing.status, existing.round, existing.triage = "open", self.rounds, None
+                existing.before = existing.after = None
+                existing.finding = attrs.evolve(finding, id=existing.id)
             existing.sources = list(dict.fromkeys([*existing.sources, *sources]))
             reproduction = existing.finding.reproduction or finding.reproduction
             existing.finding = attrs.evolve(existing.finding, reproduction=reproduction)

@@ -10,6 +10,7 @@ from gauntlet.findings._ledger import LedgerEntry
 from gauntlet.findings._location import Location
 
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_REMOVED = "its file has been removed"
 
 
 @attrs.frozen
@@ -36,14 +37,18 @@ class LineTracker:
         The place stays as it was if its own commit is gone. It is `misplaced` if its file is.
         """
         before, place = entry.commit, entry.place
-        paths = self._changed_paths(before) if before and not entry.misplaced else None
+        # A file that was removed may have come back.
+        paths = (
+            self._changed_paths(before) if before and entry.misplaced in (None, _REMOVED) else None
+        )
         if before is None or paths is None:
             return attrs.evolve(entry)
+        entry = attrs.evolve(entry, misplaced=None)
         if place.path not in paths:
             return attrs.evolve(entry, commit=self._commit)
         path = paths[place.path]
         if path is None:
-            return attrs.evolve(entry, misplaced="its file has been removed")
+            return attrs.evolve(entry, misplaced=_REMOVED)
         text = entry.finding.location.replace(place.path, path, 1)
         if place.lines:
             first, last = sorted(self._moved(before, place.path, path, n) for n in place.lines)

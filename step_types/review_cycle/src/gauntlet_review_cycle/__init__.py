@@ -10,6 +10,8 @@ import gauntlet
 Convergence = Literal["blocking", "strict"]
 MutationPolicy = Literal["commit", "revert", "halt"]
 
+PART_KB = 256
+
 
 def _validate_glob(_: object, field: "attrs.Attribute[Any]", glob: str) -> None:
     if not gauntlet.is_inside(glob):
@@ -35,6 +37,7 @@ class ReviewSettings:
     review: ReviewRules = ReviewRules()
     cycle_convergence: Convergence = "blocking"
     reviewer_mutation: MutationPolicy = "commit"
+    review_part_kb: int = attrs.field(default=PART_KB, validator=attrs.validators.ge(8))
     triage_concurrency: int = attrs.field(default=4, validator=attrs.validators.ge(1))
 
 

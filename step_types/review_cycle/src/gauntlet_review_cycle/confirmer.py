@@ -44,7 +44,7 @@ def ask_confirmer(
         )
 
     # If every file is left out, their names may still show that a finding is fixed.
-    parts = prompts.work.parts(fix, key) or [Part(fix, [])]
+    parts = prompts.work.parts(fix, key) or [Part(fix, [], prompts.work.part_kb)]
     replies = ctx.concurrently([partial(ask, part) for part in parts], PARTS_AT_ONCE)
     return Confirm(
         verdicts=[verdict for reply in replies for verdict in reply.verdicts],

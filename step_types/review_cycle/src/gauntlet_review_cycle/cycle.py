@@ -58,7 +58,7 @@ class Cycle:
         self._add_requests()
         from_steps = self._add_findings_from_outside()
         has_new_work = self._has_new_work("new-work")
-        self._follow_up(has_new_work=has_new_work)
+        self._follow_up()
         if has_new_work:
             self._review(None)
         if from_steps:
@@ -127,7 +127,10 @@ class Cycle:
         step, base = self._step, self._step.review_base
         if not base or not (step.starts_from or step.requests):
             return True
-        return self._ctx.once(self._key(name), lambda: self._work.has_changed_since(base))
+        return self._has_changed(name, base)
+
+    def _has_changed(self, name: str, since: str) -> bool:
+        return self._ctx.once(self._key(name), lambda: self._work.has_changed_since(since))
 
     def _add_requests(self) -> None:
         for request in self._step.requests:
@@ -137,7 +140,7 @@ class Cycle:
                 if request.binding:
                     entry.set_triage(_MUST_FIX)
 
-    def _follow_up(self, *, has_new_work: bool) -> None:
+    def _follow_up(self) -> None:
         """Close the findings of an earlier review that the author has fixed since."""
         pending = [entry for entry in self._earlier if entry.status in ("open", "deferred")]
         proven = [entry for entry in pending if entry.proven]
@@ -146,8 +149,10 @@ class Cycle:
             if result.outcome == "passed":
                 entry.status = "fixed"
         unsettled = [e for e in pending if e.status != "fixed" and not e.still_reproduces]
-        if unsettled and has_new_work and self._step.review_base:
-            set_verdicts(unsettled, self._ask_confirmer("follow-up", unsettled, None))
+        # Code that is only being read again, as for another intent, has fixed nothing.
+        since = self._ledger.checked_at or self._step.review_base
+        if unsettled and since and self._has_changed("follow-up/changed", since):
+            set_verdicts(unsettled, self._ask_confirmer("follow-up", unsettled, since))
 
     def _add_findings_from_outside(self) -> list[LedgerEntry]:
         """Add the findings that steps failed with, and return those whose check is still due.
@@ -212,6 +217,7 @@ class Cycle:
             if last_fix is None:
                 if diff := self._work.diff():
                     ledger.files, ledger.left_out = [f.path for f in diff.files], diff.left_out
+                    ledger.new_and_unread = diff.new_and_unread
                 return run_reviewers(self._step, self._ctx, prompts, ledger.rounds)
             fix = self._work.diff_of_fix(last_fix)
             return review_fix(self._ctx, prompts, self._key("review"), first.profile, fix)
@@ -301,13 +307,17 @@ class Cycle:
         save_reports(ctx, ledger, confirm)
 
     def _ask_confirmer(
-        self, name: str, entries: Sequence[LedgerEntry], fix: Changes | None
+        self, name: str, entries: Sequence[LedgerEntry], fix: Changes | str
     ) -> Confirm:
-        """Without a `fix`, the confirmer reads what the author has done since an earlier review."""
+        """If `fix` is a commit, the confirmer reads what the author has done since then."""
         work, key, cited = self._work, self._key(name), {entry.place.path for entry in entries}
 
         def ask() -> Confirm:
-            diff = work.diff_of_update(cited) if fix is None else work.diff_of_fix(fix, cited)
+            diff = (
+                work.diff_of_update(fix, cited)
+                if isinstance(fix, str)
+                else work.diff_of_fix(fix, cited)
+            )
             return ask_confirmer(
                 self._ctx, self._prompts, key, self._confirmer, entries=entries, fix=diff
             )

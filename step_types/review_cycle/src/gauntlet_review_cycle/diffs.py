@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import attrs
 
 from gauntlet import Changes, Git
-from gauntlet_review_cycle.left_out import batches, left_out, literal
+from gauntlet_review_cycle.left_out import batches, left_out, literal, new_and_unread
 from gauntlet_review_cycle.rules import Rules
 
 _RAW_ENTRY = re.compile(r":[^\0]* (?:R\d+\0[^\0]*|([A-Z]))\0([^\0]*)\0")
@@ -33,10 +33,13 @@ class FileDiff:
 
 @attrs.frozen
 class Diff:
+    """`new_and_unread` has the added files that are left out only because of where they are."""
+
     base: str
     head: str
     files: list[FileDiff]
     left_out: dict[str, str]
+    new_and_unread: list[str] = attrs.Factory(list)
 
 
 def changed_paths(git: Git, changes: Changes, pathspecs: Sequence[str]) -> list[str]:
@@ -60,6 +63,7 @@ def read_diff(
         changes.head,
         sorted((file for file in files if file.path not in reasons), key=lambda file: file.path),
         {readable(path): reason for path, reason in reasons.items()},
+        list(map(readable, new_and_unread(rules.git, changes, reasons))),
     )
 
 

@@ -8,7 +8,7 @@ from gauntlet import Finding, fenced, one_line
 from gauntlet.findings import Location
 from gauntlet_review_cycle.diffs import Diff, FileDiff
 from gauntlet_review_cycle.location import Files
-from gauntlet_review_cycle.parts import PART_BYTES, Part, pieces_of_hunk, size
+from gauntlet_review_cycle.parts import Part, pieces_of_hunk, size
 
 _LISTED_FILES = 200
 _LISTED_FILES_IN_TRIAGE = 30
@@ -34,7 +34,7 @@ def part_sections(title: str, part: Part) -> Iterator[str]:
 
 def whole_files(part: Part, files: Files) -> Iterator[str]:
     """Yield the text of the part's files while there is room, the smallest first."""
-    room = PART_BYTES - size(part.text)
+    room = part.kb * 1024 - size(part.text)
     paths = dict.fromkeys(file.path for file in part.files if not file.is_whole)
     texts = {path: files.read(part.diff.head, path) for path in paths}
     sections = (

@@ -6,13 +6,14 @@ the base says so, and a NUL byte does not make source code binary.
 
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from gauntlet import Changes, Git
 from gauntlet_review_cycle.rules import Rules, as_pathspecs
 
 _PATHS_PER_COMMAND = 1000
+_BINARY, _LOCKED = "binary", "lock file"
 _LOCK_FILE = re.compile(
     r"(?:package-lock|npm-shrinkwrap|packages\.lock)\.json|pnpm-lock\.yaml|bun\.lockb?"
     r"|(?:yarn|deno|uv|poetry|pdm|pixi|Pipfile|Cargo|Gemfile|composer|Podfile|pubspec|mix|flake)"
@@ -74,11 +75,11 @@ def left_out(rules: Rules, changes: Changes, paths: Sequence[str]) -> dict[str, 
         if given["diff"] == "unset":
             return "not diffed, says .gitattributes"
         if path in maybe_binary and _is_binary(git, changes, path):
-            return "binary"
+            return _BINARY
         if not {"unset", "false"}.isdisjoint(given.values()):
             return None
         if _LOCK_FILE.fullmatch(file.name):
-            return "lock file"
+            return _LOCKED
         if any(each.name in _VENDOR_FOLDERS and str(each) in on_base for each in file.parents):
             return "vendored"
         if path in marked or (path in on_base and _GENERATED_NAME.fullmatch(file.name)):
@@ -86,6 +87,15 @@ def left_out(rules: Rules, changes: Changes, paths: Sequence[str]) -> dict[str, 
         return None
 
     return {path: why for path in paths if (why := reason(path))}
+
+
+def new_and_unread(git: Git, changes: Changes, reasons: Mapping[str, str]) -> list[str]:
+    """Return the added files that are left out by a rule for their place. They may be any code."""
+    by_place = {path for path, reason in reasons.items() if reason not in (_BINARY, _LOCKED)}
+    if not by_place:
+        return []
+    options = ("-r", "-z", "--name-only", "--diff-filter=A", changes.base, changes.head)
+    return sorted(by_place.intersection(git("diff-tree", *options).split("\0")))
 
 
 def _attributes(git: Git, base: str, paths: Sequence[str]) -> dict[str, dict[str, str]]:

@@ -13,6 +13,10 @@ def outcome(ledger: Ledger, *, is_verified: bool) -> Done:
     if ledger.left_out:
         listed = ", ".join(f"{path} ({reason})" for path, reason in ledger.left_out.items())
         details.append(one_line(f"Left out of the review: {listed}"))
+    if ledger.new_and_unread:
+        details.append(
+            one_line(f"New, and read by no reviewer: {', '.join(ledger.new_and_unread)}")
+        )
     doubts = list(_doubts(ledger, is_verified=is_verified))
     return Done(ledger.summary(), details, Evidence("review", doubts))
 

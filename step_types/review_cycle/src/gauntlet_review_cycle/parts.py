@@ -6,24 +6,24 @@ from typing import TypeVar
 
 import attrs
 
+from gauntlet_review_cycle import PART_KB
 from gauntlet_review_cycle.diffs import Diff, FileDiff
 
 T = TypeVar("T")
 
-PART_BYTES = 256 * 1024
-# A piece of a hunk leaves room in its part for the headers, and is at most this many bytes.
-_PIECE_BYTES = PART_BYTES // 8
-# A character has up to four bytes.
-_LINE_OR_PIECE = re.compile(rf"[^\n]{{0,{_PIECE_BYTES // 4}}}\n|[^\n]{{1,{_PIECE_BYTES // 4}}}")
+# A piece of a hunk leaves room in its part for the headers.
+_PIECES_PER_PART = 8
+_BYTES_PER_CHARACTER = 4
 _FIRST_LINES = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 
 
 @attrs.frozen
 class Part:
-    """The `files` of part `number`, out of `count`, of the `diff`."""
+    """The `files` of part `number`, out of `count`, of the `diff`. Each has at most `kb` KiB."""
 
     diff: Diff
     files: list[FileDiff]
+    kb: int
     number: int = 1
     count: int = 1
 
@@ -32,18 +32,29 @@ class Part:
         return "".join(file.text for file in self.files)
 
     def key(self, call: str) -> str:
-        return call if self.count == 1 else f"{call}/part-{self.number}"
+        """It names the size, so that a stored reply never stands for a part with other code."""
+        if self.count == 1:
+            return call
+        suffix = "" if self.kb == PART_KB else f"-{self.kb}k"
+        return f"{call}/part-{self.number}{suffix}"
+
+
+def sizes_in(keys: Iterable[str], call: str) -> list[int]:
+    """Return the sizes of the parts of `call` that have one of these `keys`."""
+    pattern = re.compile(rf"{re.escape(call)}/part-\d+(?:-(\d+)k)?")
+    return sorted({int(found[1] or PART_KB) for found in map(pattern.fullmatch, keys) if found})
 
 
 def size(text: str) -> int:
     return len(text.encode())
 
 
-def split(diff: Diff) -> list[Part]:
+def split(diff: Diff, kb: int) -> list[Part]:
     """Return the parts. A file is divided only if it is too large for a part of its own."""
-    pieces = (piece for file in diff.files for piece in _pieces_of_file(file))
-    groups = list(_pack(pieces, lambda piece: size(piece.text), PART_BYTES))
-    return [Part(diff, files, number, len(groups)) for number, files in enumerate(groups, 1)]
+    limit = kb * 1024
+    pieces = (piece for file in diff.files for piece in _pieces_of_file(file, limit))
+    groups = list(_pack(pieces, lambda piece: size(piece.text), limit))
+    return [Part(diff, files, kb, number, len(groups)) for number, files in enumerate(groups, 1)]
 
 
 def pieces_of_hunk(hunk: str, limit: int) -> Iterator[str]:
@@ -53,7 +64,9 @@ def pieces_of_hunk(hunk: str, limit: int) -> Iterator[str]:
         yield hunk
         return
     old, new, starts_line = int(first[1]), int(first[2]), True
-    for lines in _pack(_LINE_OR_PIECE.findall(hunk.partition("\n")[2]), size, limit):
+    longest = limit // _BYTES_PER_CHARACTER
+    line_or_piece = re.compile(rf"[^\n]{{0,{longest}}}\n|[^\n]{{1,{longest}}}")
+    for lines in _pack(line_or_piece.findall(hunk.partition("\n")[2]), size, limit):
         text = "".join(lines)
         # The rest of a very long line gets the sign of a remark, so it is not read as a new line.
         text = text if starts_line else f"\\ The line goes on: {text}"
@@ -64,13 +77,13 @@ def pieces_of_hunk(hunk: str, limit: int) -> Iterator[str]:
         old, new = old + removed, new + added
 
 
-def _pieces_of_file(file: FileDiff) -> Iterator[FileDiff]:
-    if size(file.text) <= PART_BYTES:
+def _pieces_of_file(file: FileDiff, limit: int) -> Iterator[FileDiff]:
+    if size(file.text) <= limit:
         yield file
         return
     header, hunks = file.split()
-    pieces = (piece for hunk in hunks for piece in pieces_of_hunk(hunk, _PIECE_BYTES))
-    for group in _pack(pieces, size, PART_BYTES - size(header)):
+    pieces = (piece for hunk in hunks for piece in pieces_of_hunk(hunk, limit // _PIECES_PER_PART))
+    for group in _pack(pieces, size, limit - size(header)):
         yield attrs.evolve(file, text=header + "".join(group))
 
 

@@ -38,7 +38,7 @@ class Prompts:
         stat = fenced("The files that changed", changes.stat) if changes else ""
         diff = self.work.diff()
         paths = [file.path for file in diff.files] if diff else []
-        conventions = self.work.rules.instruction_files_for(paths)
+        conventions = self.work.rules.instruction_files_for(paths, self.work.part_kb)
         material = (*self._requirements(), *conventions, self._only_some_paths(), stat)
         return self._prompt(self._step.verify_prompt, *material, self._history())
 
@@ -94,7 +94,7 @@ class Prompts:
         if part.count > 1:
             yield self._ctx.assets.read(f"prompts/{task}-one-part.md").strip()
         paths = {file.path for file in part.files}
-        yield from self.work.rules.instruction_files_for(paths)
+        yield from self.work.rules.instruction_files_for(paths, part.kb)
         yield self.work.rules.instructions_for(paths)
         yield from excerpts.part_sections(title, part)
         if not self._ctx.config.profile(profile).uses_tools:

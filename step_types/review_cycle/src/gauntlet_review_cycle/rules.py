@@ -37,9 +37,9 @@ class Rules:
         ]
         return "\n\n".join(["## This project's rules for reviews", *listed]) if listed else ""
 
-    def instruction_files_for(self, paths: Collection[str]) -> Iterator[str]:
+    def instruction_files_for(self, paths: Collection[str], part_kb: int) -> Iterator[str]:
         """Yield a prompt section for each of the base's instruction files over these `paths`."""
-        room = _MAX_INSTRUCTION_CHARS
+        room = min(_MAX_INSTRUCTION_CHARS, part_kb * 1024 // 2)
         for folder, name in [] if self.clis_load_instructions else self._instruction_files:
             if any(path.startswith(folder) for path in paths):
                 text = printable(self.git.query("cat-file", "blob", f"{self.base}:{name}") or "")

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gauntlet import Changes, Fail, Halt, StepContext
+from gauntlet_review_cycle import ReviewSettings
 from gauntlet_review_cycle.diffs import Diff, changed_paths, read_diff
 from gauntlet_review_cycle.location import Files, LocationCheck
-from gauntlet_review_cycle.parts import Part, split
+from gauntlet_review_cycle.parts import Part, sizes_in, split
 from gauntlet_review_cycle.rules import Rules, load_rules
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Work:
         self._ctx = ctx
         self._diff: Diff | None = None
         self.files = Files(ctx)
+        self.part_kb = ctx.config.get(ReviewSettings).review_part_kb
         self.changes: Changes | None = None
 
     @cached_property
@@ -48,14 +50,21 @@ class Work:
         """A fix is read wherever it is. That includes documents, and the files that are `cited`."""
         return read_diff(self.rules, fix, keep={*cited, *self._ctx.run.document_paths})
 
-    def diff_of_update(self, cited: Collection[str]) -> Diff:
-        """Return what the author has done since an earlier review, with the `cited` files."""
-        changes = self.changes or self._ctx.changes(self._base())
+    def diff_of_update(self, since: str, cited: Collection[str]) -> Diff:
+        """Return what the author has done `since` an earlier review, with the `cited` files."""
+        changes = self._ctx.changes(since, self.changes.head if self.changes else None)
         return read_diff(self.rules, changes, self._step.review_paths, keep=cited)
 
     def parts(self, diff: Diff, key: str) -> list[Part]:
-        """Return the parts for the call `key`. An earlier release may have answered it whole."""
-        return [Part(diff, diff.files)] if key in self._ctx.state.memory.replies else split(diff)
+        """Return the parts for the call `key`. It may have been answered in parts of any size."""
+        replies = self._ctx.state.memory.replies
+        if key in replies:
+            return [Part(diff, diff.files, self.part_kb)]
+        for kb in sizes_in(replies, key):
+            parts = split(diff, kb)
+            if all(part.key(key) in replies for part in parts):
+                return parts
+        return split(diff, self.part_kb)
 
     def has_changed_since(self, base: str) -> bool:
         return bool(changed_paths(self._ctx.git, self._ctx.changes(base), self._step.review_paths))
@@ -74,6 +83,8 @@ class Work:
             raise Halt("precondition", f"review_base {wanted!r} names no commit; create it")
 
         def first_base() -> str:
+            if wanted and self._step.starts_from:
+                return wanted
             # A cycle in a stage of its own reviews all that the run has done.
             bases = [wanted] if wanted else [ctx.base_commit, ctx.run.state.start.base_commit]
             if base := next(filter(self.has_changed_since, bases), None):
