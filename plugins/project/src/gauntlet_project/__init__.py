@@ -16,7 +16,6 @@ class UnsupportedSettings:
     ignored_keys: ClassVar[Mapping[str, str]] = {
         "interrupted_step": "the work is kept unless you pass `resume --reset-interrupted`",
         "collectors": "acceptance is checked against a JUnit report",
-        "review": "reviews are kept in your state folder",
         "web": "the console is not installed",
     }
 

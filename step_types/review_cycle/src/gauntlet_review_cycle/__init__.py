@@ -1,7 +1,8 @@
 """The `review_cycle` step: review, triage, fix and confirm, in bounded rounds."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 
@@ -26,6 +27,8 @@ class Instruction:
 
 @attrs.frozen(kw_only=True)
 class ReviewRules:
+    ignored_keys: ClassVar[Mapping[str, str]] = {"state_dir": "reviews are kept under git's folder"}
+
     exclude: list[str] = attrs.field(
         factory=list, validator=attrs.validators.deep_iterable(_validate_glob)
     )
