@@ -20,6 +20,7 @@ from helpers import (
     write,
 )
 from reviewing import BUILD, NOTHING_NEW, finding, play, review, triage
+from side_by_side import meeting, plan, set_up
 from steering import at_first, overheard
 
 
@@ -192,20 +193,44 @@ def test_a_command_that_waits_to_resume_a_run_gives_up_when_it_is_paused(scratch
     assert len(calls(scratch)) == 1
 
 
-def test_a_run_that_shares_an_inbox_is_told_and_paused_with_its_owner(scratch):
-    script(scratch, {"prompt": "Be brief."})
-    scratch.pipeline(gate(), task())
-    scratch.write(".gauntlet/runs/child/prd.md", "# A part\n\nFR-1: It works.\n")
-    drive(scratch, "run", to="parked_gate")
-    scratch.cli("run", "child")
-    (scratch.run("child").folder / "inbox").symlink_to(scratch.run().folder / "inbox")
+def test_phases_side_by_side_are_all_told_and_all_paused(scratch, tmp_path):
+    steps = [task(), meeting(tmp_path, "P1", "P2", "P9"), task("polish"), commit()]
+    polish = {"step": "polish", "prompt": "Be brief."}
+    set_up(scratch, plan(P1=[], P2=[], P3=[]), polish, steps=steps, limit=2)
+    driver = scratch.spawn("run", "feature")
+    scratch.wait_until(lambda: (tmp_path / "0").exists() and (tmp_path / "1").exists())
+
     scratch.cli("tell", "feature", "Be brief.")
+    said = scratch.cli("pause", "feature", "--no-wait").stdout
+    (tmp_path / "8").touch()
+    driver.communicate()
+
+    assert "the step meet[0] P1 and the step meet[1] P2" in said
+    report = status(scratch)
+    assert (report["state"], report["paused"]) == ("parked_waiting", True)
+    assert {phase["state"] for phase in report["phases"]} == {"parked_waiting"}
+    assert not report["messages"][0]["delivered"]
+    assert sweep(scratch) == ("skipped", "paused")
+
+    drive(scratch, "resume", to="done")
+
+    (message,) = status(scratch)["messages"]
+    reached = sorted(each["step"] for each in message["deliveries"])
+    assert reached == ["polish.0", "polish.1", "polish.2", "work.2"]
+    assert (scratch.run().folder / "RUN.md").read_text().count("Be brief.") == 1
+
+
+def test_approving_one_phase_ends_a_pause_and_its_notes_reach_the_others(scratch):
+    polish = {"step": "polish", "prompt": "Keep the flag."}
+    steps = [task(), gate(), task("polish"), commit(), gate("last")]
+    set_up(scratch, plan(P1=[], P2=[]), polish, steps=steps)
+    drive(scratch, "run", to="parked_gate")
     scratch.cli("pause", "feature")
 
-    scratch.cli("approve", "child")
-    assert scratch.run("child").situation == "parked_waiting"
-    drive(scratch, "approve", to="done")
-    scratch.cli("resume", "child")
+    drive(scratch, "approve", "--gate=gate.0", "--notes=Keep the flag.", to="parked_gate")
+    drive(scratch, "approve", "--gate=gate.1", to="parked_gate")
 
-    assert scratch.run("child").situation == "done"
-    assert scratch.run("child").state.told.keys() == scratch.run().state.told.keys()
+    report = status(scratch)
+    (note,) = report["messages"]
+    assert [each["step"] for each in note["deliveries"]] == ["polish.0", "polish.1"]
+    assert report["paused"] is False

@@ -19,9 +19,9 @@ class RunState:
     `start`, `driver`, `stop`, `ended` and `closed` are the events that set each of those, or None.
     `current` is the step that started last. `approved` has the hash of each approved document,
     `usage` is by profile, and `scripted` names the profiles that used no model. `futile_resumes`
-    counts the automatic resumes since `last_progress`. `attended` is when a person last began a
-    drive. `told` has people's messages by id. `children` are the child runs under way, and
-    `joined` those whose work is on the branch, in that order; both are by label.
+    counts the automatic resumes since `last_progress`. `told` has people's messages by id.
+    `children` are the child runs under way, and `joined` those whose work is on the branch, in that
+    order; both are by label.
     """
 
     def __init__(self, start: events.RunStarted) -> None:
@@ -42,7 +42,6 @@ class RunState:
         self.commits: list[events.Committed] = []
         self.decisions: list[events.Decided] = []
         self.told: dict[str, events.Told] = {}
-        self.attended: datetime = start.at
         self.documents: dict[str, list[events.DocumentSynced]] = {}
         self.approved: dict[str, str] = {}
         self.warnings: list[str] = []
@@ -138,7 +137,6 @@ class RunState:
         if event.unattended:
             self.futile_resumes += 1
         else:
-            self.attended = event.at
             self._note_progress(event)
 
     @_handle.register

@@ -28,6 +28,18 @@ def gauntlet_before_agent_call(run: gauntlet.Run) -> str | None:
 
 
 @gauntlet.hookimpl
+def gauntlet_event(run: gauntlet.Run, event: gauntlet.events.Event) -> None:
+    if isinstance(event, gauntlet.events.DriveStarted):
+        from gauntlet_steering.pausing import end_pause
+
+        end_pause(run, event)
+    elif isinstance(event, gauntlet.events.Decided) and run.state.start.parent:
+        from gauntlet_steering.messages import share_notes
+
+        share_notes(run, event)
+
+
+@gauntlet.hookimpl
 def gauntlet_holds() -> dict[str, str]:
     return {"paused": "gauntlet_steering.pausing:hold"}
 

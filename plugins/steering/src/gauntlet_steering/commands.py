@@ -72,6 +72,12 @@ def _run_to_steer(project: Project, slug: str) -> Run:
 
 
 def _waiting_for(run: Run) -> str:
+    children = [child for child in run.children().values() if child.driver_state == "alive"]
+    under_way = " and ".join(work for each in children or [run] for work in _under_way(each))
+    return f"Pausing. Waiting for {under_way or 'the set-up'} to finish."
+
+
+def _under_way(run: Run) -> list[str]:
     turns: dict[tuple[str, str], str] = {}
     for event in run.history():
         match event:
@@ -82,8 +88,7 @@ def _waiting_for(run: Run) -> str:
             case events.TurnEnded():
                 turns.pop((event.step, event.key), None)
     steps = (f"the step {step_name(step)}" for step in run.state.steps if step.status == "running")
-    under_way = " and ".join(dict.fromkeys(turns.values() or steps)) or "the set-up"
-    return f"Pausing. Waiting for {under_way} to finish."
+    return list(dict.fromkeys(turns.values() or steps))
 
 
 def _wait_for_driver(run: Run) -> None:

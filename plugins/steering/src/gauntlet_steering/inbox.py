@@ -1,6 +1,6 @@
 """The folder in a run's record where commands leave files for its driver.
 
-Runs may share an inbox, so a reader changes nothing in it. Each journals what it has taken.
+A run shares it with its children, so nothing is removed from it. Each journals what it has taken.
 """
 
 import json

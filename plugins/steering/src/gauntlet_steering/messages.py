@@ -2,11 +2,12 @@
 
 import secrets
 import time
+from collections.abc import Iterable
 from typing import Literal
 
 import attrs
 
-from gauntlet import GauntletError, Run, UserMessage
+from gauntlet import GauntletError, Run, UserMessage, digest, events
 from gauntlet_steering.inbox import inbox, read_entry, write_entry
 
 MAX_CHARS = 10_000
@@ -36,7 +37,8 @@ class Message:
 
 def all_messages(run: Run) -> list[Message]:
     told = (read_entry(path, Message) for path in inbox(run).glob("message-*.json"))
-    return sorted([*told, *_approval_notes(run)], key=lambda message: message.at)
+    by_id = {message.id: message for message in (*told, *_notes(run.state.decisions))}
+    return sorted(by_id.values(), key=lambda message: message.at)
 
 
 def send(run: Run, user: str, text: str) -> None:
@@ -48,12 +50,19 @@ def send(run: Run, user: str, text: str) -> None:
     if len(text) + sum(len(each.for_agents.text) for each in all_messages(run)) > MAX_TOTAL_CHARS:
         problem = f"the messages of a run may have {MAX_TOTAL_CHARS:,} characters in all"
         raise GauntletError(f"{problem}; put this one in the PRD or the plan")
-    message = Message(id=secrets.token_hex(6), source="tell", at=time.time(), user=user, text=text)
-    write_entry(inbox(run) / f"message-{message.id}.json", message)
+    _leave(
+        run, Message(id=secrets.token_hex(6), source="tell", at=time.time(), user=user, text=text)
+    )
+
+
+def share_notes(child: Run, decision: events.Decided) -> None:
+    """The other children do not see this one's decisions, but they read the same inbox."""
+    for note in _notes([decision]):
+        _leave(child, note)
 
 
 def cut_notes_warning(run: Run) -> str | None:
-    if all(len(note.text) <= MAX_CHARS for note in _approval_notes(run)):
+    if all(len(note.text) <= MAX_CHARS for note in _notes(run.state.decisions)):
         return None
     return (
         f"agents get only the first {MAX_CHARS:,} characters of an approval's notes; "
@@ -61,9 +70,20 @@ def cut_notes_warning(run: Run) -> str | None:
     )
 
 
-def _approval_notes(run: Run) -> list[Message]:
+def _leave(run: Run, message: Message) -> None:
+    write_entry(inbox(run) / f"message-{message.id}.json", message)
+
+
+def _notes(decisions: Iterable[events.Decided]) -> list[Message]:
     return [
-        Message(id=each.id, source="approve", at=each.at.timestamp(), user=each.user, text=text)
-        for each in run.state.decisions
+        Message(
+            # A phase that is built again uses the ids of its decisions again.
+            id=digest(f"{each.id} {each.at.timestamp()}")[-12:],
+            source="approve",
+            at=each.at.timestamp(),
+            user=each.user,
+            text=text,
+        )
+        for each in decisions
         if each.kind == "approve" and (text := each.text.strip()) and text not in _CANNED_NOTES
     ]

@@ -1,48 +1,48 @@
-"""A pause, which holds a run until a person next drives it."""
+"""A pause, which holds a run and its children until a person next drives one of them."""
 
+import os
 import time
-from datetime import datetime
-from functools import lru_cache
-from pathlib import Path
 
 import attrs
 
-from gauntlet import Run
+from gauntlet import Run, events
 from gauntlet_steering.inbox import inbox, read_entry, write_entry
 
 PAUSED = "paused at your request"
 
-_FILE = "pause.json"
+# With a file for each, the end of one pause cannot undo a new one that comes at the same moment.
+_PAUSED_FILE = "paused.json"
+_RESUMED_FILE = "resumed.json"
 
 
 @attrs.frozen(kw_only=True)
-class _Pause:
+class _Moment:
     at: float
 
 
 def request_pause(run: Run) -> None:
-    write_entry(inbox(run) / _FILE, _Pause(at=time.time()))
+    write_entry(inbox(run) / _PAUSED_FILE, _Moment(at=time.time()))
+
+
+def end_pause(run: Run, drive: events.DriveStarted) -> None:
+    """End the pause, if there is one and a person began this `drive`."""
+    if is_paused(run) and not drive.unattended and not _is_driven_by_its_parent(run):
+        write_entry(inbox(run) / _RESUMED_FILE, _Moment(at=drive.at.timestamp()))
 
 
 def is_paused(run: Run) -> bool:
-    path = inbox(run) / _FILE
-    if run.state.ended or not path.exists():
-        return False
-    return read_entry(path, _Pause).at > _last_attended(run).timestamp()
+    return not run.state.ended and _time_of(run, _PAUSED_FILE) > _time_of(run, _RESUMED_FILE)
 
 
 def hold(run: Run) -> str | None:
     return PAUSED if is_paused(run) else None
 
 
-def _last_attended(run: Run) -> datetime:
-    """A run that links to another's inbox is driven by that run, and so is paused with it."""
-    if not inbox(run).is_symlink():
-        return run.state.attended
-    return _owner_attended(run.root, inbox(run).resolve().parent, run.state.driver or object())
+def _time_of(run: Run, name: str) -> float:
+    path = inbox(run) / name
+    return read_entry(path, _Moment).at if path.exists() else 0
 
 
-@lru_cache(maxsize=64)
-def _owner_attended(root: Path, folder: Path, _drive: object) -> datetime:
-    """The owner's journal is read once for each drive of the run that asks."""
-    return Run(root, folder).state.attended
+def _is_driven_by_its_parent(run: Run) -> bool:
+    parent = run.parent()
+    return bool(parent and parent.state.driver and parent.state.driver.pid == os.getpid())

@@ -59,7 +59,8 @@ def _messages_json(run: Run) -> list[Json]:
 def _deliveries(run: Run) -> dict[str, list[Json]]:
     """Return, by each message's id, its first delivery to each profile in each step."""
     first: dict[tuple[str, str, str], datetime] = {}
-    delivered = (event for event in run.history() if isinstance(event, events.Delivered))
+    history = (event for each in (run, *run.children().values()) for event in each.history())
+    delivered = (event for event in history if isinstance(event, events.Delivered))
     for event in sorted(delivered, key=lambda event: event.at):
         for message_id in event.ids:
             first.setdefault((message_id, event.step, event.profile), event.at)

@@ -85,7 +85,8 @@ def _decision(run: Run, event: events.Event) -> tuple[str, list[str]] | None:
             words = f": {escape_markdown(event.text)}" if event.text else ""
             who = f"{escape_markdown(event.user)} {_DECISION_VERBS[event.kind]}"
             return f"{_name(run, event.step)}: {who}{asked}{words}", []
-        case events.Told():
+        # Each child run takes a message for itself.
+        case events.Told() if event == run.state.told.get(event.id):
             who = f"{escape_markdown(event.user)} told the agents"
             return f"{_name(run, event.step)}: {who}: {escape_markdown(event.text)}", []
         case events.Routed():
