@@ -1,12 +1,23 @@
 """`gauntlet review` as people change a branch in less tidy ways. The agents are scripted."""
 
 import copy
+import json
 import shutil
 
 import pytest
 
 from helpers import assert_refused, on_base
-from review_branch import BUG, SMELL, agent_calls, edit, prompt, reviewed, start_a_branch, statuses
+from review_branch import (
+    BUG,
+    SLUG,
+    SMELL,
+    agent_calls,
+    edit,
+    prompt,
+    reviewed,
+    start_a_branch,
+    statuses,
+)
 from reviewing import confirm, finding, triage
 
 UNCOMMITTED = ["--no-fix", "--uncommitted"]
@@ -151,6 +162,26 @@ def test_committing_a_part_of_uncommitted_work_keeps_the_findings_of_the_rest(sc
     edit(scratch, "d.txt", "wrong\n")
     scratch.write("d.txt", "other work\n")
     assert statuses(reviewed(scratch, flags=UNCOMMITTED)) == {}
+
+
+def test_an_unfinished_review_of_0_1_0_keeps_its_findings_and_obeys_no_fix(scratch):
+    limit = {"call": "*-fix", "error": "usage_limit"}
+    first, tip = reviewed(scratch, BUG, flags=(), turns=[limit]), scratch.git.head()
+    stored = scratch.run(SLUG).folder / "pipeline.yaml"
+    stored.write_text(stored.read_text().replace("review_request", "unknown_to_0_1_0"))
+
+    report = reviewed(scratch)
+
+    assert report["run_id"] != first["run_id"]
+    assert (statuses(report), scratch.git.head()) == ({"F1": "open"}, tip)
+
+
+def test_a_report_of_0_1_0_does_not_claim_that_no_file_was_checked(scratch):
+    reviewed(scratch)
+    stored = scratch.run(SLUG).step_folder("review-cycle") / "ledger.json"
+    stored.write_text(json.dumps(json.loads(stored.read_text()) | {"files": []}))
+
+    assert "Checked by reviewer.\n" in scratch.cli("review", "--no-fix").stdout
 
 
 def move_to_another_checkout(scratch):

@@ -61,7 +61,9 @@ def _require_none_elsewhere(project: Project, target: Target) -> None:
 
 
 def _is_the_same(run: Run, target: Target, request: Request) -> bool:
-    asked = Request.of(run) or request
+    # Version 0.1.0 stored no request, but its steps show whether it was to change the branch.
+    fixes = any(step.planned.type == "review_landing" for step in run.state.steps)
+    asked = Request.of(run) or attrs.evolve(request, fix=fixes)
     same_request = asked == request and (asked.full or not request.full)
     return same_request and run.state.start.base_commit == target.head
 

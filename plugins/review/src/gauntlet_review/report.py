@@ -100,7 +100,9 @@ class Report:
         sentences = []
         if reviewers:
             files = f"{plural(len(self.files), 'file')} changed since {since}"
-            sentences.append(f"Checked by {' and '.join(reviewers)}: {files}: {_some(self.files)}.")
+            # Version 0.1.0 did not store the files.
+            what = f": {files}: {_some(self.files)}" if self.files else ""
+            sentences.append(f"Checked by {' and '.join(reviewers)}{what}.")
         elif self.only_new and self.ledgers:
             sentences.append("Nothing is new since the last review.")
         if self.target.paths:
