@@ -13,6 +13,7 @@ from gauntlet_acceptance_gate.clauses import AcceptanceMap
 from gauntlet_commit.message import check_message
 from gauntlet_evals.results.records import Choice
 from gauntlet_judge_llm.rung import Ruling
+from gauntlet_plan.completion import complete_plan
 from gauntlet_plan.lint import validate_plan
 from gauntlet_retrospective.drafting import Drafts
 from gauntlet_review_cycle.replies import Confirm, Review
@@ -49,6 +50,12 @@ def test_a_json_example_fits_its_contract_and_shows_every_field(scratch, prompt,
 
 def test_the_plan_example_is_a_valid_plan(scratch):
     assert validate_plan(example_in(scratch, "plan-author"), "the example") is None
+
+
+def test_the_example_of_additions_completes_a_plan(scratch):
+    draft = "## P1\n\n```gauntlet-phases\n- {id: P1, title: Export, goal: It exports.}\n```\n"
+
+    assert validate_plan(complete_plan(draft, example_in(scratch, "plan-complete")), "it") is None
 
 
 def test_the_commit_example_is_a_valid_message(scratch):

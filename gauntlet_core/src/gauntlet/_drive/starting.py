@@ -9,6 +9,7 @@ import attrs
 from gauntlet import events
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import digest, display_path, read_text, write_text
+from gauntlet._drive.drafts import has_draft
 from gauntlet._drive.frozen import ASSETS_FOLDER, PIPELINE_FILE
 from gauntlet._drive.project import Project
 from gauntlet._project.pipeline import Pipeline, Stage
@@ -48,7 +49,9 @@ def plan_run(
     supplied = [
         name
         for name in needs.documents
-        if name in needs.supplied or (name not in needs.provided and (folder / name).is_file())
+        if name in needs.supplied
+        or (name not in needs.provided and (folder / name).is_file())
+        or (name in needs.drafts and has_draft(project, slug, name))
     ]
     for name in supplied:
         if not (folder / name).is_file():

@@ -17,6 +17,16 @@ class _Hooks:
         """
         raise NotImplementedError
 
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_draft_mergers() -> Mapping[str, Callable[[str, str], str] | str]:
+        """Return functions for `draft.merge`, by name.
+
+        Each takes the user's draft and the agent's additions, and returns the whole document. It
+        raises `GauntletError` if the additions cannot be used.
+        """
+        raise NotImplementedError
+
 
 @gauntlet.hookimpl
 def gauntlet_hookspecs() -> object:

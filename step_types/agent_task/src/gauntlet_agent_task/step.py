@@ -24,6 +24,7 @@ from gauntlet import (
     fenced,
     one_line,
 )
+from gauntlet_agent_task.draft import Draft
 from gauntlet_agent_task.inputs import Input, item_section
 from gauntlet_agent_task.markers import after_marker
 from gauntlet_agent_task.validators import SCHEMA, Validator, find_validator
@@ -59,6 +60,7 @@ class AgentTask(Step):
     prompt_text: str | None = None
     inputs: list[str | Input] = attrs.Factory(list)
     output: str | None = None
+    draft: Draft | None = None
     validate: str | None = None
     schema: str | None = None
     commit_output: bool = False
@@ -85,8 +87,11 @@ class AgentTask(Step):
         if self.preconditions_from:
             check.preflight("preconditions_from", self.preconditions_from)
         if self.output:
-            check.provides(self.output)
-        for key in ("validate", "schema", "commit_output"):
+            check.provides(self.output, takes_draft=self.draft is not None)
+        if self.draft:
+            with check.blaming("draft"):
+                self.draft.check(check)
+        for key in ("validate", "schema", "commit_output", "draft"):
             if getattr(self, key) and not self.output:
                 raise check.error(key, "needs `output`, the artifact that keeps the agent's reply")
         if self.validate and self.schema:
@@ -98,6 +103,8 @@ class AgentTask(Step):
     def execute(self, ctx: StepContext) -> Done:
         if self.preconditions_from and (unmet := ctx.preconditions(self.preconditions_from)):
             raise Halt("precondition", f"{unmet[0]}; fix that and resume", details=unmet[1:])
+        if self._draft(ctx) and ctx.once("complete", partial(self._needs_no_additions, ctx)):
+            return Done(f"your {self.output} lacks nothing, so {self.agent} was not asked")
         start = ctx.once("start", lambda: _Start(ctx.git.revision(), ctx.state.denied), _Start)
         reply = self._call_until_settled(ctx, start)
         if self.require_signal and after_marker(reply, self.require_signal) is None:
@@ -134,6 +141,27 @@ class AgentTask(Step):
             return lambda _text, _origin: None
         return find_validator(self._validator_name, ctx.plugins, ctx.assets.read)
 
+    def _draft(self, ctx: StepContext) -> Draft | None:
+        return self.draft if self.output in ctx.run.state.start.supplied else None
+
+    def _complaint(self, ctx: StepContext, name: str) -> str | None:
+        """Return what the validator finds wrong with the artifact as it is now."""
+        origin = display_path(ctx.artifacts.published_path(name))
+        try:
+            self._validator(ctx)(ctx.artifacts.read(name), origin)
+        except GauntletError as error:
+            return str(error)
+        return None
+
+    def _needs_no_additions(self, ctx: StepContext) -> bool:
+        can_tell = self._validator_name and not ctx.feedback
+        return bool(can_tell and self.output and not self._complaint(ctx, self.output))
+
+    def _output_from(self, ctx: StepContext, reply: str) -> str:
+        if self.output and (draft := self._draft(ctx)):
+            return draft.merged(ctx.plugins, ctx.artifacts.read(self.output), reply)
+        return reply
+
     def _call_until_settled(self, ctx: StepContext, start: _Start) -> str:
         """Call the agent, and call it again after a person has decided each conflict."""
         details = [f"Its whole reply: {ctx.run.relative(ctx.folder / 'transcript.md')}"]
@@ -161,7 +189,7 @@ class AgentTask(Step):
             if question is not None and _is_settled(ctx, question):
                 raise ValueError(_ALREADY_SETTLED)
             if question is None and after_marker(reply, _AMENDMENT) is None:
-                self._validator(ctx)(reply, self.output or "the reply")
+                self._validator(ctx)(self._output_from(ctx, reply), self.output or "the reply")
 
         access = self._access(ctx.config.profile(self.agent))
         prompt = self._prompt(ctx)
@@ -171,11 +199,17 @@ class AgentTask(Step):
         return ctx.agent(key, self.agent, prompt, access=access, validate=validate, log_as=".")
 
     def _prompt(self, ctx: StepContext) -> str:
-        sections = [ctx.assets.read(self.prompt) if self.prompt else self.prompt_text or ""]
+        draft = self._draft(ctx)
+        asset = draft.prompt if draft else self.prompt
+        sections = [ctx.assets.read(asset) if asset else self.prompt_text or ""]
         sections += (given.section(ctx) for given in self._inputs)
         if ctx.item is not None:
             sections.append(item_section(ctx.item))
-        if self.output and ctx.feedback and ctx.artifacts.exists(self.output):
+        if self.output and draft:
+            sections.append(fenced(f"The existing {self.output}", ctx.artifacts.read(self.output)))
+            if complaint := self._complaint(ctx, self.output):
+                sections.append(fenced("What the check says of it", complaint))
+        elif self.output and ctx.feedback and ctx.artifacts.exists(self.output):
             sections.append(fenced(f"Your earlier {self.output}", ctx.artifacts.read(self.output)))
         if self._validator_name and self._validator_name.startswith(SCHEMA):
             schema = ctx.assets.read(self._validator_name.removeprefix(SCHEMA).strip())
@@ -190,23 +224,30 @@ class AgentTask(Step):
 
     def _store_output(self, ctx: StepContext, name: str, reply: str) -> Done:
         """Store the reply even if it is invalid, so that a person can fix it and resume."""
-        text = reply.strip() + "\n"
         if not reply.strip():
             raise Fail(f"{self.agent} gave an empty reply for {name}")
+        text, verb, done = reply.strip() + "\n", "Author", "wrote"
+        if self._draft(ctx):
+            text = ctx.once("merged", partial(self._completed_draft, ctx, name, reply))
+            verb, done = "Complete", "completed your"
         ctx.once("stored", lambda: ctx.artifacts.write(name, text))
         if self.commit_output or ctx.artifacts.is_document(name):
             label = self.phase or PurePosixPath(name).stem.upper()
-            message = f"{label}: Author {name}\n\nWritten in the step {ctx.state.title}."
+            message = f"{label}: {verb} {name}\n\nWritten in the step {ctx.state.title}."
             ctx.commit_document(name, ctx.artifacts.read(name), message, author=self.agent)
-        stored = ctx.artifacts.read(name)
-        try:
-            self._validator(ctx)(stored, display_path(ctx.artifacts.published_path(name)))
-        except GauntletError as error:
-            first, *more = str(error).splitlines()
-            raise Park("artifact_invalid", first, details=more) from None
-        was_edited = ctx.state.attempts[:-1] and stored != text
+        if complaint := self._complaint(ctx, name):
+            first, *more = complaint.splitlines()
+            raise Park("artifact_invalid", first, details=more)
+        was_edited = ctx.state.attempts[:-1] and ctx.artifacts.read(name) != text
         suffix = ", and you mended it" if was_edited else ""
-        return Done(f"{self.agent} wrote {name}{suffix}")
+        return Done(f"{self.agent} {done} {name}{suffix}")
+
+    def _completed_draft(self, ctx: StepContext, name: str, reply: str) -> str:
+        try:
+            return self._output_from(ctx, reply)
+        except GauntletError as error:
+            ctx.warn(one_line(f"{name} is unchanged, as {self.agent} gave nothing usable: {error}"))
+            return ctx.artifacts.read(name)
 
 
 def _is_settled(ctx: StepContext, question: str) -> bool:

@@ -43,3 +43,8 @@ def gauntlet_assets() -> Path:
 @gauntlet.hookimpl(optionalhook=True)
 def gauntlet_validators() -> dict[str, str]:
     return {"plan_phases": "gauntlet_plan.lint:validate_plan"}
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_draft_mergers() -> dict[str, str]:
+    return {"plan_phases": "gauntlet_plan.completion:complete_plan"}

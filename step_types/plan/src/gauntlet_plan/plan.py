@@ -10,7 +10,9 @@ from gauntlet import Artifacts, GauntletError, Variable, YamlNode, display_path
 from gauntlet_plan.graph import Graph, faults
 from gauntlet_plan.outline import outline
 
-REQUIREMENT = re.compile(r"FR-\d+[a-z]?(?:\.(?:\d+[a-z]?|[a-z]\b))*", re.IGNORECASE)
+_NUMBER = r"\d+[a-z]?(?:\.(?:\d+[a-z]?|[a-z]\b))*"
+REQUIREMENT = re.compile(f"FR-{_NUMBER}", re.IGNORECASE)
+_ANY_REQUIREMENT = re.compile(f"(?:[a-z]+-)+{_NUMBER}", re.IGNORECASE)
 
 
 def _upper(text: str) -> str:
@@ -58,8 +60,8 @@ class Phase:
         if not re.fullmatch(r"P\d{1,6}", self.id):
             raise ValueError(f"'id' must be P and a number, such as P1, and not {self.id!r}")
         for requirement in self.frs:
-            if not REQUIREMENT.fullmatch(requirement):
-                raise ValueError(f"'frs' holds {requirement!r}; write ids like FR-3 or FR-6.1a")
+            if not _ANY_REQUIREMENT.fullmatch(requirement):
+                raise ValueError(f"'frs' holds {requirement!r}; write ids like FR-3 or NFR-6.1a")
         for key, ids in ("frs", self.frs), ("acceptance", [c.id for c in self.acceptance]):
             if duplicate := _first_duplicate(ids):
                 raise ValueError(f"'{key}' holds {duplicate} twice; remove or rename one")
@@ -82,8 +84,9 @@ class Plan:
 
     @classmethod
     def parse(cls, text: str, origin: str) -> Self:
-        found = outline(text, origin)
-        listing = YamlNode.parse(found.block, origin, first_line=found.block_line)
+        found = outline(text)
+        block = found.only_block(origin)
+        listing = YamlNode.parse(block.content, origin, first_line=block.first_line)
         preconditions = []
         if isinstance(listing.value, dict):
             preconditions, listing = listing.read(_Block).preconditions, listing["phases"]

@@ -33,6 +33,7 @@ stages:
         inputs: [prd.md]
         repo_write: false
         output: plan.md
+        draft: {prompt: prompts/plan-complete.md, merge: plan_phases}
         validate: plan_phases
         halt_on: UPSTREAM CONFLICT
       - id: plan-cycle
