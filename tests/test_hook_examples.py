@@ -346,6 +346,26 @@ def test_validators(scratch, example):
     assert next(scratch.run().folder.rglob("notes.md")).read_text().strip() == "# Notes"
 
 
+def test_draft_mergers(scratch, example):
+    script(scratch, {"reply": "Added."})
+    scratch.write(f"{DOCUMENTS}/plan.md", "Mine.\n")
+    draft = {"prompt": "prompts/plan-complete.md", "merge": "append"}
+    scratch.pipeline(task(output="plan.md", draft=draft))
+
+    drive(scratch, "run", to="done")
+
+    assert on_branch(scratch, f"{DOCUMENTS}/plan.md").split() == ["Mine.", "Added."]
+
+
+def test_plan_formats(scratch, example):
+    todo = scratch.write("todo.txt", "x Read orders\nWrite CSV\n")
+
+    said = scratch.cli("new", "export", "--from", str(todo)).stdout
+
+    assert "Read as todo.txt" in said
+    assert "  P1: Write CSV\nLeft out, as done:\n  x Read orders\n" in said
+
+
 def test_status_fields(scratch, example):
     scratch.pipeline(gate())
     drive(scratch, "run", to="parked_gate")

@@ -1,12 +1,17 @@
 """Sets up a repository: `gauntlet init`, `new` and `eject`."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 
 import gauntlet
+
+if TYPE_CHECKING:
+    from gauntlet.plans import OutsidePlan
 
 
 @attrs.frozen
@@ -20,11 +25,28 @@ class UnsupportedSettings:
     }
 
 
+class _Hooks:
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_plan_formats() -> Mapping[str, Callable[[Path], OutsidePlan | None] | str]:
+        """Return functions that read a plan for `new --from`, by the format's name.
+
+        Each gets the file or folder. It returns None if that is not of its format, and raises
+        `GauntletError` if it is but cannot be read. The first plan is used.
+        """
+        raise NotImplementedError
+
+
+@gauntlet.hookimpl
+def gauntlet_hookspecs() -> object:
+    return _Hooks
+
+
 @gauntlet.hookimpl
 def gauntlet_commands() -> dict[str, tuple[str, str]]:
     return {
         "init": ("gauntlet_project.commands:init", "Set this repository up."),
-        "new": ("gauntlet_project.commands:new", "Make a PRD stub."),
+        "new": ("gauntlet_project.new:new", "Make a PRD stub, or start from a plan that you have."),
         "eject": ("gauntlet_project.eject:eject", "Copy a built-in prompt, pipeline or policy."),
     }
 

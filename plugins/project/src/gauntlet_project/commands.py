@@ -1,4 +1,4 @@
-"""The `init` and `new` commands. They never overwrite a file that the user has edited."""
+"""The `init` command. It never overwrites a file that the user has edited."""
 
 import textwrap
 from collections import defaultdict
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from gauntlet import GauntletError, Project, display_path, pass_project, printable, write_text
+from gauntlet import GauntletError, Project, display_path, pass_project, printable
 from gauntlet_project.commit_style import uses_conventional_commits
 from gauntlet_project.guess import guess_tests
 from gauntlet_project.origins import Origins, Outcome, Record
@@ -108,15 +108,3 @@ def _check_clone(project: Project) -> None:
 def print_outcome(outcome: Outcome, path: Path) -> Outcome:
     click.echo(_MESSAGES[outcome].format(display_path(path)))
     return outcome
-
-
-@click.command()
-@click.argument("slug")
-@pass_project
-def new(project: Project, slug: str) -> None:
-    """Make a PRD stub for the piece of work called SLUG."""
-    path = project.slug_folder(slug) / "prd.md"
-    if path.exists():
-        raise GauntletError(f"{display_path(path)} exists; edit it, or choose another slug")
-    write_text(path, project.assets.read("prd-stub.md"))
-    click.echo(f"Wrote {display_path(path)}. Write your PRD in it.\nNext: gauntlet run {slug}")
