@@ -28,7 +28,7 @@ def draw(page, name, height, scheme="light"):
 
 
 def test_a_run(scratch, page):
-    become_a_sample(scratch, watched=True)
+    become_a_sample(scratch, watched=True, parallel_phases=1)
     for verb in ("run", "approve", "approve"):
         assert scratch.cli(verb, SLUG).exit_code == 0
     run = f"{Console(scratch).url}/runs/{SLUG}"

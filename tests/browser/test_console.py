@@ -43,7 +43,7 @@ def decide(page, subject, button):
 def become_the_demo(scratch):
     """Its builder stops twice in the first phase, until the test lets it go on."""
     shutil.rmtree(scratch.root)
-    make_sample(scratch.root, None, watched=True)
+    make_sample(scratch.root, None, watched=True, parallel_phases=1)
     for name, old, new in (
         ("config.yaml", '"pause_s": 0.4', '"pause_s": 0'),
         (

@@ -14,7 +14,7 @@ from gauntlet_demo.sample import SLUG, make_sample
 
 pytestmark = pytest.mark.slow
 
-JOURNAL_WRITES = 212
+JOURNAL_WRITES = 218
 FULL_DISK = -1
 # It drives to the end, unless it kills itself some time after the journal has reached a length, or
 # from then on finds room for only a part of the next event.
@@ -77,11 +77,11 @@ def undisturbed():
 @pytest.mark.usefixtures("scratch")
 def test_a_killed_run_ends_like_an_undisturbed_one(tmp_path, undisturbed, length, delay_s):
     if not undisturbed:
-        calm = make_sample(tmp_path / "calm", None)
+        calm = make_sample(tmp_path / "calm", None, parallel_phases=1)
         drive(calm.root)
         assert calm.run(SLUG).journal.length == JOURNAL_WRITES
         undisturbed.update(outcome(calm.root))
-    root = make_sample(tmp_path / "killed", None).root
+    root = make_sample(tmp_path / "killed", None, parallel_phases=1).root
     assert drive(root, length, delay_s).returncode == (1 if delay_s == FULL_DISK else -9)
 
     resumed = drive(root)

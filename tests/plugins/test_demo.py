@@ -19,20 +19,25 @@ def test_the_demo_finds_and_fixes_a_real_bug(scratch, tmp_path):
         "F1 fixed (blocking, bill.py:7, proven",
         "2 clauses met by tests that passed",
         "F2 declined (nit",
-        "denied  Bash git push --force",
+        "denied  P1: Bash git push --force",
+        "start  P2: implement[1]",
+        "joined  P1",
+        "3 clauses still met after the merge",
         "run status: done",
     ):
         assert shown in result.stdout
     run = gauntlet.Project(tmp_path / "demo").run("split-bill")
     assert not run.state.told
-    assert "Ran 4 tests" in (run.step_folder("tests-recheck.1") / "output.txt").read_text()
+    (merged,) = run.folder.glob("children/*/steps/join-tests/output.txt")
+    assert "Ran 4 tests" in merged.read_text()
 
     def total_at(commit):
         source = gauntlet.Git(run.root)("show", f"{commit.sha}:bill.py")
         program = [sys.executable, "-c", f"{source}\nprint(sum(split(1000, 3)))"]
         return int(subprocess.check_output(program))
 
-    assert [total_at(commit) for commit in run.state.commits] == [999, 1000, 1000]
+    own = [commit for commit in run.state.commits if commit.step.endswith(".0")]
+    assert [total_at(commit) for commit in own] == [999, 1000]
 
 
 def test_the_demo_leaves_a_folder_that_is_in_use_alone(scratch):

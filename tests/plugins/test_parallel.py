@@ -1,8 +1,14 @@
 """Phases that are built side by side. All agents here are scripted."""
 
 import json
+import os
+import pty
+import re
 import signal
+import subprocess
+import sys
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 
@@ -65,6 +71,28 @@ def test_ready_phases_are_built_at_once_and_their_record_becomes_the_runs(scratc
     assert "There is P2." in (scratch.root / DOCUMENTS / "PR.md").read_text()
     assert_no_child_is_left(scratch)
     assert scratch.cli("finish", "feature").exit_code == 0
+
+
+def test_a_terminal_shows_a_live_line_for_each_phase(scratch, tmp_path):
+    set_up(scratch, TWO, steps=[meeting(tmp_path, "P1", "P2", "P9")])
+    both = re.compile(r"P1 · meet\[0\] · .*\n.*\n.*P2 · meet\[1\] · ")
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "gauntlet", "run", "feature"]
+    driver = subprocess.Popen(
+        command, cwd=scratch.root, stdout=terminal, env=os.environ | {"TERM": "xterm"}
+    )
+    os.close(terminal)
+
+    shown = b""
+    # On Linux, it is an error to read a terminal that the program has closed.
+    with os.fdopen(screen, "rb", buffering=0) as reader, suppress(OSError):
+        while chunk := reader.read(4096):
+            shown += chunk
+            if both.search(shown.decode(errors="replace")):
+                (tmp_path / "8").touch()
+
+    assert (driver.wait(60), scratch.run().situation) == (0, "done")
+    assert both.search(shown.decode())
 
 
 @pytest.mark.parametrize(("text", "limit"), [(plan(P1=[], P2=["P1"]), 3), (TWO, 1)])

@@ -18,7 +18,12 @@ _PIPELINE = "pipelines/standard.yaml"
 
 
 def make_sample(
-    folder: Path, agents: Mapping[str, object] | None, *, watched: bool = False, evals: bool = False
+    folder: Path,
+    agents: Mapping[str, object] | None,
+    *,
+    watched: bool = False,
+    evals: bool = False,
+    parallel_phases: int = 2,
 ) -> Project:
     """Create the sample in `folder`, which must be empty, and return it.
 
@@ -28,15 +33,16 @@ def make_sample(
     if folder.exists() and any(folder.iterdir()):
         raise GauntletError(f"{display_path(folder)} is not empty; name a new folder")
     python = shlex.quote(sys.executable)
-    config = {
+    config: dict[str, object] = {
         "base_branch": "main",
         "run_root": ".gauntlet/runs",
         "asset_root": ".gauntlet",
         "notify": dict.fromkeys(("desktop", "slack", "webhook"), False),
         "test_command": f"{python} run_tests.py",
     }
-    if "sandbox" in Project(folder).config.values:
-        config["sandbox"] = {"mode": "auto"}
+    of_optional_plugins = {"sandbox": {"mode": "auto"}, "parallel_phases": parallel_phases}
+    known = Project(folder).config.values
+    config |= {key: value for key, value in of_optional_plugins.items() if key in known}
     scripted = {"adapter": "scripted", "script": _SCRIPT} | ({"pause_s": 0.4} if watched else {})
     profiles = agents or dict.fromkeys(_ROLES, scripted)
     lines = [f"{key}: {json.dumps(value)}" for key, value in config.items()]

@@ -12,6 +12,13 @@ from gauntlet.formatting import format_duration, format_tool_call, step_name
 
 Listener = Callable[[Run, events.Event], None]
 
+_COLOURS = {
+    **dict.fromkeys(("run", "start"), "cyan"),
+    **dict.fromkeys(("done", "joined"), "green"),
+    **dict.fromkeys(("told", "note", "waits"), "yellow"),
+    **dict.fromkeys(("denied", "failed"), "red"),
+}
+
 
 def echo(text: str, *, err: bool = False) -> None:
     """Print a line, to stderr if `err`. It does not raise if the terminal or pipe is closed."""
@@ -23,7 +30,7 @@ def echo(text: str, *, err: bool = False) -> None:
 def show_progress(*, err: bool = False) -> Iterator[Listener]:
     """Yield a `listener` for a `Driver` that prints progress, to stderr if `err`.
 
-    On a terminal, a live status line shows the current step below the printed lines.
+    On a terminal, a live line for each step that is under way stays below the printed lines.
     """
     if (sys.stderr if err else sys.stdout).isatty():
         from gauntlet.commands._live import live_progress
@@ -41,35 +48,55 @@ def print_event(run: Run, event: events.Event, *, err: bool = False) -> None:
 
 
 def describe_event(run: Run, event: events.Event) -> str | None:
+    """The lines of child runs come in any order, so each begins with its run's label."""
+    parent = run.state.start.parent
+    label = f"{parent.label}: " if parent else ""
+    lines = (*_lines_on_steps(run, event), *_lines_on_the_run(run, event))
+    return "\n".join(_line(tag, label + text) for tag, text in lines) or None
+
+
+def name_of_step(run: Run, key: str) -> str:
+    step = run.state.step(key)
+    return step.title if run.state.start.parent else step_name(step)
+
+
+def _line(tag: str, text: str) -> str:
+    return f"{click.style(f'{tag:>6}', fg=_COLOURS.get(tag), bold=True)}  {one_line(text, 600)}"
+
+
+def _lines_on_steps(run: Run, event: events.Event) -> Iterator[tuple[str, str]]:
+    name = partial(name_of_step, run)
+    match event:
+        case events.StepStarted():
+            yield "start", name(event.step)
+        case events.TurnStarted() if not event.by_judge:
+            yield "", f"{event.key}: {event.agent}"
+        case events.AgentActed(activity=ToolDenied(tool, tool_input, reason)):
+            yield "denied", f"{format_tool_call(tool, tool_input)}: {reason}"
+        case events.StepFinished(status="skipped"):
+            yield "skip", f"{name(event.step)}: {event.note}"
+        case events.StepFinished():
+            took = format_duration(run.state.step(event.step).duration_s)
+            yield "done", f"{name(event.step)} ({took}): {event.note}"
+            if event.evidence and event.evidence.kind == "review":
+                yield from (("", line) for line in event.details)
+        case events.Routed():
+            yield "failed", f"{name(event.step)}: {event.message}; back to {name(event.redo[0])}"
+
+
+def _lines_on_the_run(run: Run, event: events.Event) -> Iterator[tuple[str, str]]:
     match event:
         case events.RunStarted():
             where = f"on {event.branch}, from {event.base_branch}"
-            return _line("run", "cyan", f"{event.run_id} of the pipeline {event.pipeline}, {where}")
-        case events.StepStarted():
-            return _line("start", "cyan", step_name(run.state.step(event.step)))
-        case events.TurnStarted() if not event.by_judge:
-            return _line("", None, f"{event.key}: {event.agent}")
-        case events.AgentActed(activity=ToolDenied(tool, tool_input, reason)):
-            return _line("denied", "red", f"{format_tool_call(tool, tool_input)}: {reason}")
-        case events.StepFinished(status="skipped"):
-            return _line("skip", None, f"{step_name(run.state.step(event.step))}: {event.note}")
-        case events.StepFinished():
-            step = run.state.step(event.step)
-            took = format_duration(step.duration_s)
-            found = event.details if event.evidence and event.evidence.kind == "review" else []
-            done = _line("done", "green", f"{step_name(step)} ({took}): {event.note}")
-            return "\n".join([done, *(_line("", None, line) for line in found)])
+            yield "run", f"{event.run_id} of the pipeline {event.pipeline}, {where}"
         case events.Told():
-            return _line("told", "yellow", f"{event.user}: {event.text}")
+            yield "told", f"{event.user}: {event.text}"
         case events.Amended():
-            return _line("note", "yellow", f"{event.name} is amended, so it is reviewed again")
-        case events.Routed():
-            failed, target = (step_name(run.state.step(key)) for key in (event.step, event.redo[0]))
-            return _line("failed", "red", f"{failed}: {event.message}; back to {target}")
+            yield "note", f"{event.name} is amended, so it is reviewed again"
         case events.Warned():
-            return _line("note", "yellow", event.message)
-    return None
-
-
-def _line(tag: str, colour: str | None, text: str) -> str:
-    return f"{click.style(f'{tag:>6}', fg=colour, bold=True)}  {one_line(text, 600)}"
+            yield "note", event.message
+        case events.Stopped() if run.state.start.parent and event.status != "interrupted":
+            # The other phases may go on for a long time before the run itself stops and explains.
+            yield "waits", f"{event.message}; see `gauntlet status {run.slug}`"
+        case events.ChildEnded() if event.commit:
+            yield "joined", f"{event.label}: it is on {run.state.start.branch}"

@@ -37,7 +37,7 @@
 
     ## P2: Print a receipt
 
-    Add `receipt(cents, names)` on top of `split`, and test it in `test_receipt.py`.
+    Add `lines(names, shares)` to `receipt.py`, and test it in `test_receipt.py`.
 
     ```gauntlet-phases
     - id: P1
@@ -51,6 +51,7 @@
       title: Print a receipt
       goal: Each person can read what they owe.
       frs: [FR-3]
+      depends_on: []
       acceptance:
         - {id: P2-A1, clause: Each name gets a line with its share.}
     ```
@@ -177,29 +178,28 @@
 
 - step: implement.1
   tools:
-    - tool: Bash
+    - tool: Write
       input:
-        command: |
-          grep -q receipt bill.py || cat >> bill.py <<'EOF'
+        file_path: receipt.py
+        content: |
+          """Tell each person what they owe."""
 
 
-          def receipt(cents, names):
-              shares = split(cents, len(names))
+          def lines(names, shares):
               return [f"{name}: {share // 100}.{share % 100:02}" for name, share in zip(names, shares)]
-          EOF
     - tool: Write
       input:
         file_path: test_receipt.py
         content: |
           import unittest
 
-          from bill import receipt
+          from receipt import lines
 
 
           class ReceiptTest(unittest.TestCase):
               def test_a_line_for_each_name(self):
-                  lines = receipt(601, ["Table 1", "Table 2"])
-                  self.assertEqual(lines, ["Table 1: 3.01", "Table 2: 3.00"])
+                  printed = lines(["Table 1", "Table 2"], [301, 300])
+                  self.assertEqual(printed, ["Table 1: 3.01", "Table 2: 3.00"])
     - tool: Write
       input:
         file_path: .gauntlet/runs/split-bill/artifacts/acceptance-map.json
@@ -207,13 +207,13 @@
           {"phase": "P2", "clauses": [
             {"id": "P2-A1", "evidence": [{"id": "ReceiptTest.test_a_line_for_each_name"}]}
           ]}
-  reply: "`receipt` gives each name a line with its share, and has a test."
+  reply: "`lines` gives each name a line with its share, and has a test."
 
 - step: phase-commit.1
   reply: |
     P2: Print a receipt
 
-    It builds on split, so its lines add up to the bill.
+    It takes the shares as they are, so it does not matter how they were made.
 
 - call: r*-verify
   tools:
