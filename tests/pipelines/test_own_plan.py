@@ -1,5 +1,8 @@
 """The standard pipeline, when `plan.md` is there before the run."""
 
+import json
+import re
+
 import pytest
 
 from gauntlet_plan.completion import complete_plan
@@ -9,6 +12,7 @@ from helpers import (
     DOCUMENTS,
     PLAN,
     assert_refused,
+    bash,
     drive,
     journal,
     on_base,
@@ -16,7 +20,9 @@ from helpers import (
     step_file,
     subjects,
     task,
+    write,
 )
+from hollow_work import KITS, WITHOUT_PLUGINS
 from reviewing import review
 
 PATH = f"{DOCUMENTS}/plan.md"
@@ -86,6 +92,49 @@ def test_what_new_from_writes_runs_at_once(scratch, text, reply):
 
     assert "plan-lint: 1 phase" in to_the_plan_gate(scratch, reply)
     assert "Make one.txt." in (scratch.root / PATH).read_text()
+
+
+def builds(number, files):
+    cited = [{"id": f"P{number}-A1", "evidence": [{"id": f"test_{number}.py::test_it"}]}]
+    folder = f"{DOCUMENTS}/artifacts"
+    files[f"{folder}/acceptance-map.json"] = json.dumps({"phase": f"P{number}", "clauses": cited})
+    return {"step": f"implement.{number - 1}", "tools": [write(*each) for each in files.items()]}
+
+
+def module(number, name):
+    test = f"def test_it():\n    import {name}\n    assert {name}.value() == {number}\n"
+    return {f"{name}.py": f"def value():\n    return {number}\n", f"test_{number}.py": test}
+
+
+@pytest.mark.slow
+def test_imported_dependencies_are_built_side_by_side_up_to_a_phase_that_only_checks(scratch):
+    needs = {"One": [], "Two": [], "Checkpoint": [1, 2]}
+    tasks = [{"id": n, "title": t, "dependencies": needs[t]} for n, t in enumerate(needs, 1)]
+    additions = [
+        {"id": f"P{n}", "acceptance": [{"id": f"P{n}-A1", "clause": "It works.", "kept": n == 3}]}
+        for n in (1, 2, 3)
+    ]
+    together = "import one, two\n\ndef test_it():\n    assert one.value() + two.value() == 3\n"
+    script(
+        scratch,
+        {"step": "plan-author", "reply": f"```gauntlet-phases\n{json.dumps(additions)}\n```"},
+        builds(1, module(1, "one")),
+        builds(2, module(2, "two")),
+        builds(3, {"test_3.py": together}),
+        review(call="*", tools=[bash("ls")]),
+    )
+    scratch.configure(test_command=WITHOUT_PLUGINS, parallel_phases=3)
+    on_base(scratch, KITS["pytest"].base)
+    (scratch.root / DOCUMENTS / "prd.md").unlink()
+    source = scratch.write("../tasks.json", json.dumps({"tasks": tasks}))
+    scratch.cli("new", "feature", "--from", str(source))
+    drive(scratch, "run", to="parked_gate")
+
+    assert "[P1 | P2] -> P3" in drive(scratch, "approve", to="parked_gate").stdout
+
+    drive(scratch, "approve", to="done")
+    assert scratch.git("show", f"{BRANCH}:test_3.py").strip() == together.strip()
+    assert len(list((scratch.run().folder / "children").iterdir())) == 3
 
 
 def test_useless_additions_leave_the_plan_as_it_was_for_its_author_to_mend(scratch):
@@ -159,6 +208,29 @@ def test_a_planner_that_rewrites_the_whole_plan_changes_nothing_that_was_there(d
     assert (first.goal, first.frs, second.title) == ("There is a file.", ["FR-1"], "Two")
     assert first.acceptance[0].clause == "one.txt exists"
     assert [merged.count(text) for text in ("# My plan", "## P1", "my way", "## P2")] == [1] * 4
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "phases:\n  -  id: P1\n     title: One\n     goal: >\n       It\n       is.\n\n# End",
+        "- id: P1\n  title:  One\n  goal: It is.  # Mine\n  preconditions:\n    - env: KEY\n# End",
+        "- id: P1\n  title: &one One\n  acceptance: []  # Later.\n  goal: *one\n  frs:\n\n# End",
+        "[\n  {id: P1, title: One, goal: It is., frs: null, },\n]",
+        "[\n  {id: P1, title: One, goal: It is.}  # Mine.\n]",
+        '[{"id": "P1", "title": "Één", "goal": "It is."}]',
+    ],
+)
+def test_additions_are_inserted_and_the_layout_of_the_block_stays(block):
+    draft = f"## P1\n\n```gauntlet-phases\n{block}\n```\n"
+
+    merged = complete_plan(draft, PLAN)
+
+    first, second = Plan.parse(merged, "it").phases
+    assert (first.frs, first.acceptance[0].id, second.title) == (["FR-1"], "P1-A1", "Two")
+    assert first.goal == Plan.parse(draft, "it").phases[0].goal
+    characters = iter(merged)
+    assert all(each in characters for each in re.sub(r"\[\]|null", "", draft))
 
 
 @pytest.mark.parametrize("mistake", ["depends_on: [P7]", "frs: ["])
