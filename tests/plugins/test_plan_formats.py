@@ -167,6 +167,7 @@ def test_each_group_with_an_open_task_becomes_a_phase(scratch, name, saved):
     assert [phase.frs for phase in plan.phases] == frs
     assert plan.graph == {"P1": [], "P2": ["P1"]}
     assert "Write the writer" in plan.sections["P1"]
+    assert "A ticked task is already done." in plan.sections["P2"]
     assert "Stream the rows." in document(scratch, "plan.md")
     assert "Orders are exported." in document(scratch, "prd.md")
     assert "Read (done)" in document(scratch, "prd.md")
@@ -181,7 +182,10 @@ def test_a_plan_with_nothing_left_to_do_is_refused(scratch, name):
         for path, text in FORMATS[name][0].items()
     }
 
-    assert_refused(bring(scratch, files), "nothing is left to do")
+    result = bring(scratch, files)
+
+    assert_refused(result, "nothing is left to do")
+    assert "research.md" not in result.stderr
     assert not (scratch.root / ".gauntlet/runs/export").exists()
 
 
@@ -192,7 +196,24 @@ def test_any_document_of_a_folder_stands_for_it_and_the_rest_is_named(scratch, n
     assert titles(scratch) == ["Write", "Command"]
     assert "1 open item in no group, from outside/tasks.md:28" in said
     assert "Not read, only named in the plan: research.md" in said
+    assert "- `outside/research.md`" in document(scratch, "plan.md")
     assert "- [ ] Every story has a task" in document(scratch, "plan.md")
+
+
+def test_work_with_no_tick_boxes_is_never_dropped_in_silence(scratch):
+    unboxed = "## Task 1: Write\n\nThe writer.\n\n## Task 2: Command\n\nThe command.\n\n"
+
+    said = bring(
+        scratch, OPENSPEC | {"tasks.md": unboxed + "## Done when\n- [ ] It works\n"}
+    ).stdout
+
+    assert "Took it whole" in said
+    assert document(scratch, "plan.md").startswith(unboxed)
+
+    scratch.write("outside/tasks.md", unboxed + "## Task 3: Docs\n- [ ] Write them\n")
+    said = scratch.cli("new", "other", "--from", str(scratch.root / "outside")).stdout
+
+    assert "Kept only as notes, as it has no tick box: Task 2: Command" in said
 
 
 def test_openspec_requirements_are_given_numbers(scratch):
@@ -235,7 +256,7 @@ def test_openspec_requirements_are_given_numbers(scratch):
             {"docs/plans/a.md": "### Задача 1: Запись\n- [ ] a\n"},
             [("Задача 1: Запись", ["FR-1"])],
         ),
-        ({"tasks.json": json.dumps({"tasks": [item("a-b", "Old")]})}, [("Old", ["FR-1"])]),
+        ({"tasks.json": json.dumps({"tasks": [item("a-b", "Old")]})}, [("Old (a-b)", ["FR-1"])]),
         ({"tasks.json": json.dumps({"master": [item(1, "Bare")]})}, [("Bare", ["FR-1"])]),
     ],
 )
@@ -248,19 +269,26 @@ def test_a_plan_may_stray_from_its_template_and_its_language(scratch, files, exp
 def test_dependencies_are_kept_and_what_cannot_be_kept_is_said(scratch):
     files = tasks(
         item(1, "Late", 3),
-        item(2, "Free", 9, 4),
+        item(2, "Second", 9, 4),
         item(3, "Early"),
-        item(4, "Put off", status="deferred"),
+        item(4, "Put off", 3, 2, status="deferred"),
         item(5, "Last", "3.1", subtasks=[item(1, "Part", "2.1", 1)]),
     )
 
     said = bring(scratch, files).stdout
 
-    assert titles(scratch) == ["Free", "Early", "Late", "Last"]
-    assert plan_of(scratch).graph == {"P1": [], "P2": [], "P3": ["P2"], "P4": ["P2", "P1"]}
-    assert "P1 depends on task 9, which is not in the plan" in said
-    assert "P1 depends on task 4, which is deferred" in said
+    assert titles(scratch) == ["Early", "Late", "Second", "Last"]
+    assert plan_of(scratch).graph == {"P1": [], "P2": ["P1"], "P3": ["P1"], "P4": ["P1", "P3"]}
+    assert "This was number 3 in the original plan." in plan_of(scratch).sections["P1"]
+    assert "P3 depends on task 9, which is not in the plan" in said
+    assert "P3 depends on task 4, which is deferred" in said
     assert "Left out, as deferred:\n  4. Put off\n" in said
+
+
+def test_tasks_are_not_independent_just_because_nobody_gave_dependencies(scratch):
+    bring(scratch, tasks(item(1, "Set up"), item(2, "Build")))
+
+    assert [phase.depends_on for phase in plan_of(scratch).phases] == [None, None]
 
 
 def test_only_the_current_tag_of_task_master_is_read(scratch):

@@ -30,8 +30,8 @@ class OutsidePlan:
 
     `prd` and `notes` are Markdown: what to build, and what all phases need to know. If the `prd`
     has no requirements of its own, set `needs_requirements`, and each phase becomes one. With no
-    `groups`, the `notes` are the whole plan, for the planner to put into phases. `remarks` tell
-    the user what else was left out.
+    `groups`, the `notes` are the whole plan, for the planner to put into phases. `unread` files
+    belong to the plan, and are only named. `remarks` tell the user of tasks that were left out.
     """
 
     title: str
@@ -40,4 +40,5 @@ class OutsidePlan:
     needs_requirements: bool = False
     notes: str = ""
     groups: list[TaskGroup] = attrs.Factory(list)
+    unread: list[Path] = attrs.Factory(list)
     remarks: list[str] = attrs.Factory(list)

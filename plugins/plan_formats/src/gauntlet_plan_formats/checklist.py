@@ -9,7 +9,7 @@ from typing import Self
 import attrs
 from markdown_it import MarkdownIt
 
-from gauntlet import GauntletError, display_path, read_text
+from gauntlet import GauntletError, display_path, one_line, read_text
 from gauntlet.formatting import plural
 from gauntlet.plans import TaskGroup
 
@@ -105,7 +105,16 @@ class Checklist:
 
     def top_sections(self) -> list[Section]:
         """Return the outermost sections with tasks. One that only wraps the others is opened."""
-        return list(self._opened(self.root))
+        sections = list(self._opened(self.root))
+        return [] if self._only_closes_the_plan(sections) else sections
+
+    def _only_closes_the_plan(self, sections: list[Section]) -> bool:
+        """Whether the work is in numbered parts with no boxes, and the boxes are a final check."""
+        if not any(task.is_open for task in self.tasks):
+            return False
+        numbered = [each for each in self.root.descendants() if each.is_numbered]
+        is_before = all(each.end <= sections[0].start for each in numbered)
+        return len(numbered) > 1 and is_before
 
     def _opened(self, wrapper: Section) -> Iterator[Section]:
         children = list(filter(self.tasks_in, wrapper.children))
@@ -143,13 +152,23 @@ class Checklist:
         return "\n".join(line for number, line in enumerate(self.lines) if number not in inside)
 
     def remarks(self, sections: list[Section]) -> list[str]:
-        """Say if there are open tasks that are in none of the `sections`."""
-        inside = _lines_of(sections)
-        strays = [task for task in self.tasks if task.is_open and task.line not in inside]
-        if not (strays and sections):
+        """Name what looks like work, and is in none of the `sections`."""
+        if not sections:
             return []
-        place = f"{display_path(self.path)}:{strays[0].line + 1}"
-        return [f"Kept only as notes: {plural(len(strays), 'open item')} in no group, from {place}"]
+        inside, remarks = _lines_of(sections), []
+        if strays := [task for task in self.tasks if task.is_open and task.line not in inside]:
+            place = f"{display_path(self.path)}:{strays[0].line + 1}"
+            items = plural(len(strays), "open item")
+            remarks.append(f"Kept only as notes: {items} in no group, from {place}")
+        for parent in (self.root, *self.root.descendants()):
+            numbered = [child for child in parent.children if child.is_numbered]
+            if any(child.start in inside for child in numbered):
+                remarks += (
+                    f"Kept only as notes, as it has no tick box: {one_line(child.title)}"
+                    for child in numbered
+                    if child.start not in inside and not self.tasks_in(child)
+                )
+        return remarks
 
 
 def _lines_of(sections: list[Section]) -> set[int]:

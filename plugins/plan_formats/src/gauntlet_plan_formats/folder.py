@@ -6,7 +6,7 @@ from typing import Self
 
 import attrs
 
-from gauntlet import display_path, read_text
+from gauntlet import read_text
 from gauntlet.plans import OutsidePlan
 from gauntlet_plan_formats.checklist import Checklist, Section
 
@@ -46,12 +46,7 @@ class PlanFolder:
         """Return the plan whose groups are `sections`, and whose other documents are these."""
         sources = [self.checklist.path, *prd, *design]
         taken = {source.relative_to(self.path).parts[0].lower() for source in sources}
-        others = ", ".join(path.name for name, path in self.entries.items() if name not in taken)
         notes = [self.checklist.text_outside(sections), *map(read_text, design)]
-        remarks = self.checklist.remarks(sections)
-        if others:
-            notes.append(f"# Other files\n\n`{display_path(self.path)}` also has: {others}.")
-            remarks.append(f"Not read, only named in the plan: {others}")
         return OutsidePlan(
             title=self.path.resolve().name,
             sources=sources,
@@ -59,5 +54,6 @@ class PlanFolder:
             needs_requirements=not prd,
             notes="\n\n".join(notes),
             groups=self.checklist.groups(sections, requirements),
-            remarks=remarks,
+            unread=[path for name, path in self.entries.items() if name not in taken],
+            remarks=self.checklist.remarks(sections),
         )

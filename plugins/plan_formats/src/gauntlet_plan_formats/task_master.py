@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from gauntlet import GauntletError, display_path, one_line, read_text
 from gauntlet.plans import OutsidePlan, TaskGroup
 
@@ -36,12 +38,16 @@ def read(path: Path) -> OutsidePlan | None:
     is_first = tag == _DEFAULT_TAG and home.name == ".taskmaster"
     prds = sorted(home.glob("docs/[Pp][Rr][Dd].*"))[:1] if is_first else []
     positions = {str(task["id"]): position for position, task in enumerate(tags[tag])}
+    groups = [_group(task, positions) for task in tags[tag]]
+    if not any(group.depends_on for group in groups):
+        # Nobody has filled them in, which does not make the tasks independent.
+        groups = [attrs.evolve(group, depends_on=None) for group in groups]
     return OutsidePlan(
         title=f"The open tasks of {tag}",
         sources=[file, *prds],
         prd="".join(map(read_text, prds)),
         needs_requirements=True,
-        groups=[_group(task, positions) for task in tags[tag]],
+        groups=groups,
         remarks=remarks,
     )
 
@@ -111,9 +117,9 @@ def _group(task: _Task, positions: dict[str, int]) -> TaskGroup:
                 needs.append(parent)
     return TaskGroup(
         id=name,
-        title=f"{name}. {task['title']}" if name.isdigit() else str(task["title"]),
+        title=f"{name}. {task['title']}" if name.isdigit() else f"{task['title']} ({name})",
         goal=str(task.get("description") or ""),
-        text="\n\n".join([f"This is Task Master's task {name}.", *_paragraphs(task)]),
+        text="\n\n".join(_paragraphs(task)),
         depends_on=[need for need in needs if need != name],
         left_out=_left_out(task),
     )

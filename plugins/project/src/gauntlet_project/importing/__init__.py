@@ -36,7 +36,7 @@ def import_plan(path: Path, plugins: Plugins) -> Imported:
     origin = display_path(plan.sources[0])
     if not phases and (plan.groups or not plan.notes.strip()):
         why = "no group has an open task" if plan.groups else "it is empty"
-        remedy = ". ".join(["name another plan, or reopen a task", *plan.remarks[:1]])
+        remedy = ". ".join(["name another plan, or reopen a task", *plan.remarks])
         raise GauntletError(one_line(f"{origin}: nothing is left to do, as {why}; {remedy}", 900))
     documents = {"prd.md": prd_text(plan, phases), "plan.md": plan_text(plan, phases)}
     for name, text in documents.items():
@@ -62,7 +62,7 @@ def _read(path: Path, plugins: Plugins) -> tuple[str, OutsidePlan]:
 
 def _report(format_name: str, plan: OutsidePlan, phases: list[Phase]) -> Iterator[str]:
     first, *others = plan.sources
-    names = [display_path(first), *(os.path.relpath(other, first.parent) for other in others)]
+    names = filter(None, [display_path(first), _names(plan, others)])
     yield f"Read as {format_name}: {', '.join(names)}"
     if not phases:
         yield "Took it whole. The planner will add what it lacks, such as phases."
@@ -80,3 +80,9 @@ def _report(format_name: str, plan: OutsidePlan, phases: list[Phase]) -> Iterato
     for reason, titles in left_out.items():
         yield f"Left out, as {reason}:"
         yield from titles
+    if plan.unread:
+        yield f"Not read, only named in the plan: {_names(plan, plan.unread)}"
+
+
+def _names(plan: OutsidePlan, paths: list[Path]) -> str:
+    return ", ".join(os.path.relpath(path, plan.sources[0].parent) for path in paths)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
-from gauntlet import fenced, one_line
+from gauntlet import display_path, fenced, one_line
 from gauntlet.plans import OutsidePlan
 from gauntlet_project.importing.phases import Phase
 
@@ -34,12 +34,18 @@ def prd_text(plan: OutsidePlan, phases: list[Phase]) -> str:
 
 def plan_text(plan: OutsidePlan, phases: list[Phase]) -> str:
     if not phases:
-        return _joined([plan.notes if _is_closed(plan.notes) else fenced("The plan", plan.notes)])
-    parts = [f"# Plan: {one_line(plan.title)}", "A ticked task is already done.", *_left_out(plan)]
+        whole = plan.notes if _is_closed(plan.notes) else fenced("The plan", plan.notes)
+        return _joined([whole, *_other_files(plan)])
+    parts = [f"# Plan: {one_line(plan.title)}", *_left_out(plan)]
+    # A builder is shown only its own section, so each one says this.
+    legend = "A ticked task is already done."
+    if plan.notes.strip():
+        legend += ' Read "Notes for every phase", further down, too.'
     for phase in phases:
-        parts += [f"## {phase.id}: {phase.title}", _nested(phase.text, below=2)]
+        parts += [f"## {phase.id}: {phase.title}", legend, _nested(phase.text, below=2)]
     if plan.notes.strip():
         parts += ["## Notes for every phase", _nested(plan.notes, below=2)]
+    parts += _other_files(plan)
     block = "\n".join(line for phase in phases for line in _as_yaml(phase))
     return _joined([*parts, "## Phases", f"```gauntlet-phases\n{block}\n```"])
 
@@ -53,6 +59,12 @@ def _left_out(plan: OutsidePlan) -> Iterator[str]:
         yield "## Not in scope"
         yield "These parts need no work now, and a requirement that only they serve needs no phase."
         yield "\n".join(lines)
+
+
+def _other_files(plan: OutsidePlan) -> Iterator[str]:
+    if plan.unread:
+        yield "## Other files of the original plan"
+        yield "\n".join(f"- `{one_line(display_path(path))}`" for path in plan.unread)
 
 
 def _as_requirement(phase: Phase) -> str:

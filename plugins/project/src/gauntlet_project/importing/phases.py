@@ -10,7 +10,7 @@ import attrs
 from gauntlet import GauntletError, display_path, one_line
 from gauntlet.plans import OutsidePlan, TaskGroup
 
-_OWN_NUMBER = re.compile(r"\A\d+[.)]\s+(?=\S)")
+_OWN_NUMBER = re.compile(r"\A(\d+)[.)]\s+(?=\S)")
 
 
 @attrs.frozen(kw_only=True)
@@ -26,7 +26,8 @@ class Phase:
 def phases_of(plan: OutsidePlan) -> tuple[list[Phase], list[str]]:
     """Return the phases, and remarks on the dependencies that could not be kept as they were."""
     origin = display_path(plan.sources[0])
-    open_groups = [group for group in plan.groups if not group.left_out]
+    skipped = {group.id: group for group in plan.groups if group.left_out not in (None, "done")}
+    open_groups = [_bridging(group, skipped) for group in plan.groups if not group.left_out]
     for name, times in Counter(group.id for group in open_groups).items():
         if times > 1:
             raise GauntletError(f"{origin}: {times} open tasks have the id {name!r}; renumber them")
@@ -45,15 +46,31 @@ def phases_of(plan: OutsidePlan) -> tuple[list[Phase], list[str]]:
     return phases, remarks
 
 
+def _bridging(group: TaskGroup, skipped: dict[str, TaskGroup]) -> TaskGroup:
+    """A group that needs one that will not be built still needs what that one would have."""
+    if group.depends_on is None:
+        return group
+    needs, seen = list(group.depends_on), {group.id, *group.depends_on}
+    for need in needs:
+        for further in (skipped[need].depends_on or []) if need in skipped else []:
+            if further not in seen:
+                seen.add(further)
+                needs.append(further)
+    return attrs.evolve(group, depends_on=needs)
+
+
 def _phase(group: TaskGroup, ids: dict[str, str], *, is_requirement: bool) -> Phase:
     title = one_line(group.title) or group.id
     needs = dict.fromkeys(ids[need] for need in group.depends_on or [] if need in ids)
     frs = [ids[group.id].replace("P", "FR-")] if is_requirement else group.requirements
+    # The text may say "after task 3", which is not P3 if a group was left out.
+    number = _OWN_NUMBER.match(title)
+    origin = f"This was number {number[1]} in the original plan.\n\n" if number else ""
     return Phase(
         id=ids[group.id],
         title=_OWN_NUMBER.sub("", title),
         goal=one_line(group.goal, 900) or _OWN_NUMBER.sub("", title),
-        text=group.text,
+        text=origin + group.text.lstrip("\n"),
         frs=list(dict.fromkeys(frs)),
         depends_on=None if group.depends_on is None else list(needs),
     )
