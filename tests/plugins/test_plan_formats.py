@@ -155,7 +155,11 @@ def titles(scratch):
     return [phase.title.rpartition(": ")[2] for phase in plan_of(scratch).phases]
 
 
-@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+def as_pasted_on_windows(text):
+    return "\ufeff" + text.replace("\n", "\r\n").replace("## ", "##\N{NO-BREAK SPACE}")
+
+
+@pytest.mark.parametrize("saved", [str, as_pasted_on_windows])
 @pytest.mark.parametrize("name", FORMATS)
 def test_each_group_with_an_open_task_becomes_a_phase(scratch, name, saved):
     files, frs = FORMATS[name]
@@ -213,7 +217,7 @@ def test_work_with_no_tick_boxes_is_never_dropped_in_silence(scratch):
     scratch.write("outside/tasks.md", unboxed + "## Task 3: Docs\n- [ ] Write them\n")
     said = scratch.cli("new", "other", "--from", str(scratch.root / "outside")).stdout
 
-    assert "Kept only as notes, as it has no tick box: Task 2: Command" in said
+    assert "Not made a phase, as it has no tick box: Task 2: Command" in said
 
 
 def test_openspec_requirements_are_given_numbers(scratch):
@@ -251,6 +255,10 @@ def test_openspec_requirements_are_given_numbers(scratch):
             },
             [("Fase 1", []), ("Fase 2", [])],
         ),
+        (
+            {"spec.md": "规格", "tasks.md": "## 第一阶段\n- [ ] a\n## 下一步\n- [ ] b\n"},
+            [("第一阶段", [])],
+        ),
         ({"proposal.md": "Why", "tasks.md": "# All\n1. [ ] a\n2. [] b\n"}, [("All", ["FR-1"])]),
         (
             {"docs/plans/a.md": "### Задача 1: Запись\n- [ ] a\n"},
@@ -268,7 +276,7 @@ def test_a_plan_may_stray_from_its_template_and_its_language(scratch, files, exp
 
 def test_dependencies_are_kept_and_what_cannot_be_kept_is_said(scratch):
     files = tasks(
-        item(1, "Late", 3),
+        item(1, "Late", 3, status="fertig"),
         item(2, "Second", 9, 4),
         item(3, "Early"),
         item(4, "Put off", 3, 2, status="deferred"),
@@ -282,6 +290,7 @@ def test_dependencies_are_kept_and_what_cannot_be_kept_is_said(scratch):
     assert "This was number 3 in the original plan." in plan_of(scratch).sections["P1"]
     assert "P3 depends on task 9, which is not in the plan" in said
     assert "P3 depends on task 4, which is deferred" in said
+    assert "Unknown statuses count as open: fertig" in said
     assert "Left out, as deferred:\n  4. Put off\n" in said
 
 
@@ -348,6 +357,7 @@ def test_imported_text_stays_in_its_section_and_the_run_starts(scratch, text):
         (tasks(item(1, "A", 2), item(2, "B", 1)), "in a circle: 1 -> 2 -> 1"),
         (tasks(item(1, "A"), item("1", "B")), "2 open tasks have the id '1'"),
         (OPENSPEC | {"tasks.md": "## A\n```\n- [ ] a\n"}, "tasks.md:2: this code block"),
+        (KIRO | {"tasks.md": "\n"}, "tasks.md: is empty"),
         ({"a.md": "\n"}, "a.md: nothing is left to do, as it is empty"),
         ({"a.md": "- [x] Done\n"}, "every box is ticked"),
         ({"a.md": "word " * 500_000}, "larger than 2 MiB"),

@@ -18,7 +18,9 @@ _TASK = re.compile(
     r"\\?(?:\*(?!\S))?\s*(?P<text>.*)"
 )
 _TICKS = frozenset("xXхХ✓✔✅")  # noqa: RUF001
-_NUMBERED = re.compile(r"\W*(?:[^\W\d]+\s*)?(?:\d|[一二三四五六七八九十])")
+_NUMBERED = re.compile(
+    r"\W*(?:(?:[^\W\d]+\s*)?\d|(?:第|[阶階]段|步[骤驟]|任[务務])?\s*[一二三四五六七八九十])"
+)
 _FRONT_MATTER = re.compile(r"\A\s*---\n(?:[\w-]+:.*\n)(?:.*\n)*?---\n")
 
 
@@ -62,6 +64,8 @@ class Checklist:
     def load(cls, path: Path) -> Self:
         # Blank lines in place of the front matter keep the numbers of the others.
         text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), read_text(path))
+        # Pasted text has no-break spaces, and Markdown sees no heading with one after its `#`.
+        text = text.replace("\N{NO-BREAK SPACE}", " ")
         lines = text.split("\n")
         tokens = MarkdownIt("commonmark").disable("inline").parse(text + "\n\n")
         root = Section("", 0, len(lines))
@@ -159,12 +163,12 @@ class Checklist:
         if strays := [task for task in self.tasks if task.is_open and task.line not in inside]:
             place = f"{display_path(self.path)}:{strays[0].line + 1}"
             items = plural(len(strays), "open item")
-            remarks.append(f"Kept only as notes: {items} in no group, from {place}")
+            remarks.append(f"Not made a phase: {items} in no group, from {place}")
         for parent in (self.root, *self.root.descendants()):
             numbered = [child for child in parent.children if child.is_numbered]
             if any(child.start in inside for child in numbered):
                 remarks += (
-                    f"Kept only as notes, as it has no tick box: {one_line(child.title)}"
+                    f"Not made a phase, as it has no tick box: {one_line(child.title)}"
                     for child in numbered
                     if child.start not in inside and not self.tasks_in(child)
                 )

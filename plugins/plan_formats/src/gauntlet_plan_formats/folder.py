@@ -6,7 +6,7 @@ from typing import Self
 
 import attrs
 
-from gauntlet import read_text
+from gauntlet import GauntletError, display_path, read_text
 from gauntlet.plans import OutsidePlan
 from gauntlet_plan_formats.checklist import Checklist, Section
 
@@ -30,7 +30,10 @@ class PlanFolder:
         entries = {entry.name.lower(): entry for entry in sorted(folder.glob("[!.]*"))}
         if "tasks.md" not in entries:
             return None
-        return cls(folder, entries, Checklist.load(entries["tasks.md"]))
+        checklist = Checklist.load(entries["tasks.md"])
+        if not "".join(checklist.lines).strip():
+            raise GauntletError(f"{display_path(checklist.path)}: is empty; write the tasks first")
+        return cls(folder, entries, checklist)
 
     def files(self, *names: str) -> list[Path]:
         return [self.entries[name] for name in names if name in self.entries]

@@ -10,7 +10,7 @@ from gauntlet.plans import OutsidePlan
 from gauntlet_plan_formats.folder import PlanFolder
 from gauntlet_plan_formats.requirements import cited
 
-_REQUIREMENT = re.compile(r"^(#+ +)Requirement:", re.MULTILINE)
+_REQUIREMENT = re.compile(r"^(#+[^\S\n]+)Requirement:", re.MULTILINE)
 
 
 def read(path: Path) -> OutsidePlan | None:

@@ -15,6 +15,7 @@ _Task = dict[str, Any]
 _PLACES = ("tasks.json", "tasks/tasks.json", ".taskmaster/tasks/tasks.json")
 _DONE = ("done", "completed")
 _DROPPED = ("cancelled", "canceled", "deferred")
+_OPEN = ("pending", "in-progress", "review", "blocked", "")
 _PROSE = {"description": "", "details": "", "testStrategy": "How to test it: "}
 _DEFAULT_TAG = "master"
 
@@ -34,6 +35,9 @@ def read(path: Path) -> OutsidePlan | None:
             f"Only the tag {tag} was read. For the open tasks of {', '.join(others)}, first run "
             "`task-master use-tag NAME`"
         )
+    statuses = {_status(each) for task in tags[tag] for each in (task, *_subtasks(task))}
+    if unknown := statuses.difference(_OPEN, _DONE, _DROPPED):
+        remarks.append(f"Unknown statuses count as open: {one_line(', '.join(sorted(unknown)))}")
     # The project's first PRD says nothing of the work under later tags.
     is_first = tag == _DEFAULT_TAG and home.name == ".taskmaster"
     prds = sorted(home.glob("docs/[Pp][Rr][Dd].*"))[:1] if is_first else []
@@ -98,8 +102,12 @@ def _subtasks(task: _Task) -> list[_Task]:
     return task.get("subtasks") or []
 
 
+def _status(task: _Task) -> str:
+    return str(task.get("status") or "").strip().lower()
+
+
 def _left_out(task: _Task) -> str | None:
-    status = str(task.get("status")).strip().lower()
+    status = _status(task)
     if status in _DROPPED:
         return status
     return "done" if status in _DONE and all(map(_left_out, _subtasks(task))) else None
