@@ -48,7 +48,7 @@ test-slow: set-up toolchains
 # Kills a whole run at each of its journal writes, at 200 seeded random moments, and by a full disk.
 test-crashes: .venv/dev-installed
 	ALL_CRASHES=1 $(BIN)/pytest -n auto tests/pipelines/test_crash_anywhere.py \
-		tests/plugins/test_sync_crashes.py
+		tests/plugins/test_sync_crashes.py tests/plugins/test_parallel_crashes.py
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check

@@ -2,7 +2,8 @@
 
 import json
 
-from helpers import DOCUMENTS, bash, commit, script, shell, task
+import gauntlet
+from helpers import BRANCH, DOCUMENTS, bash, commit, script, shell, task, trees
 from reviewing import NOTHING_NEW
 
 TESTS = shell("tests", "{{config.test_command}}")
@@ -45,3 +46,10 @@ def meeting(folder, *labels):
     waits = " && ".join(f"test -e {folder}/{int(label[1:]) - 1}" for label in labels)
     arrive = f"touch {folder}/${{GAUNTLET_STEP_ID#*.}}"
     return shell("meet", f"{arrive}; until {waits}; do sleep 0.05; done", timeout_s=60)
+
+
+def assert_no_child_is_left(scratch):
+    assert gauntlet.Project(scratch.root).slugs() == ["feature"]
+    assert scratch.git("branch", "--format=%(refname:short)").split() == [BRANCH, "main"]
+    assert [path.name for path in trees().glob("*/*")] == ["feature"]
+    assert "feature.P" not in scratch.git("worktree", "list")

@@ -25,11 +25,10 @@ from helpers import (
     shell,
     status,
     task,
-    trees,
     write,
 )
 from hollow_work import WITHOUT_PLUGINS
-from side_by_side import STEPS, builds, meeting, plan, set_up
+from side_by_side import STEPS, assert_no_child_is_left, builds, meeting, plan, set_up
 
 FORK = plan(P1=[], P2=[], P3=["P1", "P2"])
 TWO = plan(P1=[], P2=[])
@@ -48,12 +47,6 @@ def paid_calls(scratch):
 
 def phases(scratch):
     return {phase["id"]: phase["state"] for phase in status(scratch)["phases"]}
-
-
-def assert_no_child_is_left(scratch):
-    assert gauntlet.Project(scratch.root).slugs() == ["feature"]
-    assert scratch.git("branch", "--format=%(refname:short)").split() == [BRANCH, "main"]
-    assert [path.name for path in trees().glob("*/*")] == ["feature"]
 
 
 def test_ready_phases_are_built_at_once_and_their_record_becomes_the_runs(scratch, tmp_path):

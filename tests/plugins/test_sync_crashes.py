@@ -2,34 +2,15 @@
 
 import os
 import random
-import subprocess
-import sys
 
 import pytest
 
+from crashing import kill_after
 from helpers import commit, cycle, drive, journal, on_base, script, shell, write
 from reviewing import review
 
 pytestmark = pytest.mark.slow
 
-# It kills itself just after so many git commands and journal writes.
-KILLED = """
-import os, runpy, subprocess, sys
-left = int(sys.argv.pop(1))
-
-def counted(call):
-    def wrapper(*args):
-        global left
-        result = call(*args)
-        if (left := left - 1) == 0:
-            os.kill(os.getpid(), 9)
-        return result
-    return wrapper
-
-os.fsync = counted(os.fsync)
-subprocess.Popen.__exit__ = counted(subprocess.Popen.__exit__)
-runpy.run_module("gauntlet", run_name="__main__")
-"""
 MOMENTS = [*(("sync", n) for n in range(1, 150, 2)), *(("finish", n) for n in range(1, 50))]
 CHOSEN = MOMENTS if os.environ.get("ALL_CRASHES") else random.Random(1).sample(MOMENTS, 4)
 
@@ -38,8 +19,7 @@ CHOSEN = MOMENTS if os.environ.get("ALL_CRASHES") else random.Random(1).sample(M
 def test_a_killed_sync_or_finish_loses_nothing(scratch, verb, moment):
     def type_in(command):
         if command == verb:
-            killed = [sys.executable, "-c", KILLED, str(moment), verb, "feature"]
-            subprocess.run(killed, cwd=scratch.root, capture_output=True)
+            kill_after(scratch, moment, verb)
         if scratch.run().situation != "done":
             drive(scratch, "resume", to="done")
         elif not scratch.run().state.closed:
