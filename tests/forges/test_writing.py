@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from gauntlet import GauntletError
 from gauntlet.forges import ForgeUnavailable, inert, marked, marker_of, write_once
+from gauntlet.formatting import escape_markdown
 
 INVISIBLE = "\N{ZERO WIDTH SPACE}"
 PIECES = [
@@ -79,6 +80,11 @@ def test_what_only_looks_like_code_mentions_no_one(text):
 )
 def test_a_closing_keyword_is_broken_in_any_form(text):
     assert INVISIBLE in inert(text)
+
+
+@pytest.mark.parametrize("name", ["src/__init__.py", "___a___", "_a_", "snake_case", "__a_b__"])
+def test_underscores_make_no_emphasis(name):
+    assert PARSER.renderInline(escape_markdown(name)) == name
 
 
 def test_an_open_code_block_is_closed_so_that_the_marker_stays_hidden():
