@@ -13,6 +13,7 @@ import tempfile
 from base64 import b64encode
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 import pytest
@@ -61,7 +62,11 @@ class Hosted:
     @contextmanager
     def as_origin(self):
         self.proxy = Proxy(self.server_url)
-        with serving(self.proxy) as self.url:
+        with (
+            serving(self.proxy) as self.url,
+            patch("gauntlet.forges._writing._WAITS_S", (0, 0)),
+            patch("gauntlet_forge.client._RETRY_WAITS_S", (0, 0)),
+        ):
             self.scratch.git("remote", "add", "origin", f"{self.url}/{self.repository}.git")
             self.scratch.configure(forge={"kind": self.kind, "url": self.url})
             os.environ[self.token_variable] = self.token

@@ -12,7 +12,9 @@ STEPS = (
     cycle(),
 )
 RESOLVE = {"call": "resolve", "tools": [bash("echo both > shared.txt")]}
-DECLINE = triage("not_applicable", "reject") | {"prompt": "Why is this"}
+DECLINE = triage("not_applicable", "reject", reasoning="Ask `@owner`, who fixes #1.") | {
+    "prompt": "Why is this"
+}
 
 
 def build(hosted, *flags, then=(), to="done", prd=None):
@@ -22,6 +24,8 @@ def build(hosted, *flags, then=(), to="done", prd=None):
     script(scratch, NOTHING_NEW)
     scratch.configure(test_command="! grep broken a.txt")
     scratch.pipeline(*STEPS, *then)
+    if "--issue" in flags:
+        (scratch.root / DOCUMENTS / "prd.md").unlink()
     if prd:
         scratch.write(f"{DOCUMENTS}/prd.md", prd)
     drive(scratch, "run", *flags, to=to)
@@ -43,7 +47,8 @@ def fix_everything(hosted, *turns):
     """Script agents that fix each comment and failed check. They decline questions."""
     forge, pull = hosted.forge, pull_request(hosted)
     names = [f"C-{c.id}" for thread in forge.threads(pull.number) for c in thread.comments]
-    names += (f"CI-{digest(f'{c.name} {pull.head}')[-8:]}" for c in forge.checks(pull.head))
+    titles = (" in ".join(filter(None, [c.name, c.workflow])) for c in forge.checks(pull.head))
+    names += (f"CI-{digest(f'{title} {pull.head}')[-8:]}" for title in titles)
     resolved = confirm(**dict.fromkeys(names, "resolved"))
     script(hosted.scratch, *turns, RESOLVE, DECLINE, triage(), FIX, resolved, NOTHING_NEW)
 

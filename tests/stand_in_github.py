@@ -233,7 +233,7 @@ class OnGitHub(StandIn):
 
     def _list_workflow_runs(self):
         runs = [
-            {"check_suite_id": job.id, "workflow_id": job.workflow, "event": "pull_request"}
+            {"check_suite_id": job.id, "path": f"{job.workflow}.yml", "event": "pull_request"}
             for job in self._jobs(request.args["head_sha"])
         ]
         return paged(runs, "workflow_runs")

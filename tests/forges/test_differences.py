@@ -81,12 +81,18 @@ def test_a_github_job_replaces_an_earlier_one_of_its_own_workflow_alone(github):
     github.set_status(commit, "build", "skipped", log="", workflow=3)
     github.set_status(commit, "deploy", "action_required", log="")
     github.set_status(commit, "outside", "error")
+    github.set_status(commit, "matrix 1", "failed", log="", workflow=4)
+    github.set_status(commit, "matrix 2", "cancelled", log="", workflow=4)
+    github.set_status(commit, "stuck", "cancelled", log="", workflow=5)
 
     assert states(github, commit) == [
         ("build", "failed"),
         ("build", "passed"),
         ("deploy", "pending"),
+        ("matrix 1", "failed"),
+        ("matrix 2", "pending"),
         ("outside", "failed"),
+        ("stuck", "failed"),
         ("title", "passed"),
     ]
 

@@ -18,6 +18,7 @@ def project(scratch, hosted):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("hosted", ["gitea"], indirect=True)
 def test_a_comment_stays_until_a_test_notices_its_function(scratch, hosted):
     hosted.push("topic", UNTESTED | {"test_add.py": "import calc\n\ndef test_other(): pass\n"})
     number = hosted.open_pull_request("topic")

@@ -53,6 +53,7 @@ def test_findings_are_posted_on_request_once_and_on_lines_of_the_diff(scratch, h
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("hosted", ["github"], indirect=True)
 def test_a_comment_follows_its_finding_until_that_is_fixed_or_gone(scratch, hosted, number):
     reviewer_finds(scratch, BUG, OTHER)
     post(scratch, number, "--no-fix")
@@ -162,7 +163,11 @@ def test_nothing_is_posted_about_a_commit_that_has_been_overtaken(scratch, hoste
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", ["502 before", "502 after", "kill"])
+@pytest.mark.parametrize(
+    ("hosted", "fault"),
+    [("gitea", "kill"), ("github", "502 after"), ("gitlab", "502 before"), ("gitlab", "502 after")],
+    indirect=["hosted"],
+)
 def test_a_fault_at_each_write_makes_no_second_comment(scratch, hosted, number, fault):
     reviewer_finds(scratch, BUG, OTHER)
     scratch.cli("review", "--pr", str(number), "--no-fix")

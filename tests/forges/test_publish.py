@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from helpers import BRANCH, DOCUMENTS, assert_refused, drive, gate, on_base, script, status
-from publishing import build, published, pull_request
+from publishing import build, pull_request
 from reviewing import FIX, NOTHING_NEW, confirm
 
 pytestmark = pytest.mark.slow
@@ -18,6 +18,7 @@ def revise(scratch):
     drive(scratch, "revise", "--notes", "Say more, @reviewer. Fixes #1", to="done")
 
 
+@pytest.mark.parametrize("hosted", ["github", "gitlab"], indirect=True)
 def test_one_pull_request_is_opened_and_then_kept_up_to_date(scratch, hosted):
     build(hosted)
     assert hosted.proxy.writes == []
@@ -41,51 +42,55 @@ def test_one_pull_request_is_opened_and_then_kept_up_to_date(scratch, hosted):
     assert not any(hosted.token in path.read_text() for path in scratch.run().folder.rglob("*.*"))
 
 
-def test_a_description_that_a_person_has_edited_is_left_alone(scratch, gitea):
-    number = published(gitea)
-    edited = "My words.\n\n" + pull_request(gitea).body
-    gitea.api("PATCH", f"pulls/{number}", {"body": edited}, by="bot")
+def test_a_description_that_a_person_has_edited_is_left_alone(scratch, gitlab):
+    gitlab.open_issue("Not the one in the PRD")
+    build(gitlab, prd="# A title\n\nIssue: https://forge.example/a/b/issues/1\n\nAdd a.")
+    drive(scratch, "publish", to="done")
+    assert "Closes" not in pull_request(gitlab).body
+    number = pull_request(gitlab).number
+    edited = "My words.\n\n" + pull_request(gitlab).body
+    gitlab.forge.set_description(number, edited)
     revise(scratch)
 
     assert "has edited its description" in drive(scratch, "publish", to="done").stdout
-    assert pull_request(gitea).body == edited
+    assert pull_request(gitlab).body == edited
 
 
-def test_it_is_a_step_and_an_outage_parks_it(scratch, gitea):
-    gitea.proxy.down = True
+def test_it_is_a_step_and_an_outage_parks_it(scratch, gitlab):
+    gitlab.proxy.down = True
     steps = [{"id": "pr", "type": "publish", "draft": True}]
-    build(gitea, then=steps, to="parked_provider_unavailable")
-    gitea.proxy.down = False
+    build(gitlab, then=steps, to="parked_provider_unavailable")
+    gitlab.proxy.down = False
 
     drive(scratch, "resume", to="done")
 
-    assert pull_request(gitea).draft
+    assert pull_request(gitlab).draft
 
 
-def test_a_run_at_a_gate_is_published_only_as_a_draft_and_waits_on(scratch, gitea):
-    build(gitea, then=[gate()], to="parked_gate")
+def test_a_run_at_a_gate_is_published_only_as_a_draft_and_waits_on(scratch, gitlab):
+    build(gitlab, then=[gate()], to="parked_gate")
     assert_refused(scratch.cli("publish", "feature"), "is not done")
 
     drive(scratch, "publish", "--draft", to="parked_gate")
 
-    assert pull_request(gitea).draft
+    assert pull_request(gitlab).draft
 
 
-def test_commits_of_the_base_that_the_person_has_not_pushed_stay_private(scratch, gitea):
-    build(gitea)
+def test_commits_of_the_base_that_the_person_has_not_pushed_stay_private(scratch, gitlab):
+    build(gitlab)
     on_base(scratch, {"private.txt": "not yet\n"})
     drive(scratch, "sync", to="done")
 
     assert_refused(scratch.cli("publish", "feature"), "1 commit", "push main first")
-    assert gitea.proxy.writes == []
+    assert gitlab.proxy.writes == []
 
 
-def test_a_branch_of_the_same_name_is_never_overwritten(scratch, gitea):
-    build(gitea)
-    theirs = gitea.push(BRANCH, {"other.txt": "other work\n"})
+def test_a_branch_of_the_same_name_is_never_overwritten(scratch, gitlab):
+    build(gitlab)
+    theirs = gitlab.push(BRANCH, {"other.txt": "other work\n"})
 
     assert_refused(scratch.cli("publish", "feature"), "never force-pushes")
-    assert gitea.head(BRANCH) == theirs
+    assert gitlab.head(BRANCH) == theirs
 
 
 def test_a_token_that_may_not_write_gets_one_line_and_the_run_stays_done(scratch, gitea):
@@ -112,13 +117,13 @@ def test_a_hook_that_an_agent_has_written_does_not_run_with_the_token(scratch, g
     assert not any((tmp_path / name).exists() for name in ("ran", "stored"))
 
 
-def test_only_the_issue_that_the_person_named_is_closed(scratch, gitea):
-    mine, other = gitea.open_issue("Mine"), gitea.open_issue("Other")
-    issues = f"{gitea.url}/{gitea.repository}/issues"
+def test_only_the_issue_that_the_person_named_is_closed(scratch, gitlab):
+    mine, other = gitlab.open_issue("Mine"), gitlab.open_issue("Other")
+    issues = f"{gitlab.url}/{gitlab.repository}/issues"
     rewrite = f"sed -i 's#issues/{mine}#issues/{other}#' {DOCUMENTS}/prd.md; git commit -qam Edit"
     prd = f"# A title\n\nIssue: {issues}/{mine}\n\nAdd a."
-    build(gitea, prd=prd, then=[{"id": "edit", "type": "shell", "run": rewrite}])
+    build(gitlab, prd=prd, then=[{"id": "edit", "type": "shell", "run": rewrite}])
 
     drive(scratch, "publish", to="done")
 
-    assert pull_request(gitea).body.startswith(f"Closes #{mine}\n")
+    assert pull_request(gitlab).body.startswith(f"Closes #{mine}\n")

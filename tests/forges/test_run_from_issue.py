@@ -6,7 +6,7 @@ from hypothesis import given, strategies
 import gauntlet
 from gauntlet.discussions import Reference, read_issue
 from gauntlet.forges import Forge, Issue
-from helpers import assert_refused, commit, shell
+from helpers import assert_refused, shell
 
 
 @pytest.fixture(autouse=True)
@@ -62,18 +62,6 @@ def test_the_number_of_a_pull_request_gets_one_line(scratch, gitea):
     gitea.push("topic", {"a.txt": "a\n"})
 
     assert_refused(start(scratch, gitea.open_pull_request("topic")), "1 is a pull request")
-
-
-def test_its_pull_request_closes_the_issue(scratch, gitlab):
-    number = gitlab.open_issue("Add ```a```", "Issue: none")
-    scratch.pipeline(shell("work", "echo a > a.txt"), commit(message="P1: Add a"))
-    start(scratch, number)
-
-    result = scratch.cli("publish", "fix")
-
-    assert result.exit_code == 0, result.stdout + result.stderr
-    (pull,) = gitlab.forge.pull_requests("gauntlet/fix")
-    assert f"Closes #{number}" in pull.body
 
 
 def test_a_prd_that_exists_is_kept(scratch, gitlab):

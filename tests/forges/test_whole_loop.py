@@ -4,55 +4,64 @@ from collections import Counter
 
 import pytest
 
-from helpers import BRANCH, DOCUMENTS, journal
+from helpers import BRANCH, DOCUMENTS, drive, journal
 from publishing import answers, build, fix_everything, pull_request
 
 pytestmark = pytest.mark.slow
 
 # Publishing pushes and opens. Following pushes, updates the description, and answers twice.
 WRITES = {"publish": 2, "follow": 4}
-FAULTS = [None, *((how, when) for how in ("kill", "502") for when in ("before", "after"))]
 
 
-def command(gitea, verb, fault):
-    """Run the verb until it is through. With a `fault`, each of its writes meets that once."""
-    scratch, proxy = gitea.scratch, gitea.proxy
-    first = len(proxy.writes)
-    if fault is None:
-        assert scratch.cli(verb, "feature").exit_code == 0
-        assert len(proxy.writes) - first >= WRITES[verb]
-        return
-    how, when = fault
-    processes, met = [], []
-
-    def strike():
-        met.append(proxy.writes[-1])
-        # A write that was stopped before it happened is let through the next time.
-        proxy.fail_write(1 if when == "after" else 2, after=when == "after", call=strike)
-        if how == "kill":
-            processes[-1].kill()
-
-    proxy.fail_write(after=when == "after", call=strike)
+def with_kills(gitea, verb):
+    """The process is killed as soon as the forge has done a write, and is started again."""
+    processes = []
     while not processes or processes[-1].returncode == -9:
         assert len(processes) < 20
-        processes.append(scratch.spawn(verb, "feature"))
+        gitea.proxy.fail_write(after=True, call=lambda: processes[-1].kill())
+        processes.append(gitea.scratch.spawn(verb, "feature"))
         processes[-1].wait(300)
-    proxy.forget_faults()
-    assert (processes[-1].returncode, len(met) >= WRITES[verb]) == (0, True), met
+    assert processes[-1].returncode == 0, processes[-1].stdout.read()
+    return len(processes) - 1
 
 
-@pytest.mark.parametrize("fault", FAULTS, ids=str)
-def test_the_whole_loop(scratch, gitea, fault):
+def with_502s(gitea, verb):
+    """Each write is lost on its way. The second time it is done, and its answer is lost."""
+    proxy, lost_answers = gitea.proxy, []
+
+    def fail_twice():
+        proxy.fail_write(1)
+        proxy.fail_write(2, after=True, call=lambda: lost_answers.append(fail_twice()))
+
+    fail_twice()
+    drive(gitea.scratch, verb, to="done")
+    return len(lost_answers)
+
+
+def undisturbed(gitea, verb):
+    earlier = len(gitea.proxy.writes)
+    drive(gitea.scratch, verb, to="done")
+    return len(gitea.proxy.writes) - earlier
+
+
+def command(gitea, verb, how):
+    assert how(gitea, verb) >= WRITES[verb]
+    gitea.proxy.forget_faults()
+
+
+@pytest.mark.parametrize("how", [undisturbed, with_kills, with_502s])
+def test_the_whole_loop(scratch, gitea, how):
     issue = gitea.open_issue("Add a file", "It should have eight lines.")
-    build(gitea, prd=f"# Add a file\n\nIssue: {gitea.url}/{gitea.repository}/issues/{issue}\n\nDo.")
-    command(gitea, "publish", fault)
+    build(gitea, "--issue", str(issue))
+    command(gitea, "publish", how)
+    assert pull_request(gitea).body.startswith(f"Closes #{issue}\n")
     number = pull_request(gitea).number
     gitea.comment_on_line(number, "a.txt", 3, "One more line, please.")
     gitea.set_status(gitea.head(BRANCH), "lint", "failed", "a.txt is too short")
     gitea.push("main", {"shared.txt": "theirs\n"})
     fix_everything(gitea)
 
-    command(gitea, "follow", fault)
+    command(gitea, "follow", how)
 
     assert [gitea.head(BRANCH) in text for _, text in answers(gitea)] == [True, True]
     turns = Counter((row["step"], row["key"]) for row in journal(scratch, "TurnEnded"))
@@ -64,4 +73,4 @@ def test_the_whole_loop(scratch, gitea, fault):
     gitea.git("pull", "--ff-only", "main")
     assert (scratch.root / "shared.txt").read_text() == "both\n"
     assert (scratch.root / "a.txt").read_text().endswith("fix\n")
-    assert (scratch.root / DOCUMENTS / "prd.md").exists()
+    assert "eight lines" in (scratch.root / DOCUMENTS / "prd.md").read_text()

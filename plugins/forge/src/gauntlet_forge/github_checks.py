@@ -6,9 +6,11 @@ from typing import Any, Literal
 from gauntlet.forges import CheckResult
 from gauntlet_forge.client import Client
 
+_State = Literal["pending", "passed", "failed"]
+_ACTIONS = "github-actions"
 _READ_ACTIONS = "the permission `actions: read`"
 # Any other conclusion or status is a failure.
-_STATES: dict[str | None, Literal["pending", "passed"]] = {
+_STATES: dict[str | None, _State] = {
     None: "pending",
     "pending": "pending",
     "action_required": "pending",
@@ -22,21 +24,23 @@ _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 def check_runs(api: Client, repo: str, commit: str) -> list[CheckResult]:
     path, needs = f"{repo}/commits/{commit}/check-runs", "the permission `checks: read`"
     runs = sorted(api.pages(path, needs=needs, key="check_runs"), key=lambda run: run["id"])
+    has_jobs = any(_app(run) == _ACTIONS for run in runs)
+    workflows = _workflows(api, repo, commit) if has_jobs else {}
     # A job with the name of an earlier one replaces it, unless it is from another workflow.
-    has_repeats = len({run["name"] for run in runs}) < len(runs)
-    workflows = _workflows(api, repo, commit) if has_repeats else {}
-    latest = {
-        (_app(run), workflows.get((run["check_suite"] or {}).get("id")), run["name"]): run
-        for run in runs
-    }
+    latest = {}
+    for run in runs:
+        workflow, event = workflows.get((run["check_suite"] or {}).get("id"), ("", ""))
+        latest[_app(run), workflow, event, run["name"]] = workflow, run
+    failing = {workflow for workflow, run in latest.values() if run["conclusion"] == "failure"}
     return [
         CheckResult(
             name=run["name"],
-            state=_STATES.get(run["conclusion"], "failed"),
+            state=_state(run["conclusion"], has_other_cause=bool(workflow) and workflow in failing),
             summary=_summary(run),
-            id=str(run["id"]) if _app(run) == "github-actions" else None,
+            id=str(run["id"]) if _app(run) == _ACTIONS else None,
+            workflow=workflow,
         )
-        for run in latest.values()
+        for workflow, run in latest.values()
     ]
 
 
@@ -56,11 +60,18 @@ def job_log(api: Client, repo: str, job: str) -> str:
     return _TIMESTAMP.sub("", api.tail(f"{repo}/actions/jobs/{job}/logs", needs=_READ_ACTIONS))
 
 
-def _workflows(api: Client, repo: str, commit: str) -> dict[int | None, tuple[int, str]]:
-    """Return the workflow of each check suite, with the event that has started it."""
+def _workflows(api: Client, repo: str, commit: str) -> dict[int | None, tuple[str, str]]:
+    """Return the workflow's file for each check suite, with the event that has started it."""
     path = f"{repo}/actions/runs"
     runs = api.pages(path, needs=_READ_ACTIONS, key="workflow_runs", head_sha=commit)
-    return {run["check_suite_id"]: (run["workflow_id"], run["event"]) for run in runs}
+    return {run["check_suite_id"]: (run["path"].partition("@")[0], run["event"]) for run in runs}
+
+
+def _state(conclusion: str | None, *, has_other_cause: bool) -> _State:
+    """When one job of a matrix fails, GitHub cancels the others, which then have no result."""
+    if conclusion == "cancelled" and has_other_cause:
+        return "pending"
+    return _STATES.get(conclusion, "failed")
 
 
 def _app(run: Any) -> str | None:

@@ -8,6 +8,7 @@ from gauntlet import Run
 from gauntlet.findings import LedgerEntry, read_ledgers
 from gauntlet.forges import Forge, Thread, inert, marked, marker_of, write_once
 from gauntlet.formatting import escape_markdown, scripted_notice
+from gauntlet_pull_requests.publication import Publication
 
 COMMENT_PREFIX, CHECK_PREFIX = "C-", "CI-"
 
@@ -49,7 +50,9 @@ def answered(threads: Sequence[Thread]) -> set[str]:
 
 def unposted_answers(run: Run, threads: Sequence[Thread]) -> Iterator[Answer]:
     by_id = {finding_id(comment.id): thread for thread in threads for comment in thread.comments}
-    posted = answered(threads)
+    # An answer that someone has deleted is not posted again, nor one from an earlier account.
+    publication = Publication.of(run)
+    posted = answered(threads).union(publication.answered if publication else ())
     for key, ledger in read_ledgers(run).items():
         for entry in ledger.entries.values():
             is_ours = entry.id in by_id or entry.id.startswith(CHECK_PREFIX)

@@ -14,7 +14,7 @@ from gauntlet.forges import ForgeUnavailable
 from gauntlet.status import explain_run
 from gauntlet_pull_requests import PullRequestSettings
 from gauntlet_pull_requests.following import Follower, Stopped
-from gauntlet_pull_requests.publication import Publication, follow_lock
+from gauntlet_pull_requests.publication import Blocked, Publication, follow_lock
 
 
 @click.command()
@@ -76,6 +76,8 @@ def _follow_to_the_end(driver: Driver) -> None:
             if follower.run.situation == "interrupted":
                 _explain_stop(driver)
             tell_once(explain_run(follower.run))
+        except Blocked as error:
+            tell_once(f"Only waiting for a merge, as {error}.")
         except ForgeUnavailable as error:
             tell_once(f"{error}. It will be tried again.")
         time.sleep(poll_s)

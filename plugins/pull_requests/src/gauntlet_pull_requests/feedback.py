@@ -8,23 +8,23 @@ import attrs
 
 from gauntlet import Finding, Git, Run, digest, one_line, printable
 from gauntlet.findings import ChangeRequest, Ledger, LineTracker
-from gauntlet.forges import CheckResult, Comment, Forge, Thread, inert, marker_of
+from gauntlet.forges import CheckResult, Comment, Forge, Thread, marker_of
 from gauntlet.formatting import plural
 from gauntlet_pull_requests.answers import CHECK_PREFIX, answered, finding_id, taken_in
 
-_MOST_CHARACTERS, _MOST_COMMENTS = 8000, 10
+_MOST_CHARACTERS, _MOST_COMMENTS, _MOST_SHOWN = 8000, 10, 10
 _LAST_LINES, _EARLIER_ERRORS = 60, 20
 _STAMP = re.compile(r"^\S*\d{4}-\d\d-\d\dT[\d:.]+Z (?:\d\d[OE][ +])?|section_(?:start|end):\S+")
 _END_OF_THE_JOB = re.compile(r"##\[error\]|ERROR: Job failed")
 _ERROR = re.compile(r"\b(?:error|failed|failure|panic|not ok)\b|^E {2,}|FAIL", re.IGNORECASE)
 
 
-@attrs.define
+@attrs.frozen
 class Feedback:
     """`remarks` tell the person what is not acted on."""
 
-    requests: list[ChangeRequest] = attrs.Factory(list)
-    remarks: list[str] = attrs.Factory(list)
+    requests: list[ChangeRequest]
+    remarks: list[str]
 
 
 class FeedbackReader:
@@ -40,32 +40,47 @@ class FeedbackReader:
 
     def read(self, head: str, bases: Sequence[str]) -> Feedback:
         """Read the checks on the commit `head`. Those that fail on one of the `bases` are left."""
-        feedback = Feedback(list(filter(None, map(self._request, self._threads))))
-        comments = (comment for thread in self._threads for comment in thread.comments)
-        others = [each.author for each in comments if not _is_gauntlets(each)]
-        if others := [author for author in others if not self._can_write(author)]:
-            names = one_line(", ".join(sorted(set(others))), 200)
-            count = plural(len(others), "comment")
-            feedback.remarks.append(
-                f"Not acted on: {count} by people with no write access ({names})."
-            )
-        failed = [check for check in self._forge.checks(head) if check.state == "failed"]
-        on_base = (check for base in bases if failed for check in self._forge.checks(base))
-        red_on_base = {check.name for check in on_base if check.state == "failed"}
-        for check in failed:
-            name = f"{CHECK_PREFIX}{digest(f'{check.name} {head}')[-8:]}".upper()
-            if check.name in red_on_base:
-                remark = (
-                    f"Not acted on: the check {one_line(check.name, 80)} fails on the base too."
+        requests = list(filter(None, map(self._request, self._threads)))
+        remarks = list(self._about_strangers())
+        failed = self._failed(head)
+        red_on_base = {title for base in bases if failed for title in self._failed(base)}
+        for title, check in failed.items():
+            name = f"{CHECK_PREFIX}{digest(f'{title} {head}')[-8:]}".upper()
+            if title in red_on_base:
+                remarks.append(
+                    f"Not acted on: the check {one_line(title, 120)} fails on the base too."
                 )
-                feedback.remarks.append(remark)
             elif name not in self._handled:
-                feedback.requests.append(self._failure(name, check))
-        return feedback
+                requests.append(self._failure(name, title, check))
+        return Feedback(list(_told_apart(requests)), remarks)
+
+    def _about_strangers(self) -> Iterator[str]:
+        comments = (comment for thread in self._threads for comment in thread.comments)
+        others = [c for c in comments if not self._is_gauntlets(c) and not self._is_heard(c)]
+        if others:
+            yield f"Not acted on: {plural(len(others), 'comment')} by people with no write access."
+        for each in others[-_MOST_SHOWN:]:
+            yield f"  {one_line(f'{each.author}: {each.body[:1000]}', 120)}"
+
+    def _failed(self, commit: str) -> dict[str, CheckResult]:
+        """By title. A job that fails both for the push and for the pull request is there once."""
+        return {
+            f"{check.name} in {check.workflow}" if check.workflow else check.name: check
+            for check in self._forge.checks(commit)
+            if check.state == "failed"
+        }
+
+    def _is_gauntlets(self, comment: Comment) -> bool:
+        """It may be from another account, such as that of `review --post` in CI."""
+        is_marked = marker_of(comment.body) is not None
+        return is_marked and (comment.own or self._can_write(comment.author))
+
+    def _is_heard(self, comment: Comment) -> bool:
+        return not self._is_gauntlets(comment) and self._can_write(comment.author)
 
     def _request(self, thread: Thread) -> ChangeRequest | None:
         """A thread asks for something if a person with write access has had the last word."""
-        asking = [c for c in thread.comments if not _is_gauntlets(c) and self._can_write(c.author)]
+        asking = list(filter(self._is_heard, thread.comments))
         if thread.resolved or not asking or finding_id(asking[-1].id) in self._handled:
             return None
         last = asking[-1]
@@ -73,16 +88,15 @@ class FeedbackReader:
             id=finding_id(last.id),
             severity="major",
             location=self._location(thread) or f"comment {last.id}",
-            # The claim goes into a commit message, where it must close no issue.
-            claim=inert(one_line(self._redact(last.body), 300).replace("`", "'")),
-            evidence=self._redact("\n\n".join(self._conversation(thread))),
+            claim=one_line(self._redact(last.body), 300),
+            evidence="\n\n".join(self._conversation(thread)),
         )
         return ChangeRequest(finding=finding, source=one_line(last.author, 60))
 
     def _conversation(self, thread: Thread) -> Iterator[str]:
         for comment in thread.comments[-_MOST_COMMENTS:]:
-            text = printable(comment.body)[:_MOST_CHARACTERS]
-            if _is_gauntlets(comment):
+            text = self._redact(printable(comment.body))[:_MOST_CHARACTERS]
+            if self._is_gauntlets(comment):
                 yield f"Gauntlet wrote:\n{text.rpartition('<!--')[0].strip() or text}"
             elif self._can_write(comment.author):
                 yield f"{one_line(comment.author, 60)} wrote:\n{text}"
@@ -96,22 +110,24 @@ class FeedbackReader:
         entry = attrs.evolve(Ledger().add(place, []), commit=thread.commit)
         return self._tracker.follow(entry).finding.location
 
-    def _failure(self, name: str, check: CheckResult) -> ChangeRequest:
-        title = inert(one_line(check.name, 100))
-        log = useful_end(self._forge.log(check)) or "The forge has no log of it."
+    def _failure(self, name: str, title: str, check: CheckResult) -> ChangeRequest:
+        title = one_line(title, 200)
+        # A secret that has been cut in two would not be found.
+        summary = self._redact(printable(check.summary))[:2000]
+        log = useful_end(self._redact(self._forge.log(check))) or "The forge has no log of it."
         finding = Finding(
             id=name,
             severity="major",
             location=f"the check {title}",
             claim=f"The check {title} fails on the pull request, and not on its base.",
-            evidence=self._redact(f"{printable(check.summary)[:2000]}\n\n{log}".strip()),
+            evidence=self._redact(f"{summary}\n\n{log}".strip()),
         )
         return ChangeRequest(finding=finding, source="CI")
 
 
 def useful_end(log: str) -> str:
     """Return the last lines before a job cleaned up, after any earlier lines that name an error."""
-    stamped = printable(re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", log)).splitlines()
+    stamped = map(printable, log.splitlines())
     lines = [line[:400] for each in stamped if (line := _STAMP.sub("", each).rstrip())]
     ends = [number for number, line in enumerate(lines, 1) if _END_OF_THE_JOB.match(line)]
     lines = lines[: ends[-1]] if ends else lines
@@ -120,5 +136,12 @@ def useful_end(log: str) -> str:
     return "\n".join([*errors, *gap, *lines[-_LAST_LINES:]])
 
 
-def _is_gauntlets(comment: Comment) -> bool:
-    return comment.own and marker_of(comment.body) is not None
+def _told_apart(requests: Sequence[ChangeRequest]) -> Iterator[ChangeRequest]:
+    """A ledger takes the same words at the same place for one finding, but each needs an answer."""
+    seen = set[tuple[str, str]]()
+    for request in requests:
+        finding = request.finding
+        said = (finding.location, finding.claim.lower())
+        claim = f"{finding.claim} ({finding.id})" if said in seen else finding.claim
+        seen.add(said)
+        yield attrs.evolve(request, finding=attrs.evolve(finding, claim=claim))

@@ -7,15 +7,17 @@ crash, the next call simply goes on.
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import attrs
+
 from gauntlet import Driver, GauntletError, Git, Run, StepState, read_text
-from gauntlet.forges import ForgeUnavailable, PullRequest, open_forge
+from gauntlet.forges import ForgeUnavailable, PullRequest, Thread, open_forge
 from gauntlet.formatting import format_cost, plural
 from gauntlet.stages import merge_stage, revision_stage, unused_stage_id
 from gauntlet_pull_requests import PullRequestSettings, opening
 from gauntlet_pull_requests.answers import unposted_answers
 from gauntlet_pull_requests.conflicts import would_conflict
 from gauntlet_pull_requests.feedback import FeedbackReader
-from gauntlet_pull_requests.publication import Publication
+from gauntlet_pull_requests.publication import Blocked, Publication
 from gauntlet_pull_requests.remote import Remote
 from gauntlet_pull_requests.step import OUTAGE
 
@@ -60,23 +62,21 @@ class Follower:
             return pull
         if self.run.status != "done":
             raise Stopped
-        pushed = self._take_in_commits(_STAGE)
-        base = self._remote.tip(pull.base_branch)
-        if base and would_conflict(self._git, self._tip, base):
-            self._require_room(f"it conflicts with {pull.base_branch}")
-            self._extend(merge_stage(self.run, self._config, base, name=_STAGE))
-        threads = self._forge.threads(pull.number)
-        # Work that was paid for is delivered first, whatever happens to the next round.
-        is_undelivered = any(unposted_answers(self.run, threads))
-        if not is_undelivered:
-            reader = FeedbackReader(self.run, self._forge, threads, self._driver.project.redacted)
-            bases = list(dict.fromkeys(filter(None, (base, self.run.state.bases[-1]))))
-            self._revise(reader, pushed or pull.head, bases)
-        if self._tip != pushed or any(unposted_answers(self.run, threads)):
-            self._publish({"answer": True})
-        elif not is_undelivered:
+        self._take_in_commits(_STAGE)
+        steps, threads = len(self.run.state.steps), self._forge.threads(pull.number)
+        # Work that was paid for is delivered, whatever happens to the next round.
+        if any(unposted_answers(self.run, threads)):
+            self._deliver(threads)
+            threads = self._forge.threads(pull.number)
+        try:
+            self._work_on(pull, threads)
+        except Blocked:
+            self._deliver(threads)
+            raise
+        self._deliver(threads)
+        if len(self.run.state.steps) == steps:
             self._tell(f"Nothing is new on {pull.url}")
-        return self.follow() if is_undelivered else pull
+        return pull
 
     @property
     def _tip(self) -> str:
@@ -95,15 +95,30 @@ class Follower:
         if state.added and self.run.situation in ("orphaned", "interrupted"):
             self.run = self._driver.resume()
 
-    def _take_in_commits(self, stage: str) -> str | None:
-        """Merge what people have pushed to the branch, and return the remote's last commit."""
-        theirs = self._remote.tip(self.run.state.start.branch)
+    def _take_in_commits(self, stage: str) -> None:
+        """Merge what people have pushed to the branch."""
         publication = Publication.of(self.run)
-        is_new = publication and theirs != publication.pushed
-        if publication and theirs and is_new and not self._git.contains(self._tip, theirs):
+        theirs = publication and self._remote.tip(self.run.state.start.branch)
+        if not publication or not theirs or theirs == publication.pushed:
+            return
+        opening.require_nothing_dropped(self.run, self._remote, theirs)
+        if not self._git.contains(self._tip, theirs):
             since = publication.pushed
             self._extend(merge_stage(self.run, self._config, theirs, name=stage, since=since))
-        return theirs
+        attrs.evolve(publication, pushed=theirs).save(self.run)
+
+    def _work_on(self, pull: PullRequest, threads: list[Thread]) -> None:
+        base = self._remote.tip(pull.base_branch)
+        if base and would_conflict(self._git, self._tip, base):
+            self._require_room(f"it conflicts with {pull.base_branch}")
+            self._extend(merge_stage(self.run, self._config, base, name=_STAGE))
+        reader = FeedbackReader(self.run, self._forge, threads, self._driver.project.redacted)
+        bases = list(dict.fromkeys(filter(None, (base, self.run.state.bases[-1]))))
+        self._revise(reader, self._publication.pushed, bases)
+
+    def _deliver(self, threads: list[Thread]) -> None:
+        if self._tip != self._publication.pushed or any(unposted_answers(self.run, threads)):
+            self._publish({"answer": True})
 
     def _revise(self, reader: FeedbackReader, head: str, bases: list[str]) -> None:
         feedback = reader.read(head, bases)
@@ -116,7 +131,7 @@ class Follower:
             )
 
     def _require_room(self, news: str) -> float:
-        """Return what may still be spent. Raises `GauntletError` if a limit has been reached."""
+        """Return what may still be spent. Raises `Blocked` if a limit has been reached."""
         steps = [step for step in self.run.state.steps if _is_of_following(step)]
         rounds = {s.planned.stage for s in steps if s.id.endswith("-review") and s.attempts}
         spent = sum(step.usage.cost_usd or 0 for step in steps)
@@ -126,7 +141,7 @@ class Follower:
             used, key = format_cost(spent), "budget_usd"
         else:
             return self._limits.budget_usd - spent
-        raise GauntletError(f"{news}, but following has used its {used}; raise follow.{key}")
+        raise Blocked(f"{news}, but following has used its {used}; raise follow.{key}")
 
     def _publish(self, keys: Mapping[str, Any]) -> None:
         name = unused_stage_id(self.run, "publish")
@@ -146,15 +161,17 @@ class Follower:
             self._tell(f"{pull.url} is {pull.state}. The run is not done, so it is left as it is.")
             return
         if pull.state == "merged":
-            self._remove_merged_documents(pull)
+            self._remove_merged_documents()
         self.run = self._driver.clean(force=True)
         self._tell(f"{pull.url} is {pull.state}. The run's trees and local branch are removed.")
+        if (closed := self.run.state.closed) and closed.backup:
+            self._tell(f"Its commits are kept as {closed.backup}.")
 
-    def _remove_merged_documents(self, pull: PullRequest) -> None:
+    def _remove_merged_documents(self) -> None:
         """An untracked copy would keep `git pull` from bringing in the same file."""
         for name, path in zip(self.run.state.documents, self.run.document_paths, strict=True):
             copy = self.run.published(name)
-            merged = self._git.query("cat-file", "blob", f"{pull.head}:{path}")
+            merged = self._git.query("cat-file", "blob", f"{self._publication.pushed}:{path}")
             is_same = copy.is_file() and read_text(copy).removesuffix("\n") == merged
             if is_same and not self._git("ls-files", "--", path):
                 copy.unlink()

@@ -3,10 +3,11 @@
 import re
 
 from gauntlet import GauntletError, Git, Run, digest
-from gauntlet.forges import Forge, PullRequest, marked, marker_of, write_once
+from gauntlet.discussions import Reference
+from gauntlet.forges import Forge, ForgeUnavailable, PullRequest, marked, marker_of, write_once
 from gauntlet.formatting import plural
 from gauntlet.status import describe_pull_request
-from gauntlet_pull_requests.publication import Publication
+from gauntlet_pull_requests.publication import Blocked, Publication
 from gauntlet_pull_requests.remote import Remote
 
 
@@ -17,6 +18,7 @@ def require_pushable(run: Run, remote: Remote, commit: str) -> None:
     if base is None:
         raise GauntletError(f"{remote.name} has no branch {start.base_branch}; push it first")
     theirs = remote.tip(start.branch)
+    require_nothing_dropped(run, remote, theirs)
     known = ["--not", base, *([theirs] if theirs else [])]
     if unpushed := int(git("rev-list", "--count", run.state.bases[-1], *known)):
         raise GauntletError(
@@ -30,6 +32,23 @@ def require_pushable(run: Run, remote: Remote, commit: str) -> None:
         else:
             remedy = "Gauntlet never force-pushes, so delete or rename that branch there"
         raise GauntletError(f"{remote.name}'s {start.branch} has other commits; {remedy}")
+
+
+def require_nothing_dropped(run: Run, remote: Remote, theirs: str | None) -> None:
+    """Raise `Blocked` if a person has taken commits off the branch, which is now at `theirs`.
+
+    They may have had a secret in them. A rebase that keeps every change drops nothing.
+    """
+    publication = Publication.of(run)
+    if not publication or theirs in (None, publication.pushed):
+        return
+    only_ours = ("--cherry-pick", "--right-only", "--no-merges", "--full-history")
+    both = f"{theirs}...{publication.pushed}"
+    if dropped := int(Git(run.root)("rev-list", "--count", *only_ours, both, "--", ".")):
+        raise Blocked(
+            f"someone has taken {plural(dropped, 'commit')} off {remote.name}'s "
+            f"{run.state.start.branch}, and a push would undo that; go on by hand"
+        )
 
 
 def find_pull_request(run: Run, forge: Forge, commit: str) -> PullRequest | None:
@@ -85,7 +104,7 @@ def _is_ours(body: str) -> bool:
     return not body.strip() or marker_of(body) == _marker(body.rpartition("<!--")[0])
 
 
-def _issue_number(run: Run, forge: Forge) -> str | None:
+def _issue_number(run: Run, forge: Forge) -> int | None:
     """The PRD names the issue. It is read as the person gave it, so that no agent can change it."""
     git, path = Git(run.worktree), f"{run.state.start.folder}/prd.md"
     base = run.state.start.base_commit
@@ -96,7 +115,20 @@ def _issue_number(run: Run, forge: Forge) -> str | None:
     )
     hashes = {each.hash for each in supplied if each.source == "supplied"}
     text = next((each for each in texts if {digest(each), digest(each + "\n")} & hashes), "")
-    repository = re.escape(f"{forge.url}/{forge.repository}")
-    line = rf"(?im)^Issue: *{repository}(?:/-)?/(?:issues|work_items)/(\d+)\s*$"
-    found = re.search(line, text.partition("```")[0])
-    return found and found[1]
+    line = re.search(r"(?im)^Issue: *(\S+)\s*$", text.partition("```")[0])
+    reference = line and Reference.parse(line[1])
+    if not reference or reference.kind != "issue":
+        return None
+    return reference.number if _is_on(forge, reference) else None
+
+
+def _is_on(forge: Forge, issue: Reference) -> bool:
+    """A forge's own links differ from `forge.url` behind a proxy, and after a rename."""
+    if str(issue.repository).lower() == f"{forge.url}/{forge.repository}".lower():
+        return True
+    try:
+        return Reference.parse(forge.issue(issue.number).url) == issue
+    except ForgeUnavailable:
+        raise
+    except GauntletError:
+        return False

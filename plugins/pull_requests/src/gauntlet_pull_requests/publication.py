@@ -13,13 +13,21 @@ from gauntlet_pull_requests import PullRequestSettings
 _FILE = "pull-request.json"
 
 
+class Blocked(GauntletError):
+    """Gauntlet may do no more for the pull request, but people still can."""
+
+
 @attrs.frozen(kw_only=True)
 class Publication:
-    """`pushed` is the last commit that the run has pushed."""
+    """`pushed` is the last commit of the published branch that the run has too.
+
+    `answered` has the ids of the findings whose answers it has posted.
+    """
 
     number: int
     url: str
     pushed: str
+    answered: list[str] = attrs.Factory(list)
 
     @classmethod
     def of(cls, run: Run) -> Self | None:

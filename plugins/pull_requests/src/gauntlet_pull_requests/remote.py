@@ -1,17 +1,16 @@
 """Fetching from and pushing to the forge's repository. No push is ever forced."""
 
 import re
-import shlex
 from pathlib import Path
 
-from gauntlet import Config, GauntletError, Git, GitError, one_line
+from gauntlet import Config, GauntletError, GitError, one_line
+from gauntlet.discussions import git_with_token
 from gauntlet.forges import Forge, ForgeUnavailable, write_once
 
 _OUTAGE = re.compile(
     r"error: (?:5\d\d|429)|HTTP 5\d\d|hung up|Could not resolve|Failed to connect|Empty reply"
     r"|timed out|Connection (?:reset|refused)"
 )
-_TOKEN_VARIABLE = "GAUNTLET_GIT_TOKEN"
 
 
 class Remote:
@@ -20,12 +19,7 @@ class Remote:
     def __init__(self, checkout: Path, config: Config, forge: Forge) -> None:
         self.name: str = config.values["forge"]["remote"]
         self._token = forge.token
-        self._git = Git(checkout, {"GIT_TERMINAL_PROMPT": "0", _TOKEN_VARIABLE: forge.token})
-        # The empty helper comes first, so that none of the person's own stores the token.
-        key = f"credential.{forge.url}.helper"
-        user = shlex.quote(f"username={forge.git_user}")
-        helper = f'!f() {{ echo {user}; echo "password=${_TOKEN_VARIABLE}"; }}; f'
-        self._login = ("-c", f"{key}=", "-c", f"{key}={helper}")
+        self._git = git_with_token(checkout, forge)
 
     def tip(self, branch: str) -> str | None:
         """Fetch a branch, and return its last commit, or None if the remote has no such branch."""
@@ -48,7 +42,7 @@ class Remote:
 
     def _run(self, command: str, *arguments: str) -> str:
         try:
-            return self._git(*self._login, command, *arguments)
+            return self._git(command, *arguments)
         except GitError as error:
             said = one_line(error.output.replace(self._token, "[the token]"), 400)
             if _OUTAGE.search(error.output):

@@ -49,7 +49,11 @@ class Publish(Step):
         ctx.once(f"push/{commit}", lambda: _push(ctx, forge, commit))
         if pull is None:
             pull = opening.open_pull_request(run, forge, commit, draft=bool(self.draft))
-        publication = Publication(number=pull.number, url=pull.url, pushed=commit)
+        earlier = Publication.of(run)
+        answered = earlier.answered if earlier else []
+        publication = Publication(
+            number=pull.number, url=pull.url, pushed=commit, answered=answered
+        )
         ctx.once(f"opened/{commit}", lambda: publication.save(run))
         note = f"{pull.url} is at {commit[:10]}"
         describe = partial(opening.update_description, run, forge, pull.number)
@@ -60,6 +64,8 @@ class Publish(Step):
         if self.answer and (answers := list(unposted_answers(run, forge.threads(pull.number)))):
             for answer in answers:
                 ctx.once(f"answer/{answer.id}", partial(answer.post, forge, pull.number))
+                publication.answered.append(answer.id)
+                publication.save(run)
             note += f"; {plural(len(answers), 'answer')} posted"
         return Done(note)
 

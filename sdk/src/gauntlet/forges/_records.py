@@ -76,9 +76,13 @@ class PullRequest:
 
 @attrs.frozen(kw_only=True)
 class CheckResult:
-    """The latest result of one CI job or status on a commit. `id` is for `Forge.log`."""
+    """The latest result of one CI job or status on a commit. `id` is for `Forge.log`.
+
+    `workflow` tells jobs of the same `name` apart, and is the same on every commit.
+    """
 
     name: str
     state: Literal["pending", "passed", "failed"]
     summary: str = ""
     id: str | None = None
+    workflow: str = ""

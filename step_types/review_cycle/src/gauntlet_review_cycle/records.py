@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gauntlet import StepContext, one_line, unstructure
 from gauntlet.findings import Ledger, LedgerEntry, read_ledger, write_ledger
+from gauntlet.forges import inert
 from gauntlet_review_cycle.replies import Confirm
 
 REPORTS = ("findings.json", "triage.json", "confirm.json")
@@ -67,12 +68,18 @@ def fix_message(label: str, ledger: Ledger, accepted: Sequence[LedgerEntry]) -> 
     for entry in (*accepted, *not_fixed):
         triage = entry.triage
         outcome = f"{triage.verdict}/{triage.action}" if triage else "not triaged"
-        lines.append(f"- {entry.id} [{outcome}] {one_line(entry.finding.claim)}")
+        lines.append(f"- {entry.id} [{outcome}] {_quoted(entry.finding.claim)}")
         if triage:
-            lines.append(f"  Reason: {one_line(triage.reasoning)}")
+            lines.append(f"  Reason: {_quoted(triage.reasoning)}")
         if entry.proven:
             lines.append(f"  Proven by: {one_line(entry.finding.reproduction or '')}")
     return "\n".join(lines)
+
+
+def _quoted(text: str) -> str:
+    """A forge acts on mentions and closing words in a commit message, even between backticks."""
+    # The dot keeps a part from being read as a block of code.
+    return "`".join(inert(f".{part}")[1:] for part in one_line(text).split("`"))
 
 
 def as_json(value: object) -> str:
