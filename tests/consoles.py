@@ -61,11 +61,11 @@ class Console:
     def page(self, path):
         return self.ask(path, Cookie=self.cookie, Accept="text/html")
 
-    def submit(self, shown, label, **fields):
+    def submit(self, shown, label, slug="feature", **fields):
         """Send a form of the page `shown`, as a browser would."""
         hidden = {name: shown.field(name) for name in ("csrf", "seen")}
         return self.ask(
-            f"/runs/feature/do/{label}",
+            f"/runs/{slug}/do/{label}",
             urlencode(hidden | fields, doseq=True),
             Cookie=self.cookie,
             Accept="text/html",

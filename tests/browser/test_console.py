@@ -43,7 +43,7 @@ def decide(page, subject, button):
 def become_the_demo(scratch):
     """Its builder stops twice in the first phase, until the test lets it go on."""
     shutil.rmtree(scratch.root)
-    make_sample(scratch.root, None, watched=True, parallel_phases=1)
+    make_sample(scratch.root, None, watched=True)
     for name, old, new in (
         ("config.yaml", '"pause_s": 0.4', '"pause_s": 0'),
         (
@@ -69,7 +69,7 @@ def test_the_demo_is_taken_from_start_to_end_by_clicks(scratch, page):
     decide(page, "prd.md", "Approve")
     decide(page, "plan.md", "Approve")
 
-    follow(page, "implement")
+    page.locator('[id="step-implement.0"]').get_by_role("link", name="implement").click()
     transcript = page.locator(".transcript")
     page.get_by_text("Bash sh hold.sh first").click()
     (Path.home() / "first").touch()
@@ -83,7 +83,7 @@ def test_the_demo_is_taken_from_start_to_end_by_clicks(scratch, page):
     (Path.home() / "second").touch()
     expect(transcript).to_contain_text("The judge denied it")
 
-    follow(page, "Timeline")
+    follow(page, SLUG)
     decide(page, "P1", None)
     expect(page.locator(".finding", has_text="F1")).to_contain_text("Proven")
     expect(page.locator("aside")).to_contain_text("The shares add up to the bill.")

@@ -28,6 +28,8 @@ def test_the_demo_finds_and_fixes_a_real_bug(scratch, tmp_path):
         assert shown in result.stdout
     run = gauntlet.Project(tmp_path / "demo").run("split-bill")
     assert not run.state.told
+    described = (run.root / run.state.start.folder / "PR.md").read_text()
+    assert all(part in described for part in ("**P1-A2**", "**P2-A1**", "checked\n\nNothing."))
     (merged,) = run.folder.glob("children/*/steps/join-tests/output.txt")
     assert "Ran 4 tests" in merged.read_text()
 

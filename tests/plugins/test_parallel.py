@@ -13,6 +13,7 @@ from contextlib import suppress
 import pytest
 
 import gauntlet
+from consoles import Console
 from gauntlet import events
 from helpers import (
     BRANCH,
@@ -21,6 +22,7 @@ from helpers import (
     bash,
     drive,
     gate,
+    on_base,
     on_branch,
     shell,
     status,
@@ -126,6 +128,8 @@ def test_a_conflict_goes_to_the_phases_builder_and_its_fix_is_reviewed(scratch):
     assert on_branch(scratch, "same.txt") == "both"
     assert "Resolved a conflict in same.txt" in details
     assert "the fix of its merge was reviewed" in details
+    summary = (scratch.root / DOCUMENTS / "PR.md").read_text().partition("<details>")[0]
+    assert ("Resolved a conflict" in summary, "Changed since" in summary) == (True, False)
 
 
 @pytest.mark.parametrize("is_fixed", [True, False])
@@ -234,6 +238,80 @@ def test_a_usage_limit_parks_the_run_and_its_resume_goes_on(scratch):
     drive(scratch, "resume", to="done")
 
     assert set(paid_calls(scratch).values()) == {1}
+
+
+def test_phases_share_the_runs_budget_and_nothing_is_counted_twice(scratch, tmp_path):
+    dollar = {"usage": {"cost_usd": 1, "input_tokens": 5}}
+    turns = [builds(n, f"echo {n} > same.txt", **dollar) for n in (1, 2)]
+    turns += [{"call": "resolve", "tools": [write("same.txt")], **dollar}, {"step": "more"}]
+    steps = [task(), meeting(tmp_path, "P1", "P2"), task("more"), *STEPS[1:]]
+    set_up(scratch, TWO, *turns, steps=steps, run_budget_usd=1.5)
+
+    def report(*arguments):
+        return json.loads(scratch.cli("report", *arguments, "--json").stdout)
+
+    assert "the run has spent $2 of $1.5" in drive(scratch, "run", to="halted").stdout
+    assert [(run["slug"], run["totals"]["cost_usd"]) for run in report()["runs"]] == [
+        ("feature", 2)
+    ]
+    assert "Added 0" in scratch.cli("ledger", "backfill").stdout
+
+    scratch.configure(run_budget_usd=9)
+    drive(scratch, "resume", to="done")
+
+    final = report("feature")
+    assert final["totals"]["cost_usd"] == sum(step["cost_usd"] or 0 for step in final["steps"]) == 3
+    assert final["totals"]["seconds"] <= final["elapsed_s"]
+    assert "Added 0" in scratch.cli("ledger", "backfill").stdout
+
+
+def test_the_console_leads_from_the_run_to_each_phases_own_gate(scratch):
+    set_up(scratch, TWO, steps=[*STEPS, gate()])
+    drive(scratch, "run", to="parked_gate")
+    console = Console(scratch)
+
+    timeline, answer = console.page("/runs/feature").body, console.api("/feature/gate").json
+    assert all(f'href="/runs/feature.P2/{path}"' in timeline for path in ("gate", "steps/work.1"))
+    assert (answer["gate_id"], answer["fingerprint"]) == ("gate.0", status(scratch)["fingerprint"])
+    assert console.page("/runs/feature/gate").headers["Location"] == "/runs/feature.P1/gate"
+    shown = console.page("/runs/feature.P2/gate")
+    assert ("p2.txt" in shown.words, "p1.txt" in shown.words) == (True, False)
+
+    assert (
+        console.submit(shown, "approve", slug="feature.P2").headers["Location"] == "/runs/feature"
+    )
+
+    scratch.wait_until(lambda: files(scratch) and scratch.run().situation == "parked_gate", 120)
+    joined = console.page("/runs/feature.P2/steps/work.1")
+    assert joined.headers["Location"] == "/runs/feature/steps/work.1"
+    assert console.api("/feature/approve", {"seen": status(scratch)["fingerprint"]}).status == 200
+    scratch.wait_until(lambda: scratch.run().situation == "done", 120)
+
+
+def test_the_base_and_an_amended_plan_reach_phases_that_wait(scratch):
+    set_up(scratch, TWO, builds(3, "cp base.txt p3.txt"))
+    loop = {"id": "phases", "foreach": "plan.phases", "steps": [*STEPS, gate(when="item.id != P3")]}
+    scratch.pipeline(stages=[{"id": "plan", "steps": [gate("agree", show=["plan.md"])]}, loop])
+    drive(scratch, "run", to="parked_gate")
+    drive(scratch, "approve", to="parked_gate")
+    on_base(scratch, {"base.txt": "new\n"})
+    drive(scratch, "sync", to="parked_gate")
+    amended = plan(P1=[], P2=[], P3=["P1"])
+    scratch.write(f"{DOCUMENTS}/plan.md", amended)
+
+    answer = scratch.cli("reject", "feature", "--gate", "P1", "--notes", "See the plan.")
+    assert_refused(answer, "does not have your edit of plan.md", "gauntlet resume feature")
+    drive(scratch, "resume", to="parked_gate")
+
+    assert status(scratch)["current_step"] == "agree"
+    drive(scratch, "approve", to="parked_gate")
+    assert scratch.git("show", f"{BRANCH}.P2:{DOCUMENTS}/plan.md") == amended.strip()
+    drive(scratch, "approve", "--gate", "P1", to="parked_gate")
+    drive(scratch, "approve", to="done")
+    assert on_branch(scratch, f"{DOCUMENTS}/plan.md") == amended.strip()
+    assert (on_branch(scratch, "p3.txt"), len(files(scratch))) == ("new", 4)
+    assert set(paid_calls(scratch).values()) == {1}
+    assert not any("put back" in warning for warning in scratch.run().state.warnings)
 
 
 def test_abort_keeps_each_phases_work_and_spending(scratch):

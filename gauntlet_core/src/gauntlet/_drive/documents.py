@@ -71,7 +71,10 @@ class DocumentSync:
         for name in self._run.state.approved:
             approved = read_text(self._approved_copy(name))
             found = self.artifacts.read(name) if self.artifacts.exists(name) else None
-            if found != approved:
+            if found != approved and self._was_parents_text(name, found):
+                message = f"{_label(name)}: Take in the amended {name}\n\nThe parent run has it."
+                self.add(name, approved, message, ENGINE)
+            elif found != approved:
                 if found is not None:
                     write_text(self._run.folder / "replaced" / name, found)
                 message = f"{_label(name)}: Restore the approved {name}\n\nThe run had changed it."
@@ -96,6 +99,11 @@ class DocumentSync:
                 self._recorder.record(
                     events.DocumentSynced(name=name, hash=digest(ours), source="run")
                 )
+
+    def _was_parents_text(self, name: str, text: str | None) -> bool:
+        parent = self._run.parent()
+        history = parent.state.documents.get(name, []) if parent else []
+        return text is not None and any(synced.hash == digest(text) for synced in history)
 
     def _set_aside(self, name: str, theirs: str) -> None:
         kept = self._run.folder / "replaced" / name

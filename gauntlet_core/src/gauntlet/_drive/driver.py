@@ -17,7 +17,7 @@ from gauntlet._drive.commands import Commands
 from gauntlet._drive.decisions import Kind, draft_decision, record_decision
 from gauntlet._drive.documents import DocumentSync
 from gauntlet._drive.engine import Engine, step_named
-from gauntlet._drive.family import Family, child_for, end_children
+from gauntlet._drive.family import Family, child_for, end_children, require_edits_taken_in
 from gauntlet._drive.frozen import frozen_pipeline
 from gauntlet._drive.interruptions import mark_interrupted, reset_step
 from gauntlet._drive.landing import Landing, final_commit
@@ -332,6 +332,7 @@ class Driver:
     def _answer(self, kind: Kind, text: str, gate: str | None) -> Run:
         driver = self._child(kind, gate) or self
         with driver._locked_run(kind, gate if driver is self else None) as recorder:
+            require_edits_taken_in(recorder.run)
             session, decision = driver._reopen(recorder), draft_decision(recorder, kind, text)
             run = driver._drive(session, lambda: _record_decision(session, decision))
         return self._wake_parent(run)

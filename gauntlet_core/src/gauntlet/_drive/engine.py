@@ -108,6 +108,8 @@ class Engine:
         with suppress(Fail):
             session.commands.prepare(session.worktree.tree)
         session.documents.adopt()
+        if self._state.start.parent:
+            session.documents.restore_approved()
         if first:
             first()
         if not self._state.start.parent:

@@ -7,6 +7,7 @@ import attrs
 
 from gauntlet import events
 from gauntlet._contracts.errors import GauntletError
+from gauntlet._contracts.text import digest, read_text
 from gauntlet._drive.child_records import archive_child, events_for_parent
 from gauntlet._drive.commands import Commands
 from gauntlet._record.journal import as_record
@@ -50,6 +51,19 @@ def child_for(run: Run, action: str, gate: str | None) -> Run | None:
         which = f"{gate} is not" if gate else "no phase is"
         raise GauntletError(f"{which} waiting for that; see `gauntlet status {run.slug}`")
     return able[named[0]] if named else None
+
+
+def require_edits_taken_in(run: Run) -> None:
+    """Refuse to send a child's agents back to work on a document that the user has since edited."""
+    if (parent := run.parent()) is None:
+        return
+    for name, history in parent.state.documents.items():
+        copy = parent.published(name)
+        if history and copy.is_file() and digest(read_text(copy)) != history[-1].hash:
+            raise GauntletError(
+                f"{run.slug} does not have your edit of {name} yet; once {parent.slug} has "
+                f"stopped, take it in with `gauntlet resume {parent.slug}`, and then answer"
+            )
 
 
 def end_child(family: Family, recorder: Recorder, label: str, commit: str | None) -> None:

@@ -70,6 +70,14 @@ class Run:
                 children[label] = Run(self.root, self.folder / CHILDREN_FOLDER / started.slug)
         return children
 
+    def joined_children(self) -> "dict[str, Run]":
+        """Return what is left of the child runs whose work is on the branch, by label."""
+        journals = (self.folder / CHILDREN_FOLDER).glob(f"*/{JOURNAL_FILE}")
+        kept = (Run(self.root, each.parent) for each in journals if not each.parent.is_symlink())
+        in_order = sorted(kept, key=lambda child: child.state.start.at)
+        latest = {parent.label: run for run in in_order if (parent := run.state.start.parent)}
+        return {label: latest[label] for label in self.state.joined if label in latest}
+
     def usage(self) -> dict[str, Usage]:
         """Return what each profile has used, also in the children that are under way."""
         total = dict(self.state.usage)

@@ -60,7 +60,7 @@ class Scheduler:
         """One phase joins at a time, so that the branch gets exactly what has been tested."""
         if self._joining in self._children.driving:
             return False
-        done = [label for label, run in idle.items() if run.situation == "done"]
+        done = [label for label, run in idle.items() if _has_finished_work(run)]
         if label := next((each for each in done if self._children.can_join(idle[each])), None):
             remarks = "".join(f"{label}: {line}\n" for line in remarks_on_joining(idle[label]))
             write_text(self._ctx.folder / f"{label}.txt", remarks)
@@ -80,7 +80,7 @@ class Scheduler:
         child = idle.get(label)
         if label not in self._ctx.run.state.children or label in self._children.driving:
             return True
-        is_given_up = child is not None and child.state.ended and child.status != "done"
+        is_given_up = child is not None and child.state.ended and not _has_finished_work(child)
         if child is None or (is_given_up and self._is_attended):
             self._children.give_up(label)
         elif child.allows("resume") and (
@@ -119,3 +119,7 @@ class Scheduler:
             problem = f"{first} is {waiting[first].situation}; resume to build it"
             raise Halt("precondition", problem, details=lines)
         raise self._children.stop_for(first, stopped, [*stopped.details, *lines])
+
+
+def _has_finished_work(child: Run) -> bool:
+    return child.status == "done" and not child.state.closed

@@ -7,8 +7,12 @@ from gauntlet.formatting import step_name
 def status_fields(run: Run, _config: Config) -> dict[str, object]:
     parent, children = run.state.start.parent, run.children()
     shown = run.state.stop and run.state.stop.child
-    others = {label: child for label, child in children.items() if label != shown}
-    advice = [describe_phase(label, child) for label, child in others.items()]
+    advice = [describe_phase(label, child) for label, child in children.items()]
+    if shown and any(child.situation == "in_progress" for child in children.values()):
+        advice.insert(0, "A phase has gone on since the run stopped:")
+    elif shown:
+        # The stop lists the phases itself.
+        advice = []
     if parent:
         advice.append(f"This is the phase {parent.label} of the run {parent.slug}.")
     return {
@@ -23,8 +27,7 @@ def status_fields(run: Run, _config: Config) -> dict[str, object]:
             }
             for label, child in children.items()
         ],
-        # A stop lists the other phases itself.
-        "advice": [] if shown else advice,
+        "advice": advice,
     }
 
 

@@ -47,12 +47,14 @@ def _run_report(run_spend: RunSpend) -> Json:
 
 
 def _trend_report(project: Project, slugs: list[str]) -> Json:
-    """One damaged run does not hide the others."""
+    """One damaged run does not hide the others. A child counts as part of its parent."""
     measured, unreadable = [], []
     for folder in (folder for slug in slugs for folder in project.run_folders(slug)):
         try:
             run_spend = RunSpend.of(Run(project.root, folder))
-            measured.append((run_spend, Metrics.of(run_spend)))
+            parent = run_spend.run.state.start.parent
+            if parent is None or parent.slug not in slugs:
+                measured.append((run_spend, Metrics.of(run_spend)))
         except GauntletError as error:
             unreadable.append(str(error))
     measured.sort(key=lambda pair: pair[0].run.state.start.at)
@@ -72,7 +74,7 @@ def _run_fields(run_spend: RunSpend) -> Json:
         "run_status": run.status,
         "started": run.state.start.at.isoformat(),
         "rating": read_feedback(run).rating,
-        "scripted_agents": sorted(run.state.scripted),
+        "scripted_agents": run.scripted(),
         "totals": run_spend.total.as_json(),
     }
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import attrs
 
-from gauntlet import Run, Usage, events
+from gauntlet import Run, StepState, Usage, events
 from gauntlet.formatting import step_name
+from gauntlet.status import working_s
 
 _REVIEW_CALL = re.compile(r"r\d+-(review|verify|triage|fix|confirm)\b")
 
@@ -59,30 +60,37 @@ class Turn:
 
 @attrs.frozen(kw_only=True)
 class RunSpend:
-    """`routes` counts the failures that were sent back to an earlier step."""
+    """It includes the child runs that are under way.
+
+    `routes` counts the failures that were sent back to an earlier step.
+    """
 
     run: Run
+    steps: list[StepState]
     turns: list[Turn]
     routes: int
 
     @classmethod
     def of(cls, run: Run) -> "RunSpend":
-        history = list(run.history())
-        routes = sum(isinstance(event, events.Routed) for event in history)
-        return cls(run=run, turns=list(_turns(run, history)), routes=routes)
+        turns, routes = list[Turn](), 0
+        for each in (run, *run.children().values()):
+            history = list(each.history())
+            turns += _turns(each, history)
+            routes += sum(isinstance(event, events.Routed) for event in history)
+        return cls(run=run, steps=[step for _, step in run.all_steps()], turns=turns, routes=routes)
 
     @property
     def total(self) -> Spend:
-        """Its time is the sum of the steps' times, because agents may run concurrently."""
-        working_s = sum(step.duration_s for step in self.run.state.steps)
-        return attrs.evolve(sum((turn.spend for turn in self.turns), Spend()), seconds=working_s)
+        """Its time is not the sum of the turns' times, because agents may run concurrently."""
+        spend = sum((turn.spend for turn in self.turns), Spend())
+        return attrs.evolve(spend, seconds=working_s(self.run))
 
     @property
     def by_step(self) -> dict[str, Spend]:
         spent = _sum_by(self.turns, lambda turn: turn.step)
         return {
             step_name(step): attrs.evolve(spent[step.key], seconds=step.duration_s)
-            for step in self.run.state.steps
+            for step in self.steps
             if step.attempts or step.key in spent
         }
 
@@ -94,7 +102,7 @@ class RunSpend:
     def by_activity(self) -> dict[str, Spend]:
         """A step that called no agent counts with its own time."""
         spent, with_agents = _sum_by(self.turns, lambda t: t.activity), {t.step for t in self.turns}
-        for step in self.run.state.steps:
+        for step in self.steps:
             if step.attempts and step.key not in with_agents:
                 spent[step.id] += Spend(seconds=step.duration_s)
         return spent
@@ -102,7 +110,7 @@ class RunSpend:
     @property
     def in_phases(self) -> tuple[Spend, int]:
         """The spend of the steps in loops, and the number of phases that have started."""
-        looped = {s.key: s.label for s in self.run.state.steps if s.label and s.attempts}
+        looped = {s.key: s.label for s in self.steps if s.label and s.attempts}
         spent = (turn.spend for turn in self.turns if turn.step in looped)
         return sum(spent, Spend()), len(set(looped.values()))
 

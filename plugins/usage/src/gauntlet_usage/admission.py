@@ -14,8 +14,8 @@ _TURNS_FOR_ESTIMATE = 20
 def check_call(run: Run, call: AgentCall, config: Config) -> str | None:
     """Raise to veto the call, or return a warning."""
     settings = config.get(UsageSettings)
-    spent, limit = run.state.totals.cost_usd or 0, settings.run_budget_usd
-    if limit is not None and spent >= limit:
+    limit = settings.run_budget_usd
+    if limit is not None and (spent := _spent_usd(run)) >= limit:
         problem = f"the run has spent ${spent:.4g} of ${limit:.4g}; raise run_budget_usd and resume"
         raise Halt("budget", problem)
     provider = provider_of(call.adapter.adapter, call.adapter.model)
@@ -32,6 +32,11 @@ def check_call(run: Run, call: AgentCall, config: Config) -> str | None:
     if window.enforce:
         raise Park("usage_window", f"{problem}; wait, or raise window_budget", until=start_at)
     return problem
+
+
+def _spent_usd(run: Run) -> float:
+    """A run and its children have one budget."""
+    return sum(usage.cost_usd or 0 for usage in (run.parent() or run).usage().values())
 
 
 def _earliest_start(rows: list[UsageRow], profile: str, window: Window) -> datetime | None:

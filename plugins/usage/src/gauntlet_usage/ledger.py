@@ -56,7 +56,8 @@ def make_row(identity: str, at: float, provider: str, profile: str, usage: Usage
 def rows_for(run: Run, turns: Iterable[events.TurnEnded]) -> Iterator[UsageRow]:
     for turn in turns:
         if turn.adapter and turn.usage != Usage():
-            identity = f"{run.id} {turn.key} {turn.at}"
+            # A parent may know its child's turn as KEY@PLACE.
+            identity = f"{run.id} {turn.key.partition('@')[0]} {turn.at}"
             provider = provider_of(turn.adapter, turn.model)
             yield make_row(identity, turn.at.timestamp(), provider, turn.profile, turn.usage)
 

@@ -3,7 +3,12 @@ from ._explain import (
     explain_run as explain_run,
     pull_request_file as pull_request_file,
 )
-from ._json import current_step as current_step, elapsed_s as elapsed_s, status_json as status_json
+from ._json import (
+    current_step as current_step,
+    elapsed_s as elapsed_s,
+    status_json as status_json,
+    working_s as working_s,
+)
 from ._manifest import manifest_json as manifest_json
 from ._markdown import decisions_markdown as decisions_markdown, run_markdown as run_markdown
 from ._notifications import (

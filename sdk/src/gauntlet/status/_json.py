@@ -78,6 +78,16 @@ def elapsed_s(run: Run) -> float:
     return (end - run.state.start.at).total_seconds()
 
 
+def working_s(run: Run) -> float:
+    """Return the seconds that a run's steps have taken. Steps that ran at once count once."""
+    attempts = (attempt for _, step in run.all_steps() for attempt in step.attempts)
+    total_s, reached = 0.0, run.state.start.at
+    for started, ended in sorted((each.started, each.ended) for each in attempts if each.ended):
+        total_s += max((ended - max(started, reached)).total_seconds(), 0)
+        reached = max(reached, ended)
+    return total_s
+
+
 def step_json(step: StepState) -> Json:
     halt_reason = step.reason or ("signal_kill" if step.status == "interrupted" else None)
     return {

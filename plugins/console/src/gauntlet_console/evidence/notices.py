@@ -36,7 +36,8 @@ def notices_of(run: Run) -> Iterator[Notice]:
         return Notice(key=key, kind=kind, slug=run.slug, body=body, at=at, run_folder=run.folder)
 
     def short_hash(text: str) -> str:
-        return digest(f"{run.folder} {text}")[-12:]
+        # It stays the same when a child's steps become its parent's.
+        return digest(f"{run.root} {run.id} {text}")[-12:]
 
     if kind := notification_kind(run):
         default_body = (

@@ -10,6 +10,7 @@ import attrs
 from gauntlet import GauntletError, Project, Run, Usage
 from gauntlet.formatting import step_name
 from gauntlet.status import current_step
+from gauntlet_console.evidence.gate import situation_of
 from gauntlet_console.evidence.notices import Notice, notices_of
 
 _Stamp = tuple[int, ...]
@@ -56,12 +57,13 @@ class Row:
 
 
 def row_of(run: Run) -> Row:
-    state, step, steps = run.state, current_step(run), run.state.steps
+    state, step, steps = run.state, current_step(run), [each for _, each in run.all_steps()]
+    situation = situation_of(run)
     return Row(
         slug=run.slug,
-        state=run.situation,
+        state=situation,
         status=run.status,
-        message=state.stop.message if state.stop else None,
+        message=state.stop.message if state.stop and situation == run.situation else None,
         run_id=run.id,
         branch=state.start.branch,
         base_branch=state.start.base_branch,
@@ -73,8 +75,8 @@ def row_of(run: Run) -> Row:
         started=state.start.at,
         ended=state.ended.at if state.ended else None,
         updated=state.updated,
-        usage=state.totals,
-        scripted=bool(state.scripted),
+        usage=sum(run.usage().values(), Usage()),
+        scripted=bool(run.scripted()),
         warnings=len(state.warnings),
         notices=tuple(notices_of(run)),
     )
@@ -82,7 +84,7 @@ def row_of(run: Run) -> Row:
 
 @attrs.frozen
 class _CacheEntry:
-    """A cached row. `driven` keeps the run in memory only while it has a driver and may change."""
+    """A cached row. `driven` keeps the run in memory only while it has a driver or children."""
 
     row: Row
     folder: Path
@@ -117,7 +119,8 @@ class RunList:
             run = entry.driven if entry and entry.folder == folder else None
             run = run or Run(project.root, folder)
             run.refresh()
-            return _CacheEntry(row_of(run), folder, stamp, run if run.state.driver else None)
+            may_change = run.state.driver or run.state.children
+            return _CacheEntry(row_of(run), folder, stamp, run if may_change else None)
         except Exception as error:  # noqa: BLE001 - one damaged run does not hide the others
             return _CacheEntry(Row(slug=slug, message=str(error)), folder, stamp, None)
 

@@ -7,7 +7,7 @@ import attrs
 
 from gauntlet import Run, Usage, events
 from gauntlet.formatting import step_name
-from gauntlet.status import elapsed_s
+from gauntlet.status import elapsed_s, working_s
 
 
 @attrs.frozen
@@ -26,6 +26,7 @@ class Bar:
 class Spending:
     """A run's cost and time. `schedule` shows the steps in sequence, without waiting time."""
 
+    totals: Usage
     by_profile: list[Bar]
     by_step: list[Bar]
     schedule: list[Bar]
@@ -36,24 +37,28 @@ class Spending:
 
 
 def spending_of(run: Run) -> Spending:
-    state, by_id = run.state, defaultdict[str, Usage](Usage)
-    for step in state.steps:
+    steps, by_id = [step for _, step in run.all_steps()], defaultdict[str, Usage](Usage)
+    for step in steps:
         by_id[step.id] += step.usage
-    timed = [step for step in state.steps if step.duration_s]
-    working_s, schedule, passed_s = sum(step.duration_s for step in timed), [], 0.0
+    timed = [step for step in steps if step.duration_s]
+    in_turn_s, schedule, passed_s = sum(step.duration_s for step in timed), [], 0.0
     for step in timed:
-        start, length = (100 * seconds / working_s for seconds in (passed_s, step.duration_s))
+        start, length = (100 * seconds / in_turn_s for seconds in (passed_s, step.duration_s))
         schedule.append(Bar(step_name(step), start, length, step.usage, step.duration_s, step.key))
         passed_s += step.duration_s
-    by_cost = bool(state.totals.cost_usd)
+    usage, at_work_s = run.usage(), working_s(run)
+    totals = sum(usage.values(), Usage())
+    by_cost = bool(totals.cost_usd)
+    history = (event for each in (run, *run.children().values()) for event in each.history())
     return Spending(
-        by_profile=_ranked(state.usage, by_cost=by_cost),
+        totals=totals,
+        by_profile=_ranked(usage, by_cost=by_cost),
         by_step=_ranked(by_id, by_cost=by_cost),
         schedule=schedule,
         measure="Cost" if by_cost else "Tokens",
-        working_s=working_s,
-        waiting_s=max(elapsed_s(run) - working_s, 0),
-        turns=sum(isinstance(event, events.TurnEnded) for event in run.history()),
+        working_s=at_work_s,
+        waiting_s=max(elapsed_s(run) - at_work_s, 0),
+        turns=sum(isinstance(event, events.TurnEnded) for event in history),
     )
 
 

@@ -31,8 +31,9 @@ class Item:
 
 @attrs.frozen
 class StepGroup:
-    """A stage, or one phase of a stage that loops."""
+    """A stage, or one phase of a stage that loops. `run` has its steps, and may be a child."""
 
+    run: Run
     stage: str
     label: str | None
     items: list[Item]
@@ -53,16 +54,16 @@ class StepGroup:
 
 
 def timeline_of(run: Run) -> list[StepGroup]:
-    driven = run.driver_state == "alive"
-    groups = groupby(run.state.steps, lambda step: (step.planned.stage, step.label))
+    groups = groupby(run.all_steps(), lambda each: (each[0], each[1].planned.stage, each[1].label))
     return [
-        StepGroup(stage, label, [_item(run, step, driven=driven) for step in steps])
-        for (stage, label), steps in groups
+        StepGroup(owner, stage, label, [_item(owner, step) for _, step in steps])
+        for (owner, stage, label), steps in groups
     ]
 
 
-def _item(run: Run, step: StepState, *, driven: bool) -> Item:
-    status = "interrupted" if step.status == "running" and not driven else step.status
+def _item(run: Run, step: StepState) -> Item:
+    is_cut_short = step.status == "running" and run.driver_state != "alive"
+    status = "interrupted" if is_cut_short else step.status
     ledger = read_ledger(run.step_folder(step.key)) if step.attempts else None
     parts = defaultdict(list)
     for folder in run.step_folder(step.key).glob("r*-*") if step.attempts else ():

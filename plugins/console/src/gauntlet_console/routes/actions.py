@@ -23,8 +23,10 @@ def act(slug: str, label: str) -> Response:
     # If the command is refused, the error page shows the user's text again.
     g.typed = text = _notes()
     flags = ["--skip-preflight"] if label == "approve" and "skip_preflight" in request.form else []
-    verbs.act(g.project, open_run(slug), label, text, request.form.get("seen", ""), flags)
-    return redirect(url_for("pages.run", slug=slug), 303)
+    run = open_run(slug)
+    verbs.act(g.project, run, label, text, request.form.get("seen", ""), flags)
+    parent = run.state.start.parent
+    return redirect(url_for("pages.run", slug=parent.slug if parent else slug), 303)
 
 
 def _notes() -> str:

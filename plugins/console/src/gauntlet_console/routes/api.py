@@ -10,7 +10,7 @@ from gauntlet import one_line, structure, unstructure
 from gauntlet.audit import read_audit
 from gauntlet.status import manifest_json, run_markdown, status_json
 from gauntlet_console.evidence import logs
-from gauntlet_console.evidence.gate import awaited_step, evidence_at
+from gauntlet_console.evidence.gate import awaited_run, awaited_step, evidence_at
 from gauntlet_console.evidence.run_list import Row
 from gauntlet_console.routes import verbs
 from gauntlet_console.routes.live import event, stream
@@ -75,7 +75,9 @@ def run(slug: str) -> Json:
 
 @api.get("/api/runs/<slug>/gate")
 def gate(slug: str) -> Json:
-    run = open_run(slug)
+    named = open_run(slug)
+    # A decision is sent to the run that was named, even if it is for a child's gate.
+    fingerprint, run = named.fingerprint(), awaited_run(named)
     step = awaited_step(run)
     if step is None:
         abort(404, "The run is not waiting at a gate.")
@@ -90,7 +92,7 @@ def gate(slug: str) -> Json:
         "gate_type": step.planned.type,
         "kind": "gate" if run.situation == "parked_gate" else "escalation",
         "notes": step.note,
-        "fingerprint": evidence.fingerprint,
+        "fingerprint": fingerprint,
         "artifacts": [
             {"name": each.name, "kind": "markdown", "content": each.text + "\n"}
             for each in evidence.documents

@@ -8,7 +8,13 @@ from werkzeug import Response
 
 from gauntlet import Git, Run
 from gauntlet_console.evidence.diffs import Diff, diff_between
-from gauntlet_console.evidence.gate import Document, Evidence, awaited_step, evidence_at
+from gauntlet_console.evidence.gate import (
+    Document,
+    Evidence,
+    awaited_run,
+    awaited_step,
+    evidence_at,
+)
 from gauntlet_console.evidence.markdown import render_for_review
 from gauntlet_console.routes.pages import run_page
 from gauntlet_console.routes.verbs import offered
@@ -27,6 +33,8 @@ def gate(slug: str, key: str | None = None) -> Response | str:
     step = find_step(run, key) if key else awaited_step(run)
     if step is None or not step.attempts:
         return redirect(url_for("pages.run", slug=slug, run_id=request.args.get("run_id")))
+    if step is awaited_step(run) and (child := awaited_run(run)) is not run:
+        return redirect(url_for("reviews.gate", slug=child.slug))
     evidence = evidence_at(run, step)
     can_decide = evidence.fingerprint and is_active(run)
     return run_page(

@@ -1,6 +1,7 @@
 """Starts `gauntlet` commands for the console, and reports those that are refused."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from flask import abort
 from gauntlet import GauntletError, Project, Run, printable
 from gauntlet.commands import DetachedCommand, launch_detached
 from gauntlet.status import status_json
+from gauntlet_console.evidence.gate import awaited_run
 from gauntlet_console.server.address import console_folder
 from gauntlet_console.server.site import is_active
 
@@ -51,14 +53,7 @@ def act(
         arguments.append(f"--notes={_argument(text)}")
     if seen and verb in _VERBS_WITH_SEEN:
         arguments.append(f"--seen={seen}")
-    decisions = len(run.state.decisions)
-
-    def has_started(pid: int) -> bool:
-        run.refresh()
-        driver = run.state.driver
-        decided = action["kind"] != "decide" or len(run.state.decisions) > decisions
-        return driver is not None and driver.pid == pid and decided
-
+    has_started = _start_check(run, decides=action["kind"] == "decide")
     return _abort_if_refused(
         launch_detached(
             project.root, [verb, *arguments, *flags], log_of(project, run.slug), has_started
@@ -84,6 +79,25 @@ def start(
     return _abort_if_refused(
         launch_detached(project.root, ["run", slug, *arguments, *flags], log, has_started)
     )
+
+
+def _start_check(run: Run, *, decides: bool) -> Callable[[int], bool]:
+    """Return a test of whether the process with a pid has begun to act on the run."""
+    subject = awaited_run(run) if decides else run
+    parent, decisions = subject.parent(), len(subject.state.decisions)
+
+    def drives(each: Run, pid: int) -> bool:
+        # A child's record goes when it joins its parent.
+        with suppress(FileNotFoundError):
+            each.refresh()
+        return each.state.driver is not None and each.state.driver.pid == pid
+
+    def has_started(pid: int) -> bool:
+        if parent and drives(parent, pid):
+            return True
+        return drives(subject, pid) and (not decides or len(subject.state.decisions) > decisions)
+
+    return has_started
 
 
 def _argument(text: str) -> str:

@@ -1,9 +1,9 @@
 """State that all requests share, and lookups that respond with 404 on failure."""
 
 import threading
-from typing import cast
+from typing import Any, cast
 
-from flask import abort, current_app, request
+from flask import abort, current_app, redirect, request, url_for
 
 from gauntlet import GauntletError, Project, Run, StepState
 from gauntlet_console.evidence.run_list import RunList
@@ -47,9 +47,20 @@ def open_run(slug: str) -> Run:
     except GauntletError as error:
         abort(404, str(error))
     folder = next((each for each in folders if wanted in (None, each.name)), None)
+    if not folders and request.method == "GET" and request.blueprint != "api":
+        _follow_joined_phase(project, slug)
     if folder is None:
         abort(404, f"{slug!r} has no such run." if folders else f"{slug!r} has no run.")
     return Run(project.root, folder)
+
+
+def _follow_joined_phase(project: Project, slug: str) -> None:
+    """Redirect a page of a phase that has joined its run to the same page of that run."""
+    name, _, label = slug.rpartition(".")
+    parent = project.find_run(name) if name in project.slugs() else None
+    if parent and label in parent.state.joined:
+        values: dict[str, Any] = (request.view_args or {}) | {"slug": name}
+        abort(redirect(url_for(str(request.endpoint), **values)))
 
 
 def is_active(run: Run) -> bool:

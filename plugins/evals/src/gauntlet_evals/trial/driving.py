@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from gauntlet import Driver, Plugins, Project, Run, one_line
+from gauntlet.status import working_s
 from gauntlet_evals.files import Files, read_files
 from gauntlet_evals.results.records import Spend
 from gauntlet_evals.trial.job import PIPELINE, SLUG
@@ -62,7 +63,7 @@ def spend_of(run: Run) -> Spend:
         cost_usd=totals.cost_usd,
         unpriced=any(each.input_tokens and each.cost_usd is None for each in state.usage.values()),
         tokens=totals.input_tokens + totals.output_tokens,
-        seconds=round(sum(step.duration_s for step in state.steps), 3),
+        seconds=round(working_s(run), 3),
         scripted=bool(state.scripted),
     )
 

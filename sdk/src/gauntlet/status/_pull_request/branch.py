@@ -1,6 +1,7 @@
 """What a run's branch holds of its own, apart from what was merged in from the base."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 import attrs
@@ -37,9 +38,9 @@ class Branch:
         paths = [path for path in diffs[0] if all(path in diff for diff in diffs)]
         return [min((diff[path] for diff in diffs), key=lambda each: each.lines) for path in paths]
 
-    def commits(self, after: str | None = None) -> list[tuple[str, str]]:
+    def commits(self, after: Iterable[str | None] = ()) -> list[tuple[str, str]]:
         """Return the hash and subject of each commit that changes code, oldest first."""
-        excluded = (f"^{commit}" for commit in [*self._bases, after] if commit)
+        excluded = (f"^{commit}" for commit in [*self._bases, *after] if commit)
         log = ("log", "--reverse", "--no-merges", "--no-show-signature", "--format=%H %s")
         lines = self._ask(*log, self.head, *excluded, *self._only_code).split("\n")
         return [(line[:7], line.partition(" ")[2]) for line in lines if line]

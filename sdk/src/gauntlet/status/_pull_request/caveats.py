@@ -37,7 +37,7 @@ def _missing_checks(work: Work) -> Iterator[str]:
         yield f"**Changed since the tests last ran:** {listed(list(map(code, paths)))}."
     if not reviews:
         yield "**Not reviewed:** no agent has reviewed the code."
-    elif commits := work.branch.commits(after=last_commit(reviews[-1])):
+    elif commits := work.branch.commits(after=map(last_commit, reviews)):
         yield f"**Committed since the last review:** {listed([sha for sha, _ in commits])}."
     # The details of a gate that a person passed are a heading, the changed files and their sum.
     for step in work.of_type("human_gate"):

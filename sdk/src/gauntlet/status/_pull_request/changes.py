@@ -25,7 +25,7 @@ def what_changed(work: Work) -> Section:
     goals = {s.label: goal for s in work.done if s.label and (goal := work.highlights(s).goal)}
     items = [f"**{text(label)}** {sentence(goal)}" for label, goal in goals.items()]
     ends = [last_commit(step) for step in work.done if step.label in goals]
-    commits = work.branch.commits(after=ends[-1] if ends else None)
+    commits = work.branch.commits(after=ends)
     items += (f"{sha} {text(subject)}" for sha, subject in commits)
     items += (
         f"Fixed in {code(step.planned.stage)}: {sentence(entry.finding.claim, 200)}"

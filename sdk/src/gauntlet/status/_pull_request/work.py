@@ -1,10 +1,11 @@
 """The steps of a run that a pull request tells of, and which of their results still hold."""
 
+from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
 
 from gauntlet import Run, StepState, events
-from gauntlet.findings import Ledger, LedgerEntry, read_ledgers
+from gauntlet.findings import Ledger, LedgerEntry, read_ledger, read_ledgers
 from gauntlet.gates import ClauseEvidence, Highlights, read_clauses, read_highlights
 from gauntlet.status._pull_request.branch import Branch
 
@@ -28,27 +29,39 @@ class Work:
         return [step for step in earlier if _is_told(step) and not step.finished]
 
     @cached_property
+    def joins(self) -> list[tuple[Run, StepState]]:
+        """The steps in which phases that were built side by side were merged and checked."""
+        return [
+            (child, step)
+            for child in self.run.joined_children().values()
+            for step in child.state.steps
+            if step.status == "done" and step.planned not in child.state.start.steps
+        ]
+
+    @cached_property
     def checks(self) -> list[StepState]:
         """The steps whose evidence about the code no recheck has replaced.
 
         Every review counts. The last run of the tests replaces all others, and any other check
         replaces one of its kind in the same stage and phase.
         """
+        steps = [*self.done, *(step for _, step in self.joins)]
         latest: dict[tuple[object, ...], StepState] = {}
-        for step in self.done:
+        for step in sorted(steps, key=_end_time):
             if step.evidence is None or step.planned.reviews:
                 continue
             kind = step.evidence.kind
-            scopes = {"tests": (), "review": (step.key,)}
+            scopes = {"tests": (), "review": (id(step),)}
             latest[kind, *scopes.get(kind, (step.planned.stage, step.iteration))] = step
-        keys = {step.key for step in latest.values()}
-        return [step for step in self.done if step.key in keys]
+        standing = set(map(id, latest.values()))
+        return [step for step in steps if id(step) in standing]
 
     def checks_of(self, kind: str) -> list[StepState]:
         return [step for step in self.checks if step.evidence and step.evidence.kind == kind]
 
     def of_type(self, step_type: str) -> list[StepState]:
-        return [step for step in self.done if step.planned.type == step_type]
+        steps = (*self.done, *(step for _, step in self.joins))
+        return [step for step in steps if step.planned.type == step_type]
 
     def highlights(self, step: StepState) -> Highlights:
         return read_highlights(self.run.step_folder(step.key))
@@ -68,10 +81,12 @@ class Work:
     @cached_property
     def findings(self) -> list[tuple[StepState, LedgerEntry]]:
         """Each finding, as the last review that had it left it."""
+        own = ((self.run.state.step(key), ledger) for key, ledger in self.ledgers.items())
+        of_joins = ((step, read_ledger(child.step_folder(step.key))) for child, step in self.joins)
         latest = {
-            (entry.finding.location, entry.finding.claim): (self.run.state.step(key), entry)
-            for key, ledger in self.ledgers.items()
-            for entry in ledger.entries.values()
+            (entry.finding.location, entry.finding.claim): (step, entry)
+            for step, ledger in (*own, *of_joins)
+            for entry in (ledger.entries.values() if ledger else ())
         }
         return list(latest.values())
 
@@ -95,6 +110,11 @@ def last_commit(step: StepState) -> str | None:
     """Return the commit at which a step left the branch."""
     end = step.attempts[-1].end if step.attempts else None
     return end.commit if end else None
+
+
+def _end_time(step: StepState) -> datetime:
+    last = step.attempts[-1]
+    return last.ended or last.started
 
 
 def _is_told(step: StepState) -> bool:
