@@ -11,12 +11,13 @@ import attrs
 
 from gauntlet import events
 from gauntlet._contracts import hookspecs
-from gauntlet._contracts.errors import GauntletError, Halt
+from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import remove_drafts
 from gauntlet._drive.commands import Commands
 from gauntlet._drive.decisions import Kind, draft_decision, record_decision
 from gauntlet._drive.documents import DocumentSync
-from gauntlet._drive.engine import Engine, step_named
+from gauntlet._drive.driving import drive
+from gauntlet._drive.engine import step_named
 from gauntlet._drive.family import Family, child_for, end_children, require_edits_taken_in
 from gauntlet._drive.frozen import frozen_pipeline
 from gauntlet._drive.interruptions import mark_interrupted, reset_step
@@ -76,25 +77,25 @@ class Driver:
             recorder.announce(recorder.run.state.start)
             for notice in (*readiness.notices, *earlier):
                 recorder.warn(notice)
-            return self._drive(self._session(recorder))
+            return drive(self._session(recorder))
 
     def resume(self, *, reset_interrupted: bool = False) -> Run:
         """Drive on from the last stop. `reset_interrupted` first sets uncommitted work aside."""
         with self._locked_run("reset_interrupted" if reset_interrupted else "resume") as recorder:
             session = self._reopen(recorder)
-            run = self._drive(session, (lambda: reset_step(session)) if reset_interrupted else None)
+            run = drive(session, (lambda: reset_step(session)) if reset_interrupted else None)
         return self._wake_parent(run)
 
     def drive_on(self, *, unattended: bool) -> Run:
         """Resume for the sake of a parent or a child."""
         with self._locked_run("resume") as recorder:
-            return self._drive(self._reopen(recorder), unattended=unattended)
+            return drive(self._reopen(recorder), unattended=unattended)
 
     def resume_unattended(self, looked_at: Run, note: str) -> Run:
         """Resume automatically with a `note`, if the run has not changed since `looked_at`."""
         with self._locked_run("resume") as recorder:
             require_unchanged(recorder.run, looked_at)
-            return self._drive(self._reopen(recorder), lambda: recorder.warn(note), unattended=True)
+            return drive(self._reopen(recorder), lambda: recorder.warn(note), unattended=True)
 
     def give_up(self, looked_at: Run, message: str) -> Run:
         """Mark a run whose driver died as interrupted, if it has not changed since `looked_at`."""
@@ -143,7 +144,7 @@ class Driver:
                     _record_decision(session, decision)
 
             # The run is driven even after a refusal, which shows the gate again as it is now.
-            self._drive(session, approve_if_allowed)
+            drive(session, approve_if_allowed)
             if refusals:
                 raise GauntletError(f"not approved: {refusals[0]}")
         return self._wake_parent(recorder.run)
@@ -193,7 +194,7 @@ class Driver:
             steps = planned_steps(extended.stages[-1])
             waiting = next((s.key for s in recorder.run.state.steps if not s.finished), None)
             recorder.record(events.StageAdded(text=text, steps=steps, before=waiting))
-            return self._drive(self._session(recorder))
+            return drive(self._session(recorder))
 
     def finish(self, *, test: bool = True) -> Run:
         """Merge the branch into its base, then remove it and the worktree.
@@ -334,7 +335,7 @@ class Driver:
         with driver._locked_run(kind, gate if driver is self else None) as recorder:
             require_edits_taken_in(recorder.run)
             session, decision = driver._reopen(recorder), draft_decision(recorder, kind, text)
-            run = driver._drive(session, lambda: _record_decision(session, decision))
+            run = drive(session, lambda: _record_decision(session, decision))
         return self._wake_parent(run)
 
     def _child(self, action: str, gate: str | None) -> "Driver | None":
@@ -359,41 +360,6 @@ class Driver:
     def _require_seen(self, run: Run) -> None:
         if self.seen is not None and self.seen != run.fingerprint():
             raise GauntletError(f"{self.slug!r} has changed since you looked; look again")
-
-    def _drive(
-        self, session: Session, first: Callable[[], None] | None = None, *, unattended: bool = False
-    ) -> Run:
-        recorder, stop, pid = session.recorder, session.run.state.stop, os.getpid()
-        sandbox = session.config.sandbox
-        if not sandbox.confines and sandbox.summary not in session.run.state.sandboxes:
-            recorder.announce(
-                events.Warned(message=f"commands are not confined: {sandbox.summary}")
-            )
-        engine = Engine(session, stop.step if stop and stop.status == "failed" else None)
-        recorder.record(
-            events.DriveStarted(
-                pid=pid,
-                process_started=posix.started_at(pid),
-                host=posix.host(),
-                machine=posix.machine(),
-                unattended=unattended,
-                confined=sandbox.confines,
-                sandbox=sandbox.summary,
-            )
-        )
-        if session.needs_judge and not session.judge:
-            recorder.warn("the judge is off for this drive, so tool calls go unchecked")
-        engine.drive(first)
-        try:
-            if session.worktree.present:
-                if not session.run.state.start.parent:
-                    session.documents.publish()
-                session.worktree.remember_uncommitted()
-        except (GauntletError, Halt) as error:
-            recorder.warn(f"the run's documents were not published: {error}")
-        stopped = session.run.state.stop
-        recorder.record(events.DriveEnded() if stopped else events.RunEnded(outcome="done"))
-        return session.run
 
 
 def _objections(session: Session, key: str) -> Sequence[str]:

@@ -6,21 +6,20 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-import attrs
-
 from gauntlet import events
 from gauntlet._agents.budget import Budget
 from gauntlet._agents.call import AgentCall, parse_reply
 from gauntlet._agents.caller import AgentCaller
 from gauntlet._contracts import hookspecs
 from gauntlet._contracts.data import structure, unstructure
-from gauntlet._contracts.errors import Halt, Park
+from gauntlet._contracts.errors import Halt
 from gauntlet._contracts.findings import Finding
 from gauntlet._contracts.identity import ENGINE
 from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import ProcessResult, Revision
 from gauntlet._contracts.text import is_inside, one_line, write_text
-from gauntlet._contracts.tool_calls import Access, ToolCall, Verdict
+from gauntlet._contracts.tool_calls import Access, Verdict
+from gauntlet._drive.agents_commands import run_if_allowed
 from gauntlet._drive.children import ChildRuns
 from gauntlet._drive.instructions import instructions
 from gauntlet._drive.pool import run_all
@@ -341,27 +340,12 @@ class StepContext:
         Returns how it ended, or else the judge's denial. It runs `inside` a scratch tree, with no
         secrets, and logs to the subfolder `log_as`. Raises `Park` if the judge is not working.
         """
-        session, judge = self._session, self._session.judge
-        if not session.needs_judge:
-            raise Halt("precondition", "the step's check() does not declare the judge")
-        policy, sandbox = Policy(writable=(inside.tree, inside.home)), self.config.sandbox
-        limits = sandbox.limits(policy, inside.tree)
-        if judge:
-            confined = sandbox.confines and limits is not None and not limits.network
-            scope = attrs.evolve(
-                judge.scope(inside), confined=confined, step=self.state.key, profile=author
-            )
-            call = ToolCall(tool="Bash", input={"command": command}, cwd=inside.tree, scope=scope)
-            decision = judge.decide(call)
-            if decision.outage:
-                raise Park("provider_unavailable", f"{author} was blocked: {decision.reason}")
-            if not decision.allow:
-                return decision
-        env = session.environment.variables(self.state.key, inside.tree, None)
-        # A sandbox with limits of its own decides which secrets to pass.
-        env = (env if limits else {}) | inside.isolated(env)
-        return session.commands.run(
-            Command(args=command, cwd=inside.tree, env=env, policy=policy),
+        return run_if_allowed(
+            self._session,
+            self.state.key,
+            command,
+            author=author,
+            inside=inside,
             timeout_s=timeout_s,
             output=self.folder / log_as / "output.txt",
         )
