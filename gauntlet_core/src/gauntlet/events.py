@@ -269,11 +269,15 @@ class CallRecorded(Event):
 
 @_event(kw_only=True)
 class TurnEvent(Event):
-    """Base of the events of an agent's turn. `key` is that of its call."""
+    """Base of the events of an agent's turn. `key` is that of its call.
+
+    `fallback` is the profile that took the turn for `profile`, if one did.
+    """
 
     step: str
     key: str
     profile: str
+    fallback: str | None = None
 
     @property
     def by_judge(self) -> bool:
@@ -294,7 +298,8 @@ class TurnStarted(TurnEvent):
     def agent(self) -> str:
         """The agent as people see it, such as `builder (claude-code, opus)`."""
         traits = [self.adapter, self.model, "scripted" if self.scripted else None]
-        return f"{self.profile} ({', '.join(dict.fromkeys(filter(None, traits)))})"
+        name = f"{self.fallback} for {self.profile}" if self.fallback else self.profile
+        return f"{name} ({', '.join(dict.fromkeys(filter(None, traits)))})"
 
 
 @_event(kw_only=True)
@@ -305,13 +310,15 @@ class SessionOpened(Event):
     key: str
     session: str
     prompt_hash: str
+    fallback: str | None = None
 
 
 @_event(kw_only=True)
 class TurnEnded(TurnEvent):
     """One turn's cost and, where it completes its call, the `reply`.
 
-    `session_usage` is the conversation's running total, from CLIs that report one.
+    `session_usage` is the conversation's running total, from CLIs that report one. `edits` is
+    whether the turn could change the run's worktree.
     """
 
     adapter: str | None = None
@@ -321,6 +328,7 @@ class TurnEnded(TurnEvent):
     denied: int = 0
     session: str | None = None
     session_usage: Usage | None = None
+    edits: bool = False
     reply: str | None = None
     continuable: bool = False
 
@@ -394,6 +402,16 @@ class Warned(Event):
 
     message: str
     step: str | None = None
+
+
+@_event(kw_only=True)
+class FellBack(Warned):
+    """The profile `to` took over a call to `profile`, as `unavailable` is out until `until`."""
+
+    profile: str
+    unavailable: str
+    to: str
+    until: datetime
 
 
 @_event(kw_only=True)

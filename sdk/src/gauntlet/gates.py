@@ -47,13 +47,14 @@ class Cautions:
 
     `unchecked` is a heading and a diff stat of changes that no step has tested or reviewed.
     `unmet` lists failed preconditions. `not_automatic` says why the gate did not pass by itself.
-    `warnings` come from the steps since the last gate.
+    `warnings` come from the steps since the last gate. `fallbacks` says who stood in for whom.
     """
 
     unchecked: list[str] = attrs.Factory(list)
     unmet: list[str] = attrs.Factory(list)
     not_automatic: list[str] = attrs.Factory(list)
     warnings: list[str] = attrs.Factory(list)
+    fallbacks: list[str] = attrs.Factory(list)
 
 
 @attrs.frozen(kw_only=True)

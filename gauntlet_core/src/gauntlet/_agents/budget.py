@@ -34,4 +34,4 @@ class Budget:
         return limit - spent
 
     def _account(self, call: AgentCall) -> str:
-        return "" if self._step_limit_usd else call.profile
+        return "" if self._step_limit_usd else call.taken_by

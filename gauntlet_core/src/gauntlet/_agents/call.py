@@ -21,7 +21,8 @@ class AgentCall:
     """What a step asks of an agent profile. With retries and repairs, it may take several turns.
 
     `key` names the call within its `step`. `inside` is the scratch tree that it runs in, if any.
-    Without `instruction_files`, the agent's CLI loads no file such as AGENTS.md.
+    Without `instruction_files`, the agent's CLI loads no file such as AGENTS.md. If the
+    profile's `fallback` has taken over, `adapter` is that one's.
     """
 
     step: str
@@ -36,6 +37,12 @@ class AgentCall:
     max_turns: int | None = None
     inside: ScratchTree | None = None
     instruction_files: bool = True
+    fallback: str | None = None
+
+    @property
+    def taken_by(self) -> str:
+        """The name of the profile that `adapter` is."""
+        return self.fallback or self.profile
 
 
 def parse_reply(reply: str, returns: type | None) -> Any:

@@ -1,7 +1,7 @@
 """Completing an agent call: continuing it, retrying it, and asking again after a bad reply."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from gauntlet import events
 from gauntlet._agents.budget import Budget
 from gauntlet._agents.call import AgentCall, parse_reply
 from gauntlet._agents.environment import AgentEnvironment
+from gauntlet._agents.fallback import Candidates, JudgeOutage, park_for
 from gauntlet._agents.steering import safe_point, with_messages
 from gauntlet._agents.transcript import Transcript
 from gauntlet._agents.turn import TurnRunner
@@ -29,6 +30,11 @@ _CONTINUE = (
     "left it, but your last action may not have completed, so check that first. Then finish the "
     "task and give your final reply in full, in the form that was asked for."
 )
+_HANDED_OVER = (
+    "Another agent began this task and had to stop. The working tree is as it left it, so look at "
+    "what is there before you change anything. Keep what is right, correct what is not, and finish "
+    "the task. Your reply must cover the whole task, and not only your part of it."
+)
 _CHANGED = "The task has changed in the meantime, and the version below replaces the earlier one."
 _REPAIR = (
     "Your reply could not be used, for the reason below. Send the whole reply again with that "
@@ -46,7 +52,7 @@ class AgentCaller:
 
     def __init__(
         self,
-        call: AgentCall,
+        calls: Sequence[AgentCall],
         *,
         environment: AgentEnvironment,
         recorder: Recorder,
@@ -60,8 +66,9 @@ class AgentCaller:
         validate: Validator | None,
         repairs: int,
     ) -> None:
-        """`tidy` tidies the worktree after a turn that could write, and returns its revision.
+        """`calls` is the call as it is for its profile, and then for each fallback.
 
+        `tidy` tidies the worktree after a turn that could write, and returns its revision.
         `objections` says why the git tree of that revision cannot be committed.
         """
         self._environment = environment
@@ -70,7 +77,9 @@ class AgentCaller:
         self._tidy = tidy
         self._objections = objections
         self._cancelled = cancelled
-        self._call = call
+        begun = recorder.run.state.step(calls[0].step).memory.sessions.get(calls[0].key)
+        self._candidates = Candidates(calls, environment, begun)
+        self._call = call = self._candidates.current
         self._transcript = Transcript(folder)
         self._budget = budget
         self._returns = returns
@@ -80,8 +89,8 @@ class AgentCaller:
         self._retries, self._retried = environment.config.core.dependency_retry_attempts, 0
         self._redact = recorder.redactor.text
         # A conversation that continues gets only the follow-up. A new one needs the full prompt.
-        begun = recorder.run.state.step(call.step).memory.sessions.get(call.key)
-        self._conversation = begun.session if begun else None
+        is_own = begun is not None and begun.fallback == call.fallback
+        self._conversation = begun.session if begun and is_own else None
         self._follow_up, self._full_prompt = _CONTINUE, call.prompt
         self._is_prompt_saved = begun is not None
         self._correction_key = f"{call.key}/correction"
@@ -92,8 +101,15 @@ class AgentCaller:
         """Return the reply. `before` is the worktree's revision, if the agent may write."""
         self._restore_correction()
         while True:
-            reply = self._take_turn(before)
+            try:
+                reply = self._take_turn(before)
+            except Park as park:
+                self._call = self._candidates.switch(park)
+                self._conversation, self._retried, self._is_prompt_saved = None, 0, False
+                continue
             if reply is not None:
+                # The reply is stored by now, so halting for the budget does not lose it.
+                self._budget.remaining_usd(self._call)
                 return reply
 
     def _take_turn(self, before: Revision | None) -> str | None:
@@ -136,7 +152,7 @@ class AgentCaller:
 
     def _prompt_with(self, told: list[events.Told]) -> str:
         """Messages stay out of the call's own prompt, whose hash shows if the task has changed."""
-        prompt = with_messages(self._follow_up if self._conversation else self._full_prompt, told)
+        prompt = with_messages(self._follow_up if self._conversation else self._opening(), told)
         if not self._is_prompt_saved:
             self._transcript.save_prompt(self._redact(prompt))
             self._is_prompt_saved = True
@@ -144,6 +160,13 @@ class AgentCaller:
             texts = "\n\n".join(each.text for each in told)
             self._transcript.section("These messages go with the next turn", texts)
         return prompt
+
+    def _opening(self) -> str:
+        call = self._call
+        begun = self._recorder.run.state.step(call.step).memory.sessions.get(call.key)
+        if begun and begun.fallback != call.fallback and call.access == "write":
+            return f"{self._full_prompt}\n\n{_HANDED_OVER}"
+        return self._full_prompt
 
     def _keep_correction(self) -> None:
         """A reply that was sent back is paid for, so after a stop it is corrected, not redone."""
@@ -177,7 +200,9 @@ class AgentCaller:
         outages = [denial for denial in gate.denials if denial.outage]
         # Calls that an outage blocked matter, unless the agent changed files without them.
         if outages and not wrote:
-            raise Park("provider_unavailable", f"{profile} was blocked: {outages[-1].reason}")
+            raise JudgeOutage(
+                "provider_unavailable", f"{profile} was blocked: {outages[-1].reason}"
+            )
         if gate.denials and not gate.allowed:
             problem = f"the judge denied every call of {profile}: {gate.denials[-1].reason}"
             raise Halt("judge_deny", problem)
@@ -236,13 +261,11 @@ class AgentCaller:
         return max(wait.total_seconds(), 0)
 
     def _stop_for(self, error: AgentError) -> Stop:
-        problem = f"{self._call.profile}: {one_line(self._redact(str(error)), 600)}"
+        problem = f"{self._call.taken_by}: {one_line(self._redact(str(error)), 600)}"
+        if park := park_for(error, problem):
+            return park
         evidence = self._transcript.path
         match error.fault:
-            case "usage_limit":
-                return Park("usage_limit", problem, until=error.retry_at)
-            case "unavailable":
-                return Park("provider_unavailable", problem, until=error.retry_at)
             case "timeout":
                 remedy = "resume to continue, or raise that limit"
                 return Halt("timeout", f"{problem}; {remedy}", evidence=evidence)

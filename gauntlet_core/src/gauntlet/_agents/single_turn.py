@@ -1,16 +1,16 @@
 """Questions that take one turn with no tools and no retry, such as those of the judge."""
 
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import inf
 from typing import TypeVar, cast
-
-import attrs
 
 from gauntlet._agents.call import AgentCall, parse_reply
 from gauntlet._agents.environment import AgentEnvironment
+from gauntlet._agents.fallback import Candidates, park_for
 from gauntlet._agents.transcript import Transcript
 from gauntlet._agents.turn import TurnRunner
-from gauntlet._contracts.adapter import Adapter
+from gauntlet._contracts.adapter import Adapter, AgentError
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.schema import json_schema
 from gauntlet._contracts.tool_calls import Scope, ToolCall
@@ -25,31 +25,47 @@ T = TypeVar("T")
 def ask_once(
     environment: AgentEnvironment,
     judge: Judge,
-    call: AgentCall,
+    calls: Sequence[AgentCall],
     returns: type[T],
     on_usage: Callable[[Usage], object],
 ) -> T:
     """Return the reply as an instance of `returns`, or raise `AgentError` or `ValueError`."""
+    candidates = Candidates(calls, environment)
+    call = candidates.current
     transcript = Transcript(environment.folder / call.key)
     transcript.save_prompt(environment.redactor.text(call.prompt))
-    turn = TurnRunner(environment, judge, call, transcript, None)
-    try:
-        return cast("T", parse_reply(turn.run(call.prompt, json_schema(returns), None), returns))
-    finally:
-        on_usage(turn.end())
+    while True:
+        turn = TurnRunner(environment, judge, call, transcript, None)
+        try:
+            reply = turn.run(call.prompt, json_schema(returns), None)
+            return cast("T", parse_reply(reply, returns))
+        except AgentError as error:
+            if candidates.is_last or (park := park_for(error, str(error))) is None:
+                raise
+            call = candidates.switch(park)
+        finally:
+            on_usage(turn.end())
 
 
-def question(profile: str, adapter: Adapter, prompt: str, *, step: str, key: str) -> AgentCall:
-    return AgentCall(
-        step=step,
-        key=key,
-        profile=profile,
-        adapter=adapter,
-        prompt=prompt,
-        access="none",
-        effort=adapter.effort,
-        timeout_s=adapter.timeout_s,
-    )
+def question(
+    profiles: Mapping[str, Adapter], prompt: str, *, step: str, key: str, timeout_s: float = inf
+) -> list[AgentCall]:
+    """Return the call for each of `profiles`, which are a profile and its fallbacks."""
+    profile = next(iter(profiles))
+    return [
+        AgentCall(
+            step=step,
+            key=key,
+            profile=profile,
+            fallback=None if name == profile else name,
+            adapter=adapter,
+            prompt=prompt,
+            access="none",
+            effort=adapter.effort,
+            timeout_s=min(adapter.timeout_s, timeout_s),
+        )
+        for name, adapter in profiles.items()
+    ]
 
 
 def create_judge(
@@ -73,8 +89,10 @@ def create_judge(
         on_usage: Callable[[Usage], object],
     ) -> T:
         step, key = _paying_step(environment, call), f"judge/{uuid.uuid4().hex[:12]}"
-        asked = question(profile, models[profile], prompt, step=step, key=key)
-        asked = attrs.evolve(asked, timeout_s=min(asked.timeout_s, timeout_s))
+        config, model = environment.config, models[profile]
+        is_configured = config.profiles.get(profile) is model
+        profiles = config.with_fallbacks(profile) if is_configured else {profile: model}
+        asked = question(profiles, prompt, step=step, key=key, timeout_s=timeout_s)
         return ask_once(environment, judge, asked, returns, on_usage)
 
     judge = Judge(

@@ -123,6 +123,7 @@ class TurnRunner:
                 step=self._call.step,
                 key=self._call.key,
                 profile=self._call.profile,
+                fallback=self._call.fallback,
                 adapter=self._call.adapter.adapter,
                 model=self._call.adapter.model,
                 usage=usage,
@@ -130,6 +131,7 @@ class TurnRunner:
                 denied=len(self.gate.denials) if self.gate else 0,
                 session=self.conversation,
                 session_usage=self._running_total,
+                edits=self._call.access == "write" and self._call.inside is None,
                 reply=reply,
                 continuable=continuable,
             )
@@ -183,6 +185,7 @@ class TurnRunner:
             step=call.step,
             key=call.key,
             profile=call.profile,
+            fallback=call.fallback,
             adapter=adapter.adapter,
             model=adapter.model,
             scripted=adapter.scripted,
@@ -237,6 +240,7 @@ class TurnRunner:
                     key=call.key,
                     session=self.conversation,
                     prompt_hash=digest(call.prompt),
+                    fallback=call.fallback,
                 )
             )
         if isinstance(event, Message | ToolUse):

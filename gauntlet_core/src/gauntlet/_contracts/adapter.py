@@ -128,6 +128,7 @@ class Adapter:
     Class attributes describe the adapter. `uses_tools` means that it can read and edit files.
     `harmless_tools` are allowed without asking the judge. `scripted` means that it uses no model.
     `ignored_keys` maps each key that is accepted but has no effect to the reason why.
+    `fallback` names the profile that takes over at a usage limit or a lasting outage.
     """
 
     uses_tools: ClassVar[bool] = False
@@ -145,6 +146,7 @@ class Adapter:
     budget_usd: float | None = attrs.field(default=None, validator=optional(gt(0)))
     price: Price | None = None
     pass_env: list[str] = attrs.Factory(list)
+    fallback: str | None = None
 
     def check(self, access: Access, effort: Effort | None) -> Sequence[str]:  # noqa: ARG002
         """Return notices about using the profile with this `access` and `effort`.

@@ -169,11 +169,12 @@ class Project:
         from gauntlet._agents.single_turn import ask_once, question
         from gauntlet._contracts.adapter import AgentError
 
-        call = question(profile, self.config.profile(profile), prompt, step="", key=log.name)
+        calls = question(self.config.with_fallbacks(profile), prompt, step="", key=log.name)
         environment, spent = self._environment(log.parent), list[Usage]()
         with self.judge() as judge, self.plugins.serving(judge):
             try:
-                return ask_once(environment, judge, call, returns, spent.append), spent[0]
+                reply = ask_once(environment, judge, calls, returns, spent.append)
+                return reply, sum(spent[1:], spent[0])
             except (AgentError, Halt, ValueError) as error:
                 raise GauntletError(
                     f"{profile} gave no usable reply ({error}); try again"

@@ -1,6 +1,6 @@
 """Whether a pipeline can run here: its agents, the judge and this machine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import attrs
@@ -24,7 +24,8 @@ class Readiness:
 
 def needs_judge(pipeline: Pipeline, config: Config) -> bool:
     needs = pipeline.requirements
-    return needs.judge or any(config.profile(use.profile).uses_tools for use in needs.agents)
+    uses = _with_fallbacks(needs.agents, config)
+    return needs.judge or any(config.profile(use.profile).uses_tools for use in uses)
 
 
 def assess(
@@ -37,6 +38,7 @@ def assess(
     uses = list(pipeline.requirements.agents)
     for profile in filter(None, (rung.profile for rung in rungs.values())):
         uses += [AgentUse(profile, "none", config.profile(profile).effort)]
+    uses = list(_with_fallbacks(uses, config))
     notices, obstacles = [], list(pipeline.requirements.obstacles)
     sandbox = config.sandbox
     try:
@@ -61,3 +63,21 @@ def assess(
             obstacles.append(config.describe_profile(profile, error))
     notices = list(dict.fromkeys([*config.notices, *pipeline.notices, *notices]))
     return Readiness(notices, obstacles, list(rungs))
+
+
+def _with_fallbacks(uses: Iterable[AgentUse], config: Config) -> Iterator[AgentUse]:
+    """A fallback is checked now, and not in the night when it is needed."""
+    for use in uses:
+        yield use
+        (_, own), *fallbacks = config.with_fallbacks(use.profile).items()
+        for name, other in fallbacks:
+            if use.access == "write" and not other.uses_tools:
+                problem = (
+                    f"must edit files, which its fallback {name!r} cannot; "
+                    "choose a fallback with an agent CLI"
+                )
+                raise GauntletError(config.describe_profile(use.profile, problem))
+            # An effort that is not the profile's own is the step's, which a fallback gets too.
+            yield AgentUse(
+                name, use.access, other.effort if use.effort == own.effort else use.effort
+            )

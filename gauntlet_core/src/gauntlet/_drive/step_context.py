@@ -139,7 +139,8 @@ class StepContext:
         The reply is text, or an instance of the attrs class `returns`. If it does not match that
         class, or `validate` raises `ValueError` or `GauntletError` for it, the agent is asked
         again, up to `repairs` times. After that, a reply that does not match raises `Halt`, and any
-        other is returned without validation. An outage or a usage limit raises `Park`.
+        other is returned without validation. An outage or a usage limit raises `Park`, unless
+        the profile's fallback can answer.
 
         `access` is what the agent may do to files. The transcript goes to the subfolder `log_as`,
         by default `key`. `inside` a scratch tree, the agent has no secrets but its own login.
@@ -153,25 +154,29 @@ class StepContext:
         folder = key if log_as is None else log_as
         if not is_inside(folder):
             raise ValueError(f"{folder!r} cannot name a folder inside the step's")
-        step, adapter = self._step, self.config.profile(profile)
-        if adapter.uses_tools and not self._session.needs_judge:
+        step, profiles = self._step, self.config.with_fallbacks(profile)
+        if any(each.uses_tools for each in profiles.values()) and not session.needs_judge:
             raise Halt("precondition", f"the step's check() does not declare {profile!r}")
-        call = AgentCall(
-            step=self.state.key,
-            key=key,
-            profile=profile,
-            adapter=adapter,
-            prompt=prompt,
-            access=access,
-            effort=step.effort or adapter.effort,
-            timeout_s=step.timeout_s or adapter.step_timeout_s or adapter.timeout_s,
-            silence_s=step.agent_silent_timeout_s or adapter.agent_silent_timeout_s,
-            max_turns=step.max_turns or adapter.max_turns,
-            inside=inside,
-            instruction_files=instruction_files,
-        )
+        calls = [
+            AgentCall(
+                step=self.state.key,
+                key=key,
+                profile=profile,
+                fallback=None if name == profile else name,
+                adapter=adapter,
+                prompt=prompt,
+                access=access,
+                effort=step.effort or adapter.effort,
+                timeout_s=step.timeout_s or adapter.step_timeout_s or adapter.timeout_s,
+                silence_s=step.agent_silent_timeout_s or adapter.agent_silent_timeout_s,
+                max_turns=step.max_turns or adapter.max_turns,
+                inside=inside,
+                instruction_files=instruction_files,
+            )
+            for name, adapter in profiles.items()
+        ]
         reply = AgentCaller(
-            call,
+            calls,
             environment=session.environment,
             recorder=session.recorder,
             judge=session.judge,
@@ -184,8 +189,6 @@ class StepContext:
             validate=validate,
             repairs=repairs,
         ).complete(self.git.revision() if access == "write" else None)
-        # The reply is stored by now, so halting for the budget does not lose it.
-        self._budget.remaining_usd(call)
         if edits:
             self.once(f"{key}/committable", session.worktree.check_commit)
         return parse_reply(reply, returns)

@@ -200,6 +200,17 @@ class Config:
         remedy = suggest(name, self.core.agents) if self.path.exists() else "run `gauntlet init`"
         raise GauntletError(f"{display_path(self.path)} has no agent profile {name!r}; {remedy}")
 
+    def with_fallbacks(self, name: str) -> dict[str, "Adapter"]:
+        """Return the profile with this `name`, its fallback, that one's and so on, by name."""
+        chain = {name: (profile := self.profile(name))}
+        while profile.fallback is not None and profile.fallback not in chain:
+            with self._node["agents"][name]["fallback"].blaming():
+                name, other = profile.fallback, self.profile(profile.fallback)
+                if other.scripted and not profile.scripted:
+                    raise GauntletError(f"{name!r} is scripted, and cannot stand in for a model")
+            chain[name] = profile = other
+        return chain
+
     def describe_profile(self, name: str, problem: object) -> str:
         """Return `problem` after the file and line of the profile with this `name`."""
         return self._node["agents"][name].describe(str(problem))

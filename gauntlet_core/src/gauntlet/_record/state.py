@@ -21,7 +21,7 @@ class RunState:
     `usage` is by profile, and `scripted` names the profiles that used no model. `futile_resumes`
     counts the automatic resumes since `last_progress`. `told` has people's messages by id.
     `children` are the child runs under way, and `joined` those whose work is on the branch, in that
-    order; both are by label.
+    order; both are by label. `fallbacks` are the switches from one profile to another.
     """
 
     def __init__(self, start: events.RunStarted) -> None:
@@ -47,6 +47,7 @@ class RunState:
         self.warnings: list[str] = []
         self.usage: dict[str, Usage] = {}
         self.session_usage: dict[str, Usage] = {}
+        self.fallbacks: list[events.FellBack] = []
         self.scripted: set[str] = set()
         self.unconfined: set[str] = set()
         # Whether commands were confined, by each summary that a drive has given of its sandbox.
@@ -320,6 +321,11 @@ class RunState:
         self.warnings.append(event.message)
         if event.step:
             self._steps[event.step].warnings.append(event.message)
+
+    @_handle.register
+    def _fell_back(self, event: events.FellBack) -> None:
+        self.warnings.append(event.message)
+        self.fallbacks.append(event)
 
     @_handle.register
     def _child_started(self, event: events.ChildStarted) -> None:

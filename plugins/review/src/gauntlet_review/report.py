@@ -6,7 +6,14 @@ from typing import Any
 import attrs
 
 from gauntlet import Git, Project, Run, unstructure
-from gauntlet.findings import Ledger, LedgerEntry, LineTracker, read_ledgers, severity_rank
+from gauntlet.findings import (
+    Ledger,
+    LedgerEntry,
+    LineTracker,
+    fallback_notices,
+    read_ledgers,
+    severity_rank,
+)
 from gauntlet.formatting import format_run_usage, plural, scripted_notice
 from gauntlet_review.pipeline import EXPERIMENTS
 from gauntlet_review.request import Request
@@ -105,6 +112,7 @@ class Report:
             sentences.append(f"Checked by {' and '.join(reviewers)}{what}.")
         elif self.only_new and self.ledgers:
             sentences.append("Nothing is new since the last review.")
+        sentences += fallback_notices(self.run)
         if self.target.paths:
             sentences.append(f"Only changes in {_some(self.target.paths)} were reviewed.")
         if left_out := [f"{path} ({why})" for path, why in self.left_out.items()]:

@@ -1,3 +1,4 @@
+from ._fallbacks import fallback_notices as fallback_notices
 from ._feedback import (
     Correction as Correction,
     RunFeedback as RunFeedback,

@@ -19,6 +19,7 @@ from gauntlet import (
     read_text,
     write_text,
 )
+from gauntlet.findings import fallback_notices
 from gauntlet.formatting import sandbox_notice
 from gauntlet.gates import Cautions, write_cautions
 from gauntlet_human_gate.automatic import latest_evidence, reasons_not_to_pass
@@ -49,6 +50,8 @@ class HumanGate(Step):
         warnings = _warnings_since_last_gate(ctx)
         remarks = [*unchecked, *(f"Unmet: {problem}" for problem in unmet)]
         remarks += (f"Warning: {warning}" for warning in warnings)
+        fallbacks = fallback_notices(ctx.run, ctx.state)
+        remarks += fallbacks
         reasons: list[str] = []
         # Once a person has been asked, only a person can pass the gate.
         if self.policy == "auto_when_clean" and not ctx.state.memory.approval:
@@ -56,11 +59,15 @@ class HumanGate(Step):
             if warnings:
                 reasons.append("there is a warning about the work")
             if not reasons:
-                return _approve_automatically(ctx)
+                return _approve_automatically(ctx, fallbacks)
             remarks += ["It was not passed automatically:", *(f"  {why}" for why in reasons)]
         if not ctx.state.memory.approval:
             cautions = Cautions(
-                unchecked=unchecked, unmet=unmet, not_automatic=reasons, warnings=warnings
+                unchecked=unchecked,
+                unmet=unmet,
+                not_automatic=reasons,
+                warnings=warnings,
+                fallbacks=fallbacks,
             )
             write_cautions(ctx.folder, cautions)
         subject = " and ".join(documents) or ctx.state.label or "the work so far"
@@ -72,8 +79,9 @@ class HumanGate(Step):
         return Done(f"approved by {approval.user}{notes}", unchecked)
 
 
-def _approve_automatically(ctx: StepContext) -> Done:
+def _approve_automatically(ctx: StepContext, fallbacks: list[str]) -> Done:
     details = [f"{step.title}: {step.note}" for step in latest_evidence(ctx).values()]
+    details += fallbacks
     note = f"approved automatically, on fresh and clean evidence for {ctx.git.head()[:10]}"
     state = ctx.run.state
     confinement = "ran confined" if any(state.sandboxes.values()) else "was not confined"

@@ -97,7 +97,7 @@ class Prompts:
         yield from self.work.rules.instruction_files_for(paths, part.kb)
         yield self.work.rules.instructions_for(paths)
         yield from excerpts.part_sections(title, part)
-        if not self._ctx.config.profile(profile).uses_tools:
+        if not all(each.uses_tools for each in self._ctx.config.with_fallbacks(profile).values()):
             yield from excerpts.whole_files(part, self.work.files)
 
     def _code_for(self, entry: LedgerEntry) -> Iterator[str]:

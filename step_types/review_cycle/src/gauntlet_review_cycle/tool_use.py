@@ -5,7 +5,8 @@ from gauntlet import StepContext, ToolResult, ToolUse, read_transcript
 
 def verifier_questions(ctx: StepContext, key: str, profile: str) -> list[str]:
     """Return a question for the user if the verifier has not seen the work run."""
-    calls, successes, harmless = 0, 0, ctx.config.profile(profile).harmless_tools
+    profiles = ctx.config.with_fallbacks(profile).values()
+    calls, successes, harmless = 0, 0, {tool for each in profiles for tool in each.harmless_tools}
     for entry in read_transcript(ctx.folder / key):
         match entry.event:
             case ToolUse(tool) if tool in harmless:

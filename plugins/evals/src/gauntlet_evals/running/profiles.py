@@ -20,7 +20,12 @@ class Profiles:
 
     @classmethod
     def of(cls, project: Project) -> "Profiles":
-        return cls(project, project.config.core.agents)
+        """A result is about the profiles that it names, so no fallback may stand in for them."""
+        raw = {
+            name: {key: value for key, value in keys.items() if key != "fallback"}
+            for name, keys in project.config.core.agents.items()
+        }
+        return cls(project, raw)
 
     def with_preset(self, preset: Preset, role: str, node: YamlNode) -> "Profiles":
         """Return a copy in which `role` is the preset's agent, with its model, skills and servers.

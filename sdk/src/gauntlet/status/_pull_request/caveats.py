@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gauntlet import StepState
-from gauntlet.findings import LedgerEntry, severity_rank
+from gauntlet.findings import LedgerEntry, fallback_notices, severity_rank
 from gauntlet.formatting import plural, step_name
 from gauntlet.status._pull_request.changes import titled_lists
 from gauntlet.status._pull_request.evidence import check_name, confinement, was_confined
@@ -22,6 +22,7 @@ def caveats(work: Work) -> Section:
     if not was_confined(work):
         lines.append(confinement(work))
     lines += (f"**Warning:** {sentence(each)}" for step in work.done for each in step.warnings)
+    lines += (f"**Fallback:** {text(each)}" for each in fallback_notices(work.run))
     if not lines:
         return Section(CAVEATS, ["Nothing."])
     return Section(CAVEATS, items=list(dict.fromkeys(lines)))
