@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from providers import provider  # noqa: F401
 from real_agents import Claude, Codex, need
 
 

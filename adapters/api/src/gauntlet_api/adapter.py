@@ -1,6 +1,5 @@
 """The `api` adapter, which makes one chat completion request per turn."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,20 +9,16 @@ import attrs
 from gauntlet import (
     Access,
     Adapter,
-    AgentError,
     Effort,
     GauntletError,
     Message,
     Metered,
     Turn,
-    Usage,
     one_line,
 )
+from gauntlet_api import logins, replies
 from gauntlet_api.errors import classify
 from gauntlet_api.library import litellm
-
-_SECRET = re.compile("KEY|TOKEN|SECRET")
-_KEY_PREFIXES = {"CLAUDE": ("ANTHROPIC",), "GEMINI": ("GEMINI", "GOOGLE"), "BEDROCK": ("AWS",)}
 
 
 @attrs.frozen(kw_only=True)
@@ -44,12 +39,9 @@ class Api(Adapter):
     def check(self, access: Access, effort: Effort | None) -> Sequence[str]:  # noqa: ARG002
         import openai
 
-        try:
-            model, provider, *_ = litellm().get_llm_provider(self.model)
-        except openai.APIError:
-            raise GauntletError(
-                f"LiteLLM knows no provider for {self.model!r}; write it as PROVIDER/MODEL"
-            ) from None
+        if self.model.startswith(logins.SIGNED_IN_BY_BROWSER):
+            return ()
+        provider, model = logins.provider_of(self.model)
         try:
             litellm().get_optional_params(
                 model=model, custom_llm_provider=provider, **self._model_options(effort)
@@ -65,26 +57,15 @@ class Api(Adapter):
         return ()
 
     def credentials(self, env: Mapping[str, str]) -> list[str]:
-        """Guess from the model's name, because importing LiteLLM takes seconds."""
-        family = re.split(r"[\W_]", self.model)[0].upper()
-        prefixes = _KEY_PREFIXES.get(family) or ((family,) if "/" in self.model else ("OPENAI",))
-        return [name for name in env if name.startswith(prefixes) and _SECRET.search(name)]
+        return logins.secret_names(self.model, env)
 
     def preflight(self, checkout: Path) -> None:  # noqa: ARG002
-        found = litellm().validate_environment(self.model, api_base=self.api_base)
-        if not found["keys_in_environment"] and found["missing_keys"]:
-            names = " and ".join(found["missing_keys"])
-            raise GauntletError(f"{self.model} needs {names}; export it, or choose another model")
+        logins.check_login(self.model, self.api_base)
 
     def run(self, turn: Turn) -> str:
-        # Otherwise a missing API key would look like an outage, and be retried.
         self.preflight(turn.checkout)
-        import openai
-
-        options = self._model_options(turn.effort)
-        if turn.schema:
-            json_schema = {"name": "reply", "schema": turn.schema, "strict": True}
-            options["response_format"] = {"type": "json_schema", "json_schema": json_schema}
+        # LiteLLM logs the provider's own answer here, which says more than its summary.
+        exchange: dict[str, Any] = {}
         try:
             response = litellm().completion(
                 model=self.model,
@@ -92,17 +73,28 @@ class Api(Adapter):
                 api_base=self.api_base,
                 timeout=turn.remaining_s,
                 max_retries=0,
-                **options,
+                logger_fn=exchange.update,
+                **self._request_options(turn),
             )
-        except openai.APIError as error:
+        # A provider's library may raise anything, such as ImportError for a package that it needs.
+        except Exception as error:
             raise classify(error) from error
-        turn.emit(Metered(_usage(response)))
-        choice = response.choices[0]
-        text: str = choice.message.content or ""
+        text = replies.text_of(response)
+        turn.emit(Metered(replies.usage_of(response)))
         turn.emit(Message(text))
-        if choice.finish_reason == "length":
-            raise AgentError("refused", "the reply was cut off; raise the profile's max_tokens")
+        replies.check_whole(response, exchange.get("original_response"))
         return text
+
+    def _request_options(self, turn: Turn) -> dict[str, Any]:
+        options = self._model_options(turn.effort)
+        options |= logins.request_options(self.model, self.api_base)
+        if turn.schema:
+            json_schema = {"name": "reply", "schema": turn.schema, "strict": True}
+            options["response_format"] = {"type": "json_schema", "json_schema": json_schema}
+        if self.model.startswith(("ollama/", "ollama_chat/")):
+            # Otherwise Ollama silently drops the part of a prompt that exceeds its context.
+            options["extra_body"] = {"truncate": False, "shift": False}
+        return options
 
     def _model_options(self, effort: Effort | None) -> dict[str, Any]:
         options = {
@@ -111,13 +103,3 @@ class Api(Adapter):
             "max_tokens": self.max_tokens,
         }
         return {key: value for key, value in options.items() if value is not None}
-
-
-def _usage(response: Any) -> Usage:
-    usage = response.usage
-    return Usage(
-        input_tokens=usage.prompt_tokens,
-        output_tokens=usage.completion_tokens,
-        cached_input_tokens=getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0,
-        cost_usd=response._hidden_params.get("response_cost"),
-    )

@@ -12,9 +12,14 @@ _QUIET_IMPORT = {
 }
 
 
-@functools.cache
 def litellm() -> Any:
+    # LiteLLM reads some of these only when it first needs them.
     os.environ.update(_QUIET_IMPORT)
+    return _imported()
+
+
+@functools.cache
+def _imported() -> Any:
     # Pydantic warns about LiteLLM's own classes. Users can do nothing about that.
     warnings.filterwarnings("ignore", module="pydantic")
     import litellm
