@@ -30,7 +30,7 @@ NOT_PROMISED = {
     "require_loaded without",
     "Project": "store",
     "Run": "journal process_tag",
-    "RunState": "added apply incomplete_rollback session_usage worktree",
+    "RunState": "apply incomplete_rollback session_usage worktree",
     "Tree": "beside claim create foreign present remove siblings unlock unregister",
     "ToolGate": "count_run",
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -174,17 +175,17 @@ def test_codex_uses_the_users_gateway_token_and_keeps_it_from_commands(scratch, 
     assert "dummy-gateway-token" not in (scratch.run().worktree / "seen.txt").read_text()
 
 
-@pytest.mark.parametrize("reads", [True, False])
-def test_a_large_diff_counts_as_reviewed_only_once_it_was_opened(
-    scratch, model_server, find_cli, cli, reads
-):
+def test_every_line_of_a_large_diff_reaches_the_reviewer(scratch, model_server, find_cli, cli):
     nothing = cli.structured({"findings": [], "open_questions": [], "summary": "big.txt is fine"})
-    server = model_server([cli.shell("head big.txt")] * reads + [nothing])
+    server = model_server([nothing] * 3)
     profile = cli.profile(find_cli(cli.name), server)
     scratch.configure(agents=dict.fromkeys(("reviewer", "triage", "builder"), profile))
-    scratch.pipeline(shell("make", "seq 99999 > big.txt"), cycle())
+    scratch.pipeline(shell("make", "seq -f line%g. 49999 > big.txt"), cycle())
 
-    drive(scratch, "run", to="done" if reads else "failed")
+    drive(scratch, "run", to="done")
+
+    sent = json.dumps([request.body for request in server.requests])
+    assert len(set(re.findall(r"line\d+\.", sent))) == 49999
 
 
 @pytest.mark.slow

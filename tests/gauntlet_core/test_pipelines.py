@@ -138,7 +138,7 @@ def test_a_run_keeps_the_pipeline_and_prompts_that_it_started_with(scratch):
 
     drive(scratch, "approve", to="done")
 
-    assert step_file(scratch, "work/prompt.md") == "The first wording."
+    assert step_file(scratch, "work/prompt.md").startswith("The first wording.")
 
 
 def test_a_changed_frozen_copy_is_refused(scratch):

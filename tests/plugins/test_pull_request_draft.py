@@ -195,6 +195,12 @@ class StepTypes:
     def __init__(self, clauses=0):
         self.seen, self.clauses = [], clauses
 
+    @classmethod
+    def install(cls, scratch, clauses=0):
+        scratch.configure(disabled_plugins=["pull_requests", "sync"])
+        plugin = scratch.plugins["steps"] = cls(clauses)
+        return plugin
+
     @gauntlet.hookimpl
     def gauntlet_step_types(self):
         plugin = self
@@ -216,7 +222,7 @@ class StepTypes:
 
 
 def test_publishing_does_not_change_the_text(scratch):
-    plugin = scratch.plugins["steps"] = StepTypes()
+    plugin = StepTypes.install(scratch)
     finish(scratch, *BUILD, {"id": "publish", "type": "publish"})
     steps = [{"id": "take-in", "type": "merge_branch"}, {"id": "again", "type": "publish"}]
     scratch.configure(sandbox={"mode": "off"})
@@ -229,7 +235,7 @@ def test_publishing_does_not_change_the_text(scratch):
 
 @pytest.mark.parametrize(("clauses", "lists_are_cut"), [(10, False), (500, True)])
 def test_a_long_text_loses_its_log_first(scratch, clauses, lists_are_cut):
-    scratch.plugins["steps"] = StepTypes(clauses)
+    StepTypes.install(scratch, clauses)
 
     finish(scratch, *BUILD, *({"id": f"say-{n}", "type": "verbose"} for n in range(3)))
 

@@ -141,7 +141,10 @@ def gauntlet_sandbox(config: Config, executor: Executor) -> Sandbox | None:
 
 @hookspec
 def gauntlet_tree_helpers() -> Mapping[str, type[TreeHelper] | str]:
-    """Return classes that set up and tidy a run's working trees, under any name."""
+    """Return classes that set up and tidy a run's working trees, by name.
+
+    The one called `set-up` carries out the config's `worktree.setup` and `worktree.copy`.
+    """
     raise NotImplementedError
 
 

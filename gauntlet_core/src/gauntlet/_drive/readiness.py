@@ -46,9 +46,8 @@ def assess(
     except GauntletError as error:
         obstacles.append(str(error))
     worktree = config.core.worktree
-    if (worktree.setup or worktree.copy) and not config.plugins.offers(
-        hookspecs.gauntlet_tree_helpers
-    ):
+    helpers = config.plugins.offers(hookspecs.gauntlet_tree_helpers)
+    if (worktree.setup or worktree.copy) and "set-up" not in helpers:
         obstacles.append("no plugin carries out worktree.setup and worktree.copy; enable `trees`")
     for use in dict.fromkeys(uses):
         try:

@@ -142,6 +142,14 @@ class Config:
         settings = attrs.evolve(self.core.redaction, extra_env_vars=names)
         return Redactor(settings, list(_secrets_in(self._sections)))
 
+    def is_secret(self, name: str, value: str) -> bool:
+        """Return whether logs would hide the `value` of the environment variable `name`."""
+        return self._secrets.is_secret(name, value)
+
+    @cached_property
+    def _secrets(self) -> Redactor:
+        return self.redactor()
+
     @cached_property
     def private_variables(self) -> frozenset[str]:
         """The names of the environment variables that hold the plugins' own secrets."""

@@ -87,19 +87,27 @@ class YamlNode:
     def read(self, cls: type[T], notice: Callable[[str], None] = lambda _: None) -> T:
         """Return the value as an instance of `cls`. Raises `GauntletError` if it does not match.
 
-        Keys in the class's `ignored_keys` are dropped, and `notice` is called for each.
+        Keys in the `ignored_keys` of the class, or of a field's class, are dropped, and `notice` is
+        called for each.
         """
-        value = self.value
-        if isinstance(value, dict):
-            ignored: Mapping[str, str] = getattr(cls, "ignored_keys", {})
-            for key in filter(ignored.__contains__, value):
-                notice(self[key].describe(f"has no effect: {ignored[key]}"))
-            value = {key: item for key, item in value.items() if key not in ignored}
         try:
-            return structure(value, cls)
+            return structure(self._without_ignored(cls, notice), cls)
         except DataError as error:
             node = attrs.evolve(self, path=self._path + error.path)
             raise node.error(error.problem) from None
+
+    def _without_ignored(self, cls: object, notice: Callable[[str], None]) -> Any:
+        if not (isinstance(self.value, dict) and isinstance(cls, type) and attrs.has(cls)):
+            return self.value
+        ignored: Mapping[str, str] = getattr(cls, "ignored_keys", {})
+        for key in filter(ignored.__contains__, self.value):
+            notice(self[key].describe(f"has no effect: {ignored[key]}"))
+        types = {field.name: field.type for field in attrs.fields(attrs.resolve_types(cls))}
+        return {
+            key: self[key]._without_ignored(types.get(key), notice)
+            for key in self.value
+            if key not in ignored
+        }
 
     def describe(self, problem: str) -> str:
         """Return `problem` after the file, line and key of this value."""

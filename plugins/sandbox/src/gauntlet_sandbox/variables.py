@@ -21,7 +21,7 @@ class Variables:
 
     def __init__(self, config: Config, passed: list[str]) -> None:
         self._checkout = config.root
-        self._is_secret = config.redactor().is_secret
+        self._is_secret = config.is_secret
         self._passed = passed
 
     def secrets(self, env: Mapping[str, str]) -> list[str]:
