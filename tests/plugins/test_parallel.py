@@ -15,6 +15,7 @@ import pytest
 import gauntlet
 from consoles import Console
 from gauntlet import events
+from gauntlet_notify.delivery import wait_for_deliveries
 from helpers import (
     BRANCH,
     DOCUMENTS,
@@ -312,6 +313,30 @@ def test_the_base_and_an_amended_plan_reach_phases_that_wait(scratch):
     assert (on_branch(scratch, "p3.txt"), len(files(scratch))) == ("new", 4)
     assert set(paid_calls(scratch).values()) == {1}
     assert not any("put back" in warning for warning in scratch.run().state.warnings)
+
+
+def test_each_phase_notifies_once_and_any_gate_can_end_the_run(scratch, monkeypatch):
+    sent = []
+
+    class Notifier:
+        @gauntlet.hookimpl
+        def gauntlet_notifiers(self):
+            return {"list": lambda message, *_: sent.append(message["title"]) or True}
+
+    scratch.plugins["notifier"] = Notifier()
+    monkeypatch.delenv("GAUNTLET_NOTIFY_DISABLED", raising=False)
+    limited = {"step": "work.0", "error": "usage_limit"}
+    others_off = dict.fromkeys(("desktop", "slack", "webhook"), False)
+    set_up(scratch, TWO, limited, steps=[*STEPS, gate()], notify=others_off)
+    assert drive(scratch, "run", to="parked_usage_limit").stdout.count("are not confined") == 1
+
+    drive(
+        scratch, "reject", "--gate", "P2", "--terminal", "--notes", "No.", to="failed", exit_code=0
+    )
+
+    wait_for_deliveries()
+    assert sorted(sent) == ["feature.P1: parked usage limit", "feature.P2: gate reached"]
+    assert_no_child_is_left(scratch)
 
 
 def test_abort_keeps_each_phases_work_and_spending(scratch):

@@ -157,7 +157,10 @@ class Driver:
         """
         if not terminal:
             return self._answer("reject", notes, gate)
-        with self._locked_run("reject_terminal", gate) as recorder:
+        # At the gate of any child, it ends the whole run, whatever that has stopped for.
+        is_childs = gate is not None and self._child("reject_terminal", gate) is not None
+        action = ("abort", None) if is_childs else ("reject_terminal", gate)
+        with self._locked_run(*action) as recorder:
             decision = draft_decision(recorder, "reject", notes)
             recorder.record(attrs.evolve(decision, documents={}, redo=[]))
             end_children(self._family(), recorder)

@@ -17,7 +17,8 @@ def drive(
     """Call `first`, and then run the steps until one stops or none is left."""
     recorder, stop, pid = session.recorder, session.run.state.stop, os.getpid()
     sandbox = session.config.sandbox
-    if not sandbox.confines and sandbox.summary not in session.run.state.sandboxes:
+    known = (session.run.parent() or session.run).state.sandboxes
+    if not sandbox.confines and sandbox.summary not in known:
         recorder.announce(events.Warned(message=f"commands are not confined: {sandbox.summary}"))
     engine = Engine(session, stop.step if stop and stop.status == "failed" else None)
     recorder.record(

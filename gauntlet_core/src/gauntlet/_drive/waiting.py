@@ -26,6 +26,9 @@ class AwaitChild(Stop):
     """It stops the run as `stopped` has stopped the child with this `label`."""
 
     def __init__(self, label: str, stopped: events.Stopped, details: Iterable[str]) -> None:
-        super().__init__(f"{label}: {stopped.message}", details=details)
+        is_named = stopped.message.startswith(f"{label} ")
+        super().__init__(
+            stopped.message if is_named else f"{label}: {stopped.message}", details=details
+        )
         self.label, self.until = label, stopped.until
         self.status, self.reason = stopped.status, stopped.reason

@@ -1,7 +1,6 @@
 """What `status` says of the phases that are under way."""
 
 from gauntlet import Config, Run, one_line
-from gauntlet.formatting import step_name
 
 
 def status_fields(run: Run, _config: Config) -> dict[str, object]:
@@ -33,7 +32,7 @@ def status_fields(run: Run, _config: Config) -> dict[str, object]:
 
 def describe_phase(label: str, child: Run) -> str:
     step, stop = child.state.current, child.state.stop
-    place = f" at {step_name(step)}" if step and not child.state.ended else ""
+    place = f" at {step.title}" if step and not child.state.ended else ""
     line = f"{label} is {child.situation}{place}"
     return (
         f"{line}: {one_line(stop.message, 200)}; see `gauntlet status {child.slug}`"
