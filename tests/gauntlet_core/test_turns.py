@@ -133,6 +133,29 @@ def test_a_program_that_outlasts_the_profiles_time_limit_halts(scratch):
     assert scratch.run().state.stop.reason == "timeout"
 
 
+def test_a_program_is_answered_while_it_runs_and_is_asked_to_stop_at_the_time_limit(scratch):
+    heard, long_line = [], "x" * 300_000
+
+    def converse(turn):
+        stdin = gauntlet.LiveInput()
+        stdin.write(f"{long_line}\n")
+        stdin.on_timeout = "cancel\n"
+
+        def answer(line):
+            heard.append(line)
+            if line == long_line:
+                stdin.write("second\n")
+            elif line == "cancel":
+                stdin.close()
+
+        turn.spawn("cat; echo left", stdin=stdin, on_stdout=answer)
+
+    run_turns(scratch, converse, to="halted", profile={"agent_silent_timeout_s": 1})
+
+    assert heard == [long_line, "second", "cancel", "left"]
+    assert scratch.run().state.stop.reason == "timeout"
+
+
 def test_a_transcript_reads_back_and_a_broken_line_is_skipped(scratch, tmp_path):
     said = [ToolResult("x" * 100_000, ran=False), Metered(Usage(input_tokens=5))]
 

@@ -35,6 +35,7 @@ from ._contracts.findings import Category as Category, Finding as Finding, Sever
 from ._contracts.gate import Endpoint as Endpoint, ToolGate as ToolGate
 from ._contracts.hookspecs import hookimpl as hookimpl, hookspec as hookspec
 from ._contracts.identity import ENGINE as ENGINE, Identity as Identity
+from ._contracts.live_input import LiveInput as LiveInput
 from ._contracts.policy import Policy as Policy
 from ._contracts.results import (
     Check as Check,

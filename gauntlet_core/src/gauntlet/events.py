@@ -287,17 +287,23 @@ class TurnEvent(Event):
 
 @_event(kw_only=True)
 class TurnStarted(TurnEvent):
-    """A prompt is about to go to an agent. If `unconfined`, no policy holds its commands."""
+    """A prompt is about to go to an agent. If `unconfined`, no policy holds its commands.
+
+    If `online`, they are confined but have the network. If `partly_judged`, it may not ask first.
+    """
 
     adapter: str
     model: str | None
     scripted: bool
     unconfined: bool = False
+    online: bool = False
+    partly_judged: bool = False
 
     @property
     def agent(self) -> str:
         """The agent as people see it, such as `builder (claude-code, opus)`."""
         traits = [self.adapter, self.model, "scripted" if self.scripted else None]
+        traits.append("partly judged" if self.partly_judged else None)
         name = f"{self.fallback} for {self.profile}" if self.fallback else self.profile
         return f"{name} ({', '.join(dict.fromkeys(filter(None, traits)))})"
 

@@ -1,7 +1,7 @@
 """Formatting of times, costs, tables and untrusted text, as Gauntlet's own commands show them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from itertools import zip_longest
 from typing import Any
@@ -10,6 +10,7 @@ from gauntlet import Run, StepState, Usage, one_line, printable
 
 __all__ = [
     "NO_VALUE",
+    "agents_notice",
     "code_block",
     "escape_markdown",
     "format_cost",
@@ -19,6 +20,7 @@ __all__ = [
     "format_time",
     "format_tool_call",
     "format_usage",
+    "partly_judged_notice",
     "plural",
     "sandbox_notice",
     "scripted_notice",
@@ -88,6 +90,22 @@ def scripted_notice(run: Run) -> str | None:
     return f"Scripted agents, with no model behind them: {names}." if names else None
 
 
+def partly_judged_notice(profiles: Iterable[str]) -> str | None:
+    """Return a sentence that names these partly judged agents, or None if there are none."""
+    names = ", ".join(profiles)
+    return (
+        f"Partly judged agents, which may act before the judge is asked: {names}."
+        if names
+        else None
+    )
+
+
+def agents_notice(run: Run) -> str | None:
+    """Return the notices about the run's scripted and partly judged agents, if it has any."""
+    notices = scripted_notice(run), partly_judged_notice(run.partly_judged())
+    return " ".join(filter(None, notices)) or None
+
+
 def sandbox_notice(run: Run, sandboxes: Mapping[str, bool] | None = None) -> str:
     """Return a line that says whether the run's commands were confined, and if not, why not.
 
@@ -103,7 +121,9 @@ def sandbox_notice(run: Run, sandboxes: Mapping[str, bool] | None = None) -> str
     if reasons:
         return f"{line}, but not throughout, as {reasons}."
     if state.unconfined:
-        return f"{line}. The shell commands of {' and '.join(sorted(state.unconfined))} did not."
+        line += f". The shell commands of {' and '.join(sorted(state.unconfined))} did not"
+    if state.online:
+        line += f". The commands of {' and '.join(sorted(state.online))} had the network"
     return f"{line}."
 
 

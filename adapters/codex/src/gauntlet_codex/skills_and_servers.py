@@ -1,19 +1,11 @@
 """Passes a profile's skills and MCP servers to Codex."""
 
-import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
-from gauntlet import Turn, fenced, read_text
+from gauntlet import Turn
 from gauntlet.adapters import SkillsAndServers
 
-_FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)
-_SKILLS = (
-    "You also have the skills below. Each is a file of instructions for one kind of work. When "
-    "the task names a skill or fits its description, read its SKILL.md before you start, and "
-    "follow it. Paths in a skill are relative to its own folder."
-)
 # Files in the working tree must not instruct an agent that evaluates them, or only its prompt.
 _IGNORE_PROJECT_INSTRUCTIONS = {"project_doc_max_bytes": 0, "skills.include_instructions": False}
 
@@ -23,18 +15,13 @@ def overrides(profile: SkillsAndServers, turn: Turn, pass_env: Sequence[str]) ->
     if turn.access == "none":
         return dict(_IGNORE_PROJECT_INSTRUCTIONS)
     settings: dict[str, Any] = {} if turn.instruction_files else dict(_IGNORE_PROJECT_INSTRUCTIONS)
-    if skills := profile.skill_folders(turn.checkout):
-        settings["developer_instructions"] = "\n\n".join([_SKILLS, *map(_listing, skills)])
+    if skills := profile.skills_prompt(turn.checkout):
+        settings["developer_instructions"] = skills
     # `required` makes a broken server an error. `approve` leaves each decision to the hooks.
     common = {"required": True, "default_tools_approval_mode": "approve"}
     for name, server in _servers(profile, turn, pass_env):
         settings[f"mcp_servers.{name}"] = server | common
     return settings
-
-
-def _listing(folder: Path) -> str:
-    front = _FRONT_MATTER.match(read_text(folder / "SKILL.md"))
-    return fenced(folder.name, f"file: {folder / 'SKILL.md'}\n{front[1] if front else ''}")
 
 
 def _servers(

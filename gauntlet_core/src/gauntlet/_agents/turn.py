@@ -23,6 +23,7 @@ from gauntlet._contracts.agent_events import (
     ToolUse,
 )
 from gauntlet._contracts.gate import ToolGate
+from gauntlet._contracts.live_input import LiveInput
 from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import ProcessResult
 from gauntlet._contracts.text import digest, one_line
@@ -95,6 +96,7 @@ class TurnRunner:
                 state_folder=call.inside.home if call.inside else None,
                 read_only=tuple(record_folders(environment.checkout.path)),
                 policy=self._policy,
+                confined=self._is_confined,
                 scratch=scratch,
                 env=variables.env,
                 withheld=variables.withheld,
@@ -124,7 +126,7 @@ class TurnRunner:
                 key=self._call.key,
                 profile=self._call.profile,
                 fallback=self._call.fallback,
-                adapter=self._call.adapter.adapter,
+                adapter=self._call.adapter.kind,
                 model=self._call.adapter.model,
                 usage=usage,
                 allowed=self.gate.allowed if self.gate else 0,
@@ -147,7 +149,7 @@ class TurnRunner:
         deadline: Deadline,
         command: str | Sequence[str],
         *,
-        stdin: str,
+        stdin: str | LiveInput,
         env: Mapping[str, str],
         on_stdout: OnLine | None,
         logged: bool,
@@ -186,10 +188,12 @@ class TurnRunner:
             key=call.key,
             profile=call.profile,
             fallback=call.fallback,
-            adapter=adapter.adapter,
+            adapter=adapter.kind,
             model=adapter.model,
             scripted=adapter.scripted,
             unconfined=adapter.uses_tools and call.access != "none" and not self._is_confined,
+            online=self._is_confined and call.access != "none" and adapter.opens_network(),
+            partly_judged=adapter.partly_judged,
         )
         self._environment.record(started)
         self._transcript.heading(f"{started.agent}, {started.at:%Y-%m-%d %H:%M:%S} UTC")
@@ -250,7 +254,12 @@ class TurnRunner:
             recorder.announce(
                 events.AgentActed(step=call.step, profile=call.profile, activity=event)
             )
-        if isinstance(event, ToolResult) and event.ran and self.gate:
+        if (
+            isinstance(event, ToolResult)
+            and event.ran
+            and self.gate
+            and not call.adapter.partly_judged
+        ):
             self.gate.count_run(event.call_id)
         if isinstance(event, ToolUse) and event.tool not in call.adapter.harmless_tools:
             self._tool_calls += 1

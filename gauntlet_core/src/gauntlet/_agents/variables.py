@@ -84,6 +84,6 @@ class AgentVariables:
         """Return the API keys of other adapters. They are withheld even if this one takes them."""
         own, theirs = self._adapter, set[str]()
         for other in self._environment.config.profiles.values():
-            shared = own.credentials(env) if other.adapter == own.adapter else ()
+            shared = own.credentials(env) if other.kind == own.kind else ()
             theirs |= set(other.credentials(env)).difference(shared)
         return theirs.intersection(env).difference(own.pass_env)

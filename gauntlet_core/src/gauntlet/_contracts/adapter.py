@@ -10,6 +10,7 @@ from attrs.validators import gt, optional
 
 from gauntlet._contracts.agent_events import AgentEvent
 from gauntlet._contracts.gate import ToolGate
+from gauntlet._contracts.live_input import LiveInput
 from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import Check, ProcessResult
 from gauntlet._contracts.tool_calls import Access
@@ -47,6 +48,7 @@ class Turn:
     `withheld` has the API keys of other profiles, which `env` lacks; take from it only what this
     profile needs to log in. A sandbox must not let the agent write to the `read_only` folders.
     If the config has a sandbox, `policy` holds its limits, for the agent's own sandbox to apply.
+    `confined` is whether they will hold, going by `Adapter.is_confined`.
 
     An `isolated` turn runs in a scratch tree, with no secrets but the profile's own login. It has
     an empty `state_folder` for the program's own files. Without `instruction_files`, the program
@@ -73,6 +75,7 @@ class Turn:
     emit: Callable[[AgentEvent], None]
     read_only: tuple[Path, ...] = ()
     policy: Policy | None = None
+    confined: bool = False
     _command_variables: Callable[[Mapping[str, str]], dict[str, str | None]] = lambda _: {}
     _remaining_s: Callable[[], float]
     _spawn: Callable[..., ProcessResult]
@@ -102,7 +105,7 @@ class Turn:
         self,
         command: str | Sequence[str],
         *,
-        stdin: str = "",
+        stdin: str | LiveInput = "",
         env: Mapping[str, str] | None = None,
         on_stdout: Callable[[str], None] | None = None,
         logged: bool = True,
@@ -147,6 +150,19 @@ class Adapter:
     price: Price | None = None
     pass_env: list[str] = attrs.Factory(list)
     fallback: str | None = None
+
+    @property
+    def kind(self) -> str:
+        """The adapter's name, with the program if it can drive several, as in `acp:gemini`."""
+        return self.adapter
+
+    @property
+    def partly_judged(self) -> bool:
+        """Whether the agent may make calls without asking the judge.
+
+        It then runs only where `is_confined`, is labelled, and must check such calls itself.
+        """
+        return False
 
     def check(self, access: Access, effort: Effort | None) -> Sequence[str]:  # noqa: ARG002
         """Return notices about using the profile with this `access` and `effort`.

@@ -17,6 +17,7 @@ class Policy:
 
     A step gives only what its command needs, and the `Sandbox` adds the rest. For that, `installs`
     says that the command fetches packages, and `commits` that it commits to its tree's branch.
+    `logins` names the secret variables that it keeps, such as an agent's key for its model.
     """
 
     writable: tuple[Path, ...]
@@ -25,6 +26,7 @@ class Policy:
     network: bool = False
     installs: bool = False
     commits: bool = False
+    logins: tuple[str, ...] = ()
 
     def rules(self) -> list[tuple[Path, str]]:
         """Return each path, resolved, with the name of its list. Outer paths come first."""

@@ -60,6 +60,9 @@ def assess(
             config.profile(profile).preflight(checkout)
         except GauntletError as error:
             obstacles.append(config.describe_profile(profile, error))
+        if config.profile(profile).partly_judged and not sandbox.confines:
+            problem = f"it is only partly judged, so it needs the sandbox, but {sandbox.summary}"
+            obstacles.append(config.describe_profile(profile, problem))
     notices = list(dict.fromkeys([*config.notices, *pipeline.notices, *notices]))
     return Readiness(notices, obstacles, list(rungs))
 

@@ -91,6 +91,11 @@ class Run:
         children = (child.state.scripted for child in self.children().values())
         return sorted(self.state.scripted.union(*children))
 
+    def partly_judged(self) -> list[str]:
+        """Return the profiles that may have made calls without asking, also in the children."""
+        children = (child.state.partly_judged for child in self.children().values())
+        return sorted(self.state.partly_judged.union(*children))
+
     def all_steps(self) -> "list[tuple[Run, StepState]]":
         """Return every step in order, each with the run that has it: this one, or a child."""
         children, steps = self.children(), []

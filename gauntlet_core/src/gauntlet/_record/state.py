@@ -50,6 +50,8 @@ class RunState:
         self.fallbacks: list[events.FellBack] = []
         self.scripted: set[str] = set()
         self.unconfined: set[str] = set()
+        self.online: set[str] = set()
+        self.partly_judged: set[str] = set()
         # Whether commands were confined, by each summary that a drive has given of its sandbox.
         self.sandboxes: dict[str, bool] = {}
         self.loops: dict[str, events.LoopEntered] = {}
@@ -269,6 +271,10 @@ class RunState:
             self.scripted.add(event.profile)
         if event.unconfined:
             self.unconfined.add(event.profile)
+        if event.online:
+            self.online.add(event.profile)
+        if event.partly_judged:
+            self.partly_judged.add(event.profile)
 
     @_handle.register
     def _session_opened(self, event: events.SessionOpened) -> None:

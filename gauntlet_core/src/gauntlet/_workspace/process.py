@@ -10,6 +10,7 @@ from weakref import WeakSet
 
 import attrs
 
+from gauntlet._contracts.live_input import LiveInput
 from gauntlet._contracts.results import ProcessResult
 from gauntlet._workspace import posix
 from gauntlet._workspace.deadline import Deadline
@@ -20,6 +21,7 @@ TAIL_LINES = 200
 _TAIL_LINE_CHARS = 1000
 _FIRST_PAUSE_S = 0.0001
 _LONGEST_PAUSE_S = 0.05
+_TIME_TO_EXIT_S = 5
 
 OnLine = Callable[[str], None]
 
@@ -78,7 +80,7 @@ class ProcessRunner:
         command: Command,
         *,
         deadline: Deadline,
-        stdin: str = "",
+        stdin: str | LiveInput = "",
         silence_s: float | None = None,
         on_stdout: OnLine | None = None,
         log: OnLine = lambda _: None,
@@ -99,11 +101,16 @@ class ProcessRunner:
         streams = _Lines(on_stdout or keep), _Lines(keep)
         # A file, unlike a pipe, cannot block on a child that does not read.
         with tempfile.TemporaryFile() as file:
-            file.write(stdin.encode(errors="replace"))
-            file.seek(0)
-            with self._executor.start(attrs.evolve(command, stdin=file)) as process:
+            if isinstance(stdin, str):
+                file.write(stdin.encode(errors="replace"))
+                file.seek(0)
+                command = attrs.evolve(command, stdin=file)
+            with self._executor.start(command) as process:
                 silence = Deadline(silence_s, self._suspend_credit_s)
-                exit_code = _read_until_exit(process, streams, deadline, silence)
+                if isinstance(stdin, str):
+                    exit_code = _read_until_exit(process, streams, deadline, silence)
+                else:
+                    exit_code = _converse(process, streams, deadline, silence, stdin)
                 if exit_code is None:
                     # What a command prints as it is ended often shows where it hung.
                     posix.end_process_tree(process.pid)
@@ -128,18 +135,47 @@ def _shortened(line: str) -> str:
     return line[:_TAIL_LINE_CHARS].rpartition(" ")[0] + " …"
 
 
+def _converse(
+    process: subprocess.Popen[bytes],
+    streams: tuple[_Lines, _Lines],
+    deadline: Deadline,
+    silence: Deadline,
+    stdin: LiveInput,
+) -> int | None:
+    """Pass input and output on; return the exit code, or None if a deadline came first."""
+
+    def send() -> bool:
+        if process.stdin and not process.stdin.closed and stdin._send_to(process.stdin.fileno()):
+            process.stdin.close()
+        return process.stdin is None or process.stdin.closed
+
+    exit_code = _read_until_exit(process, streams, deadline, silence, is_done=send)
+    if exit_code is not None:
+        return exit_code
+    timed_out = not stdin.is_closed
+    if timed_out and stdin.on_timeout:
+        stdin.write(stdin.on_timeout)
+        _read_until_exit(process, streams, Deadline(_TIME_TO_EXIT_S), Deadline(None), is_done=send)
+    if stdin.is_closed:
+        to_exit = Deadline(_TIME_TO_EXIT_S)
+        if _read_until_exit(process, streams, to_exit, Deadline(None)) is None:
+            posix.end_process_tree(process.pid)
+    return None if timed_out else process.wait()
+
+
 def _read_until_exit(
     process: subprocess.Popen[bytes],
     streams: tuple[_Lines, _Lines],
     deadline: Deadline,
     silence: Deadline,
+    is_done: Callable[[], bool] = lambda: False,
 ) -> int | None:
-    """Pass output on until the process exits or a deadline comes; return the exit code."""
+    """Pass output on until the process exits, a deadline comes, or `is_done`; return its code."""
     for is_stderr, chunk in posix.read_pipes(process):
         if chunk:
             streams[is_stderr].feed(chunk)
             silence.restart()
-        if deadline.has_passed() or silence.has_passed():
+        if is_done() or deadline.has_passed() or silence.has_passed():
             return None
     # It may run on after closing its pipes, but mostly exits sooner than `Popen.wait` looks again.
     pause_s = _FIRST_PAUSE_S

@@ -7,7 +7,7 @@ import attrs
 from gauntlet import Run
 from gauntlet.findings import LedgerEntry, read_ledgers
 from gauntlet.forges import Forge, Thread, inert, marked, marker_of, write_once
-from gauntlet.formatting import escape_markdown, scripted_notice
+from gauntlet.formatting import agents_notice, escape_markdown
 from gauntlet_pull_requests.publication import Publication
 
 COMMENT_PREFIX, CHECK_PREFIX = "C-", "CI-"
@@ -64,7 +64,7 @@ def unposted_answers(run: Run, threads: Sequence[Thread]) -> Iterator[Answer]:
 def _text(run: Run, step: str, entry: LedgerEntry, thread: Thread | None) -> str:
     # An answer that stands in no thread must say what it is about.
     quote = "" if thread and thread.path else f"> {escape_markdown(entry.finding.claim)}\n\n"
-    signature = " ".join(filter(None, ("Written by Gauntlet.", scripted_notice(run))))
+    signature = " ".join(filter(None, ("Written by Gauntlet.", agents_notice(run))))
     return inert(f"{quote}{_outcome(run, step, entry)}\n\n<sub>{escape_markdown(signature)}</sub>")
 
 

@@ -75,6 +75,7 @@ def _run_fields(run_spend: RunSpend) -> Json:
         "started": run.state.start.at.isoformat(),
         "rating": read_feedback(run).rating,
         "scripted_agents": run.scripted(),
+        "partly_judged_agents": run.partly_judged(),
         "totals": run_spend.total.as_json(),
     }
 

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gauntlet import one_line
-from gauntlet.formatting import NO_VALUE, format_cost, format_duration, format_table
+from gauntlet.formatting import (
+    NO_VALUE,
+    format_cost,
+    format_duration,
+    format_table,
+    partly_judged_notice,
+)
 
 Json = Mapping[str, Any]
 
@@ -31,6 +37,8 @@ def format_run(report: Json) -> str:
         lines.append(
             one_line(f"Scripted agents, with no model behind them: {', '.join(scripted)}.")
         )
+    if notice := partly_judged_notice(report["partly_judged_agents"]):
+        lines.append(one_line(notice))
     for title, key in (("Step", "steps"), ("Profile", "profiles"), ("Activity", "activities")):
         lines += format_table(
             [[title, *_SPEND_COLUMNS], *([row["name"], *_spend(row)] for row in report[key])]

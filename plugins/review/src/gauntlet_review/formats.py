@@ -107,6 +107,7 @@ def as_json(report: Report) -> str:
         "reused": report.reused,
         "cost_usd": run.state.totals.cost_usd,
         "scripted_agents": sorted(run.state.scripted),
+        "partly_judged_agents": run.partly_judged(),
     }
     return json.dumps(data, indent=2)
 

@@ -8,7 +8,7 @@ import attrs
 from gauntlet import Git, one_line
 from gauntlet.discussions import FetchedPullRequest, Remark, post_report
 from gauntlet.findings import LedgerEntry, LineTracker, severity_rank
-from gauntlet.formatting import escape_markdown, plural, scripted_notice
+from gauntlet.formatting import agents_notice, escape_markdown, plural
 from gauntlet_review.formats import closing_markdown, evidence_markdown, experiments_markdown
 from gauntlet_review.report import UNRESOLVED, Report
 
@@ -33,7 +33,7 @@ def post(report: Report, fetched: FetchedPullRequest) -> str:
         headline=_headline(report, entries),
         remarks=remarks,
         notes="\n\n".join(notes),
-        label=escape_markdown(scripted_notice(report.run) or ""),
+        label=escape_markdown(agents_notice(report.run) or ""),
         complete=report.run.status == "done" and not report.target.paths,
     )
 

@@ -14,7 +14,7 @@ from gauntlet.findings import (
     read_ledgers,
     severity_rank,
 )
-from gauntlet.formatting import format_run_usage, plural, scripted_notice
+from gauntlet.formatting import agents_notice, format_run_usage, plural
 from gauntlet_review.pipeline import EXPERIMENTS
 from gauntlet_review.request import Request
 from gauntlet_review.target import Target
@@ -138,7 +138,7 @@ class Report:
             spend = (
                 "This is the last review's result, so no model was called. --full starts afresh."
             )
-        return " ".join(filter(None, (scripted_notice(self.run), spend)))
+        return " ".join(filter(None, (agents_notice(self.run), spend)))
 
     def excerpt(self, entry: LedgerEntry) -> Excerpt | None:
         """The code around a finding, without secrets."""

@@ -8,7 +8,7 @@ import click
 
 from gauntlet import GauntletError, Project, Run, display_path, one_line, pass_project
 from gauntlet.commands import slug_argument
-from gauntlet.formatting import format_duration, format_run_usage, scripted_notice, step_name
+from gauntlet.formatting import agents_notice, format_duration, format_run_usage, step_name
 from gauntlet.status import elapsed_s, explain_run, status_json
 from gauntlet_runs.interactive import InteractiveCommand, interactive_option, open_monitor
 
@@ -75,7 +75,7 @@ def _overview(run: Run) -> Iterator[str]:
     yield f"{click.style(run.slug, bold=True)}: {run.situation} ({run.id}, {start.pipeline})"
     elapsed, usage = format_duration(elapsed_s(run)), format_run_usage(run)
     yield f"{start.branch} from {start.base_branch}; {elapsed}; {usage}"
-    if notice := scripted_notice(run):
+    if notice := agents_notice(run):
         yield notice
     if not run.state.ended and run.state.current and not run.worktree.exists():
         yield f"The worktree {display_path(run.worktree)} has vanished; the next drive rebuilds it."

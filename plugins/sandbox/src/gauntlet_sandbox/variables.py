@@ -37,6 +37,8 @@ class Variables:
     def allowed(self, env: Mapping[str, str], policy: Policy) -> dict[str, str]:
         allowed = {name: value for name, value in env.items() if not _JUDGE.fullmatch(name)}
         for name in self.secrets(allowed):
+            if name in policy.logins:
+                continue
             if policy.installs and (is_registry_variable(name) or name in self._referenced):
                 continue
             value = allowed.pop(name)

@@ -21,7 +21,7 @@ def check_call(run: Run, call: AgentCall, config: Config) -> str | None:
     provider = provider_of(call.adapter.adapter, call.adapter.model)
     window = settings.providers.get(provider)
     if window is None:
-        in_use = {provider_of(each.adapter, each.model) for each in config.profiles.values()}
+        in_use = {provider_of(each.kind, each.model) for each in config.profiles.values()}
         unused = min(settings.providers.keys() - in_use, default=None)
         return unused and f"providers.{unused} limits no agent profile; {suggest(unused, in_use)}"
     rows = sorted((row for row in read_rows() if row.provider == provider), key=lambda row: row.at)

@@ -61,7 +61,7 @@ def _rows_of(project: Project, manifest: Path) -> Iterator[UsageRow]:
     for name, counts in recorded["agent_usage"].items():
         if profile := project.config.profiles.get(name):
             usage = structure({key: counts.get(key) for key in attrs.fields_dict(Usage)}, Usage)
-            provider = provider_of(profile.adapter, profile.model)
+            provider = provider_of(profile.kind, profile.model)
             yield make_row(
                 f"{recorded['slug']} {recorded['run_id']} {name}", at, provider, name, usage
             )

@@ -15,6 +15,7 @@ _PROVIDERS = {
     "codex": "openai",
     "claude": "anthropic",
     "gemini": "gemini",
+    "acp:gemini": "gemini",
 }
 
 

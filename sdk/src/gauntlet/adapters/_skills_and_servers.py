@@ -6,7 +6,14 @@ from pathlib import Path
 
 import attrs
 
-from gauntlet import DataError, GauntletError, is_inside
+from gauntlet import DataError, GauntletError, fenced, is_inside, read_text
+
+_FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)
+_SKILLS = (
+    "You also have the skills below. Each is a file of instructions for one kind of work. When "
+    "the task names a skill or fits its description, read its SKILL.md before you start, and "
+    "follow it. Paths in a skill are relative to its own folder."
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -84,6 +91,15 @@ class SkillsAndServers:
                 raise GauntletError(f"there is no {folder}/SKILL.md; name a folder that has one")
         return [checkout / folder for folder in self.skills]
 
+    def skills_prompt(self, checkout: Path) -> str:
+        """Return text that lists the skills, for a CLI that cannot load them, or "" for none.
+
+        Raises:
+            GauntletError: A skill has no SKILL.md.
+        """
+        skills = self.skill_folders(checkout)
+        return "\n\n".join([_SKILLS, *map(_listing, skills)]) if skills else ""
+
     def files(self, checkout: Path) -> Iterator[Path]:
         """Yield the paths in `checkout` that the skills and servers need.
 
@@ -105,3 +121,8 @@ class SkillsAndServers:
         """Yield a glob, `mcp__SERVER__TOOL`, for each entry of each server's `allow`."""
         for name, server in self.mcp_servers.items():
             yield from (f"mcp__{name}__{tool}" for tool in server.allow or ())
+
+
+def _listing(folder: Path) -> str:
+    front = _FRONT_MATTER.match(read_text(folder / "SKILL.md"))
+    return fenced(folder.name, f"file: {folder / 'SKILL.md'}\n{front[1] if front else ''}")

@@ -11,7 +11,7 @@ import attrs
 
 from gauntlet import Project, Run, interrupt_on_signals
 from gauntlet.commands._progress import echo, show_progress
-from gauntlet.formatting import format_run_usage, scripted_notice
+from gauntlet.formatting import agents_notice, format_run_usage
 from gauntlet.status import explain_run
 
 # Commands that only read a run must not load the engine.
@@ -55,7 +55,7 @@ def _drive_once(driver: Driver, action: Callable[[Driver], Run]) -> Run:
     with interrupt_on_signals(), show_progress() as listener:
         run = action(attrs.evolve(driver, listener=listener))
     echo(f"\n{explain_run(run)}")
-    if notice := scripted_notice(run):
+    if notice := agents_notice(run):
         echo(notice)
     if any(used.input_tokens for used in run.usage().values()):
         echo(f"Spent: {format_run_usage(run)}")

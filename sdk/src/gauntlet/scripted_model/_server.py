@@ -28,7 +28,8 @@ class Refuse:
 class ModelRequest:
     """A request that the server received.
 
-    `api` is `messages` (Claude Code), `responses` (Codex) or `completions` (LiteLLM).
+    `api` is `messages` (Claude Code), `responses` (Codex), `completions` (LiteLLM and others), or
+    `streamGenerateContent` or `generateContent` (Gemini).
     """
 
     api: str
@@ -38,13 +39,22 @@ class ModelRequest:
     @property
     def text(self) -> str:
         """Every string in the conversation so far."""
-        return "\n".join(_strings(self.body.get("messages") or self.body.get("input")))
+        return "\n".join(_strings(self._conversation))
 
     @property
     def tool_results(self) -> int:
         """How many of the model's tool calls have been answered so far."""
         kinds = ("tool_result", "function_call_output", "custom_tool_call_output")
-        return sum(self.text.splitlines().count(kind) for kind in kinds)
+        entries = [entry for entry in self._conversation if isinstance(entry, dict)]
+        return (
+            sum(self.text.splitlines().count(kind) for kind in kinds)
+            + sum(entry.get("role") == "tool" for entry in entries)
+            + sum("functionResponse" in part for it in entries for part in it.get("parts", ()))
+        )
+
+    @property
+    def _conversation(self) -> Any:
+        return next(filter(None, map(self.body.get, ("messages", "input", "contents"))), ())
 
 
 Answer = Say | Call | Refuse
@@ -93,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        api = self.path.partition("?")[0].rpartition("/")[2]
+        api = self.path.partition("?")[0].rpartition("/")[2].rpartition(":")[2]
         if api not in _wire.FORMATS:
             self.send_error(404)
             return
@@ -111,7 +121,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, status: int, reply: Json | list[Json], headers: Mapping[str, str]) -> None:
         if isinstance(reply, list):
             kind = "text/event-stream"
-            text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in reply)
+            text = "".join(map(_server_sent_event, reply))
+            text += "data: [DONE]\n\n" if "choices" in reply[0] else ""
         else:
             kind, text = "application/json", json.dumps(reply)
         self.send_response(status)
@@ -119,6 +130,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(text.encode())
+
+
+def _server_sent_event(data: Json) -> str:
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
 
 
 def _strings(data: object) -> Iterator[str]:

@@ -89,21 +89,46 @@ def _responses(answer: Say | Call, _: Json) -> list[Json]:
     ]
 
 
-def _completions(answer: Say | Call, request: Json) -> Json:
-    if isinstance(answer, Call):
-        raise TypeError("a chat completion is scripted with Say or Refuse")
-    message = {"role": "assistant", "content": answer.text}
-    return {
+def _completions(answer: Say | Call, request: Json) -> Json | list[Json]:
+    message: Json = {"role": "assistant", "content": None}
+    if isinstance(answer, Say):
+        message["content"], reason = answer.text, "stop"
+    else:
+        function = {"name": answer.tool, "arguments": json.dumps(answer.input)}
+        call = {"index": 0, "id": _new_id("call"), "type": "function", "function": function}
+        message["tool_calls"], reason = [call], "tool_calls"
+    is_streamed = request.get("stream")
+    completion = {
         "id": _new_id("chatcmpl"),
-        "object": "chat.completion",
+        "object": "chat.completion.chunk" if is_streamed else "chat.completion",
         "created": 0,
         "model": request["model"],
-        "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+        "choices": [
+            {"index": 0, "delta" if is_streamed else "message": message, "finish_reason": reason}
+        ],
         "usage": {
             "prompt_tokens": _INPUT,
             "prompt_tokens_details": {"cached_tokens": _CACHED},
             "completion_tokens": _OUTPUT,
             "total_tokens": _INPUT + _OUTPUT,
+        },
+    }
+    return [completion] if is_streamed else completion
+
+
+def _generated(answer: Say | Call, _: Json) -> Json:
+    part: Json
+    if isinstance(answer, Say):
+        part = {"text": answer.text}
+    else:
+        part = {"functionCall": {"name": answer.tool, "args": answer.input}}
+    return {
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": {
+            "promptTokenCount": _INPUT,
+            "cachedContentTokenCount": _CACHED,
+            "candidatesTokenCount": _OUTPUT,
+            "totalTokenCount": _INPUT + _OUTPUT,
         },
     }
 
@@ -112,4 +137,6 @@ FORMATS: dict[str, Callable[[Say | Call, Json], Json | list[Json]]] = {
     "messages": _messages,
     "responses": _responses,
     "completions": _completions,
+    "generateContent": _generated,
+    "streamGenerateContent": lambda answer, request: [_generated(answer, request)],
 }

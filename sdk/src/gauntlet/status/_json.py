@@ -46,6 +46,7 @@ def _built_in_fields(run: Run) -> Json:
         "totals": unstructure(sum(usage.values(), Usage())),
         "agent_usage": unstructure(usage),
         "scripted_agents": run.scripted(),
+        "partly_judged_agents": run.partly_judged(),
         "warnings": state.warnings,
         "quota": _quota(run),
         "scheduled_resume": None,

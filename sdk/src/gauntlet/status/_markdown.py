@@ -7,10 +7,10 @@ from itertools import islice
 from gauntlet import Run, events
 from gauntlet.audit import read_audit
 from gauntlet.formatting import (
+    agents_notice,
     escape_markdown,
     format_duration,
     format_run_usage,
-    scripted_notice,
     step_name,
 )
 
@@ -35,7 +35,7 @@ def _report(run: Run) -> Iterator[str]:
         f"Run `{run.id}` of the pipeline {escape_markdown(start.pipeline)}, on `{start.branch}` "
         f"from `{start.base_branch}`. Spent: {format_run_usage(run)}.\n"
     )
-    if notice := scripted_notice(run):
+    if notice := agents_notice(run):
         yield f"**{escape_markdown(notice)}**\n"
     yield "| Step | Status | Time | Outcome |\n|---|---|---|---|"
     for step in state.steps:

@@ -20,7 +20,7 @@ from gauntlet import (
     write_text,
 )
 from gauntlet.findings import fallback_notices
-from gauntlet.formatting import sandbox_notice
+from gauntlet.formatting import partly_judged_notice, sandbox_notice
 from gauntlet.gates import Cautions, write_cautions
 from gauntlet_human_gate.automatic import latest_evidence, reasons_not_to_pass
 
@@ -142,5 +142,7 @@ def _summary(ctx: StepContext, shown: list[str]) -> Iterator[str]:
         yield f"Changes (git diff {changes.base[:10]} {changes.head[:10]}):"
         yield from (f" {line}" for line in changes.stat.splitlines())
     yield sandbox_notice(ctx.run)
+    if notice := partly_judged_notice(ctx.run.partly_judged()):
+        yield notice
     for name in shown:
         yield f"Read: {ctx.run.relative(ctx.artifacts.published_path(name))}"

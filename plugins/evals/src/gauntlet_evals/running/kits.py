@@ -183,7 +183,8 @@ def _yaml_file(data: object) -> File:
 
 
 def _describe(profile: Adapter) -> str:
-    return " ".join(filter(None, (profile.adapter, profile.model, profile.effort)))
+    label = "(partly judged)" if profile.partly_judged else None
+    return " ".join(filter(None, (profile.kind, profile.model, profile.effort, label)))
 
 
 def _skill_and_server_hashes(root: Path, profile: Adapter) -> Iterator[tuple[str, str]]:

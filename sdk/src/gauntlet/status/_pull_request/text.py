@@ -4,7 +4,7 @@ import attrs
 
 from gauntlet import Run
 from gauntlet.forges import inert
-from gauntlet.formatting import scripted_notice
+from gauntlet.formatting import agents_notice
 from gauntlet.status._pull_request.caveats import caveats
 from gauntlet.status._pull_request.changes import what_changed, where_to_look
 from gauntlet.status._pull_request.evidence import evidence
@@ -45,7 +45,7 @@ def describe_pull_request(run: Run) -> PullRequestText:
 
 def _summary(run: Run, template: str, sections: list[Section]) -> str:
     """Return all but the log. If even that is too long, the longest lists are cut."""
-    notice = scripted_notice(run)
+    notice = agents_notice(run)
     top = f"**{text(notice, 1000)}**\n\n" if notice else ""
     most_items = max(len(section.items) for section in sections)
     while True:
