@@ -5,11 +5,12 @@ from datetime import timedelta
 from pathlib import Path
 
 import attrs
-from attrs.validators import ge, le
+from attrs.validators import ge, le, max_len
 
 from gauntlet import GauntletError, Project, YamlNode, display_path, suggest
 from gauntlet.adapters import SkillsAndServers
 from gauntlet.grading import Criterion, validate_id, validate_unique_ids
+from gauntlet_evals.reviews.case import Review
 
 CASES = ".gauntlet/evals"
 
@@ -30,10 +31,14 @@ def _valid_period(_: object, field: "attrs.Attribute[str | None]", text: str | N
 
 @attrs.frozen(kw_only=True)
 class Preset(SkillsAndServers):
-    """One configuration to test. With a `pipeline`, `agent` is used as its builder."""
+    """One configuration to test. With a `pipeline`, `agent` is used as its builder.
+
+    In a review case, `agent` or the `panel` reviews.
+    """
 
     id: str = attrs.field(validator=validate_id)
-    agent: str = "builder"
+    agent: str | None = None
+    panel: list[str] = attrs.field(factory=list, validator=max_len(3))
     pipeline: str | None = None
     model: str | None = None
     repo: str = "."
@@ -62,6 +67,7 @@ class Case:
     judge: str | None = None
     criteria: list[Criterion] = attrs.field(factory=list, validator=validate_unique_ids)
     preference: Preference | None = None
+    review: Review | None = None
     presets: list[Preset] = attrs.field(
         factory=lambda: [Preset(id="base")], validator=validate_unique_ids
     )
@@ -70,8 +76,10 @@ class Case:
     every: str | None = attrs.field(default=None, validator=_valid_period)
 
     def __attrs_post_init__(self) -> None:
-        if not self.criteria and not self.preference:
+        if not self.criteria and not self.preference and not self.review:
             raise ValueError("a case needs `criteria` or a `preference`; add one")
+        if self.review and (self.criteria or self.preference or self.reference):
+            raise ValueError("a `review` takes no criteria, preference or reference; remove them")
         if not self.presets:
             raise ValueError("'presets' is empty; give at least one")
         if self.needs_model and not self.judge:
@@ -79,6 +87,8 @@ class Case:
 
     @property
     def needs_model(self) -> bool:
+        if self.review:
+            return self.review.bug is not None
         return bool(self.preference) or any(criterion.rubric for criterion in self.criteria)
 
     @property

@@ -41,7 +41,10 @@ class KitBuilder:
     def run_kit(self) -> Kit:
         """The kit for the agent's run. From the case, it contains only the task and the set-up."""
         project, preset, task = self.project, self.preset, self.file.case.task
-        node, role = self.file.node_of(preset), "builder" if preset.pipeline else preset.agent
+        node, agent = self.file.node_of(preset), preset.agent or "builder"
+        if preset.panel:
+            raise node["panel"].error("only a case with a `review` has one; use `agent`")
+        role = "builder" if preset.pipeline else agent
         agents = Profiles.of(project).with_preset(preset, role, node)
         if preset.pipeline:
             with node["pipeline"].blaming():
@@ -52,7 +55,7 @@ class KitBuilder:
             }
             used = [use.profile for use in pipeline.requirements.agents]
             assets = pipeline.requirements.assets
-            customised = preset.agent != role or preset.model or preset.skills or preset.mcp_servers
+            customised = agent != role or preset.model or preset.skills or preset.mcp_servers
             if customised and role not in used:
                 raise node["pipeline"].error("has no `builder` role for the preset's agent")
             name = f"{preset.pipeline} {digest(pipeline.text)[-8:]}"

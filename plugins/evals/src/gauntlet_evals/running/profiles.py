@@ -33,13 +33,14 @@ class Profiles:
         The tools of the preset's MCP servers are allowed by default, as they are what is being
         measured.
         """
+        agent = preset.agent or role
         with node["agent"].blaming():
-            own = self.project.config.profile(preset.agent)
+            own = self.project.config.profile(agent)
         if not own.uses_tools:
             raise node["agent"].error(
                 f"the {own.adapter} adapter cannot edit files; choose another"
             )
-        keys = self.raw[preset.agent] | ({"model": preset.model} if preset.model else {})
+        keys = self.raw[agent] | ({"model": preset.model} if preset.model else {})
         if isinstance(own, SkillsAndServers):
             with node["skills"].blaming():
                 preset.skill_folders(self.project.root)
