@@ -64,7 +64,7 @@ def gauntlet_step_types() -> dict[str, str]:
 
 @gauntlet.hookimpl
 def gauntlet_file_formats() -> dict[str, str]:
-    return {"eval": "gauntlet_evals.case:Case"}
+    return {"eval": "gauntlet_evals.case:Case", "eval-set": "gauntlet_evals.case:CaseSet"}
 
 
 @gauntlet.hookimpl

@@ -1,6 +1,7 @@
-"""The case file: a task, its criteria, and the presets to run it with."""
+"""The case file, with a task, its criteria and its presets, and the file that a set shares."""
 
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from gauntlet.grading import Criterion, validate_id, validate_unique_ids
 from gauntlet_evals.reviews.case import Review
 
 CASES = ".gauntlet/evals"
+SETS = f"{CASES}/sets"
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 _PERIOD = re.compile(r"([1-9]\d{0,3}) ?(m|h|d|w)")
@@ -62,8 +64,19 @@ class Preference:
 
 
 @attrs.frozen(kw_only=True)
+class CaseSet:
+    """What the cases of a set share, unless they say otherwise."""
+
+    presets: list[Preset] = attrs.field(factory=list, validator=validate_unique_ids)
+    judge: str | None = None
+    setup: str | None = None
+
+
+@attrs.frozen(kw_only=True)
 class Case:
     task: str = attrs.field(validator=_not_blank)
+    set: str | None = None
+    ref: str | None = None
     judge: str | None = None
     criteria: list[Criterion] = attrs.field(factory=list, validator=validate_unique_ids)
     preference: Preference | None = None
@@ -99,15 +112,22 @@ class Case:
 
 @attrs.frozen
 class CaseFile:
-    """A loaded case. `node` gives error messages their file and line."""
+    """A loaded case. `node`, and its set's `shared`, give error messages their file and line."""
 
     name: str
     case: Case
     node: YamlNode
+    shared: YamlNode | None = None
+
+    def node_at(self, key: str) -> YamlNode:
+        """The place where a key of the case is written: its own file, or else its set's."""
+        if self.node[key].value is None and self.shared and self.shared[key].value is not None:
+            return self.shared[key]
+        return self.node[key]
 
     def node_of(self, preset: Preset) -> YamlNode:
         presets = self.case.presets
-        return self.node["presets"][presets.index(preset)] if preset in presets else self.node
+        return self.node_at("presets")[presets.index(preset)] if preset in presets else self.node
 
 
 def case_path(project: Project, name: str) -> Path:
@@ -120,17 +140,69 @@ def case_names(project: Project) -> list[str]:
     return list(_case_files(project))
 
 
+def set_names(project: Project) -> list[str]:
+    """The sets. If a case has the same name as a set, the name means the case."""
+    cases = _case_files(project)
+    return [name for name in _yaml_files(project.root / SETS) if name not in cases]
+
+
+def cases_in_set(project: Project, name: str) -> list[str]:
+    files = _case_files(project).items()
+    if found := [case for case, path in files if YamlNode.load(path)["set"].value == name]:
+        return found
+    raise GauntletError(f"the set {name!r} has no case; add `set: {name}` to a file in {CASES}")
+
+
+def expand_sets(project: Project, names: Iterable[str]) -> list[str]:
+    """Replace each set's name with the names of its cases. No case is given twice."""
+    sets = set_names(project)
+    groups = (cases_in_set(project, name) if name in sets else [name] for name in names)
+    return list(dict.fromkeys(name for group in groups for name in group))
+
+
 def load_case(project: Project, name: str) -> CaseFile:
+    """Load a case, with the keys that it takes from its set, and with each preset's `ref`."""
     path, names = case_path(project, name), case_names(project)
     if name not in names:
-        remedy = suggest(name, names) if names else f"make it with `gauntlet eval new {name}`"
+        known = [*names, *set_names(project)]
+        remedy = suggest(name, known) if names else f"make it with `gauntlet eval new {name}`"
         raise GauntletError(f"there is no {display_path(path)}; {remedy}")
     node = YamlNode.load(path)
-    return CaseFile(name, node.read(Case), node)
+    shared = _load_set(project, node["set"])
+    keys = (shared.value or {}) if shared else {}
+    inherited = {key: value for key, value in keys.items() if node[key].value is None}
+    case = (attrs.evolve(node, value=node.value | inherited) if inherited else node).read(Case)
+    file = CaseFile(name, case, node, shared)
+    presets = [
+        attrs.evolve(each, ref=case.ref)
+        if case.ref and file.node_of(each)["ref"].value is None
+        else each
+        for each in case.presets
+    ]
+    return attrs.evolve(file, case=attrs.evolve(case, presets=presets))
+
+
+def _load_set(project: Project, name: YamlNode) -> YamlNode | None:
+    if not isinstance(name.value, str):
+        return None
+    if name.value in _case_files(project):
+        raise name.error(f"a case is also named {name.value!r}; rename the case or the set")
+    files = _yaml_files(project.root / SETS)
+    if name.value not in files:
+        remedy = suggest(name.value, files) if files else "create it; it may be empty"
+        raise name.error(f"there is no {SETS}/{name.value}.yaml; {remedy}")
+    node = YamlNode.load(files[name.value])
+    if node.value is not None:
+        node.read(CaseSet)
+    return node
 
 
 def _case_files(project: Project) -> dict[str, Path]:
-    """The case files by name. If both `a.yaml` and `a.yml` exist, `a.yaml` is used."""
-    paths = sorted((project.root / CASES).glob("[!.]*"), reverse=True)
+    return _yaml_files(project.root / CASES)
+
+
+def _yaml_files(folder: Path) -> dict[str, Path]:
+    """The files by name. If both `a.yaml` and `a.yml` exist, `a.yaml` is used."""
+    paths = sorted(folder.glob("[!.]*"), reverse=True)
     found = {path.stem: path for path in paths if path.suffix.lower() in (".yaml", ".yml")}
     return dict(sorted(found.items()))

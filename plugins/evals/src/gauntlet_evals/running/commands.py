@@ -8,7 +8,7 @@ import click
 from gauntlet import GauntletError, Project, interrupt_on_signals, pass_project, suggest
 from gauntlet.commands import echo
 from gauntlet_evals import Executor, Pool
-from gauntlet_evals.case import case_names, load_case
+from gauntlet_evals.case import case_names, expand_sets, load_case
 from gauntlet_evals.reports import formatting as fmt, text
 from gauntlet_evals.results.store import Busy, Results
 from gauntlet_evals.results.summary import Summary, Tally
@@ -63,7 +63,7 @@ def run(
     fail_under: float | None,
 ) -> None:
     """Run and judge one cycle of each case (default: all cases), or resume an unfinished cycle."""
-    names = list(dict.fromkeys(names)) or case_names(project)
+    names = expand_sets(project, names) or case_names(project)
     if not names and not due:
         raise GauntletError("there is no case; write one with `gauntlet eval new NAME`")
     open_pool, problems = _find_executor(project, executor), list[str]()
@@ -112,7 +112,7 @@ def judge(
     fail_under: float | None,
 ) -> None:
     """Judge a cycle's trials again with the current criteria, without repeating the work."""
-    names = list(dict.fromkeys(names))
+    names = expand_sets(project, names)
     if not names:
         names = [name for name in case_names(project) if Results(project, name).numbers]
     if not names:

@@ -89,7 +89,7 @@ class KitBuilder:
             "reference": judge and reference.text,
             "setup": self._setup,
         }
-        with self.file.node["judge"].blaming():
+        with self.file.node_at("judge").blaming():
             conditions = {
                 "judge": judge and _describe(self.project.config.profile(judge)),
                 "persona": self.preset.persona,
