@@ -1,14 +1,16 @@
 """Confidence intervals and significance tests for pass rates."""
 
+from collections.abc import Callable
 from math import ceil, comb, exp, hypot, lgamma, sqrt
 from statistics import NormalDist
 
 import attrs
 
 SIGNIFICANCE = 0.05
+POWER = 0.8
 
 _Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
-_Z_POWER = NormalDist().inv_cdf(0.8)
+_Z_POWER = NormalDist().inv_cdf(POWER)
 
 
 @attrs.frozen
@@ -58,6 +60,14 @@ def trials_needed(p: float, q: float) -> int:
     spread = _Z * sqrt(2 * mean * (1 - mean)) + _Z_POWER * sqrt(p * (1 - p) + q * (1 - q))
     uncorrected = (spread / gap) ** 2
     return ceil(uncorrected / 4 * (1 + sqrt(1 + 4 / (uncorrected * gap))) ** 2)
+
+
+def bisect(is_below: Callable[[float], bool], low: float, high: float) -> float:
+    """The point between `low` and `high` at which `is_below` turns false."""
+    for _ in range(50):
+        middle = (low + high) / 2
+        low, high = (middle, high) if is_below(middle) else (low, middle)
+    return low
 
 
 def _wilson(share: Share) -> tuple[float, float]:
