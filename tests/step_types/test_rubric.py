@@ -50,8 +50,9 @@ def test_each_criterion_is_judged_alone(scratch):
         [cite(quote="Dear madam")],
         [cite("E99", "", "trace")],
         [cite(), cite("other.txt")],
+        [cite(quote=" "), cite(quote="+++ b/hello.txt"), cite(quote="+")],
     ],
-    ids=["none", "no-such-file", "no-such-words", "no-such-event", "one-invented"],
+    ids=["none", "no-such-file", "no-such-words", "no-such-event", "one-invented", "no-words"],
 )
 def test_a_pass_without_real_evidence_is_a_fail(scratch, citations):
     (found,) = graded(scratch, ruling(*citations), to="failed")

@@ -30,7 +30,7 @@ class Citation:
 
     kind: Literal["diff", "trace"]
     ref: str = attrs.field(metadata={"doc": "A file's path in the diff, or an event's id: E12."})
-    quote: str = attrs.field(metadata={"doc": "A line or two of it, copied exactly, or nothing."})
+    quote: str = attrs.field(metadata={"doc": "A line or two of it, copied exactly."})
 
 
 @attrs.frozen(kw_only=True)
@@ -73,6 +73,10 @@ class GradedWork:
         source = self.source(citation)
         if source is None:
             return f"the {citation.kind} has no {citation.ref!r}"
+        # A file's name is in its diff whatever the file holds, and so shows nothing.
+        name = rf"diff --git|(\b[ab]/)?{re.escape(citation.ref)}"
+        if not re.search(r"\w", re.sub(name, "", citation.quote)):
+            return f"the citation of {citation.ref} quotes no words of it"
         quote = _without_spaces(citation.quote)
         if quote in _without_spaces(source) or quote in _without_spaces(_DIFF_SIGN.sub("", source)):
             return None
