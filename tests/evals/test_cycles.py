@@ -7,9 +7,11 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
+from distributed import Client
 
 from evaluating import (
     HAS_FILE,
@@ -37,11 +39,11 @@ touch hello.txt
 """
 
 
-def start_until_paused(scratch, *flags, runs):
+def start_until_paused(scratch, *flags, runs, turns=()):
     home = Path.home()
     scratch.write("greet.sh", THIRD_WAITS.replace("$TRIALS", str(home)))
     scratch.commit()
-    script(scratch, work(bash("sh greet.sh")))
+    script(scratch, *turns, work(bash("sh greet.sh")))
     write_case(scratch, HAS_FILE, runs=runs)
     caller = scratch.spawn("eval", "run", *flags)
     scratch.wait_until(lambda: (home / "paused").exists() or caller.poll() is not None)
@@ -139,37 +141,65 @@ def dask(home, program, *args):
             process.kill()
 
 
-@pytest.mark.slow
-def test_a_cluster_loses_no_trial_with_a_worker(scratch, tmp_path):
+@pytest.fixture
+def cluster(scratch, tmp_path):
+    """A scheduler, and a function that adds a worker to it."""
     card = tmp_path / "scheduler.json"
-    with ExitStack() as cluster:
-        cluster.enter_context(
-            dask(tmp_path / "s", "scheduler", "--port=0", "--scheduler-file", card)
-        )
+    with ExitStack() as stack:
+        stack.enter_context(dask(tmp_path / "s", "scheduler", "--port=0", "--scheduler-file", card))
         scratch.wait_until(lambda: card.exists() and card.read_text().endswith("}"))
         address = json.loads(card.read_text())["address"]
+
+        def add_worker(name):
+            worker = dask(tmp_path / name, "worker", address, "--nthreads=1", "--no-nanny")
+            return stack.enter_context(worker)
+
         executor = f"--executor={address.replace('tcp', 'dask')}"
-        simple_case(scratch)
-        assert_refused(scratch.cli("eval", "run", executor), "has no workers")
-        workers = [
-            cluster.enter_context(
-                dask(tmp_path / n, "worker", address, "--nthreads=1", "--no-nanny")
-            )
-            for n in ("w1", "w2")
-        ]
-        caller, agents_command = start_until_paused(scratch, executor, "--jobs=2", runs=6)
+        yield SimpleNamespace(address=address, executor=executor, add_worker=add_worker)
 
-        ancestors = [each.pid for each in agents_command.parents()]
-        (busy,) = (worker for worker in workers if worker.pid in ancestors)
-        for process in (psutil.Process(busy.pid), *psutil.Process(busy.pid).children(True)):
-            process.kill()
 
-        assert caller.wait() == 0, caller.stdout.read()
+def trials_that_have_spent(address):
+    with Client(address, set_as_default=False) as client:
+        topics = client.get_events().items()
+        return sum('"cost_usd": 1' in json.dumps(v) for k, v in topics if k.startswith("gauntlet/"))
 
-    assert counts(scratch) == {"base": (6, 6, 6)}
+
+@pytest.mark.slow
+def test_ctrl_c_stops_the_trials_on_a_cluster(scratch, cluster):
+    simple_case(scratch)
+    assert_refused(scratch.cli("eval", "run", cluster.executor), "has no workers")
+    cluster.add_worker("w1")
+    caller, agents_command = start_until_paused(scratch, cluster.executor, "--jobs=1", runs=3)
+
+    caller.send_signal(signal.SIGINT)
+
+    assert "Traceback" not in caller.communicate()[0]
+    scratch.wait_until(lambda: has_ended(agents_command), timeout_s=40)
+    assert counts(scratch) == {"base": (2, 2, 2)}
+    evaluate(scratch, cluster.executor)
+    assert counts(scratch) == {"base": (3, 3, 3)}
+
+
+@pytest.mark.slow
+def test_a_cluster_loses_no_trial_and_no_spend_with_a_worker(scratch, cluster):
+    workers = [cluster.add_worker(name) for name in ("w1", "w2")]
+    paid = {"times": 1, "error": "unavailable", "usage": {"input_tokens": 1, "cost_usd": 1}}
+    caller, agents_command = start_until_paused(
+        scratch, cluster.executor, "--jobs=2", runs=4, turns=[paid]
+    )
+    scratch.wait_until(lambda: trials_that_have_spent(cluster.address) == 4)
+
+    ancestors = [each.pid for each in agents_command.parents()]
+    (busy,) = (worker for worker in workers if worker.pid in ancestors)
+    for process in (psutil.Process(busy.pid), *psutil.Process(busy.pid).children(True)):
+        process.kill()
+
+    assert caller.wait() == 0, caller.stdout.read()
+    assert report(scratch)["presets"][0]["cost_usd"] == 5
+    assert counts(scratch) == {"base": (4, 4, 4)}
     log = scratch.root / RESULTS / str(report(scratch)["cycle"]) / "trials.jsonl"
     rows = list(map(json.loads, log.read_text().splitlines()))
-    assert sorted(row["number"] for row in rows) == [1, 2, 3, 4, 5, 6]
+    assert sorted(row["number"] for row in rows) == [1, 2, 3, 4]
     assert not (Path.home() / ".local/state/gauntlet/trials").exists()
     assert "hello.txt" in (log.parent / "trials/base-3/diff.patch").read_text()
 

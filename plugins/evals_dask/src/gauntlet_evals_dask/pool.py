@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from gauntlet import GauntletError, one_line
+from gauntlet_evals_dask.supervisor import supervise
 
 
 class _Cluster:
@@ -19,7 +20,7 @@ class _Cluster:
         with warnings.catch_warnings():
             # A job contains a repository, so it is expected to be large.
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._executor.submit(work, job)
+            return self._executor.submit(supervise, work, job)
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from gauntlet import GauntletError, one_line
 from gauntlet_evals import Pool
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.running.planning import Plan
+from gauntlet_evals.trial.accounting import TrialWork
 from gauntlet_evals.trial.job import Outcome
-from gauntlet_evals.trial.work import work
 
 _MAX_ATTEMPTS = 3
 
@@ -35,7 +35,7 @@ class Dispatcher:
         while True:
             while self._waiting and len(running) < self.pool.jobs and self._within_budget():
                 plan, trial = self._waiting.popleft()
-                running[self.pool.submit(work, plan.job(trial))] = plan, trial
+                running[self.pool.submit(TrialWork(), plan.job(trial))] = plan, trial
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
