@@ -406,6 +406,21 @@ def test_sweep_tasks(scratch, example):
     scratch.wait_until(lambda: scratch.run().state.closed)
 
 
+def test_sweep_observers(scratch, example):
+    scratch.pipeline(gate())
+    drive(scratch, "run", to="parked_gate")
+
+    scratch.cli("sweep", "--all")
+
+    assert (scratch.run().folder / "last-seen.txt").read_text() == "parked_gate"
+
+
+def test_file_checks(scratch, example):
+    scratch.pipeline(gate())
+
+    assert_refused(scratch.cli("validate"), "there is no OWNERS file; add one")
+
+
 def test_console_pages(scratch, console):
     scratch.pipeline(gate())
     drive(scratch, "run", to="parked_gate")

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import threading
@@ -214,6 +215,25 @@ def test_a_slow_or_failing_channel_holds_nothing_up_and_shows_no_url(scratch, se
     server.status = 200
     drive(scratch, "resume", to="parked_gate")
     assert kinds(server) == ["gate-reached"] * 2
+
+
+def test_sweep_sends_a_failed_message_again_with_longer_and_longer_waits(scratch, server):
+    def sweep():
+        scratch.cli("sweep", "--all")
+        return len(received(server))
+
+    server.status = 404
+    scratch.pipeline(gate())
+    drive(scratch, "run", to="parked_gate")
+    assert len(received(server)) == 1
+
+    assert (sweep(), sweep()) == (2, 2)
+    server.status = 200
+    log = scratch.run().folder / "notifications.jsonl"
+    log.write_text(re.sub(r'"emitted_at": "\d{4}', '"emitted_at": "2020', log.read_text()))
+
+    assert (sweep(), sweep()) == (3, 3)
+    assert kinds(server) == ["gate-reached"] * 3
 
 
 @pytest.mark.parametrize("program", ["osascript", "notify-send"])

@@ -24,6 +24,10 @@ class Pool(Protocol):
 
         `work`, `job` and the result can be pickled. If the future raises, the trial is submitted
         again, up to three attempts in total.
+
+        A pool of several machines should count what a lost worker has spent. While the job runs,
+        it stores the plain data from `work.progress(job)`, called on the worker's machine, under
+        `work.name(job)`. It then starts each attempt as `work(job, stored)`, oldest entry first.
         """
 
 
@@ -70,6 +74,11 @@ def gauntlet_file_formats() -> dict[str, str]:
 @gauntlet.hookimpl
 def gauntlet_assets() -> Path:
     return Path(__file__).with_name("assets")
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_file_checks() -> dict[str, str]:
+    return {"evals": "gauntlet_evals.running.validation:check_cases"}
 
 
 @gauntlet.hookimpl(optionalhook=True)

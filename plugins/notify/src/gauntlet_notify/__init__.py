@@ -74,3 +74,8 @@ def gauntlet_event(
         from gauntlet_notify.delivery import notify_owner
 
         notify_owner(run, config)
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_sweep_observers() -> dict[str, str]:
+    return {"notify": "gauntlet_notify.delivery:resend_failed"}

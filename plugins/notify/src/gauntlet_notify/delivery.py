@@ -5,13 +5,14 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
 from gauntlet import Config, GauntletError, Run
 from gauntlet.status import (
     delivered_channels,
+    failed_deliveries,
     notification_key,
     notification_kind,
     record_delivery,
@@ -21,9 +22,29 @@ from gauntlet_notify import NotifySettings
 from gauntlet_notify.message import Json, notification
 
 _EXIT_TIMEOUT_S = 5
+_FIRST_WAIT_S = 60
+_MAX_RESENDS = 10
 
 _log = logging.getLogger("gauntlet")
-_threads: list[threading.Thread] = []
+_deliveries: list["_Delivery"] = []
+
+
+class _Delivery(threading.Thread):
+    def __init__(self, config: Config, channel: str, message: Json, folder: Path, key: str) -> None:
+        super().__init__(daemon=True)
+        self._config, self._channel, self._message = config, channel, message
+        self._folder, self._key = folder, key
+
+    def run(self) -> None:
+        try:
+            if send(self._config, self._channel, self._message):
+                self.record()
+        except GauntletError as error:
+            _log.warning("%s", error)
+            self.record(str(error))
+
+    def record(self, error: str | None = None) -> None:
+        record_delivery(self._folder, self._key, self._channel, self._message, error=error)
 
 
 def enabled_channels(config: Config) -> list[str]:
@@ -53,7 +74,8 @@ def _post(url: str, payload: Mapping[str, Any]) -> None:
     post(url, payload)
 
 
-def notify_owner(run: Run, config: Config) -> None:
+def notify_owner(run: Run, config: Config, only: Container[str] | None = None) -> None:
+    """Send what the run's state calls for, on every channel or `only` on some."""
     settings, kind = config.get(NotifySettings), notification_kind(run)
     muted = os.environ.get("GAUNTLET_NOTIFY_DISABLED", "").lower() not in ("", "0", "false")
     wanted = settings.notify.kinds is None or kind in settings.notify.kinds
@@ -62,20 +84,35 @@ def notify_owner(run: Run, config: Config) -> None:
     status = status_json(run, config)
     key, message = _key(run, kind, status, settings), notification(run, kind, status)
     delivered = delivered_channels(run.folder, key)
-    _threads[:] = filter(threading.Thread.is_alive, _threads)
+    _deliveries[:] = filter(threading.Thread.is_alive, _deliveries)
     for channel in enabled_channels(config):
-        if channel not in delivered:
-            arguments = (config, channel, message, run.folder, key)
-            thread = threading.Thread(target=_deliver, args=arguments, daemon=True)
-            _threads.append(thread)
-            thread.start()
+        if channel not in delivered and (only is None or channel in only):
+            _deliveries.append(delivery := _Delivery(config, channel, message, run.folder, key))
+            delivery.start()
+
+
+def resend_failed(run: Run, config: Config) -> None:
+    """Send again what failed, if it is still true, waiting twice as long after each failure."""
+    if run.state.closed or (kind := notification_kind(run)) is None:
+        return
+    failures = failed_deliveries(run.folder, f"{kind}:{notification_key(run)}")
+    due = {
+        channel
+        for channel, times in failures.items()
+        if len(times) <= _MAX_RESENDS
+        and time.time() >= times[-1] + _FIRST_WAIT_S * (2 ** (len(times) - 1) - 1)
+    }
+    if due:
+        notify_owner(run, config, due)
 
 
 @atexit.register
 def wait_for_deliveries() -> None:
     deadline = time.monotonic() + _EXIT_TIMEOUT_S
-    for thread in _threads:
-        thread.join(max(deadline - time.monotonic(), 0))
+    for delivery in _deliveries:
+        delivery.join(max(deadline - time.monotonic(), 0))
+        if delivery.is_alive():
+            delivery.record("it had not answered when the command ended")
 
 
 def _key(run: Run, kind: str, status: Json, settings: NotifySettings) -> str:
@@ -86,12 +123,3 @@ def _key(run: Run, kind: str, status: Json, settings: NotifySettings) -> str:
         is_prolonged = run.state.futile_resumes + 1 >= settings.quota_denials_before_escalation
         stage = "drags" if is_prolonged else "resumes"
     return f"{kind}:{notification_key(run)}:{stage}"
-
-
-def _deliver(config: Config, channel: str, message: Json, folder: Path, key: str) -> None:
-    try:
-        if send(config, channel, message):
-            record_delivery(folder, key, channel, message)
-    except GauntletError as error:
-        _log.warning("%s", error)
-        record_delivery(folder, key, channel, message, error=str(error))

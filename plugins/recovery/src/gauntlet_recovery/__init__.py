@@ -12,6 +12,7 @@ from attrs.validators import ge, gt, le
 import gauntlet
 
 SweepTask = Callable[["gauntlet.Run", "gauntlet.Config"], Sequence[str] | None]
+SweepObserver = Callable[["gauntlet.Run", "gauntlet.Config"], object]
 
 _WEEK_S = 7 * 24 * 3600
 
@@ -37,6 +38,15 @@ class _Hooks:
 
         Each gets a run that needs no resume, and the config. It returns the arguments of a
         `gauntlet` command that is due, or None. The first one is run.
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    @gauntlet.hookspec
+    def gauntlet_sweep_observers() -> Mapping[str, SweepObserver | str]:
+        """Return functions, under any name, that `sweep` calls with each run and the config.
+
+        They come before anything else that it does, for a paused run too, and should be quick.
         """
         raise NotImplementedError
 

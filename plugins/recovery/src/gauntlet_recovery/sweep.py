@@ -62,6 +62,8 @@ def _sweep(project: Project, slug: str, *, detach: bool) -> Outcome:
     try:
         run = project.run(slug)
         holds = holds_on(run, project.config)
+        for observe in project.plugins.registry("gauntlet_sweep_observers").values():
+            observe(run, project.config)
     except GauntletError as error:
         return Outcome(slug=slug, reason="unreadable", detail=str(error))
     outcome = Outcome(slug=slug, run_id=run.id, state=run.situation, reason=run.situation)

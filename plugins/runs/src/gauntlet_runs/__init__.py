@@ -13,6 +13,7 @@ import gauntlet
 Fields = Callable[["gauntlet.Run", "gauntlet.Config"], Mapping[str, object]]
 Lines = Callable[["gauntlet.Run", "gauntlet.Config"], Iterable[str]]
 TestGuesser = Callable[[Path], Mapping[str, object] | None]
+FileCheck = Callable[["gauntlet.Project"], Iterable["gauntlet.Check"]]
 Wait = Callable[["gauntlet.Run", "gauntlet.Config", Callable[[str], None]], str | None]
 
 
@@ -63,6 +64,15 @@ class _Hooks:
 
     @staticmethod
     @gauntlet.hookspec
+    def gauntlet_file_checks() -> Mapping[str, FileCheck | str]:
+        """Return functions, under any name, that check a plugin's own files for `validate`.
+
+        Each gets the project and returns `Check`s. A `blocker` makes the command fail.
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    @gauntlet.hookspec
     def gauntlet_waits() -> Mapping[str, Wait | str]:
         """Return functions that may wait for a parked run, after a command has driven it.
 
@@ -101,7 +111,7 @@ def gauntlet_commands() -> dict[str, tuple[str, str]]:
         "status": ("gauntlet_runs.status:status", "Show a run's status, and what to do next."),
         "logs": ("gauntlet_runs.logs:logs", "Show a step's transcripts or output."),
         "schema": ("gauntlet_runs.schema:schema", "Print a file's JSON Schema, for your editor."),
-        "validate": ("gauntlet_runs.validate:validate", "Check the config and the pipelines."),
+        "validate": ("gauntlet_runs.validate:validate", "Check the config, pipelines and evals."),
     }
 
 

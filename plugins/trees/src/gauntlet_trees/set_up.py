@@ -174,7 +174,8 @@ class SetUp(TreeHelper):
         hooks = self._settings.hooks and tree.checkout.query("config", "core.hooksPath")
         if hooks and (self.run.root / hooks).is_dir() and not (tree.path / hooks).is_dir():
             self.warn(f"the git hooks in {hooks} will not run; add it to worktree.copy")
-        if (tree.path / ".gitmodules").exists() and not self._settings.setup:
+        has_submodules = (tree.path / ".gitmodules").exists() and tree.git.query("submodule")
+        if has_submodules and not self._settings.setup:
             remedy = "set worktree.setup to `git submodule update --init`"
             self.warn(f"submodules are empty in the run's worktree; {remedy}")
 

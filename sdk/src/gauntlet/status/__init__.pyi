@@ -13,6 +13,7 @@ from ._manifest import manifest_json as manifest_json
 from ._markdown import decisions_markdown as decisions_markdown, run_markdown as run_markdown
 from ._notifications import (
     delivered_channels as delivered_channels,
+    failed_deliveries as failed_deliveries,
     notification_key as notification_key,
     notification_kind as notification_kind,
     record_delivery as record_delivery,

@@ -1,8 +1,9 @@
 """When the owner of a run should be notified, and the log of sent notifications."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +73,25 @@ def record_delivery(
 
 def delivered_channels(folder: Path, key: str) -> set[str]:
     """Return the channels that have delivered a run's notification whose key starts with `key`."""
-    channels: set[str] = set()
+    return {channel for channel, status, _ in _logged(folder, key) if status == "delivered"}
+
+
+def failed_deliveries(folder: Path, key: str) -> dict[str, list[float]]:
+    """Return when each channel has failed since it last delivered, as seconds since the epoch.
+
+    Only a run's notifications whose key starts with `key` count.
+    """
+    failures: dict[str, list[float]] = {}
+    for channel, status, at in _logged(folder, key):
+        failures[channel] = [*failures.get(channel, []), at] if status == "failed" else []
+    return {channel: times for channel, times in failures.items() if times}
+
+
+def _logged(folder: Path, key: str) -> Iterator[tuple[str, str, float]]:
     with suppress(OSError):
         for line in (folder / _LOG_FILE).read_bytes().splitlines():
             with suppress(ValueError, LookupError, TypeError):
                 row = json.loads(line)
-                if row["key"].startswith(key) and row["status"] == "delivered":
-                    channels.update(row["channels"])
-    return channels
+                if row["key"].startswith(key):
+                    at = datetime.fromisoformat(row["emitted_at"]).timestamp()
+                    yield from ((channel, row["status"], at) for channel in row["channels"])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gauntlet import GauntletError, Git
+from gauntlet_evals.running.attachments import fetch_attachments, include_attachments
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0"}
 _FIXED_IDENTITY = {
@@ -28,12 +29,7 @@ def snapshot(
     earlier commit might contain the criteria or the solution.
     """
     if (local := local_repository(root, repo)) is not None:
-        if not local.is_dir():
-            raise GauntletError(f"there is no folder {repo!r}; give a repository's path or URL")
-        commit = Git(local).resolve(ref)
-        if commit is None:
-            raise GauntletError(f"the repository {repo!r} has no commit {ref!r}; correct `ref`")
-        repo, ref = str(local), commit
+        repo, ref = str(local), local_commit(local, repo, ref)
     into.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=into) as folder:
         git = Git(Path(folder), _NO_PROMPTS)
@@ -41,6 +37,9 @@ def snapshot(
         git("fetch", "--quiet", "--depth=1", "--no-tags", "--end-of-options", repo, ref)
         commit = git("rev-parse", "FETCH_HEAD^{commit}")
         git("read-tree", commit)
+        if local is None:
+            fetch_attachments(git, repo, commit)
+        include_attachments(git, Git(local) if local else git, commit)
         paths = (f":(literal,icase){path}" for path in excluded)
         git("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", *paths)
         tree = git("write-tree")
@@ -51,6 +50,16 @@ def snapshot(
             git("bundle", "create", "--quiet", "start.bundle", "start")
             Path(folder, "start.bundle").replace(bundle)
     return commit, bundle.name
+
+
+def local_commit(folder: Path, repo: str, ref: str) -> str:
+    """Return the commit of `ref` in the `folder` that a preset calls `repo`."""
+    if not folder.is_dir():
+        raise GauntletError(f"there is no folder {repo!r}; give a repository's path or URL")
+    commit = Git(folder).resolve(ref)
+    if commit is None:
+        raise GauntletError(f"the repository {repo!r} has no commit {ref!r}; correct `ref`")
+    return commit
 
 
 def local_repository(root: Path, repo: str) -> Path | None:

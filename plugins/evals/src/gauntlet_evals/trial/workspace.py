@@ -13,6 +13,9 @@ _SETTINGS = (
     ("user", "email", "engine@gauntlet.local"),
     ("commit", "gpgSign", "false"),
     ("core", "hooksPath", "/dev/null"),
+    # A trial's LFS files are ordinary files.
+    *(('filter "lfs"', key, "") for key in ("clean", "smudge", "process")),
+    ('filter "lfs"', "required", "false"),
     ("gauntlet", "trees", "../trees"),
 )
 
