@@ -72,6 +72,69 @@ def test_a_report_gives_the_judged_count_and_what_keeps_failing(stored):
     assert "greet (scripted)" in evaluate(stored, verb="report").stdout
 
 
+def add_cycle(scratch, *, presets=("base", "other"), criteria=("file", "polite")):
+    """Store cycle 2: the same work as in cycle 1, of these presets and by these criteria."""
+    first, second = (scratch.root / RESULTS / name for name in "12")
+    head = json.loads((first / "cycle.json").read_text())
+    head["conditions"] = {name: head["conditions"][name] for name in presets}
+    head["case"]["criteria"] = [each for each in head["case"]["criteria"] if each["id"] in criteria]
+    rows = list(map(json.loads, (first / "trials.jsonl").read_text().splitlines()))
+    for findings in (row["judging"]["findings"] for row in rows if row["judging"]):
+        findings["rulings"] = [r for r in findings["rulings"] if r["criterion"] in criteria]
+    second.mkdir()
+    (second / "cycle.json").write_text(json.dumps(head))
+    lines = (json.dumps(row) + "\n" for row in rows if row["preset"] in presets)
+    (second / "trials.jsonl").write_text("".join(lines))
+
+
+def test_a_trial_that_could_not_run_makes_no_run_cheaper(stored):
+    assert report(stored)["presets"][0]["run_cost_usd"] == 0.25
+    assert re.search(r"cost of a run +\$0.25 +\$0.25", say(stored, "compare"))
+    assert "Cost of a run $0.25 $0.25" in Console(stored).page("/evals/cases/greet").words
+
+
+def test_the_list_of_cases_says_what_is_left_out_and_what_is_older(stored):
+    add_cycle(stored, presets=["other"])
+
+    assert re.search(r"2 +base@1 +1/3 .* 1 could not run", evaluate(stored, verb="report").stdout)
+    assert "base@1: 1 could not run" in Console(stored).page("/evals/").words
+
+
+def test_dropping_a_criterion_is_no_improvement(stored):
+    add_cycle(stored, criteria=["file"])
+
+    (compared,) = json.loads(say(stored, "compare", "base@1", "base@2", "--json"))
+
+    gaps = {each["measure"]: each["difference"] for each in compared["measures"]}
+    assert gaps == {"shared criteria": 0, "file": 0}
+    assert re.search(r"\n1 .* judged by other criteria\n2 .*100%\n", say(stored, "report"))
+    assert "judged by other criteria" in Console(stored).page("/evals/cases/greet").words
+
+
+@pytest.mark.parametrize(("base", "other"), [((0, 2), (2, 0)), ((1, 4), (5, 0)), ((3, 7), (8, 2))])
+def test_an_interval_and_its_conclusion_agree(stored, base, other):
+    multiply(stored, base=base, other=other)
+
+    rows = re.findall(r"\((\S+) to (\S+)\) +(.*)", say(stored, "compare"))
+
+    assert len(rows) == 3
+    assert all((int(low) <= 0 <= int(high)) == ("too small" in said) for low, high, said in rows)
+
+
+def test_any_change_to_a_profile_is_named(scratch):
+    simple_case(scratch)
+    evaluate(scratch)
+    script(scratch, work(), model="large", max_turns=7)
+    evaluate(scratch)
+
+    (compared,) = json.loads(say(scratch, "compare", "--json"))
+
+    assert compared["settings"]["agent builder"] == ["scripted", "scripted large"]
+    assert compared["settings"]["agent builder max_turns"] == [None, "7"]
+    assert "set differently agent builder" in Console(scratch).page("/evals/cases/greet").words
+    assert "changed: agent builder, agent builder max_turns" in say(scratch, "report")
+
+
 def test_junit_tells_failures_from_errors(stored):
     suites = ElementTree.fromstring(say(stored, "report", "--junit"))
 

@@ -4,11 +4,12 @@ Newcombe, Statistics in Medicine 17 (1998): 857-872 for one proportion, and 873-
 """
 
 from itertools import combinations
+from math import comb
 
 import pytest
 from hypothesis import given, strategies as st
 
-from gauntlet_evals.results.statistics import Share, difference, fisher, trials_needed
+from gauntlet_evals.results.statistics import Share, difference, p_value, trials_needed
 
 shares = st.integers(1, 12).flatmap(lambda n: st.builds(Share, st.integers(0, n), st.just(n)))
 
@@ -29,18 +30,26 @@ def test_wilsons_interval(count, total, published):
 @pytest.mark.parametrize(
     ("a", "b", "published"),
     [
-        ((48, 80), (56, 70), (0.0524, 0.3339)),
-        ((3, 10), (9, 10), (0.1705, 0.8090)),
-        ((0, 29), (5, 56), (-0.0381, 0.1926)),
+        ((48, 80), (56, 70), (0.0428, 0.3422)),
+        ((3, 10), (9, 10), (0.1013, 0.8387)),
+        ((0, 29), (5, 56), (-0.0667, 0.2037)),
     ],
 )
-def test_newcombes_interval_for_a_gap(a, b, published):
-    assert difference(Share(*a), Share(*b))[1:] == pytest.approx(published, abs=5e-5)
+def test_newcombes_corrected_interval_for_a_gap(a, b, published):
+    assert difference(Share(*a), Share(*b)) == pytest.approx(published, abs=5e-5)
 
 
-def test_fishers_test_of_the_lady_tasting_tea():
-    assert fisher(Share(3, 4), Share(1, 4)) == pytest.approx(34 / 70)
-    assert fisher(Share(4, 4), Share(0, 4)) == pytest.approx(2 / 70)
+@pytest.mark.parametrize("runs", [1, 2, 3, 4, 5, 10, 20])
+def test_equal_presets_are_told_apart_at_most_once_in_twenty(runs):
+    outcomes = [Share(count, runs) for count in range(runs + 1)]
+    alarms = [(a, b) for a in outcomes for b in outcomes if p_value(a, b) < 0.05]
+
+    for rate in (0.1, 0.3, 0.5):
+        chance = {
+            s: comb(runs, s.count) * rate**s.count * (1 - rate) ** (runs - s.count)
+            for s in outcomes
+        }
+        assert sum(chance[a] * chance[b] for a, b in alarms) <= 0.05
 
 
 def test_a_smaller_gap_needs_more_trials():
@@ -57,8 +66,9 @@ def test_pass_k_is_the_share_of_all_draws_in_which_every_trial_passes(share, k):
 
 @given(shares, shares)
 def test_a_comparison_is_the_same_from_either_side(a, b):
-    gap, low, high = difference(a, b)
+    low, high = difference(a, b)
 
-    assert -1 <= low <= gap <= high <= 1
-    assert difference(b, a) == pytest.approx((-gap, -high, -low))
-    assert fisher(a, b) == pytest.approx(fisher(b, a))
+    assert -1 <= low <= b.rate - a.rate <= high <= 1
+    assert difference(b, a) == pytest.approx((-high, -low))
+    assert p_value(a, b) == pytest.approx(p_value(b, a))
+    assert (p_value(a, b) < 0.05) == (low > 0 or high < 0)

@@ -188,14 +188,20 @@ def test_a_verdict_outlasts_a_judging_that_fails_and_stays_with_its_own_criterio
     evaluate(scratch)
     script(scratch, {"error": "refused"})
 
-    scratch.cli("eval", "judge")
-    assert counts(scratch) == {"base": (1, 1, 1)}
+    for criterion in (POLITE, POLITE | {"rubric": "It is rude."}):
+        write_case(scratch, criterion)
+        said = evaluate(scratch, verb="judge", exit_code=1)
 
-    write_case(scratch, POLITE | {"rubric": "It is rude."})
-    evaluate(scratch, verb="judge", exit_code=1)
-    assert counts(scratch) == {"base": (1, 1, 1)}
+        assert "base: 1 kept an earlier verdict, as judging again failed" in said.stderr
+        assert "1/1 100%" in said.stdout
+        assert "not judged" not in said.stdout + said.stderr
+        assert counts(scratch) == {"base": (1, 1, 1)}
     shown = scratch.cli("eval", "report", "greet", "--html").stdout
     assert (POLITE["rubric"] in shown, "It is rude." in shown) == (True, False)
+
+    script(scratch, ruling(passed=False))
+    assert "earlier verdict" not in evaluate(scratch, verb="judge").stdout
+    assert counts(scratch) == {"base": (1, 1, 0)}
 
 
 def test_a_preference_is_counted_and_never_passed(scratch):

@@ -26,6 +26,7 @@ def report(summary: Summary) -> Json:
             {
                 "cycle": cycle.number,
                 "started": cycle.head.started,
+                "has_other_criteria": summary.has_other_criteria(cycle),
                 "presets": [_preset(Tally(cycle, preset.id)) for preset in cycle.head.presets],
             }
             for cycle in summary.cycles
@@ -60,7 +61,7 @@ def comparison(compared: Comparison) -> Json:
 
 
 def _preset(tally: Tally) -> Json:
-    passes, is_rated = tally.passes, bool(tally.by_criterion)
+    passes, is_rated = tally.passes, tally.is_rated
     choices = [
         {"product": name, "count": share.count, "share": share.rate, "interval": share.interval}
         for name, share in tally.choices.items()
@@ -76,7 +77,10 @@ def _preset(tally: Tally) -> Json:
         "criteria": [{"id": id_, **_rate(share)} for id_, share in tally.by_criterion.items()],
         "preference": choices or None,
         "execution": {s: tally.statuses[s] for s in ("completed", "stopped", "error", "pending")},
+        "unjudged": tally.unjudged,
+        "kept_verdicts": tally.kept_verdicts,
         "cost_usd": tally.cost.usd,
+        "run_cost_usd": tally.run_cost.usd,
         "judging_cost_usd": tally.judging_cost.usd,
         "cost_is_partial": tally.cost.partial or tally.judging_cost.partial,
         "mean_seconds": tally.mean_seconds,

@@ -1,12 +1,20 @@
 """Formats figures and verdicts for both the text and the HTML reports."""
 
+from collections.abc import Iterable
+from itertools import zip_longest
+from math import copysign
+
+from gauntlet import one_line
 from gauntlet.formatting import NO_VALUE as NO_VALUE, format_duration
-from gauntlet_evals.results.comparison import Comparison, Contrast
+from gauntlet_evals.results.comparison import Comparison, Contrast, changed_settings
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.statistics import Share
-from gauntlet_evals.results.summary import NEITHER, Cost, Tally
+from gauntlet_evals.results.store import Cycle
+from gauntlet_evals.results.summary import NEITHER, Cost, Summary, Tally
 
 SCRIPTED = "Scripted agents were used. They do not call a model."
+
+_SETTING_WIDTH = 40
 
 
 def percent(rate: float | None) -> str:
@@ -51,6 +59,25 @@ def left_out(tally: Tally) -> str:
     return ", ".join(f"{count} {why}" for why, count in counts.items() if count)
 
 
+def remarks(tally: Tally) -> str:
+    """What a reader must know beside the pass rate."""
+    return ", ".join(filter(None, (left_out(tally), kept_verdicts(tally))))
+
+
+def kept_verdicts(tally: Tally) -> str:
+    count = tally.kept_verdicts
+    return f"{count} kept an earlier verdict, as judging again failed" if count else ""
+
+
+def cycle_remarks(summary: Summary, cycle: Cycle, presets: Iterable[str]) -> str:
+    """Why the pass rates of a cycle may differ from those around it."""
+    parts = ["judged by other criteria"] if summary.has_other_criteria(cycle) else []
+    changed = dict.fromkeys(key for p in presets for key in changed_settings(summary, cycle, p))
+    if changed:
+        parts.append(f"changed: {', '.join(changed)}")
+    return "; ".join(parts)
+
+
 def verdict_of(trial: Trial) -> str:
     if trial.passed is not None:
         return "passed" if trial.passed else "failed"
@@ -69,14 +96,30 @@ def outcome_of(trial: Trial) -> str:
         parts.append(f"the run stopped: {detail}" if trial.execution.can_be_judged else detail)
     if trial.judging and trial.judging.detail:
         parts.append(f"judging: {trial.judging.detail}")
+    if trial.rejudging:
+        parts.append(f"judging again failed, so the verdict is older: {trial.rejudging.detail}")
     return "; ".join(parts)
+
+
+def differing(a: str | None, b: str | None) -> list[str]:
+    """Two values of a setting, shortened so that the place where they differ still shows."""
+    texts = [a or NO_VALUE, b or NO_VALUE]
+    same = next((i for i, (x, y) in enumerate(zip_longest(*texts)) if x != y), 0)
+    if same > _SETTING_WIDTH // 2 and max(map(len, texts)) > _SETTING_WIDTH:
+        texts = [f"…{text[same - _SETTING_WIDTH // 4 :]}" for text in texts]
+    return [one_line(text, _SETTING_WIDTH) for text in texts]
 
 
 def gap(contrast: Contrast) -> str:
     if contrast.difference is None or contrast.interval is None:
         return NO_VALUE
-    low, high = (f"{100 * bound:+z.0f}" for bound in contrast.interval)
+    low, high = map(_points, contrast.interval)
     return f"{100 * contrast.difference:+z.0f} points ({low} to {high})"
+
+
+def _points(bound: float) -> str:
+    """Rounding never hides which side of zero a bound is on."""
+    return f"{copysign(max(abs(100 * bound), 1), bound):+.0f}" if bound else "0"
 
 
 def conclusion(comparison: Comparison, contrast: Contrast) -> str:

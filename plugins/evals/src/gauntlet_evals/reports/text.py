@@ -11,7 +11,7 @@ from gauntlet_evals.results.comparison import Comparison
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.store import Cycle
-from gauntlet_evals.results.summary import Summary, Tally, chose
+from gauntlet_evals.results.summary import Summary, chose
 
 _SHOWN_CYCLES = 10
 _SHOWN_TRIALS = 8
@@ -19,7 +19,7 @@ _SHOWN_TRIALS = 8
 
 def report(summary: Summary) -> Iterator[str]:
     tallies = summary.tallies
-    names = [_name(summary, tally) for tally in tallies]
+    names = list(map(summary.label, tallies))
     yield f"{summary.name}, cycle {summary.cycle.number}: {one_line(summary.case.task, 100)}"
     if any(tally.scripted for tally in tallies):
         yield fmt.SCRIPTED
@@ -49,15 +49,17 @@ def overview(summaries: Sequence[Summary]) -> Iterator[str]:
     rows = [
         [
             fmt.mark_scripted(summary.name, tally),
-            tally.preset,
+            str(summary.cycle.number),
+            summary.label(tally),
             _share(tally.passes),
             fmt.interval(tally.passes),
             ", ".join(f"{name} {share.count}" for name, share in tally.choices.items()),
+            fmt.remarks(tally),
         ]
         for summary in summaries
         for tally in summary.tallies
     ]
-    yield from format_table([["Case", "Preset", "Passed", "95% interval", "Chose"], *rows])
+    yield from format_table([["Case", "Cycle", "Preset", "Passed", "95% interval", "Chose"], *rows])
 
 
 def comparison(compared: Comparison) -> Iterator[str]:
@@ -65,10 +67,7 @@ def comparison(compared: Comparison) -> Iterator[str]:
     yield f"{a} against {b}"
     if compared.a.scripted or compared.b.scripted:
         yield fmt.SCRIPTED
-    settings = [
-        [key, *(one_line(side or fmt.NO_VALUE, 40) for side in sides)]
-        for key, sides in compared.settings.items()
-    ]
+    settings = [[key, *fmt.differing(*sides)] for key, sides in compared.settings.items()]
     yield from format_table([["Set differently", a, b], *settings])
     if not settings:
         yield "\nBoth were run and judged under the same conditions."
@@ -77,9 +76,12 @@ def comparison(compared: Comparison) -> Iterator[str]:
         for c in compared.contrasts
     ]
     sides = (compared.a, compared.b)
-    measures.append(["cost of a run", *(fmt.dollars(side.cost.each) for side in sides)])
+    measures.append(["cost of a run", *(fmt.dollars(side.run_cost) for side in sides)])
     measures.append(["time of a run", *(fmt.seconds(side.mean_seconds) for side in sides)])
     yield from format_table([["Outcome", a, b, "Gap (95% interval)"], *measures])
+    for label, side in zip(compared.labels, sides, strict=True):
+        if remarks := fmt.remarks(side):
+            yield f"{label}: {remarks}"
 
 
 def trial_details(cycle: Cycle, trial: Trial, evidence: GradedWork) -> Iterator[str]:
@@ -118,12 +120,12 @@ def _presets(summary: Summary) -> Iterator[list[str]]:
         passes = tally.passes
         rates = [_share(passes), fmt.interval(passes), fmt.percent(passes.all_of(k))]
         yield [
-            _name(summary, tally),
+            summary.label(tally),
             *(rates if rated else [str(len(tally.findings))]),
-            fmt.dollars(tally.cost.each),
+            fmt.dollars(tally.run_cost),
             fmt.seconds(tally.mean_seconds),
             fmt.dollars(tally.judging_cost),
-            fmt.left_out(tally),
+            fmt.remarks(tally),
         ]
 
 
@@ -133,11 +135,8 @@ def _over_cycles(summary: Summary) -> Iterator[list[str]]:
     yield ["Cycle", "Started", *presets]
     for cycle in summary.cycles[-_SHOWN_CYCLES:]:
         shares = (passes.get((preset, cycle.number), Share(0, 0)) for preset in presets)
-        yield [str(cycle.number), cycle.head.started[:10], *map(_share, shares)]
-
-
-def _name(summary: Summary, tally: Tally) -> str:
-    return tally.preset if tally.cycle is summary.cycle else f"{tally.preset}@{tally.cycle.number}"
+        remark = fmt.cycle_remarks(summary, cycle, presets)
+        yield [str(cycle.number), cycle.head.started[:10], *map(_share, shares), remark]
 
 
 def _share(share: Share) -> str:

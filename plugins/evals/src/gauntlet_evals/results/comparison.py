@@ -1,6 +1,7 @@
 """Compares the settings and results of two presets or cycles."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal
 
 import attrs
@@ -8,9 +9,11 @@ import attrs
 from gauntlet import GauntletError, suggest
 from gauntlet_evals.results import statistics
 from gauntlet_evals.results.statistics import SIGNIFICANCE, Share
+from gauntlet_evals.results.store import Cycle
 from gauntlet_evals.results.summary import Summary, Tally, chose
 
 OVERALL = "all criteria"
+SHARED = "shared criteria"
 
 Conclusion = Literal["higher", "lower", "too_few", "close", "unjudged"]
 
@@ -50,24 +53,36 @@ class Comparison:
     @property
     def settings(self) -> dict[str, tuple[str | None, str | None]]:
         """The conditions that differ."""
-        a, b = (
-            {"commit": each.commit[:10], **each.run, **each.judged}
-            for each in (self.a.conditions, self.b.conditions)
-        )
+        sides = (self.a.conditions, self.b.conditions)
+        a, b = ({"commit": each.commit[:10], **each.run, **each.judged} for each in sides)
+        if sides[0].profiles is not None and sides[1].profiles is not None:
+            a, b = a | sides[0].profiles, b | sides[1].profiles
         return {key: (a.get(key), b.get(key)) for key in a | b if a.get(key) != b.get(key)}
+
+    @property
+    def shared_criteria(self) -> list[str]:
+        """The criteria that both sides have, in the same words. No other can be compared."""
+        return [id_ for id_, text in self.a.criteria.items() if self.b.criteria.get(id_) == text]
+
+    @property
+    def overall(self) -> dict[str, tuple[Share, Share]]:
+        """The pass rates of both sides by one standard, under its name. Empty if there is none."""
+        a, b = self.a, self.b
+        if a.standard == b.standard:
+            return {OVERALL: (a.passes, b.passes)} if a.is_rated else {}
+        shared = self.shared_criteria
+        return {SHARED: (a.passes_on(shared), b.passes_on(shared))} if shared else {}
 
     @property
     def contrasts(self) -> list[Contrast]:
         a, b = self.a, self.b
-        overall = {OVERALL: (a.passes, b.passes)} if a.by_criterion and b.by_criterion else {}
-        shared = (name for name in a.by_criterion if name in b.by_criterion)
-        criteria = {name: (a.by_criterion[name], b.by_criterion[name]) for name in shared}
+        criteria = {id_: (a.by_criterion[id_], b.by_criterion[id_]) for id_ in self.shared_criteria}
         names = {n.casefold(): n for n in (*a.choices, *b.choices) if a.choices and b.choices}
         choices = {f"chose {name}": (chose(a, name), chose(b, name)) for name in names.values()}
         # Bonferroni correction: among many measures, one could be significant by chance.
         return [
             _contrast(measure, *shares, SIGNIFICANCE / len(family))
-            for family in (overall, criteria, choices)
+            for family in (self.overall, criteria, choices)
             for measure, shares in family.items()
         ]
 
@@ -94,6 +109,12 @@ def default_comparisons(summary: Summary) -> list[Comparison]:
     return [Comparison(*pair) for pair in pairs]
 
 
+def changed_settings(summary: Summary, cycle: Cycle, preset: str) -> list[str]:
+    """The settings that changed since the preset's previous cycle. New commits are no setting."""
+    pairs = (pair for pair in pairwise(summary.history[preset]) if pair[1].cycle is cycle)
+    return [key for pair in pairs for key in Comparison(*pair).settings if key != "commit"]
+
+
 def _tallies(summary: Summary, side: str) -> list[Tally]:
     preset, _, cycle = side.partition("@")
     if preset.isdecimal() and preset not in summary.history:
@@ -111,13 +132,21 @@ def _tallies(summary: Summary, side: str) -> list[Tally]:
     return found
 
 
-def _contrast(measure: str, a: Share, b: Share, threshold: float) -> Contrast:
+def conclude(interval: tuple[float, float]) -> Conclusion:
+    """What the interval of a gap shows. Nothing else decides, so the two cannot disagree."""
+    low, high = interval
+    if low > 0:
+        return "higher"
+    if high < 0:
+        return "lower"
+    return "close" if max(-low, high) < _CLOSE else "too_few"
+
+
+def _contrast(measure: str, a: Share, b: Share, significance: float) -> Contrast:
     if a.rate is None or b.rate is None:
         return Contrast(measure=measure, a=a, b=b, finding="unjudged")
-    (gap, low, high), p_value = statistics.difference(a, b), statistics.fisher(a, b)
-    finding: Conclusion = "close" if max(-low, high) < _CLOSE else "too_few"
-    if p_value < threshold:
-        finding = "higher" if gap > 0 else "lower"
+    gap, interval = b.rate - a.rate, statistics.difference(a, b, significance)
+    finding = conclude(interval)
     needed = statistics.trials_needed(a.rate, b.rate) if gap and finding == "too_few" else 0
     return Contrast(
         measure=measure,
@@ -125,7 +154,7 @@ def _contrast(measure: str, a: Share, b: Share, threshold: float) -> Contrast:
         b=b,
         finding=finding,
         difference=gap,
-        interval=(low, high),
-        p_value=p_value,
+        interval=interval,
+        p_value=statistics.p_value(a, b),
         needed=needed if needed > min(a.total, b.total) else None,
     )

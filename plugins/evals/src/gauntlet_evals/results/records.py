@@ -77,10 +77,13 @@ class Judging:
 
 @attrs.frozen(kw_only=True)
 class Trial:
+    """`rejudging` is a later attempt that gave no verdict, so that `judging` still stands."""
+
     preset: str
     number: int
     execution: Execution = Execution(status="pending")
     judging: Judging | None = None
+    rejudging: Judging | None = None
 
     @property
     def id(self) -> str:
@@ -121,12 +124,16 @@ class Trial:
 
 @attrs.frozen(kw_only=True)
 class Conditions:
-    """A preset's starting commit and bundle, and its settings for running and for judging."""
+    """A preset's starting commit and bundle, and its settings for running and for judging.
+
+    `profiles` has the agent profiles' other settings. It is None if they were not recorded.
+    """
 
     commit: str
     source: str
     run: dict[str, str]
     judged: dict[str, str]
+    profiles: dict[str, str] | None = None
 
     @property
     def basis(self) -> str:

@@ -1,7 +1,7 @@
 """Confidence intervals and significance tests for pass rates."""
 
 from collections.abc import Callable
-from math import ceil, comb, exp, hypot, lgamma, sqrt
+from math import ceil, comb, hypot, sqrt
 from statistics import NormalDist
 
 import attrs
@@ -11,6 +11,7 @@ POWER = 0.8
 
 _Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
 _Z_POWER = NormalDist().inv_cdf(POWER)
+_LARGEST_Z = 8
 
 
 @attrs.frozen
@@ -34,24 +35,19 @@ class Share:
         return comb(self.count, k) / comb(self.total, k) if k <= self.total else None
 
 
-def difference(a: Share, b: Share) -> tuple[float, float, float]:
-    """Return `b` minus `a`, and the bounds of its 95% Newcombe hybrid score interval."""
-    p, q = a.count / a.total, b.count / b.total
-    (p_low, p_high), (q_low, q_high) = _wilson(a), _wilson(b)
-    return q - p, q - p - hypot(q - q_low, p_high - p), q - p + hypot(q_high - q, p - p_low)
+def difference(a: Share, b: Share, significance: float = SIGNIFICANCE) -> tuple[float, float]:
+    """The bounds of `b` minus `a`: Newcombe's hybrid score interval, with continuity correction."""
+    return _newcombe(a, b, NormalDist().inv_cdf(1 - significance / 2))
 
 
-def fisher(a: Share, b: Share) -> float:
-    """The two-sided p-value of Fisher's exact test."""
-    hits = a.count + b.count
+def p_value(a: Share, b: Share) -> float:
+    """The significance at which the interval of the difference just reaches zero."""
 
-    def probability(in_a: int) -> float:
-        ways = _log_comb(a.total, in_a) + _log_comb(b.total, hits - in_a)
-        return exp(ways - _log_comb(a.total + b.total, hits))
+    def includes_zero(z: float) -> bool:
+        low, high = _newcombe(a, b, z)
+        return low <= 0 <= high
 
-    observed = probability(a.count) * (1 + 1e-7)
-    probabilities = map(probability, range(max(0, hits - b.total), min(a.total, hits) + 1))
-    return min(1.0, sum(each for each in probabilities if each <= observed))
+    return 2 * NormalDist().cdf(-bisect(lambda z: not includes_zero(z), 0, _LARGEST_Z))
 
 
 def trials_needed(p: float, q: float) -> int:
@@ -70,12 +66,19 @@ def bisect(is_below: Callable[[float], bool], low: float, high: float) -> float:
     return low
 
 
-def _wilson(share: Share) -> tuple[float, float]:
-    count, total = share.count, share.total
-    centre = (count + _Z**2 / 2) / (total + _Z**2)
-    half_width = _Z * sqrt(count * (total - count) / total + _Z**2 / 4) / (total + _Z**2)
-    return centre - half_width if count else 0.0, centre + half_width if count < total else 1.0
+def _newcombe(a: Share, b: Share, z: float) -> tuple[float, float]:
+    p, q = a.count / a.total, b.count / b.total
+    (p_low, p_high), (q_low, q_high) = (_wilson(each, z, correction=0.5) for each in (a, b))
+    return q - p - hypot(q - q_low, p_high - p), q - p + hypot(q_high - q, p - p_low)
 
 
-def _log_comb(n: int, k: int) -> float:
-    return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+def _wilson(share: Share, z: float = _Z, correction: float = 0) -> tuple[float, float]:
+    total = share.total
+
+    def bound(count: float, side: int) -> float:
+        half_width = z * sqrt(count * (total - count) / total + z**2 / 4)
+        return (count + z**2 / 2 + side * half_width) / (total + z**2)
+
+    low = bound(share.count - correction, -1) if share.count else 0.0
+    high = bound(share.count + correction, 1) if share.count < total else 1.0
+    return low, high

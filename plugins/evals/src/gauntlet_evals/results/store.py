@@ -56,12 +56,14 @@ class Cycle:
             if not line.strip():
                 continue
             trial = _read(line, Trial, self._log, number)
+            earlier = trials.get(trial.id)
+            trial = _keeping_verdict(earlier, trial)
             # A verdict that was made under other judging conditions no longer counts.
             if trial.judging and trial.judging.basis != bases.get(trial.preset):
+                if earlier and earlier.findings:
+                    continue
                 stale = attrs.evolve(trial.judging, status="pending", detail="the case has changed")
                 trial = attrs.evolve(trial, judging=stale)
-            if not trial.findings and trial.id in trials and trials[trial.id].findings:
-                continue
             trials[trial.id] = trial
         return trials
 
@@ -73,7 +75,7 @@ class Cycle:
 
     def record(self, trial: Trial, files: Files) -> None:
         """Store the trial and its files. The caller must hold the case's lock."""
-        self.trials[trial.id] = trial
+        self.trials[trial.id] = _keeping_verdict(self.trials.get(trial.id), trial)
         write_files(self.trial_folder(trial), files)
         line = json.dumps(unstructure(trial)).encode() + b"\n"
         with self._log.open("ab") as log:
@@ -143,6 +145,12 @@ class Busy(GauntletError):
 def names_with_results(project: Project) -> list[str]:
     heads = (project.root / RESULTS).glob("*/*/cycle.json")
     return sorted({head.parents[1].name for head in heads})
+
+
+def _keeping_verdict(earlier: Trial | None, later: Trial) -> Trial:
+    if earlier and earlier.findings and not later.findings:
+        return attrs.evolve(earlier, rejudging=later.judging)
+    return later
 
 
 def _read(text: bytes, cls: type[T], path: Path, line: int) -> T:

@@ -55,6 +55,26 @@ class Tally:
         return [trial for trial in self.trials if trial.execution.status != "pending"]
 
     @cached_property
+    def worked(self) -> list[Trial]:
+        """The trials in which the agent could run."""
+        return [trial for trial in self.trials if trial.execution.can_be_judged]
+
+    @property
+    def criteria(self) -> dict[str, tuple[str | None, str | None]]:
+        """The rubric and the check of each criterion."""
+        return {each.id: (each.rubric, each.check) for each in self.cycle.head.case.criteria}
+
+    @property
+    def standard(self) -> object:
+        return _standard(self.cycle.head.case)
+
+    @property
+    def is_rated(self) -> bool:
+        """Whether trials pass or fail. Those of a preference or of a control do neither."""
+        case = self.cycle.head.case
+        return bool(case.criteria or (case.review and case.review.bug))
+
+    @cached_property
     def findings(self) -> list[Verdicts]:
         return [findings for trial in self.trials if (findings := trial.findings)]
 
@@ -62,6 +82,11 @@ class Tally:
     def passes(self) -> Share:
         verdicts = Counter(trial.passed for trial in self.trials)
         return Share(verdicts[True], verdicts[True] + verdicts[False])
+
+    def passes_on(self, criteria: list[str]) -> Share:
+        """The passes if only these criteria counted."""
+        unmet = ({r.criterion for r in each.rulings if not r.passed} for each in self.findings)
+        return Share(sum(each.isdisjoint(criteria) for each in unmet), len(self.findings))
 
     @cached_property
     def by_criterion(self) -> dict[str, Share]:
@@ -88,11 +113,21 @@ class Tally:
     @property
     def unjudged(self) -> int:
         """The number of trials that can be judged but have no verdict."""
-        return sum(trial.execution.can_be_judged for trial in self.trials) - len(self.findings)
+        return len(self.worked) - len(self.findings)
+
+    @property
+    def kept_verdicts(self) -> int:
+        """The number of trials that kept an earlier verdict, as judging them again failed."""
+        return sum(trial.rejudging is not None for trial in self.trials)
 
     @property
     def cost(self) -> Cost:
         return Cost.of(trial.execution.spend for trial in self.ran)
+
+    @property
+    def run_cost(self) -> Cost:
+        """The mean cost of a run. Trials that could not run would make it look cheaper."""
+        return Cost.of(trial.execution.spend for trial in self.worked).each
 
     @property
     def judging_cost(self) -> Cost:
@@ -100,7 +135,8 @@ class Tally:
 
     @property
     def mean_seconds(self) -> float | None:
-        return fmean(trial.execution.spend.seconds for trial in self.ran) if self.ran else None
+        seconds = [trial.execution.spend.seconds for trial in self.worked]
+        return fmean(seconds) if seconds else None
 
     @property
     def scripted(self) -> bool:
@@ -147,6 +183,14 @@ class Summary:
             if _definition(tally.cycle.head.case) == _definition(self.case)
         ]
 
+    def label(self, tally: Tally) -> str:
+        """The preset's name, with its cycle if that is an older one."""
+        return tally.preset if tally.cycle is self.cycle else f"{tally.preset}@{tally.cycle.number}"
+
+    def has_other_criteria(self, cycle: Cycle) -> bool:
+        """Whether the pass rates of `cycle` mean something else than those of the last one."""
+        return _standard(cycle.head.case) != _standard(self.case)
+
     @property
     def k(self) -> int:
         """The k for pass^k: at most 5, and no more than any preset's number of judged trials."""
@@ -163,5 +207,11 @@ def chose(tally: Tally, product: str) -> Share:
     return next(shares, Share(0, len(tally.findings)))
 
 
+def _standard(case: Case) -> object:
+    """What a trial must do to pass. Pass rates can be compared only if this is equal."""
+    criteria = {(each.id, each.rubric, each.check) for each in case.criteria}
+    return criteria, case.review and case.review.bug
+
+
 def _definition(case: Case) -> object:
-    return case.task, case.criteria, case.preference
+    return case.task, case.criteria, case.preference, case.review

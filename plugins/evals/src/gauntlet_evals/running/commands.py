@@ -168,6 +168,8 @@ def run_plans(
     except KeyboardInterrupt:
         echo("\nStopped. Run the same command again to continue.")
         raise SystemExit(130) from None
+    for plan in plans:
+        plan.restore_verdicts()
     if reports:
         for plan in plans:
             echo("\n".join(["", *text.report(Summary.of(plan.results, plan.cycle.number))]))
@@ -179,8 +181,18 @@ def run_plans(
         f"{plan.results.name} {preset}: {problem}"
         for plan in plans
         for preset in plan.kits
-        if (problem := _problem(Tally(plan.cycle, preset), fail_under, dispatcher.over_budget))
+        if (
+            problem := _failed_rejudging(plan, preset)
+            or _problem(Tally(plan.cycle, preset), fail_under, dispatcher.over_budget)
+        )
     ]
+
+
+def _failed_rejudging(plan: Plan, preset: str) -> str:
+    """Say so if trials of this plan kept their earlier verdicts."""
+    if plan.earlier_head is None or all(trial.preset != preset for trial in plan.trials):
+        return ""
+    return fmt.kept_verdicts(Tally(plan.results.cycle(plan.cycle.number), preset))
 
 
 def _problem(tally: Tally, fail_under: float | None, over_budget: bool) -> str | None:
@@ -190,7 +202,7 @@ def _problem(tally: Tally, fail_under: float | None, over_budget: bool) -> str |
         return fmt.left_out(tally)
     if fail_under is None:
         return None
-    if not tally.by_criterion:
+    if not tally.is_rated:
         return "a case without criteria has no pass rate; leave out --fail-under"
     # Written with `not`, so that a threshold of NaN also fails.
     if tally.passes.rate is not None and not tally.passes.rate >= fail_under:

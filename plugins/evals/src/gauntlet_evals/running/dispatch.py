@@ -53,9 +53,7 @@ class Dispatcher:
             return
         trial = outcome.trial
         self._add_cost(before, trial)
-        # Keep the old verdict if judging again produced none.
-        keeps_verdict = before.findings and not trial.findings
-        plan.cycle.record(before if keeps_verdict else trial, outcome.files)
+        plan.cycle.record(trial, outcome.files)
         self.on_result(plan, trial)
         if trial.is_pending:
             # The cause, such as a usage limit, would also block the preset's other trials.

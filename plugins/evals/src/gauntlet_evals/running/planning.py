@@ -14,6 +14,7 @@ from gauntlet_evals.files import read_files
 from gauntlet_evals.results.records import FORMAT, Conditions, CycleHead, Trial
 from gauntlet_evals.results.store import RESULTS, Cycle, Results
 from gauntlet_evals.running.kits import Kit, KitBuilder
+from gauntlet_evals.running.profile_settings import profile_settings, with_judge
 from gauntlet_evals.running.reference import load_reference, reference_paths
 from gauntlet_evals.running.source import local_repository, snapshot, without_credentials
 from gauntlet_evals.trial.job import DIFF, TRACE, WORK, Job
@@ -39,7 +40,12 @@ class Plan:
         """If nothing was done, remove the empty cycle, or restore the earlier verdicts."""
         if not self.cycle.has_started:
             shutil.rmtree(self.cycle.folder)
-        elif self.earlier_head and not any(each.findings for each in self.cycle.trials.values()):
+        else:
+            self.restore_verdicts()
+
+    def restore_verdicts(self) -> None:
+        """If judging again gave no verdict at all, go back to the earlier criteria and judge."""
+        if self.earlier_head and not any(each.findings for each in self.cycle.trials.values()):
             self.results.save(self.earlier_head, self.cycle.number)
 
     def job(self, trial: Trial) -> Job:
@@ -118,7 +124,7 @@ class Planner:
         }
         self._require_agents([kit for _, kit in kits.values()])
         conditions = {
-            name: attrs.evolve(cycle.head.conditions[name], judged=kit.conditions)
+            name: _judged_with(cycle.head.conditions[name], case, kit)
             for name, (_, kit) in kits.items()
         }
         before, head = cycle.head, attrs.evolve(cycle.head, case=case, conditions=conditions)
@@ -151,7 +157,7 @@ class Planner:
             cycle=cycle,
             kits=kits,
             # Alternate between presets, least judged first, so that an early stop is fair.
-            trials=sorted(trials, key=lambda t: (t.judging.round if t.judging else 0, t.number)),
+            trials=sorted(trials, key=lambda t: (_judging_rounds(t), t.number)),
             announcement=f"{self.file.name}: {verb} cycle {cycle.number}, on {', '.join(commits)}",
         )
 
@@ -168,7 +174,11 @@ class Planner:
             with self.file.node_of(preset).blaming():
                 commit, bundle = source(preset.repo, preset.ref)
             run, judged = (kit.conditions for kit in kits[preset.id])
-            yield preset.id, Conditions(commit=commit, source=bundle, run=run, judged=judged)
+            profiles = profile_settings(self.file.case, preset, *kits[preset.id])
+            yield (
+                preset.id,
+                Conditions(commit=commit, source=bundle, run=run, judged=judged, profiles=profiles),
+            )
 
     def _require_agents(self, kits: list[Kit]) -> None:
         if not self.local:
@@ -202,6 +212,11 @@ def _pending(cycle: Cycle, presets: list[Preset]) -> list[Trial]:
     return [trial for each in presets for trial in cycle.trials_of(each.id) if trial.is_pending]
 
 
+def _judging_rounds(trial: Trial) -> int:
+    latest = trial.rejudging or trial.judging
+    return latest.round if latest else 0
+
+
 def _can_resume(head: CycleHead, presets: list[Preset], kits: dict[str, tuple[Kit, Kit]]) -> bool:
     """Whether the settings are unchanged. New commits do not matter: a cycle keeps its own."""
     runs = {preset.id: preset.runs for preset in head.presets}
@@ -209,8 +224,15 @@ def _can_resume(head: CycleHead, presets: list[Preset], kits: dict[str, tuple[Ki
         runs.get(preset.id) == preset.runs
         and [kit.conditions for kit in kits[preset.id]]
         == [head.conditions[preset.id].run, head.conditions[preset.id].judged]
+        and head.conditions[preset.id].profiles
+        in (None, profile_settings(head.case, preset, *kits[preset.id]))
         for preset in presets
     )
+
+
+def _judged_with(conditions: Conditions, case: Case, kit: Kit) -> Conditions:
+    profiles = None if conditions.profiles is None else with_judge(conditions.profiles, case, kit)
+    return attrs.evolve(conditions, judged=kit.conditions, profiles=profiles)
 
 
 def _without_secrets(case: Case) -> Case:

@@ -33,7 +33,7 @@ def work(job: Job) -> Outcome:
             trial, files = attrs.evolve(trial, execution=execution), evidence | record
         if trial.execution.can_be_judged:
             judging, record = _judge(job, trial, evidence)
-            trial, files = attrs.evolve(trial, judging=judging), files | record
+            trial, files = attrs.evolve(trial, judging=judging, rejudging=None), files | record
     return Outcome(trial, files)
 
 
@@ -80,7 +80,7 @@ def _collect_evidence(run: Run) -> tuple[str, Files]:
 
 
 def _judge(job: Job, trial: Trial, evidence: Files) -> tuple[Judging, Files]:
-    earlier = trial.judging
+    earlier = trial.rejudging or trial.judging
     number = earlier.round if earlier else 0
     if earlier is None or (earlier.status, earlier.basis) != ("pending", job.basis):
         number += 1
