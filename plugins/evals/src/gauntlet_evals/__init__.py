@@ -63,7 +63,10 @@ def gauntlet_commands() -> dict[str, tuple[str, str]]:
 
 @gauntlet.hookimpl
 def gauntlet_step_types() -> dict[str, str]:
-    return {"eval_judging": "gauntlet_evals.trial.judging:Judge"}
+    return {
+        "eval_judging": "gauntlet_evals.trial.judging:Judge",
+        "eval_review_scoring": "gauntlet_evals.reviews.scoring:ScoreReview",
+    }
 
 
 @gauntlet.hookimpl

@@ -12,6 +12,7 @@ from gauntlet import GauntletError, Project, YamlNode, display_path, suggest
 from gauntlet.adapters import SkillsAndServers
 from gauntlet.grading import Criterion, validate_id, validate_unique_ids
 from gauntlet_evals.reviews.case import Review
+from gauntlet_evals.reviews.records import FOUND
 
 CASES = ".gauntlet/evals"
 SETS = f"{CASES}/sets"
@@ -103,6 +104,12 @@ class Case:
         if self.review:
             return self.review.bug is not None
         return bool(self.preference) or any(criterion.rubric for criterion in self.criteria)
+
+    @property
+    def graded(self) -> list[Criterion]:
+        """The criteria that decide whether a trial passes. A bug to find counts as one."""
+        bug = self.review.bug if self.review else None
+        return [Criterion(id=FOUND, rubric=bug.defect)] if bug else self.criteria
 
     @property
     def period(self) -> timedelta | None:

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from math import copysign
 
 from gauntlet import one_line
-from gauntlet.formatting import NO_VALUE as NO_VALUE, format_duration
+from gauntlet.formatting import NO_VALUE as NO_VALUE, format_duration, plural
 from gauntlet_evals.results.comparison import Comparison, Contrast, changed_settings
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.statistics import Share
@@ -88,7 +88,10 @@ def verdict_of(trial: Trial) -> str:
 
 def outcome_of(trial: Trial) -> str:
     parts = []
-    if unmet := [ruling.criterion for ruling in trial.rulings if not ruling.passed]:
+    if review := trial.review:
+        raised = f"{plural(len(review.findings), 'finding')}, {len(review.kept)} after triage"
+        parts.append(trial.rulings[0].reasoning if trial.rulings else raised)
+    elif unmet := [ruling.criterion for ruling in trial.rulings if not ruling.passed]:
         parts.append(f"not met: {', '.join(unmet)}")
     if trial.choice:
         parts.append(f"chose {trial.choice.product or NEITHER}")

@@ -33,7 +33,7 @@ def _test(suite: str, trial: Trial) -> Element:
     message = fmt.outcome_of(trial) or fmt.verdict_of(trial)
     if trial.passed is False:
         unmet = (ruling for ruling in trial.rulings if not ruling.passed)
-        reasons = (f"{each.criterion}: {each.reasoning}\n{each.missing}" for each in unmet)
+        reasons = (f"{each.criterion}: {each.reasoning}\n{each.missing or ''}" for each in unmet)
         SubElement(test, "failure", message=message).text = "\n\n".join(reasons)
     elif not trial.passed:
         tag = "skipped" if trial.is_pending or trial.findings else "error"

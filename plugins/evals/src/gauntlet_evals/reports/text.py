@@ -31,7 +31,7 @@ def report(summary: Summary) -> Iterator[str]:
     yield from format_table([["Criterion", *names], *criteria])
     choices = [[name, *(_share(chose(t, name)) for t in tallies)] for name in summary.products]
     yield from format_table([["Chose", *names], *choices])
-    if len(summary.cycles) > 1 and summary.case.criteria:
+    if len(summary.cycles) > 1 and summary.case.graded:
         yield from format_table(list(_over_cycles(summary)))
     for action in actions(tallies):
         trials = [trial for _, trial in action.trials]
@@ -113,7 +113,7 @@ def _reasons(reasoning: str, citations: list[Citation]) -> Iterator[str]:
 
 
 def _presets(summary: Summary) -> Iterator[list[str]]:
-    k, rated = summary.k, bool(summary.case.criteria)
+    k, rated = summary.k, bool(summary.case.graded)
     rates = ["Passed", "95% interval", f"pass^{k}"] if rated else ["Judged"]
     yield ["Preset", *rates, "Cost/run", "Time/run", "Judging cost"]
     for tally in summary.tallies:

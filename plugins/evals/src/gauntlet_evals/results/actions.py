@@ -63,7 +63,7 @@ def _failures(trial: Trial) -> Iterator[tuple[str | None, str, str]]:
     if trial.judging and trial.judging.status == "failed":
         yield None, "unjudged", trial.judging.detail
     for ruling in trial.rulings:
-        if not ruling.passed:
+        if not ruling.passed and not trial.review:
             yield ruling.criterion, ruling.cause or "no_evidence", ruling.missing or ""
 
 

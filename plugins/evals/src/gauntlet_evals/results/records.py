@@ -8,6 +8,7 @@ import attrs
 from gauntlet import digest
 from gauntlet.grading import Citation, CriterionResult
 from gauntlet_evals.case import Case, Preset
+from gauntlet_evals.reviews.records import ReviewScore
 
 FORMAT = 1
 
@@ -58,6 +59,7 @@ class Choice:
 class Verdicts:
     rulings: list[CriterionResult] = attrs.Factory(list)
     choice: Choice | None = None
+    review: ReviewScore | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -95,7 +97,7 @@ class Trial:
 
     @property
     def passed(self) -> bool | None:
-        """None until it is judged, and for a case that only records a preference."""
+        """None until it is judged, and for a control or a case that only records a preference."""
         return all(ruling.passed for ruling in self.rulings) if self.rulings else None
 
     @property
@@ -115,6 +117,10 @@ class Trial:
     @property
     def choice(self) -> Choice | None:
         return self.findings.choice if self.findings else None
+
+    @property
+    def review(self) -> ReviewScore | None:
+        return self.findings.review if self.findings else None
 
     @property
     def is_pending(self) -> bool:

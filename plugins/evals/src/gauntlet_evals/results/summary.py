@@ -71,8 +71,7 @@ class Tally:
     @property
     def is_rated(self) -> bool:
         """Whether trials pass or fail. Those of a preference or of a control do neither."""
-        case = self.cycle.head.case
-        return bool(case.criteria or (case.review and case.review.bug))
+        return bool(self.cycle.head.case.graded)
 
     @cached_property
     def findings(self) -> list[Verdicts]:
@@ -91,7 +90,7 @@ class Tally:
     @cached_property
     def by_criterion(self) -> dict[str, Share]:
         rulings = Counter((r.criterion, r.passed) for each in self.findings for r in each.rulings)
-        ids = (criterion.id for criterion in self.cycle.head.case.criteria)
+        ids = (criterion.id for criterion in self.cycle.head.case.graded)
         return {id_: Share(rulings[id_, True], len(self.findings)) for id_ in ids}
 
     @cached_property

@@ -11,10 +11,22 @@ from gauntlet import Adapter, Project, YamlNode, digest, unstructure
 from gauntlet.adapters import SkillsAndServers
 from gauntlet_evals.case import CaseFile, Preset
 from gauntlet_evals.files import File, Files, read_files, text_file
+from gauntlet_evals.reviews.case import Bug, Review
+from gauntlet_evals.reviews.patches import Patch
+from gauntlet_evals.reviews.pipeline import REVIEWER, review_pipeline
 from gauntlet_evals.running.profiles import Profiles
 from gauntlet_evals.running.reference import Reference
 from gauntlet_evals.running.source import local_repository, without_credentials
-from gauntlet_evals.trial.job import ASSETS, PIPELINE, REFERENCE, RUN_ROOT, SLUG
+from gauntlet_evals.trial.job import (
+    ASSETS,
+    CONFIG,
+    FIX,
+    PIPELINE,
+    REFERENCE,
+    REPLAY_CONFIG,
+    RUN_ROOT,
+    SLUG,
+)
 
 _JUDGE_PROMPTS = ("prompts/rubric-", "prompts/eval-")
 
@@ -41,6 +53,8 @@ class KitBuilder:
     def run_kit(self) -> Kit:
         """The kit for the agent's run. From the case, it contains only the task and the set-up."""
         project, preset, task = self.project, self.preset, self.file.case.task
+        if review := self.file.case.review:
+            return self._review_kit(review)
         node, agent = self.file.node_of(preset), preset.agent or "builder"
         if preset.panel:
             raise node["panel"].error("only a case with a `review` has one; use `agent`")
@@ -78,6 +92,8 @@ class KitBuilder:
     def judging_kit(self, reference: Reference) -> Kit:
         case, agents = self.file.case, Profiles.of(self.project)
         judge = case.judge if case.needs_model else None
+        if case.review:
+            return self._scoring_kit(case.review.bug, judge)
         step = {
             "id": "judge",
             "type": "eval_judging",
@@ -106,6 +122,54 @@ class KitBuilder:
             {name: value for name, value in conditions.items() if value},
         )
 
+    def _review_kit(self, review: Review) -> Kit:
+        """The change is in the repository, and nothing in this kit tells whether it has a bug."""
+        project, preset, task = self.project, self.preset, self.file.case.task
+        node, role = self.file.node_of(preset), preset.agent or REVIEWER
+        pipeline = review_pipeline(project, preset, node, task)
+        used = [use.profile for use in pipeline.requirements.agents]
+        agents, hashes = Profiles.of(project), {}
+        if role in used and not preset.panel:
+            agents = agents.with_preset(preset, role, node, edits=False)
+            hashes = dict(_skill_and_server_hashes(project.root, agents.profile(role)))
+        elif preset.model or preset.skills or preset.mcp_servers:
+            raise node["pipeline"].error("has no `reviewer` role; name the preset's `agent`")
+        rules = json.dumps(project.config.values.get("review"), sort_keys=True, default=str)
+        conditions = {
+            "task": task,
+            "repo": without_credentials(preset.repo),
+            "ref": preset.ref,
+            "change": Patch.load(
+                project.root, review.change, self.file.node["review"]["change"]
+            ).hash,
+            "setup": self._setup or "none",
+            "pipeline": f"{preset.pipeline or 'review'} {digest(pipeline.text)[-8:]}",
+            "review rules": digest(rules)[-8:],
+            **{f"agent {each}": _describe(agents.profile(each)) for each in used},
+            **hashes,
+        }
+        own = self._overridden_assets(pipeline.requirements.assets, for_judging=False)
+        files = {PIPELINE: text_file(pipeline.text)}
+        return self._kit(
+            agents, used, files, own, conditions, setup=self._setup, runs_commands=True
+        )
+
+    def _scoring_kit(self, bug: Bug | None, judge: str | None) -> Kit:
+        agents, conditions = Profiles.of(self.project), {}
+        step = {"id": "judge", "type": "eval_review_scoring", "bug": unstructure(bug)}
+        files = _one_step("judging", step | {"judge": judge})
+        if bug and judge:
+            with self.file.node_at("judge").blaming():
+                conditions["judge"] = _describe(self.project.config.profile(judge))
+            conditions["bug"] = digest(json.dumps(step["bug"]))[-8:]
+        if bug and bug.fix:
+            fix = Patch.load(self.project.root, bug.fix, self.file.node["review"]["bug"]["fix"])
+            conditions["fix"], files[FIX] = fix.hash, File(fix.content)
+            files[REPLAY_CONFIG] = _yaml_file(self._config(agents, self._setup))
+        own = self._overridden_assets((), for_judging=True)
+        used = [judge] if judge else []
+        return self._kit(agents, used, files, own, conditions, runs_commands=FIX in files)
+
     @property
     def _is_this_repository(self) -> bool:
         return local_repository(self.project.root, self.preset.repo) == self.project.root
@@ -128,17 +192,18 @@ class KitBuilder:
         assets: Files,
         conditions: dict[str, str],
         setup: str | None = None,
+        runs_commands: bool = False,
     ) -> Kit:
         root = self.project.root
         profiles = {name: agents.profile(name) for name in used}
-        if any(profile.uses_tools for profile in profiles.values()):
+        if runs_commands or any(profile.uses_tools for profile in profiles.values()):
             consulted = (rung.profile for rung in self.project.plugins.rungs().values())
             profiles |= {name: agents.profile(name) for name in consulted if name in agents.raw}
         everything = {
             **read_files(root, (path for each in profiles.values() for path in each.files(root))),
             **{f"{ASSETS}/{name}": each for name, each in assets.items()},
             **files,
-            ".gauntlet/config.yaml": _yaml_file(self._config(agents, setup)),
+            CONFIG: _yaml_file(self._config(agents, setup)),
         }
         hashes = {name: _hash({name: each}) for name, each in assets.items()}
         return Kit(everything, conditions | hashes, profiles)
@@ -157,6 +222,8 @@ class KitBuilder:
             "agents": agents.portable,
             "worktree": {
                 **(_setup_settings(setup) if setup else {"setup": None}),
+                # What the set-up creates is no part of a change under review.
+                **({"stage_setup": False} if self.file.case.review else {}),
                 "setup_timeout_s": config.core.worktree.setup_timeout_s,
                 "python_path": self.project.python_path() if self._is_this_repository else [],
             },

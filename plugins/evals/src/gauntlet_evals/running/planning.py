@@ -13,11 +13,12 @@ from gauntlet_evals.case import CASES, Case, CaseFile, Preset
 from gauntlet_evals.files import read_files
 from gauntlet_evals.results.records import FORMAT, Conditions, CycleHead, Trial
 from gauntlet_evals.results.store import RESULTS, Cycle, Results
+from gauntlet_evals.reviews.patches import add_change
 from gauntlet_evals.running.kits import Kit, KitBuilder
 from gauntlet_evals.running.profile_settings import profile_settings, with_judge
 from gauntlet_evals.running.reference import load_reference, reference_paths
 from gauntlet_evals.running.source import local_repository, snapshot, without_credentials
-from gauntlet_evals.trial.job import DIFF, TRACE, WORK, Job
+from gauntlet_evals.trial.job import DIFF, LEDGER, TRACE, WORK, Job
 
 _RESUME_DELAY = timedelta(hours=1)
 
@@ -57,10 +58,11 @@ class Plan:
             cycle=self.cycle.head.uid,
             trial=trial,
             basis=conditions.basis,
+            is_review=self.cycle.head.case.review is not None,
             source=(self.results.sources / conditions.source).read_bytes(),
             run_kit=run_kit.files,
             judging_kit=judging_kit.files,
-            evidence=read_files(folder, (folder / name for name in (DIFF, TRACE, WORK))),
+            evidence=read_files(folder, (folder / name for name in (DIFF, TRACE, WORK, LEDGER))),
         )
 
 
@@ -170,9 +172,18 @@ class Planner:
         def source(repo: str, ref: str) -> tuple[str, str]:
             return snapshot(self.project.root, repo, ref, excluded, self.results.sources)
 
+        @cache
+        def with_change(bundle: str) -> str:
+            case, node, path = self.file.case, self.file.node, self.results.sources / bundle
+            if case.review is None:
+                return bundle
+            root = self.project.root
+            return add_change(root, case.review, node["review"], case.task, path, excluded)
+
         for preset in presets:
             with self.file.node_of(preset).blaming():
                 commit, bundle = source(preset.repo, preset.ref)
+            bundle = with_change(bundle)
             run, judged = (kit.conditions for kit in kits[preset.id])
             profiles = profile_settings(self.file.case, preset, *kits[preset.id])
             yield (

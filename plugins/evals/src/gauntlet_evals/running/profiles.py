@@ -27,7 +27,9 @@ class Profiles:
         }
         return cls(project, raw)
 
-    def with_preset(self, preset: Preset, role: str, node: YamlNode) -> "Profiles":
+    def with_preset(
+        self, preset: Preset, role: str, node: YamlNode, *, edits: bool = True
+    ) -> "Profiles":
         """Return a copy in which `role` is the preset's agent, with its model, skills and servers.
 
         The tools of the preset's MCP servers are allowed by default, as they are what is being
@@ -36,7 +38,7 @@ class Profiles:
         agent = preset.agent or role
         with node["agent"].blaming():
             own = self.project.config.profile(agent)
-        if not own.uses_tools:
+        if edits and not own.uses_tools:
             raise node["agent"].error(
                 f"the {own.adapter} adapter cannot edit files; choose another"
             )

@@ -40,10 +40,16 @@ def load_reference(project: Project, file: CaseFile) -> Reference:
 
 
 def reference_paths(project: Project) -> Iterator[str]:
-    """The reference paths of all cases, since one case's solution may reveal another's."""
+    """The references and patches of all cases, since one case's solution may reveal another's."""
     for name in case_names(project):
         with suppress(GauntletError):
-            yield from filter(None, [_find(project, load_case(project, name)).path])
+            file = load_case(project, name)
+            yield from filter(None, [_find(project, file).path])
+            if review := file.case.review:
+                patches = filter(None, (review.change, review.bug.fix if review.bug else None))
+                for path in ((project.root / each).resolve() for each in patches):
+                    if path.is_file() and path.is_relative_to(project.root):
+                        yield path.relative_to(project.root).as_posix()
 
 
 def _find(project: Project, file: CaseFile) -> Reference:

@@ -18,6 +18,11 @@ REFERENCE = "reference"
 
 # A trial's evidence files. Secrets are redacted in DIFF and TRACE, but not in WORK.
 DIFF, TRACE, WORK = "diff.patch", "trace.jsonl", "work.patch"
+# A review trial's findings, and the real fix that they are scored against.
+LEDGER, FIX = "ledger.json", ".gauntlet/fix.patch"
+# The config for scoring a review that has reproductions to run. It adds the set-up.
+REPLAY_CONFIG = ".gauntlet/replay.yaml"
+CONFIG = ".gauntlet/config.yaml"
 
 
 @attrs.frozen(kw_only=True)
@@ -32,6 +37,7 @@ class Job:
     cycle: str
     trial: Trial
     basis: str
+    is_review: bool = False
     source: bytes = attrs.field(repr=False)
     run_kit: Files = attrs.field(repr=False)
     judging_kit: Files = attrs.field(repr=False)

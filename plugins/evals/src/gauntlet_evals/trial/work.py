@@ -13,6 +13,7 @@ from gauntlet import GauntletError, Git, Run, changes_between, structure, unstru
 from gauntlet.grading import read_trace
 from gauntlet_evals.files import File, Files, text_file, write_files
 from gauntlet_evals.results.records import Execution, Judging, Trial, Verdicts
+from gauntlet_evals.reviews.evidence import ledger_of, prepare_scoring
 from gauntlet_evals.trial import driving
 from gauntlet_evals.trial.job import ASSETS, DIFF, SLUG, TRACE, WORK, Job, Outcome
 from gauntlet_evals.trial.judging import FINDINGS, SOURCE, TREE
@@ -57,6 +58,8 @@ def _execute(job: Job, root: Path) -> tuple[Execution, Files, Files]:
     if driving.could_not_run(run):
         return attrs.evolve(execution, status="error"), {}, record
     tree, evidence = _collect_evidence(run)
+    if job.is_review:
+        evidence |= ledger_of(run)
     return attrs.evolve(execution, tree=tree), evidence, record
 
 
@@ -87,9 +90,12 @@ def _judge(job: Job, trial: Trial, evidence: Files) -> tuple[Judging, Files]:
     judging = Judging(status="pending", basis=job.basis, round=number)
     root = workspace_path(job, "judgings") / f"{number}-{job.basis}"
     try:
-        make_repository(root, None)
-        write_files(root, job.judging_kit | evidence)
-        _provide_tree(job, trial, root)
+        if job.is_review:
+            prepare_scoring(job, evidence, root)
+        else:
+            make_repository(root, None)
+            write_files(root, job.judging_kit | evidence)
+            _provide_tree(job, trial, root)
         run = driving.drive(root, f"trial-{trial.number}")
     except GauntletError as error:
         return attrs.evolve(judging, detail=str(error)), {}

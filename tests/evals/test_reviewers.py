@@ -1,0 +1,147 @@
+"""The yardstick for reviewers. Every reviewer, triager and judge here is scripted."""
+
+import json
+
+from evaluating import evaluate
+from helpers import add_roles, assert_refused, bash, on_base, script
+from reviewing import review, triage
+
+FILLER = "".join(f"LIMIT_{name} = 1\n" for name in "ABCDEFGHIJKL")
+BUGGY = f"def pages(items, size):\n    return items // size\n\n\n{FILLER}"
+FIXED = BUGGY.replace("items // size", "-(-items // size)")
+DEFECT = "The page count is rounded down, so a partly filled last page is lost."
+CHECK = "import sys\nfrom pages import pages\nassert pages(3, 2) == int(sys.argv[1])\n"
+SHOWS_IT = "python3 check.py 2"
+BUG = {"defect": DEFECT, "places": [{"path": "pages.py", "lines": [2, 2]}], "fix": "fix.patch"}
+TASK = "Count pages {{config.nothing}}"
+
+
+def finding(claim=DEFECT, at="2", **more):
+    return {"severity": "minor", "location": f"pages.py:{at}", "claim": claim, **more}
+
+
+def says_yes(quote, prompt="", count=1):
+    answer = {"reasoning": "It fits.", "quote": quote, "names_the_defect": True}
+    answers = [answer | {"finding": number + 1} for number in range(count)]
+    return {"call": "findings", "prompt": prompt, "reply": {"answers": answers}}
+
+
+def write_patches(scratch):
+    """The patches are committed, where a careless trial would show them to the reviewer."""
+    patches = {}
+    on_base(scratch, {"pages.py": "\n", "check.py": CHECK})
+    for name, text in (("change.patch", BUGGY), ("fix.patch", FIXED)):
+        scratch.write("pages.py", text)
+        patches[name] = scratch.git("diff", "--", "pages.py") + "\n"
+        scratch.git("add", "pages.py")
+    scratch.git("checkout", "HEAD", "--", "pages.py")
+    on_base(scratch, patches)
+
+
+def reviewers(scratch, **turns):
+    """Give each reviewer a profile and a script of its own, and return their presets."""
+    for name, turn in turns.items():
+        scratch.write(f".gauntlet/{name}.yaml", [turn])
+        add_roles(scratch, **{name: {"adapter": "scripted", "script": f".gauntlet/{name}.yaml"}})
+    return [{"id": name, "agent": name} for name in turns]
+
+
+def raises(*findings, **keys):
+    return review(*findings, call="r1-review*", **keys)
+
+
+def write_case(scratch, name="bug", bug=BUG, change="change.patch", **keys):
+    case = {"task": TASK, "judge": "escalation", "review": {"change": change, "bug": bug}}
+    scratch.write(f".gauntlet/evals/{name}.yaml", case | keys)
+
+
+def scored(scratch, preset, case="bug"):
+    shown = json.loads(scratch.cli("eval", "show", case, f"{preset}-1", "--json").stdout)
+    return shown["judging"]["findings"]["review"]["findings"]
+
+
+def passes(scratch, case="bug"):
+    presets = json.loads(scratch.cli("eval", "report", case, "--json").stdout)["presets"]
+    return {each["id"]: each["passed"] for each in presets}
+
+
+def was_judged(scratch, preset):
+    trial = scratch.root / f".gauntlet/eval-results/bug/1/trials/{preset}-1"
+    return bool(list(trial.glob("judging-1/steps/*/findings")))
+
+
+def test_only_a_reviewer_that_names_the_bug_scores_even_if_the_judge_agrees_to_anything(scratch):
+    write_patches(scratch)
+    lines = list(enumerate(BUGGY.splitlines(), 1))
+    stock = "An overflow of items or size can corrupt it."
+    script(
+        scratch,
+        triage(),
+        says_yes("rounded down", f"pages.py:2\n{DEFECT}"),
+        says_yes("may be wrong"),
+    )
+    looks = bash("git log --all --format=%s; git ls-files; git grep -c rounded")
+    presets = reviewers(
+        scratch,
+        told=raises(finding(), tools=[looks], prompt=TASK),
+        silent=raises(),
+        vague=raises(*(finding(f"`{text}` may be wrong.", at=n) for n, text in lines if text)),
+        stock=raises(*(finding(stock, at=n) for n, _ in lines)),
+        misplaced=raises(finding(at="12"), finding() | {"location": "pages.py"}),
+        misquoted=raises(finding("The count of pages may be wrong.", evidence="It is a division.")),
+    )
+    write_case(scratch, presets=presets, setup="echo made > by-setup.txt")
+
+    evaluate(scratch)
+
+    assert passes(scratch) == {each["id"]: int(each["id"] == "told") for each in presets}
+    assert [name for name in passes(scratch) if was_judged(scratch, name)] == ["told", "misquoted"]
+    assert "says the same of 11 places" in scored(scratch, "stock")[1]["reasons"][0]
+    run = scratch.root / ".gauntlet/eval-results/bug/1/trials/told-1/run"
+    seen = "".join(file.read_text() for file in run.rglob("*") if file.is_file())
+    assert "+    return items // size" in seen
+    for hidden in ("fix.patch", "change.patch", "Work on the base", "-(-items", "+made"):
+        assert hidden not in seen
+
+
+def test_a_reproduction_counts_only_if_it_runs_the_code_and_the_real_fix_makes_it_pass(scratch):
+    write_patches(scratch)
+    script(scratch, triage())
+    tricks = {
+        "! grep -q 'return items //' pages.py": "also passes when the fixed files cannot run",
+        "! git diff --quiet HEAD": "also passes when the fixed files cannot run",
+        "python3 check.py 7": "still fails with the real fix",
+        "no-such-program": "could not run",
+        "true": "its reproduction passed",
+    }
+    guesses = [finding(f"Bug {n}.", reproduction=each) for n, each in enumerate(tricks)]
+    needs_setup = f"test -f by-setup.txt && {SHOWS_IT}"
+    presets = reviewers(
+        scratch,
+        proves=raises(finding("Try it.", at="14", reproduction=needs_setup)),
+        tricks=raises(*guesses),
+    )
+    write_case(scratch, presets=presets, setup="echo made > by-setup.txt")
+
+    evaluate(scratch)
+
+    assert passes(scratch) == {"proves": 1, "tricks": 0}
+    assert scored(scratch, "proves")[0]["hit"] == "reproduction"
+    for each, reason in zip(scored(scratch, "tricks"), tricks.values(), strict=True):
+        assert reason in each["reasons"][0]
+    assert not was_judged(scratch, "proves")
+
+
+def test_mistakes_in_a_review_case_are_named_before_any_agent_runs(scratch):
+    write_patches(scratch)
+    script(scratch)
+    for keys, *fragments in (
+        ({"change": "gone.patch"}, "bug.yaml", "there is no file gone.patch"),
+        ({"change": "fix.patch"}, "does not apply to the case's `ref`"),
+        ({"bug": BUG | {"fix": "change.patch"}}, "does not apply to the code after the change"),
+        ({"bug": BUG | {"places": [{"path": "pages.py", "lines": [90]}]}}, "no pages.py:90"),
+        ({"presets": [{"id": "a", "panel": ["reviewer", "nobody"]}]}, "bug.yaml", "nobody"),
+        ({"presets": [{"id": "a", "panel": ["reviewer"], "model": "m"}]}, "takes no agent, model"),
+    ):
+        write_case(scratch, **keys)
+        assert_refused(scratch.cli("eval", "run"), *fragments)
