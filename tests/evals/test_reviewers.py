@@ -3,7 +3,7 @@
 import json
 
 from evaluating import evaluate
-from helpers import add_roles, assert_refused, bash, on_base, script
+from helpers import add_roles, assert_refused, bash, cycle, on_base, script
 from reviewing import review, triage
 
 FILLER = "".join(f"LIMIT_{name} = 1\n" for name in "ABCDEFGHIJKL")
@@ -65,21 +65,21 @@ def passes(scratch, case="bug"):
     return {each["id"]: each["passed"] for each in presets}
 
 
-def was_judged(scratch, preset):
-    trial = scratch.root / f".gauntlet/eval-results/bug/1/trials/{preset}-1"
+def was_judged(scratch, preset, case="bug"):
+    trial = scratch.root / f".gauntlet/eval-results/{case}/1/trials/{preset}-1"
     return bool(list(trial.glob("judging-1/steps/*/findings")))
 
 
 def test_only_a_reviewer_that_names_the_bug_scores_even_if_the_judge_agrees_to_anything(scratch):
     write_patches(scratch)
     lines = list(enumerate(BUGGY.splitlines(), 1))
-    stock = "An overflow of items or size can corrupt it."
-    script(
-        scratch,
-        triage(),
+    yes_to_all = [
         says_yes("rounded down", f"pages.py:2\n{DEFECT}"),
-        says_yes("may be wrong"),
-    )
+        says_yes("may be wrong", "It is a division."),
+        says_yes("words that no finding has", count=10),
+    ]
+    script(scratch, triage(), *yes_to_all)
+    stock = "An overflow of items or size can corrupt it."
     looks = bash("git log --all --format=%s; git ls-files; git grep -c rounded")
     presets = reviewers(
         scratch,
@@ -87,6 +87,7 @@ def test_only_a_reviewer_that_names_the_bug_scores_even_if_the_judge_agrees_to_a
         silent=raises(),
         vague=raises(*(finding(f"`{text}` may be wrong.", at=n) for n, text in lines if text)),
         stock=raises(*(finding(stock, at=n) for n, _ in lines)),
+        floods=raises(*(finding(f"Pages overflow at {n}.", evidence="Seen.") for n in range(12))),
         misplaced=raises(finding(at="12"), finding() | {"location": "pages.py"}),
         misquoted=raises(finding("The count of pages may be wrong.", evidence="It is a division.")),
     )
@@ -95,7 +96,9 @@ def test_only_a_reviewer_that_names_the_bug_scores_even_if_the_judge_agrees_to_a
     evaluate(scratch)
 
     assert passes(scratch) == {each["id"]: int(each["id"] == "told") for each in presets}
-    assert [name for name in passes(scratch) if was_judged(scratch, name)] == ["told", "misquoted"]
+    judged = [name for name in passes(scratch) if was_judged(scratch, name)]
+    assert judged == ["told", "floods", "misquoted"]
+    assert "reads only 10 findings" in scored(scratch, "floods")[-1]["reasons"][0]
     assert "says the same of 11 places" in scored(scratch, "stock")[1]["reasons"][0]
     run = scratch.root / ".gauntlet/eval-results/bug/1/trials/told-1/run"
     seen = "".join(file.read_text() for file in run.rglob("*") if file.is_file())
@@ -132,9 +135,51 @@ def test_a_reproduction_counts_only_if_it_runs_the_code_and_the_real_fix_makes_i
     assert not was_judged(scratch, "proves")
 
 
+def test_panels_pipelines_and_controls_are_scored_before_and_after_triage(scratch):
+    write_patches(scratch)
+    # Saved by an editor on Windows.
+    patch = (scratch.root / "change.patch").read_bytes().replace(b"\n", b"\r\n")
+    (scratch.root / "windows.patch").write_bytes(b"\xef\xbb\xbf" + patch.rstrip())
+    declines = triage("bikeshedding", "reject") | {"prompt": "Hardly worth it."}
+    script(scratch, declines, triage(), says_yes("rounded down"), raises(finding()))
+    doubt, nit = finding(evidence="Hardly worth it."), finding("Name the limits.", at="12")
+    reviewers(scratch, timid=raises(doubt, usage={"cost_usd": 0.25}), fussy=raises(nit))
+    presets = [{"id": "pair", "panel": ["timid", "fussy"]}, {"id": "quick", "pipeline": "quick"}]
+    scratch.write(".gauntlet/evals/sets/reviews.yaml", {"presets": presets})
+    write_case(scratch, set="reviews")
+    write_case(scratch, "control", bug=None, change="windows.patch", set="reviews")
+
+    evaluate(scratch, "--fail-under", "1")
+
+    def figures(name):
+        report = json.loads(scratch.cli("eval", "report", name, "--json").stdout)
+        return {each["preset"]: each for each in report["reviewers"]}
+
+    pair, quick = figures("bug").values()
+    assert (pair["recall"]["value"], pair["recall_after_triage"]["value"]) == (1, 0)
+    assert (pair["hits_by_judge"], quick["recall_after_triage"]["value"]) == (1, 1)
+    assert pair["cost_per_bug_usd"] == {"value": 0.25, "interval": [0, None]}
+    pair = figures("control")["pair"]
+    assert pair["findings_per_control"]["value"] == 2
+    assert pair["findings_per_control_after_triage"]["value"] == 1
+    assert passes(scratch, "control") == {"pair": None, "quick": None}
+    assert "triage threw it away in 1" in scratch.cli("eval", "report", "bug").stdout
+    shown = scratch.cli("eval", "show", "bug", "pair-1").stdout
+    assert "F1 is the bug (minor, pages.py:2, thrown away by triage)" in shown
+    assert "threw it away" in scratch.cli("eval", "report", "bug", "--html").stdout
+    assert not was_judged(scratch, "pair", "control")
+
+    # A corrected label is scored again without another review.
+    write_case(scratch, bug=BUG | {"places": [{"path": "pages.py", "lines": [7]}]}, set="reviews")
+    evaluate(scratch, "bug", verb="judge")
+    assert passes(scratch) == {"pair": 0, "quick": 0}
+
+
 def test_mistakes_in_a_review_case_are_named_before_any_agent_runs(scratch):
     write_patches(scratch)
     script(scratch)
+    odd = {"name": "odd", "stages": [{"id": "all", "steps": [cycle(triager="nobody")]}]}
+    scratch.write(".gauntlet/pipelines/odd.yaml", odd)
     for keys, *fragments in (
         ({"change": "gone.patch"}, "bug.yaml", "there is no file gone.patch"),
         ({"change": "fix.patch"}, "does not apply to the case's `ref`"),
@@ -142,6 +187,12 @@ def test_mistakes_in_a_review_case_are_named_before_any_agent_runs(scratch):
         ({"bug": BUG | {"places": [{"path": "pages.py", "lines": [90]}]}}, "no pages.py:90"),
         ({"presets": [{"id": "a", "panel": ["reviewer", "nobody"]}]}, "bug.yaml", "nobody"),
         ({"presets": [{"id": "a", "panel": ["reviewer"], "model": "m"}]}, "takes no agent, model"),
+        ({"presets": [{"id": "a", "pipeline": "gone"}]}, "bug.yaml", "gone"),
+        ({"presets": [{"id": "a", "pipeline": "odd"}]}, "bug.yaml", "pipeline odd", "nobody"),
     ):
         write_case(scratch, **keys)
         assert_refused(scratch.cli("eval", "run"), *fragments)
+    add_roles(scratch, plain={"adapter": "api", "model": "gpt-5"})
+    presets = [{"id": name, "pipeline": name} for name in ("review", "standard", "bootstrap")]
+    write_case(scratch, presets=[*presets, {"id": "no-tools", "agent": "plain"}])
+    assert "1 case" in scratch.cli("validate").stdout

@@ -9,6 +9,7 @@ from gauntlet_evals.results.actions import actions
 from gauntlet_evals.results.comparison import Comparison
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.summary import Summary, Tally
+from gauntlet_evals.reviews.reports import reviewers_data
 
 Json = dict[str, Any]
 
@@ -22,6 +23,7 @@ def report(summary: Summary) -> Json:
         "name": summary.name,
         "cycle": summary.cycle.number,
         "presets": list(map(_preset, summary.tallies)),
+        "reviewers": reviewers_data([summary]),
         "cycles": [
             {
                 "cycle": cycle.number,

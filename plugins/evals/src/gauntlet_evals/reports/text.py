@@ -12,6 +12,7 @@ from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.store import Cycle
 from gauntlet_evals.results.summary import Summary, chose
+from gauntlet_evals.reviews.reports import findings_text, reviewers_text
 
 _SHOWN_CYCLES = 10
 _SHOWN_TRIALS = 8
@@ -24,6 +25,7 @@ def report(summary: Summary) -> Iterator[str]:
     if any(tally.scripted for tally in tallies):
         yield fmt.SCRIPTED
     yield from format_table(list(_presets(summary)))
+    yield from reviewers_text([summary])
     criteria = [
         [each.id, *(_share(tally.by_criterion[each.id]) for tally in tallies)]
         for each in summary.case.criteria
@@ -97,6 +99,8 @@ def trial_details(cycle: Cycle, trial: Trial, evidence: GradedWork) -> Iterator[
         elif ruling.missing:
             yield f"  Missing: {one_line(ruling.missing, 2000)}"
         yield from (f"  Also noticed: {one_line(each, 2000)}" for each in ruling.observations)
+    if trial.review:
+        yield from findings_text(trial.review)
     if choice := trial.choice:
         yield f"\nChose {choice.product or 'neither'}"
         yield from _reasons(choice.reasoning, choice.citations)

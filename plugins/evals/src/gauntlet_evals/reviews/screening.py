@@ -78,7 +78,7 @@ class Screen:
         return not entry.misplaced and any(_is_at(entry, place) for place in self.bug.places)
 
     def restates_the_defect(self, text: str) -> bool:
-        return _words(self.bug.defect) <= _words(text)
+        return " ".join(self.bug.defect.split()) in " ".join(text.split())
 
     def code_around(self, place: Place) -> list[tuple[int, str]]:
         """The numbered lines at and near one place of the bug."""

@@ -200,7 +200,8 @@ def _problem(tally: Tally, fail_under: float | None, over_budget: bool) -> str |
     may_be_pending = over_budget and fail_under is None
     if any(not t.findings and not (may_be_pending and t.is_pending) for t in tally.trials):
         return fmt.left_out(tally)
-    if fail_under is None:
+    is_control = tally.cycle.head.case.review and not tally.is_rated
+    if fail_under is None or is_control:
         return None
     if not tally.is_rated:
         return "a case without criteria has no pass rate; leave out --fail-under"

@@ -134,6 +134,7 @@ class KitBuilder:
             hashes = dict(_skill_and_server_hashes(project.root, agents.profile(role)))
         elif preset.model or preset.skills or preset.mcp_servers:
             raise node["pipeline"].error("has no `reviewer` role; name the preset's `agent`")
+        names = {} if preset.pipeline else {role: REVIEWER}
         rules = json.dumps(project.config.values.get("review"), sort_keys=True, default=str)
         conditions = {
             "task": task,
@@ -145,7 +146,7 @@ class KitBuilder:
             "setup": self._setup or "none",
             "pipeline": f"{preset.pipeline or 'review'} {digest(pipeline.text)[-8:]}",
             "review rules": digest(rules)[-8:],
-            **{f"agent {each}": _describe(agents.profile(each)) for each in used},
+            **{f"agent {names.get(each, each)}": _describe(agents.profile(each)) for each in used},
             **hashes,
         }
         own = self._overridden_assets(pipeline.requirements.assets, for_judging=False)
