@@ -21,6 +21,7 @@ _ARROW = " [>\u203a] "
 _SEPARATOR = re.compile(rf"{_SOURCE_SUFFIX}(?:::|{_ARROW}|: ?|[ /#.]|$)|::|{_ARROW}|[/#.$]")
 _IN_A_SCRIPT = re.compile(rf"(?P<file>[^:>]+?\.{_SCRIPT})(?:::|{_ARROW}|: ?)(?P<rest>.+)")
 _METHOD = re.compile(r"([\w ]*\w)(?:\([^()]*\)|\{[^{}]*\})(\[.*\])?", re.DOTALL)
+_DOCTEST_LINE = re.compile(r" \(line \d+\)$")
 _SIGNATURE = re.compile(r"(?<=[\w`])\([\w\s,.\[\]<>]*\)$")
 
 
@@ -43,6 +44,11 @@ class Result:
     def id(self) -> str:
         """The full name, which `Report.find` accepts."""
         return "::".join([*self.owners[:1], *self.groups, self.name])
+
+    @property
+    def stable_id(self) -> str:
+        """The `id` without a doctest's line number, so that it is the same on every tree."""
+        return _DOCTEST_LINE.sub("", self.id)
 
 
 class Report:

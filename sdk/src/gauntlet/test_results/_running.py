@@ -56,17 +56,18 @@ def run_tests(
     *,
     env: Mapping[str, str] | None = None,
     inside: ScratchTree | None = None,
+    tree: Path | None = None,
     ask_for_report: bool = True,
     timeout_s: float | None = None,
 ) -> SuiteRun:
     """Run a shell `command` as `ctx.spawn` does, and read the results from its output and reports.
 
-    `env` adds environment variables. `inside` is a scratch tree to run in, in place of the
-    worktree. If `ask_for_report` is false, no report variable is set and no old report is deleted,
-    so only the output is read. `timeout_s` is by default the step's. Failed tests and timeouts do
-    not raise; see the returned `process`.
+    `env` adds environment variables. It runs in the worktree, `inside` a scratch tree, or in
+    another working `tree`. If `ask_for_report` is false, no report variable is set and no old
+    report is deleted, so only the output is read. `timeout_s` is by default the step's. Failed
+    tests and timeouts do not raise; see the returned `process`.
     """
-    tree = inside.tree if inside else ctx.git.path
+    tree = inside.tree if inside else tree or ctx.git.path
     log = ctx.folder / "output.txt"
     start = log.stat().st_size if log.exists() else 0
     pattern = ctx.config.values.get("junit_report") if ask_for_report else None
@@ -75,7 +76,7 @@ def run_tests(
         variables = {**(reports.variables() if ask_for_report else {}), **(env or {})}
         policy = Policy(writable=(tree, Path(folder)))
         process = ctx.spawn(
-            command, env=variables, inside=inside, policy=policy, timeout_s=timeout_s
+            command, env=variables, inside=inside, tree=tree, policy=policy, timeout_s=timeout_s
         )
         results, unreadable = reports.read()
     lines = _lines(log, start)[command.count("\n") + 1 :]

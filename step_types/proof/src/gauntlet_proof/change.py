@@ -2,8 +2,7 @@
 
 import difflib
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,16 +10,13 @@ import attrs
 
 from gauntlet import Git, one_line
 from gauntlet.languages import Edit, Function, Language
+from gauntlet.sources import Sources
 from gauntlet_proof.proof import SettingsChange
-from gauntlet_proof.sources import Sources
 
 _MAX_DIFF_LINES = 24
 _MAX_COMPARED_LINES = 5000
 # A function with this share of its code from functions that were rewritten was extracted from them.
 _EXTRACTED = 0.6
-_PATHS_AT_ONCE = 200
-
-_Entry = tuple[str, str] | bytes | None
 
 
 @attrs.frozen
@@ -43,8 +39,6 @@ class Change:
         self, git: Git, base: str, head: str, languages: Sequence[Language], documents: str
     ) -> None:
         """`documents` is the folder of the run's own files, which are no part of the change."""
-        self._git = git
-        self._trees: dict[tuple[tuple[str, _Entry], ...], str] = {}
         self.base, self.head = (Sources(git, tree, languages) for tree in (base, head))
         differing = {path for path, _ in self.base.files.items() ^ self.head.files.items()}
         self.paths = sorted(path for path in differing if not path.startswith(f"{documents}/"))
@@ -116,15 +110,17 @@ class Change:
         The first undoes only the code, so that the dependencies stay installed. If anything else
         has changed too, the second undoes that as well.
         """
-        code = {path: self._grafted(self.base, self.head, path) for path in self.code_paths}
-        yield self._tree(code)
+        code = {path: self.base.with_tests_of(self.head, path) for path in self.code_paths}
+        yield self.head.tree_with(code)
         if rest := {p: self.base.files.get(p) for p in self.other_paths if p not in code}:
-            yield self._tree(code | rest)
+            yield self.head.tree_with(code | rest)
 
     def with_old_tests(self) -> str:
         """Return the tree with the new code and the base's tests."""
-        inline = {path: self._grafted(self.head, self.base, path) for path in self.code_paths}
-        return self._tree(inline | {path: self.base.files.get(path) for path in self.test_paths})
+        inline = {path: self.head.with_tests_of(self.base, path) for path in self.code_paths}
+        return self.head.tree_with(
+            inline | {path: self.base.files.get(path) for path in self.test_paths}
+        )
 
     def emptied(self, stubs: Iterable[tuple[str, Edit]]) -> str:
         """Return the tree in which each file has had its edits."""
@@ -132,7 +128,7 @@ class Change:
         for path, edit in sorted(stubs, key=lambda stub: -stub[1].start):
             source = contents.get(path, self.head.read(path))
             contents[path] = source[: edit.start] + edit.text.encode() + source[edit.end :]
-        return self._tree(contents)
+        return self.head.tree_with(contents)
 
     def _functions(self, side: Sources) -> list[tuple[str, Function]]:
         paths = filter(self._is_product, self.code_paths)
@@ -141,45 +137,6 @@ class Change:
     def _is_product(self, path: str) -> bool:
         """The base decides if it has the file, so that a new "generated" comment hides nothing."""
         return (self.base if path in self.base.files else self.head).is_product(path)
-
-    def _grafted(self, code: Sources, tests: Sources, path: str) -> _Entry:
-        """Return one side's version of a file, with the tests that the other side has in it."""
-        own, other = code.outline(path).test_spans, tests.outline(path).test_spans
-        if path not in code.files or path not in tests.files or not (own or other):
-            return code.files.get(path)
-        source, donor = code.read(path), tests.read(path)
-        wanted = [donor[start:end] for start, end in other]
-        if wanted == [source[start:end] for start, end in own]:
-            return code.files[path]
-        for start, end in reversed(own):
-            source = source[:start] + source[end:]
-        return b"\n".join([source, *wanted, b""])
-
-    def _tree(self, files: Mapping[str, _Entry]) -> str:
-        """Return the head's tree with these files: a mode and a blob, new content, or None."""
-        key = tuple(item for item in files.items() if item[1] != self.head.files.get(item[0]))
-        if key and key not in self._trees:
-            self._trees[key] = self._write_tree(dict(key))
-        return self._trees[key] if key else self.head.tree
-
-    def _write_tree(self, files: Mapping[str, _Entry]) -> str:
-        with tempfile.TemporaryDirectory() as folder:
-            env, draft = {"GIT_INDEX_FILE": f"{folder}/index"}, Path(folder, "content")
-            entries = []
-            for path, entry in files.items():
-                if isinstance(entry, bytes):
-                    draft.write_bytes(entry)
-                    blob = self._git("hash-object", "-w", "--no-filters", str(draft))
-                    entries.append(f"{self.head.files[path][0]},{blob},{path}")
-                elif entry:
-                    entries.append(",".join([*entry, path]))
-            self._git("read-tree", self.head.tree, env=env)
-            for some in _batches([path for path, entry in files.items() if entry is None]):
-                self._git("update-index", "--force-remove", "--", *some, env=env)
-            for some in _batches(entries):
-                words = (word for entry in some for word in ("--cacheinfo", entry))
-                self._git("update-index", "--add", "--replace", *words, env=env)
-            return self._git("write-tree", env=env)
 
 
 def diff_lines(old: str, new: str) -> list[str]:
@@ -216,7 +173,3 @@ def _defined_words(side: Sources, path: str) -> Iterator[str]:
     for function in side.outline(path).functions:
         yield from function.name.split(".")
         yield from filter(str.isidentifier, function.signature)
-
-
-def _batches(items: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (items[start : start + _PATHS_AT_ONCE] for start in range(0, len(items), _PATHS_AT_ONCE))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gauntlet import StepContext
+from gauntlet.sources import Sources
 from gauntlet.test_results import NO_REPORT_REMEDY, has_no_tests, likely_cause
 from gauntlet_proof.change import Change
 from gauntlet_proof.clauses import Claim, Clauses
@@ -11,7 +12,6 @@ from gauntlet_proof.lab import Lab, Observation, OutOfTime, key
 from gauntlet_proof.new_tests import WithoutTheChange
 from gauntlet_proof.old_tests import OldTests
 from gauntlet_proof.proof import Proof
-from gauntlet_proof.sources import MAX_SOURCE_BYTES
 from gauntlet_proof.suite import Suite
 
 _SHOWN_OUTPUT_LINES = 20
@@ -60,7 +60,7 @@ def _experiment(
     proof.new_tests = list(without_change.report())
     proof.functions = emptying.report()
     for path in filter(change.head.is_too_large, change.code_paths):
-        proof.unchecked.append(f"{path}, as it is larger than {MAX_SOURCE_BYTES >> 20} MiB")
+        proof.unchecked.append(f"{path}, as it is larger than {Sources.max_bytes >> 20} MiB")
     return proof
 
 

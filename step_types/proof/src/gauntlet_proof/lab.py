@@ -1,6 +1,5 @@
 """Running tests on trees: only those that are needed, with a control, and within the budget."""
 
-import re
 import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -12,7 +11,6 @@ from gauntlet.test_results import Result, ResultStore, StoredRun, SuiteRun
 
 Outcome = Literal["passed", "failed", "skipped", "missing"]
 
-_DOCTEST_LINE = re.compile(r" \(line \d+\)$")
 _MOST_SELECTED = 200
 # An emptied function can make a loop endless.
 _TIMES_AS_LONG, _LEAST_TIMEOUT_S = 3, 30
@@ -24,8 +22,7 @@ class OutOfTime(Exception):
 
 
 def key(test: Result) -> str:
-    """Return a name that a test has on every tree."""
-    return _DOCTEST_LINE.sub("", test.id)
+    return test.stable_id
 
 
 class Observation:

@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 import attrs
 
 from gauntlet.languages import SourceTest
+from gauntlet.sources import Sources
 from gauntlet.test_results import Report, Result
 from gauntlet_proof.lab import Observation, key
-from gauntlet_proof.sources import Sources
 
 
 @attrs.frozen(eq=False)
