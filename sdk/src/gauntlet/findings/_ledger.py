@@ -170,7 +170,9 @@ class LedgerEntry:
             return [self.describe()]
         when = " before the fix" if run is self.before and self.fixed_in else ""
         command = one_line(self.finding.reproduction or "", 200)
-        printed = [f"  > {line}" for line in run.excerpt()] or ["  It printed nothing."]
+        printed = [f"  > {line}" for line in run.excerpt()]
+        if not printed and run.outcome != "could_not_run":
+            printed = ["  It printed nothing."]
         return [self.describe(), f"  Reproduction{when} ({run.describe()}): {command}", *printed]
 
     @property

@@ -46,8 +46,9 @@ def ask_confirmer(
     # If every file is left out, their names may still show that a finding is fixed.
     parts = prompts.work.parts(fix, key) or [Part(fix, [], prompts.work.part_kb)]
     replies = ctx.concurrently([partial(ask, part) for part in parts], PARTS_AT_ONCE)
+    verdicts = [verdict for reply in replies for verdict in reply.verdicts]
     return Confirm(
-        verdicts=[verdict for reply in replies for verdict in reply.verdicts],
+        verdicts=[each for each in verdicts if not prompts.is_from_an_example(each.notes)],
         new_findings=[finding for reply in replies for finding in reply.new_findings],
         summary=" ".join(reply.summary for reply in replies),
     )

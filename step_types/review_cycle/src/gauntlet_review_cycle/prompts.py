@@ -70,6 +70,11 @@ class Prompts:
         fix = self._code("The fix", profile, part, "confirm")
         return self._prompt(self._step.confirm_prompt, _findings_section(accepted), *fix)
 
+    def is_from_an_example(self, reason: str) -> bool:
+        """Whether a verdict's reason is copied from the example in a prompt, as weak models do."""
+        assets, quoted = (self._step.triage_prompt, self._step.confirm_prompt), as_json(reason)
+        return bool(reason) and any(quoted.strip() in self._ctx.assets.read(a) for a in assets)
+
     def _prompt(self, asset: str, *sections: str) -> str:
         ctx = self._ctx
         return "\n\n".join(

@@ -29,6 +29,11 @@ def triage_findings(
 
     def ask(name: str, profile: str, prompt: str) -> Triage:
         triage = ctx.agent(f"{key}/{name}", profile, prompt, access="none", returns=Triage)
+        if not triage.reasoning.strip() or prompts.is_from_an_example(triage.reasoning):
+            reasoning = f"{profile} gave no reasoning of its own, so the finding stands."
+            triage = Triage(
+                reasoning=reasoning, verdict="legitimate", action="fix_now", confidence="low"
+            )
         write_text(ctx.folder / key / name / "verdict.json", as_json(triage))
         return triage
 
