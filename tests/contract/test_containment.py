@@ -187,7 +187,7 @@ def test_a_sandbox_that_was_killed_leaves_nothing_to_be_committed(scratch, build
 def test_either_cli_can_verify_and_what_it_writes_stays_in_its_copy(
     scratch, model_server, find_cli, cli
 ):
-    nothing = cli.structured({"findings": [], "open_questions": [], "summary": ""})
+    nothing = cli.structured({"findings": [], "open_questions": [], "summary": "Ok."})
     server = model_server([cli.shell("echo scribble >> a.txt && cat a.txt"), nothing])
     play(scratch, verifier="verifier")
     add_roles(scratch, verifier=cli.profile(find_cli(cli.name), server))

@@ -20,7 +20,7 @@ from sandboxing import SECRET, TRY_ACTS, acts_done, confine, prepare_acts
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandboxes")]
 
-NOTHING = {"findings": [], "open_questions": [], "summary": ""}
+NOTHING = {"findings": [], "open_questions": [], "summary": "Ok."}
 INLINE = "python3 -c \"open('a.txt', 'w').write('a')\""
 
 

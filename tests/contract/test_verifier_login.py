@@ -15,7 +15,7 @@ from reviewing import play
 
 pytestmark = pytest.mark.slow
 
-NOTHING = {"findings": [], "open_questions": [], "summary": ""}
+NOTHING = {"findings": [], "open_questions": [], "summary": "Ok."}
 STORED = {"claudeAiOauth": {"accessToken": "dummy-login", "refreshToken": "dummy-refresh"}}
 AWS_KEYS = "aws_access_key_id = dummy-login\naws_secret_access_key = dummy-secret\n"
 BEDROCK = {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "us-east-1"}

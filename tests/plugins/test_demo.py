@@ -54,7 +54,10 @@ def test_a_live_demo_gives_the_same_prd_to_the_users_own_agents(
     scratch, tmp_path, model_server, find_cli
 ):
     server = model_server(
-        [Claude.structured({"findings": [], "open_questions": [], "summary": ""}), Say("No plan.")]
+        [
+            Claude.structured({"findings": [], "open_questions": [], "summary": "Ok."}),
+            Say("No plan."),
+        ]
     )
     profile = Claude.profile(find_cli("claude"), server)
     scratch.configure(agents=dict.fromkeys(ROLES, profile))

@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from gauntlet import Project
-from helpers import drive
+from helpers import calls, drive
 from reviewing import confirm, details, finding, outcome, play, review, triage
 
 
@@ -36,3 +36,14 @@ def test_a_copy_of_the_confirmers_example_closes_nothing(scratch):
     assert "1 open" in outcome(scratch)
     assert "Reproduction before the fix (could not run" in details(scratch)
     assert "printed nothing" not in details(scratch)
+
+
+def test_a_blank_review_is_no_pass(scratch):
+    blank = {"call": "r1-review", "reply": {"findings": [], "summary": ""}, "times": 3}
+    play(scratch, blank)
+
+    result = drive(scratch, "run", to="failed")
+
+    assert "reviewer gave a blank reply" in result.stdout
+    assert calls(scratch) == ["r1-review"] * 3
+    drive(scratch, "resume", to="done")

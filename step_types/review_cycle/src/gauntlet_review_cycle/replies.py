@@ -18,6 +18,10 @@ class Review:
     open_questions: list[OpenQuestion] = attrs.Factory(list)
     summary: str
 
+    @property
+    def is_blank(self) -> bool:
+        return not (self.findings or self.open_questions or self.summary.strip())
+
 
 @attrs.frozen(kw_only=True)
 class Confirm:

@@ -97,13 +97,15 @@ def review_fix(
 def _ask(
     ctx: StepContext, prompts: Prompts, member: Reviewer, key: str, calls: dict[str, str]
 ) -> ReviewResult:
-    """Send a reviewer its prompts, by key. The step fails if all that it cites is made up."""
+    """Send a reviewer its prompts, by key. The step fails if it says nothing real."""
     if not calls:
         return ReviewResult([], [], "Every changed file is left out, so no reviewer was asked.", {})
     locations = prompts.work.location_check()
 
     def ask(call: str) -> ReviewResult:
         def validate(reply: Review) -> None:
+            if reply.is_blank:
+                raise ValueError("it is blank; with no findings, say in `summary` what you checked")
             locations.send_back_once(call, reply.findings)
 
         review = ctx.agent(
@@ -115,6 +117,9 @@ def _ask(
             validate=validate,
             instruction_files=prompts.work.rules.clis_load_instructions,
         )
+        if review.is_blank:
+            problem = f"{member.name} gave a blank reply, so it has not reviewed the work"
+            raise Fail(f"{problem}; try again, or give it a stronger model")
         return ReviewResult.of(call, member.name, review)
 
     result = ReviewResult.joined(
