@@ -24,7 +24,7 @@ endif
 # Without cached bytecode, each of the tests' many processes compiles its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-crashes coverage lint benchmark api pictures constraints set-up toolchains
+.PHONY: demo test test-slow test-crashes test-live coverage lint benchmark api pictures constraints set-up toolchains
 
 demo: .venv/installed
 	$(BIN)/gauntlet demo
@@ -49,6 +49,10 @@ test-slow: set-up toolchains
 test-crashes: .venv/dev-installed
 	ALL_CRASHES=1 $(BIN)/pytest -n auto tests/pipelines/test_crash_anywhere.py \
 		tests/plugins/test_sync_crashes.py tests/plugins/test_parallel_crashes.py
+
+# Real models: a tiny one on Ollama, or with CONFIG=FILE those of your own config, at your cost.
+test-live: .venv/dev-installed $(if $(CONFIG),,.live/ollama/installed)
+	LIVE_CONFIG='$(CONFIG)' $(BIN)/pytest -v -s tests/live/live_models.py
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check
@@ -109,6 +113,13 @@ $(BIN)/python:
 		rm -rf $(@D) && micromamba create --quiet --yes --prefix $(abspath $(@D)) \
 			--override-channels --channel conda-forge $(CONDA_TOOLS) && touch $@; \
 	else echo "There is no micromamba, so the tests will use actionlint, gitea, go and poetry from PATH, or be skipped."; fi
+
+.live/ollama/installed:
+	@if command -v micromamba >/dev/null; then \
+		echo "Fetching Ollama"; \
+		rm -rf $(@D) && micromamba create --quiet --yes --prefix $(abspath $(@D)) \
+			--override-channels --channel conda-forge 'ollama=0.24=cpu*' && touch $@; \
+	else echo "There is no micromamba, so the tests will use ollama from PATH."; fi
 
 .toolchains/npm/installed: Makefile
 	@if command -v npm >/dev/null; then \

@@ -121,10 +121,13 @@ def test_your_own_server_needs_no_key(ask, model):
     assert ask(model, openai()) == "Hello."
 
 
-def test_ollama_needs_no_variable_and_may_not_shorten_the_prompt(scratch, ask, profile, provider):
-    profile(OLLAMA).preflight(scratch.root)
+@pytest.mark.parametrize("model", [OLLAMA, "ollama/mine"])
+def test_ollama_needs_no_variable_and_may_not_shorten_the_prompt(
+    scratch, ask, profile, provider, model
+):
+    profile(model).preflight(scratch.root)
 
-    assert ask(OLLAMA, ollama()) == "Hello."
+    assert ask(model, ollama() | {"response": "Hello."}) == "Hello."
     assert provider.requests[0][1].items() >= {"truncate": False, "shift": False}.items()
 
 
