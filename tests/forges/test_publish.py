@@ -28,6 +28,12 @@ def test_one_pull_request_is_opened_and_then_kept_up_to_date(scratch, hosted):
     first = pull_request(hosted)
     assert (first.draft, first.head, first.url in output) == (True, hosted.head(BRANCH), True)
     assert status(scratch)["pull_request"]["number"] == first.number
+    shown = scratch.cli("status", "feature").stdout
+    assert (first.url in shown, "follow" in shown, "gauntlet finish" in shown) == (
+        True,
+        True,
+        False,
+    )
     revise(scratch)
     drive(scratch, "publish", "--ready", to="done")
     second = pull_request(hosted)

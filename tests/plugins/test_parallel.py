@@ -64,6 +64,7 @@ def test_ready_phases_are_built_at_once_and_their_record_becomes_the_runs(scratc
     assert {step["status"] for step in report["steps"]} == {"done"}
     assert (report["totals"]["cost_usd"], report["phases"]) == (0.25, [])
     assert "work[1]: done" in scratch.cli("logs", "feature", "--step", "work.1").stdout
+    assert "[1]: done" in scratch.cli("logs", "feature", "--step", "P2").stdout
     assert "There is P2." in (scratch.root / DOCUMENTS / "PR.md").read_text()
     assert_no_child_is_left(scratch)
     assert scratch.cli("finish", "feature").exit_code == 0

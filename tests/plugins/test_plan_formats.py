@@ -278,7 +278,7 @@ def test_dependencies_are_kept_and_what_cannot_be_kept_is_said(scratch):
     files = tasks(
         item(1, "Late", 3, status="fertig"),
         item(2, "Second", 9, 4),
-        item(3, "Early"),
+        item(3.0, "Early"),
         item(4, "Put off", 3, 2, status="deferred"),
         item(5, "Last", "3.1", subtasks=[item(1, "Part", "2.1", 1)]),
     )

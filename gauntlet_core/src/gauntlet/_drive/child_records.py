@@ -51,7 +51,7 @@ def create_child(
 
 
 def events_for_parent(child: Run, step: str, *, joined: bool) -> Iterator[events.Event]:
-    """Yield what the parent takes over. Spending that is for none of its steps goes to `step`."""
+    """Yield what the parent takes over. What is about none of its steps goes to `step`."""
     keys = set(_loop_keys(child)) if joined else set()
     for event in child.history():
         own_step = getattr(event, "step", None)
@@ -61,6 +61,9 @@ def events_for_parent(child: Run, step: str, *, joined: bool) -> Iterator[events
             yield event
         elif isinstance(event, events.TurnEvent):
             yield attrs.evolve(event, step=step, key=f"{event.key}@{child.slug}/{own_step}")
+        elif isinstance(event, events.Decided):
+            # What a person has said still binds, even if the work that it was about is dropped.
+            yield attrs.evolve(event, step=step, documents={}, redo=[])
         elif isinstance(event, events.Warned) and joined:
             yield attrs.evolve(event, step=event.step and step)
 

@@ -20,6 +20,7 @@ from gauntlet._record.run import Run
 
 _MOST_THREADS = 64
 _LONGEST_PARENT_SLUG = 50
+_HAND_OVER_S = 30
 
 
 class ChildRuns:
@@ -98,6 +99,7 @@ class ChildRuns:
 
     def extend(self, label: str, stage: Mapping[str, Any]) -> None:
         """Add a `stage` to a child, as `Driver.extend` does, and drive it."""
+        self._take_over(label)
         self._drive(label, lambda child: child.extend(stage))
 
     def wait(self, timeout_s: float) -> None:
@@ -118,6 +120,7 @@ class ChildRuns:
 
         The branch gets exactly the child's files. The child's steps become the parent's.
         """
+        self._take_over(label)
         child, worktree = self._run.children()[label], self._session.worktree
         git, start = worktree.git, child.state.start
         head, tip = git.head(), git("rev-parse", f"refs/heads/{start.branch}")
@@ -139,6 +142,10 @@ class ChildRuns:
     def stop_for(self, label: str, stopped: events.Stopped, details: Iterable[str]) -> Stop:
         """Return what to raise to stop the parent as a child has. Decisions go to the child."""
         return AwaitChild(label, stopped, details)
+
+    def _take_over(self, label: str) -> None:
+        """A person's command that has driven a child to its end holds the lock a moment longer."""
+        self._family.store.wait_until_unlocked(self._run.state.children[label].slug, _HAND_OVER_S)
 
     def _drive(self, label: str, verb: Callable[[ChildDriver], Run]) -> None:
         def opened(commands: Commands) -> None:

@@ -99,7 +99,11 @@ def remove_ended_children(family: Family, recorder: Recorder) -> None:
         if (link / JOURNAL_FILE).exists():
             child = Run(run.root, link)
             if not child.state.closed:
+                known = len(child.state.warnings)
                 child = family.driver(child.slug, None, None).clean(force=True)
+                # These say where its uncommitted work and its ignored files have gone.
+                for warning in child.state.warnings[known:]:
+                    recorder.warn(f"{child.slug}: {warning}")
             if backup := child.state.closed and child.state.closed.backup:
                 recorder.warn(f"the unfinished work of {child.slug} is kept as {backup}")
             parent = child.state.start.parent

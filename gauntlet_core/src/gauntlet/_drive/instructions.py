@@ -1,9 +1,8 @@
 """The sections of a prompt that pass on a person's decisions, and why a step is done again."""
 
-from collections.abc import Iterable
-
 from gauntlet import events
 from gauntlet._contracts.text import fenced
+from gauntlet._record.run import Run
 from gauntlet._record.step_state import Feedback
 
 _FEEDBACK_TITLES = {
@@ -13,10 +12,10 @@ _FEEDBACK_TITLES = {
 }
 
 
-def instructions(decisions: Iterable[events.Decided], feedback: Feedback | None) -> list[str]:
+def instructions(run: Run, feedback: Feedback | None) -> list[str]:
     binding = [
         fenced(f"A binding decision by {each.user}, on this question: {each.asked}", each.text)
-        for each in decisions
+        for each in _decisions(run)
         if each.question
     ]
     own = list[str]()
@@ -25,3 +24,11 @@ def instructions(decisions: Iterable[events.Decided], feedback: Feedback | None)
         own.insert(0, fenced(title, feedback.text))
         feedback = feedback.earlier
     return binding + own
+
+
+def _decisions(run: Run) -> list[events.Decided]:
+    """A decision in one child binds the others that are under way too."""
+    whole = run.parent() or run
+    family = (whole, *whole.children().values())
+    unique = {(each.at, each.id): each for member in family for each in member.state.decisions}
+    return sorted(unique.values(), key=lambda decision: decision.at)

@@ -384,7 +384,7 @@ class StepContext:
     def guidance(self) -> list[str]:
         """Return sections for a prompt: from plugins, the user's decisions, and `feedback`."""
         sections = self.plugins.call(hookspecs.gauntlet_guidance, ctx=self)
-        return [*sections, *instructions(self.run.state.decisions, self.feedback)]
+        return [*sections, *instructions(self.run, self.feedback)]
 
     def progress(self, message: str) -> None:
         """Say what a long step is doing now. `status` shows it until the next message."""

@@ -147,9 +147,7 @@ class Worktree:
 
     def snapshot(self) -> str:
         """Save everything in the tree under a new ref, and return the ref."""
-        ref = f"refs/gauntlet/recovery/{self._refs}/{self._run.journal.length}"
-        while self.git.resolve(ref):
-            ref += "b"
+        ref = self._unused(f"refs/gauntlet/recovery/{self._refs}/{self._run.journal.length}")
         self.git.snapshot(ref)
         return ref
 
@@ -177,10 +175,18 @@ class Worktree:
         backup = None
         if tip := self.tip:
             if not self.checkout.contains(f"refs/heads/{self._run.state.start.base_branch}", tip):
-                backup = f"refs/gauntlet/backup/{self._refs}/branch"
+                backup = self._unused(f"refs/gauntlet/backup/{self._refs}/branch")
                 self.checkout("update-ref", backup, tip)
             self.checkout("branch", "--delete", "--force", self.branch)
         return backup
+
+    def _unused(self, ref: str) -> str:
+        """A child that is built again has the slug and the id of the one before it."""
+        number, candidate = 1, ref
+        while self.checkout.resolve(candidate):
+            number += 1
+            candidate = f"{ref}-{number}"
+        return candidate
 
     def _head_with(self, paths: Sequence[str]) -> str:
         """The git tree that a commit of only `paths` would have."""

@@ -178,9 +178,24 @@ class Run:
         return "alive" if posix.is_alive(driver.pid, driver.process_started) else "orphaned"
 
     @property
+    def _driver_of_work(self) -> DriverState:
+        return "alive" if self._is_child_driven_on else self.driver_state
+
+    @property
+    def _is_child_driven_on(self) -> bool:
+        label = self.state.stop and self.state.stop.child
+        child = self.children().get(label) if label else None
+        return child is not None and child.driver_state == "alive"
+
+    @property
+    def stop(self) -> events.Stopped | None:
+        """Why the run waits. It is None once a person drives the child that it has stopped for."""
+        return None if self._is_child_driven_on else self.state.stop
+
+    @property
     def situation(self) -> str:
         """The run's detailed state, such as `parked_gate`. It is `state` in `status --json`."""
-        situation = transitions.situation(self.state, self.driver_state)
+        situation = transitions.situation(self.state, self._driver_of_work)
         return "failed" if situation == "rejected" else situation
 
     @property
@@ -188,7 +203,7 @@ class Run:
         """The run's state in brief. It is `run_status` in `status --json`."""
         if ended := self.state.ended:
             return "failed" if ended.outcome == "rejected" else ended.outcome
-        if stop := self.state.stop:
+        if stop := self.stop:
             return "failed" if stop.status == "failed" else "parked"
         return "running"
 
@@ -200,12 +215,12 @@ class Run:
     def allows(self, label: str) -> bool:
         """Return whether the action with this `label`, such as `approve`, is possible now."""
         if label == "rollback":
-            return transitions.allows_rollback(self.state, self.driver_state)
+            return transitions.allows_rollback(self.state, self._driver_of_work)
         if label == "extend":
-            return transitions.allows_extension(self.state, self.driver_state)
+            return transitions.allows_extension(self.state, self._driver_of_work)
         return label in (action.label for action in self.actions)
 
     @property
     def actions(self) -> list[transitions.Action]:
         """The commands that are possible now, with the usual choice first."""
-        return transitions.actions(self.state, self.driver_state)
+        return transitions.actions(self.state, self._driver_of_work)

@@ -347,6 +347,8 @@ class RunState:
         del self.children[event.label]
         self._note_progress(event)
         if event.commit:
+            # A later loop may join the same labels in another order.
+            self.joined.pop(event.label, None)
             self.joined[event.label], self.last_commit = event, event.commit
 
     @_handle.register

@@ -6,6 +6,7 @@ Its trees are in the user's data folder, where no tool that walks upward finds t
 
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -159,6 +160,13 @@ class RunStore:
                 _move_record(folder, self.records(slug) / folder.name)
             self.restore_links(slug)
             yield
+
+    def wait_until_unlocked(self, slug: str, timeout_s: float) -> None:
+        deadline = time.monotonic() + timeout_s
+        while time.monotonic() < deadline:
+            with suppress(BlockingIOError), posix.file_lock(self.records(slug) / _LOCK_FILE):
+                return
+            time.sleep(0.05)
 
     def make_private(self, slug: str) -> None:
         """Raises `GauntletError` if the user has a slug of this name."""

@@ -9,6 +9,7 @@ class Graph:
     """`needs` has all that each phase depends on, directly or not, in the plan's order."""
 
     def __init__(self, phases: Sequence[Mapping[str, Any]]) -> None:
+        self.phases = {phase["id"]: phase for phase in phases}
         self.needs: dict[str, set[str]] = {}
         for phase in phases:
             direct = phase["depends_on"]

@@ -67,8 +67,9 @@ class Scheduler:
             self._children.join(label)
             return True
         if done and self._has_room:
-            self._joining = done[0]
-            self._children.extend(done[0], joining_stage(self._ctx, idle[done[0]]))
+            self._joining = label = done[0]
+            stage = joining_stage(self._ctx, idle[label], self._graph.phases[label])
+            self._children.extend(label, stage)
             return True
         return False
 

@@ -5,13 +5,12 @@ from gauntlet import Config, Run, one_line
 
 def status_fields(run: Run, _config: Config) -> dict[str, object]:
     parent, children = run.state.start.parent, run.children()
-    shown = run.state.stop and run.state.stop.child
     advice = [describe_phase(label, child) for label, child in children.items()]
-    if shown and any(child.situation == "in_progress" for child in children.values()):
-        advice.insert(0, "A phase has gone on since the run stopped:")
-    elif shown:
-        # The stop lists the phases itself.
-        advice = []
+    if (stop := run.stop) and stop.child:
+        stops = (child.state.stop for child in children.values())
+        # Unless one has gone on, the stop lists the phases itself.
+        is_current = all(each and each.at <= stop.at for each in stops)
+        advice = [] if is_current else ["A phase has gone on since the run stopped:", *advice]
     if parent:
         advice.append(f"This is the phase {parent.label} of the run {parent.slug}.")
     return {
@@ -32,7 +31,8 @@ def status_fields(run: Run, _config: Config) -> dict[str, object]:
 
 def describe_phase(label: str, child: Run) -> str:
     step, stop = child.state.current, child.state.stop
-    place = f" at {step.title}" if step and not child.state.ended else ""
+    is_between_steps = child.state.ended or (stop and not stop.step)
+    place = f" at {step.title}" if step and not is_between_steps else ""
     line = f"{label} is {child.situation}{place}"
     return (
         f"{line}: {one_line(stop.message, 200)}; see `gauntlet status {child.slug}`"

@@ -41,7 +41,7 @@ def read(path: Path) -> OutsidePlan | None:
     # The project's first PRD says nothing of the work under later tags.
     is_first = tag == _DEFAULT_TAG and home.name == ".taskmaster"
     prds = sorted(home.glob("docs/[Pp][Rr][Dd].*"))[:1] if is_first else []
-    positions = {str(task["id"]): position for position, task in enumerate(tags[tag])}
+    positions = {_id(task["id"]): position for position, task in enumerate(tags[tag])}
     groups = [_group(task, positions) for task in tags[tag]]
     if not any(group.depends_on for group in groups):
         # Nobody has filled them in, which does not make the tasks independent.
@@ -102,6 +102,11 @@ def _subtasks(task: _Task) -> list[_Task]:
     return task.get("subtasks") or []
 
 
+def _id(value: object) -> str:
+    """Some tools that edit the file write 9 as `9.0`."""
+    return str(value).strip().removesuffix(".0")
+
+
 def _status(task: _Task) -> str:
     return str(task.get("status") or "").strip().lower()
 
@@ -114,13 +119,13 @@ def _left_out(task: _Task) -> str | None:
 
 
 def _group(task: _Task, positions: dict[str, int]) -> TaskGroup:
-    name = str(task["id"])
-    needs = [str(need) for need in task.get("dependencies") or []]
+    name = _id(task["id"])
+    needs = [_id(need) for need in task.get("dependencies") or []]
     needs = [need if need in positions else need.partition(".")[0] for need in needs]
     # A sub-task names one of another task as `2.1`, and its own siblings by a bare number.
     for subtask in _subtasks(task):
         for need in subtask.get("dependencies") or []:
-            parent, dot, _ = str(need).partition(".")
+            parent, dot, _ = _id(need).partition(".")
             if dot and positions.get(parent, len(positions)) < positions[name]:
                 needs.append(parent)
     return TaskGroup(

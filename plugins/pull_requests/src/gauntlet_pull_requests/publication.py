@@ -8,9 +8,8 @@ from typing import Self
 import attrs
 
 from gauntlet import Config, GauntletError, Run, display_path, structure, unstructure, write_text
+from gauntlet.status import publication_file
 from gauntlet_pull_requests import PullRequestSettings
-
-_FILE = "pull-request.json"
 
 
 class Blocked(GauntletError):
@@ -31,14 +30,14 @@ class Publication:
 
     @classmethod
     def of(cls, run: Run) -> Self | None:
-        path = run.folder / _FILE
+        path = publication_file(run)
         try:
             return structure(json.loads(path.read_bytes()), cls) if path.exists() else None
         except ValueError:
             raise GauntletError(f"{display_path(path)} is damaged; delete it and publish") from None
 
     def save(self, run: Run) -> None:
-        write_text(run.folder / _FILE, json.dumps(unstructure(self), indent=2))
+        write_text(publication_file(run), json.dumps(unstructure(self), indent=2))
 
 
 def follow_lock(run: Run) -> Path:
@@ -50,7 +49,7 @@ def status_fields(run: Run, _config: Config) -> dict[str, object]:
     found = Publication.of(run)
     followed = follow_lock(run).exists()
     fields = found and {"number": found.number, "url": found.url, "followed": followed}
-    return {"pull_request": fields}
+    return {"pull_request": fields, "advice": [f"Its pull request: {found.url}"] if found else []}
 
 
 def due_follow(run: Run, config: Config) -> list[str] | None:

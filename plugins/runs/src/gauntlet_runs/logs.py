@@ -95,8 +95,10 @@ def _last_event(run: Run) -> datetime:
 
 
 def _find_step(run: Run, name: str) -> StepState:
-    """For a step in a loop, a plain id means its latest iteration."""
-    if step := run.state.find_step(name):
+    """For a step in a loop, a plain id means its latest iteration, and a phase's its last log."""
+    of_phase = (step for step in reversed(run.state.steps) if step.label == name)
+    logged = (step for step in of_phase if _logs_in(run.step_folder(step.key)))
+    if step := run.state.find_step(name) or next(logged, None):
         return step
     remedy = suggest(name, {step.key for step in run.state.steps})
     raise GauntletError(f"the run has no step {name!r}; {remedy}")
@@ -113,7 +115,7 @@ def _default_step(run: Run) -> StepState | None:
 
 def _follow(run: Run, reader: _LogReader, only: StepState | None) -> None:
     since = run.state.updated
-    while run.driver_state == "alive" and not (only and only.finished):
+    while run.situation == "in_progress" and not (only and only.finished):
         time.sleep(_POLL_S)
         # A phase's files are moved when it joins its run.
         with suppress(FileNotFoundError):

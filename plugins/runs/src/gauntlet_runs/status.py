@@ -87,9 +87,11 @@ def _steps(run: Run) -> Iterator[str]:
     width = max(len(step_name(step)) for _, step in steps)
     for owner, step in steps:
         word: str = step.status
+        note = one_line(step.note, 90)
         if word == "running" and owner.driver_state != "alive":
             word = "interrupted"
+        elif owner is run and step is run.state.current and run.state.stop and not run.stop:
+            word, note = "running", f"building {run.state.stop.child}"
         styled = click.style(f"{word:<11}", fg=_COLOURS.get(word))
         duration = format_duration(step.duration_s) if step.duration_s else ""
-        note = one_line(step.note, 90)
         yield f"  {styled} {step_name(step):<{width}} {duration:>7}  {note}".rstrip()

@@ -20,7 +20,7 @@ from gauntlet.commands import slug_argument
 from gauntlet.formatting import step_name
 from gauntlet.status import explain_run
 from gauntlet_steering.messages import send
-from gauntlet_steering.pausing import request_pause
+from gauntlet_steering.pausing import is_driven, is_paused, request_pause
 
 _POLL_S = 0.2
 
@@ -35,7 +35,7 @@ def tell(project: Project, slug: str, text: str) -> None:
     run = _run_to_steer(project, slug)
     user = os.environ.get("GAUNTLET_USER_EMAIL") or Git(run.root).query("config", "user.email")
     send(run, user or getpass.getuser(), project.redacted(printable(text)).strip())
-    when = "with their next turn" if run.driver_state == "alive" else "once the run goes on"
+    when = "with their next turn" if is_driven(run) else "once the run goes on"
     click.echo(f"Its agents get this {when}. `gauntlet status {slug}` shows when they have.")
 
 
@@ -50,7 +50,7 @@ def pause(project: Project, slug: str, no_wait: bool) -> None:
     run.refresh()
     if run.driver_state == "indeterminate":
         click.echo("No driver is running here. If one is on another machine, it will park the run.")
-    elif run.driver_state != "alive":
+    elif not is_driven(run):
         click.echo(
             f"No driver is running. Nothing resumes the run until you do.\n\n{explain_run(run)}"
         )
@@ -92,11 +92,10 @@ def _under_way(run: Run) -> list[str]:
 
 
 def _wait_for_driver(run: Run) -> None:
-    driver = run.state.driver
     try:
         with interrupt_on_signals():
             click.echo(_waiting_for(run))
-            while run.state.driver is driver and run.driver_state == "alive":
+            while is_driven(run) and is_paused(run):
                 time.sleep(_POLL_S)
                 run.refresh()
     except KeyboardInterrupt:

@@ -34,6 +34,11 @@ def is_paused(run: Run) -> bool:
     return not run.state.ended and _time_of(run, _PAUSED_FILE) > _time_of(run, _RESUMED_FILE)
 
 
+def is_driven(run: Run) -> bool:
+    """A person may be driving a phase of a run that has stopped."""
+    return any(each.driver_state == "alive" for each in (run, *run.children().values()))
+
+
 def hold(run: Run) -> str | None:
     return PAUSED if is_paused(run) else None
 

@@ -7,7 +7,7 @@ from typing import Any
 from gauntlet import Config, Run, events, one_line
 from gauntlet.formatting import plural
 from gauntlet_steering.messages import all_messages
-from gauntlet_steering.pausing import PAUSED, is_paused
+from gauntlet_steering.pausing import PAUSED, is_driven, is_paused
 
 Json = dict[str, Any]
 
@@ -15,7 +15,7 @@ Json = dict[str, Any]
 def status_fields(run: Run, _: Config) -> Json:
     messages, paused = _messages_json(run), is_paused(run)
     advice = []
-    if paused and run.driver_state == "alive":
+    if paused and is_driven(run):
         advice.append("You have paused it, so it parks before its next step or turn.")
     elif paused and not (run.state.stop and run.state.stop.message == PAUSED):
         advice.append("You have paused it, so it is not resumed automatically.")

@@ -4,7 +4,7 @@ import re
 
 import click
 
-from gauntlet import Driver, Finding, GauntletError, Git, Project, one_line, pass_project
+from gauntlet import Driver, Finding, GauntletError, Git, Project, Run, one_line, pass_project
 from gauntlet.commands import drive_run, no_judge_option, seen_option, slug_argument
 from gauntlet.findings import ChangeRequest
 from gauntlet.stages import merge_stage, revision_stage
@@ -22,7 +22,7 @@ def sync(project: Project, slug: str, seen: str | None, no_judge: bool) -> None:
 
     A conflict, or a test that the merge breaks, goes to the builder and then through review.
     """
-    run, git = project.run(slug), Git(project.root)
+    run, git = _whole_run(project, slug), Git(project.root)
     start = run.state.start
     base = git.resolve(f"refs/heads/{start.base_branch}")
     if base is None:
@@ -55,7 +55,7 @@ def revise(
 
     The changes go through review, the tests and the experiments.
     """
-    run = project.run(slug)
+    run = _whole_run(project, slug)
     if not all(text.strip() for text in notes):
         raise GauntletError("the notes are empty; say what has to change")
     if run.state.closed:
@@ -67,6 +67,14 @@ def revise(
     drive_run(
         Driver(project, slug, judged=not no_judge, seen=seen), lambda each: each.extend(stage)
     )
+
+
+def _whole_run(project: Project, slug: str) -> Run:
+    """Work that is added to a phase would miss the checks with which the phase joins its run."""
+    run = project.run(slug)
+    if parent := run.state.start.parent:
+        raise GauntletError(f"{slug!r} is only a phase; give the command for {parent.slug}")
+    return run
 
 
 def _request(number: int, text: str) -> ChangeRequest:

@@ -1,6 +1,7 @@
 from ._explain import (
     HEADLINES as HEADLINES,
     explain_run as explain_run,
+    publication_file as publication_file,
     pull_request_file as pull_request_file,
 )
 from ._json import (

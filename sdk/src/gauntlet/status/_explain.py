@@ -45,8 +45,13 @@ def pull_request_file(run: Run) -> Path:
     return published if published.parent.is_dir() else run.folder.with_name(published.name)
 
 
+def publication_file(run: Run) -> Path:
+    """Return the path of the record of a run's pull request, which exists once it is published."""
+    return run.folder / "pull-request.json"
+
+
 def _stop_reason(run: Run) -> Iterator[str]:
-    state, stop = run.state, run.state.stop
+    state, stop = run.state, run.stop
     step = state.current if stop is None or stop.step else None
     headline = HEADLINES[run.situation] + (f" at {step_name(step)}" if step else "")
     colour = "red" if run.situation in ("failed", "halted", "orphaned") else "yellow"
@@ -73,15 +78,30 @@ def _outcome(run: Run) -> Iterator[str]:
         kept = f"; its commits are kept as {state.closed.backup}" if state.closed.backup else ""
         yield f"{headline}: the branch {start.branch} is removed{kept}."
     draft = pull_request_file(run)
-    if run.status == "done" and state.closed is None and draft.exists():
+    if run.status == "done" and state.closed is None and draft.exists() and not _is_published(run):
         yield f"  A draft of its pull request: {display_path(draft)}"
+
+
+def _is_published(run: Run) -> bool:
+    return publication_file(run).exists()
 
 
 def _next_commands(run: Run) -> Iterator[str]:
     commands = {action.command: action.consequence for action in run.actions}
     if run.allows("finish"):
-        commands[f"gauntlet publish {run.slug}"] = "opens or updates a pull request instead"
+        if _is_published(run):
+            commands = {
+                f"gauntlet follow {run.slug}": "answers the pull request's comments and checks",
+                f"gauntlet publish {run.slug}": "updates the pull request",
+            }
+        else:
+            commands[f"gauntlet publish {run.slug}"] = "opens a pull request instead"
         commands[f'gauntlet revise {run.slug} --notes "<your notes>"'] = "sends the work back"
+    elif run.situation == "in_progress":
+        commands[f'gauntlet tell {run.slug} "<your words>"'] = "sends its agents a message"
+        commands[f"gauntlet pause {run.slug}"] = "parks the run, and loses nothing"
+    elif run.status == "done" and not run.state.closed and (parent := run.state.start.parent):
+        commands = {f"gauntlet status {parent.slug}": "shows the run that this phase will join"}
     width = max(map(len, commands), default=0)
     if commands:
         yield "Next:"

@@ -24,7 +24,7 @@ def status_json(run: Run, config: Config) -> Json:
 
 
 def _built_in_fields(run: Run) -> Json:
-    state, stop = run.state, run.state.stop
+    state, stop = run.state, run.stop
     current, usage = current_step(run), run.usage()
     stopped = state.step(stop.step) if stop and stop.step else None
     working = current.attempts[-1] if current and run.situation == "in_progress" else None
@@ -126,7 +126,7 @@ def _subject(step: StepState | None) -> Json:
 
 
 def _quota(run: Run) -> Json | None:
-    stop = run.state.stop
+    stop = run.stop
     if not stop or stop.reason != "usage_limit":
         return None
     return {"reset_at": stop.until and stop.until.isoformat()}
@@ -157,7 +157,7 @@ def _worktree(run: Run) -> Json:
 
 
 def _failure(run: Run) -> Json | None:
-    stop = run.state.stop
+    stop = run.stop
     if not stop or stop.status == "parked":
         return None
     folder = run.step_folder(stop.step) if stop.step else run.folder

@@ -35,6 +35,7 @@ class Shell(Step):
     run: str
     test_scope: Literal["phase", "full"] | None = None
     sandbox: bool = False
+    item: str | None = None
 
     def check(self, check: StepCheck) -> None:
         if not self.run.strip() or "\0" in self.run:
@@ -72,9 +73,9 @@ class Shell(Step):
     def _run(
         self, ctx: StepContext, command: str, env: dict[str, str], inside: ScratchTree | None
     ) -> Done:
-        if ctx.item is not None:
+        if (item := self.item or ctx.item) is not None:
             # An agent may have written the item, so it is never put into the command itself.
-            env = env | {"GAUNTLET_ITEM": _as_text(ctx.item)}
+            env = env | {"GAUNTLET_ITEM": _as_text(item)}
         shown = f"`{one_line(command, 80)}`"
         if not self._runs_tests:
             policy = Policy(writable=(ctx.git.path,))

@@ -69,14 +69,9 @@ def awaited_run(run: Run) -> Run:
     return run.children().get(stop.child, run) if stop and stop.child else run
 
 
-def situation_of(run: Run) -> str:
-    """A run that has stopped for a child no longer waits once a person is driving that on."""
-    return "in_progress" if awaited_run(run).situation == "in_progress" else run.situation
-
-
 def awaited_step(run: Run) -> StepState | None:
     stop = run.state.stop
-    waits = situation_of(run) in ("parked_gate", "parked_for_response")
+    waits = run.situation in ("parked_gate", "parked_for_response")
     return run.state.step(stop.step) if waits and stop and stop.step else None
 
 

@@ -10,7 +10,6 @@ import attrs
 from gauntlet import GauntletError, Project, Run, Usage
 from gauntlet.formatting import step_name
 from gauntlet.status import current_step
-from gauntlet_console.evidence.gate import situation_of
 from gauntlet_console.evidence.notices import Notice, notices_of
 
 _Stamp = tuple[int, ...]
@@ -58,12 +57,11 @@ class Row:
 
 def row_of(run: Run) -> Row:
     state, step, steps = run.state, current_step(run), [each for _, each in run.all_steps()]
-    situation = situation_of(run)
     return Row(
         slug=run.slug,
-        state=situation,
+        state=run.situation,
         status=run.status,
-        message=state.stop.message if state.stop and situation == run.situation else None,
+        message=stop.message if (stop := run.stop) else None,
         run_id=run.id,
         branch=state.start.branch,
         base_branch=state.start.base_branch,
