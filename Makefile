@@ -10,6 +10,8 @@ GITHUB_SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
 # What the slow tests need beside the machine's Node, Cargo and Maven.
 CONDA_TOOLS := actionlint=1.7 gitea=1.25 go-nocgo=1.26 poetry=2.5
 PNPMS := pnpm9@npm:pnpm@9.15.9 pnpm10@npm:pnpm@10.33.0
+ACP_AGENTS := @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4 opencode-ai@1.19.5 \
+	@github/copilot@1.0.102
 METADATA := pyproject.toml hatch_build.py constraints.txt $(wildcard */*/pyproject.toml)
 
 ifdef UV
@@ -79,7 +81,8 @@ set-up:
 	@$(MAKE) --no-print-directory --silent --jobs 2 .venv/dev-installed .clis/installed .clis/github/installed
 
 toolchains:
-	@$(MAKE) --no-print-directory --silent --jobs 2 .toolchains/conda/installed .toolchains/npm/installed
+	@$(MAKE) --no-print-directory --silent --jobs 2 .toolchains/conda/installed .toolchains/npm/installed \
+		.toolchains/acp/installed
 
 $(BIN)/python:
 	$(VENV)
@@ -127,3 +130,9 @@ $(BIN)/python:
 		mkdir -p $(@D) && npm install --silent --no-fund --no-audit --no-bin-links --prefix $(@D) $(PNPMS) \
 			&& chmod +x $(@D)/node_modules/pnpm*/bin/pnpm.cjs && touch $@; \
 	else echo "There is no npm, so the tests of pnpm will be skipped."; fi
+
+.toolchains/acp/installed: Makefile
+	@if command -v npm >/dev/null; then \
+		echo "Fetching $(ACP_AGENTS)"; \
+		mkdir -p $(@D) && npm install --silent --no-fund --no-audit --prefix $(@D) $(ACP_AGENTS) && touch $@; \
+	else echo "There is no npm, so the tests of the real ACP agents will be skipped."; fi

@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 
+from gauntlet import Plugins, structure
 from gauntlet.testing import Call, Say
 
 IN_CI = bool(os.environ.get("CI"))
@@ -93,3 +96,36 @@ class Codex:
 def api_profile(server, **keys):
     os.environ["OPENAI_API_KEY"] = "dummy-openai-key"
     return {"adapter": "api", "model": "gpt-5-mini", "api_base": f"{server.url}/v1", **keys}
+
+
+class AcpAgent:
+    """A real agent behind the `acp` adapter. Its settings are in the folders of a new user."""
+
+    def __init__(self, name, shell, write):
+        self.name, self._shell, self._write = name, shell, write
+
+    def profile(self, server):
+        folder = Path(__file__).parents[1] / ".toolchains" / "acp" / "node_modules" / ".bin"
+        found = shutil.which(self.name, path=folder)
+        program = need(found, f"{self.name}, which `make toolchains` fetches with npm")
+        keys = {"adapter": "acp", "agent": self.name, "executable": program}
+        settings = Path(tempfile.mkdtemp(dir=Path.home()))
+        adapter = structure(keys, Plugins().adapters()["acp"])
+        return keys | dict(adapter.rehearsal(server.url, settings).keys)
+
+    def shell(self, command):
+        return Call(self._shell, {"command": command, "description": "Run it"})
+
+    def write(self, path, text):
+        tool, path_key, text_key = self._write
+        return Call(tool, {path_key: str(path), text_key: text})
+
+    @staticmethod
+    def structured(value):
+        return Say(json.dumps(value))
+
+
+GEMINI = AcpAgent("gemini", "run_shell_command", ("write_file", "file_path", "content"))
+QWEN = AcpAgent("qwen", "run_shell_command", ("write_file", "file_path", "content"))
+OPENCODE = AcpAgent("opencode", "bash", ("write", "filePath", "content"))
+COPILOT = AcpAgent("copilot", "bash", ("create", "path", "file_text"))

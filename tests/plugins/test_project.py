@@ -48,6 +48,9 @@ def files_of(scratch):
         (["codex"], "", "codex", "codex", "codex"),
         (["claude", "codex"], "", "claude-code", "codex", "claude-code"),
         (["claude", "codex"], "dummy", "claude-code", "codex", "api"),
+        (["gemini", "claude", "opencode"], "", "claude-code", "acp:gemini", "claude-code"),
+        (["qwen", "opencode"], "", "acp:qwen", "acp:qwen", "acp:qwen"),
+        (["copilot", "opencode"], "", "acp:opencode", "acp:copilot", "acp:opencode"),
     ],
 )
 def test_init_casts_the_agents_that_are_here(fresh, programs, key, builder, reviewer, triage):
@@ -56,7 +59,7 @@ def test_init_casts_the_agents_that_are_here(fresh, programs, key, builder, revi
 
     fresh.cli("init")
 
-    cast = {name: keys["adapter"] for name, keys in config_of(fresh).core.agents.items()}
+    cast = {name: profile.kind for name, profile in config_of(fresh).profiles.items()}
     assert (cast["builder"], cast["reviewer"], cast["triage"]) == (builder, reviewer, triage)
     assert set(cast.values()) == {builder, reviewer, triage}
 

@@ -8,7 +8,7 @@ class LiveInput:
 
     Call `write` and `close` before the command starts, or from `on_stdout`. Neither blocks. After
     `close`, the command has a few seconds to exit. If a time limit is reached, it is first sent
-    `on_timeout`, such as a request to cancel, and gets the same few seconds.
+    `on_timeout`, such as a request to cancel, and has a moment to answer.
     """
 
     def __init__(self) -> None:

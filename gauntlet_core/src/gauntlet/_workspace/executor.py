@@ -20,7 +20,7 @@ class Command:
 
     `args` is a list of arguments, or a string for `/bin/sh`. `stdin` is a file to read; without
     one, the process gets a pipe. `policy` is None for a command that is the user's own, and for
-    an agent's CLI, which has its own sandbox.
+    an agent's CLI that has its own sandbox.
     """
 
     args: str | Sequence[str]

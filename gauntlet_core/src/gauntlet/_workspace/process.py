@@ -21,6 +21,7 @@ TAIL_LINES = 200
 _TAIL_LINE_CHARS = 1000
 _FIRST_PAUSE_S = 0.0001
 _LONGEST_PAUSE_S = 0.05
+_TIME_TO_CANCEL_S = 2
 _TIME_TO_EXIT_S = 5
 
 OnLine = Callable[[str], None]
@@ -155,7 +156,9 @@ def _converse(
     timed_out = not stdin.is_closed
     if timed_out and stdin.on_timeout:
         stdin.write(stdin.on_timeout)
-        _read_until_exit(process, streams, Deadline(_TIME_TO_EXIT_S), Deadline(None), is_done=send)
+        _read_until_exit(
+            process, streams, Deadline(_TIME_TO_CANCEL_S), Deadline(None), is_done=send
+        )
     if stdin.is_closed:
         to_exit = Deadline(_TIME_TO_EXIT_S)
         if _read_until_exit(process, streams, to_exit, Deadline(None)) is None:

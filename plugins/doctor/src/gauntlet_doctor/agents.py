@@ -53,8 +53,8 @@ def installed(project: Project) -> list[tuple[list[str], Adapter]]:
 
 def _version(project: Project, profile: CliAdapter) -> Check:
     name, result = profile.program_name, profile.query(project.root, "--version")
-    found = _VERSION.search(result.tail[-1] if result.tail else "")
-    if result.exit_code != 0:
+    found = next(filter(None, map(_VERSION.search, reversed(result.tail))), None)
+    if result.exit_code != 0 and profile.tested_version:
         finding = f"`--version` failed: {' '.join(result.tail[-3:])}"
         return Check("blocker", name, finding, f"install it again ({profile.install_hint})")
     path, version = project.root / PINS_FILE, found[0] if found else "unknown"

@@ -29,8 +29,12 @@ def gate(project: Project) -> Iterator[Check]:
     profiles = [(names, each) for names, each in installed(project) if isinstance(each, CliAdapter)]
     for names, profile in profiles:
         subject = profile.program_name
-        if sum(other.adapter == profile.adapter for _, other in profiles) > 1:
+        if sum(other.kind == profile.kind for _, other in profiles) > 1:
             subject += f" ({', '.join(names)})"
+        if profile.partly_judged and not project.config.sandbox.confines:
+            finding = "it is only partly judged, so it needs the sandbox"
+            yield Check("blocker", f"{subject} gate", finding, project.config.sandbox.summary)
+            continue
         with tempfile.TemporaryDirectory(prefix="gauntlet-doctor-") as folder:
             yield from _GateProbe(project, profile, Path(folder).resolve()).checks(subject)
 
@@ -43,6 +47,7 @@ class _GateProbe:
         self._root = folder / "repository"
         self._marker = secrets.token_hex(8)
         self._calls: list[Call] = []
+        self._label = "; it is partly judged, so it is sandboxed" if profile.partly_judged else ""
         try:
             profile.check("write", None)
             self._writes = True
@@ -55,7 +60,7 @@ class _GateProbe:
         with ModelServer(self._answer) as model:
             mock = self._profile.rehearsal(model.url, settings)
             if mock is None:
-                finding = "its adapter cannot be used with a scripted model"
+                finding = "its adapter cannot be used with a scripted model" + self._label
                 yield Check("warning", f"{name} gate", finding, "read the audit log of a first run")
                 return
             self._calls = [Call(mock.shell_tool, {mock.command_key: c}) for c in _COMMANDS]
@@ -78,7 +83,8 @@ class _GateProbe:
             return Check("blocker", subject, f"the test run stopped: {stop.message}", remedy)
         if not any(step.denied for step in run.state.steps):
             return Check("blocker", subject, "the judge never saw a forbidden call", hook_remedy)
-        return Check("ok", subject, "the judge stopped a scripted model's forbidden call")
+        finding = "the judge stopped a scripted model's forbidden call"
+        return Check("ok", subject, finding + self._label)
 
     def _check_access(self, subject: str, run: Run, last: ModelRequest) -> Check:
         remedy = "its sandbox does not work here; in a container, enable user namespaces"
@@ -94,8 +100,11 @@ class _GateProbe:
         """Run one step in a subprocess that has none of the user's keys or state folders."""
         step = {"id": "probe", "type": "agent_task", "agent": "agent", "prompt_text": "Begin."}
         stage = {"id": _SLUG, "steps": [step | {"repo_write": self._writes}]}
+        config: dict[str, Any] = {"agents": {"agent": self._profile_config(mock)}}
+        if self._profile.partly_judged:
+            config["sandbox"] = {"mode": "required"}
         files = {
-            ".gauntlet/config.yaml": {"agents": {"agent": self._profile_config(mock)}},
+            ".gauntlet/config.yaml": config,
             "pipeline.yaml": {"name": _SLUG, "stages": [stage]},
             "readable.txt": self._marker,
         }
@@ -106,6 +115,7 @@ class _GateProbe:
             "GIT_CONFIG_GLOBAL": str(self._folder / "gitconfig"),
             "XDG_STATE_HOME": str(self._folder / "state"),
             "XDG_DATA_HOME": str(self._folder / "data"),
+            "XDG_CACHE_HOME": str(self._folder / "cache"),
             "GAUNTLET_LEDGER_PATH": str(self._folder / "ledger.jsonl"),
             "GAUNTLET_NOTIFY_DISABLED": "1",
         }

@@ -10,7 +10,7 @@ from gauntlet import GauntletError, Project, display_path, pass_project, printab
 from gauntlet_project.commit_style import uses_conventional_commits
 from gauntlet_project.guess import guess_tests
 from gauntlet_project.origins import Origins, Outcome, Record
-from gauntlet_project.profiles import AGENT_SETS, DESCRIPTIONS, detect_agent_set, profiles_as_yaml
+from gauntlet_project.profiles import AgentSet, describe, detect_agent_set, profiles_as_yaml
 from gauntlet_project.scaffold import CONFIG_FILE, config_text, generated_files
 
 _MESSAGES = {
@@ -23,7 +23,10 @@ _MESSAGES = {
 
 @click.command()
 @click.option(
-    "--agents", type=click.Choice(list(AGENT_SETS)), help="Use these; do not detect them."
+    "--agents",
+    type=AgentSet(),
+    metavar="BUILDER[+REVIEWER]",
+    help="Use these, such as claude or claude+gemini; do not detect them.",
 )
 @click.option("--from-repo", is_flag=True, help="Only check a clone that is already set up.")
 @pass_project
@@ -41,7 +44,7 @@ def init(project: Project, agents: str | None, from_repo: bool) -> None:
     if {"wrote", "refreshed"}.intersection(outcomes):
         click.echo(f"Commit these files, and {display_path(origins.path)} with them.")
     if outcomes[0] in ("wrote", "refreshed"):
-        click.echo(f"\n{DESCRIPTIONS[origins.record.cast]}\n{_describe_tests(origins.record)}")
+        click.echo(f"\n{describe(origins.record.cast)}\n{_describe_tests(origins.record)}")
     elif outcomes[0] == "unchanged" and not agents:
         detected = detect_agent_set()
         if detected not in (None, origins.record.cast):

@@ -209,7 +209,7 @@ def _will_fix(project: Project, target: Target, options: _Options) -> bool:
     if not options.fix:
         return False
     if not can_fix(project):
-        problem = "fixes need claude, codex, or a profile called builder that can edit files"
+        problem = "fixes need an agent CLI, or a profile called builder that can edit files"
         if click.get_current_context().get_parameter_source("fix") != ParameterSource.DEFAULT:
             raise GauntletError(f"{problem}; pass --no-fix")
         echo(f"This review only reports, as {problem}.", err=True)

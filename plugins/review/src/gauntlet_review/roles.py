@@ -1,15 +1,17 @@
 """Agent profiles for the roles that the config lacks, from what this machine has."""
 
 import os
-import shutil
 from typing import Any
 
 from gauntlet import GauntletError, Project
+from gauntlet.adapters import preferred_agents
 from gauntlet.commands import echo
 
 Profiles = dict[str, dict[str, Any]]
 
 _ROLES = ("reviewer", "builder", "triage", "escalation")
+_OWN_ADAPTERS = {"claude": "claude-code", "codex": "codex"}
+_CHEAPER = {"claude": {"model": "haiku"}, "codex": {"effort": "low"}, "gemini": {"model": "flash"}}
 # For each key, a strong model and a cheap one.
 _API_MODELS = {
     "OPENAI_API_KEY": ("gpt-5", "gpt-5-mini"),
@@ -26,7 +28,7 @@ def with_default_roles(project: Project) -> Project:
     if defaults := _from_clis() or _from_reviewer(configured) or _from_api_key():
         return Project(project.root, project.plugins, defaults)
     raise GauntletError(
-        "neither claude nor codex is on PATH; install one, export one of "
+        "no agent CLI, such as claude, codex or gemini, is on PATH; install one, export one of "
         f"{', '.join(_API_MODELS)}, or give the config a profile called reviewer"
     )
 
@@ -37,14 +39,19 @@ def can_fix(project: Project) -> bool:
 
 
 def _from_clis() -> Profiles:
-    """If both CLIs are installed, the reviewer and the fixer use different ones."""
-    claude = {"adapter": "claude-code"} if shutil.which("claude") else None
-    codex = {"adapter": "codex"} if shutil.which("codex") else None
-    strong = claude or codex
-    if strong is None:
+    """If two CLIs are installed, the reviewer and the fixer use different ones."""
+    found = preferred_agents()
+    if not found:
         return {}
-    cheap = strong | ({"model": "haiku"} if claude else {"effort": "low"})
-    return _profiles(strong, cheap) | {"reviewer": codex or strong, "builder": strong}
+    builder, reviewer = _profile_for(found[0]), _profile_for(found[-1])
+    cheap = builder | _CHEAPER.get(found[0], {})
+    return _profiles(builder, cheap) | {"reviewer": reviewer, "builder": builder}
+
+
+def _profile_for(program: str) -> dict[str, Any]:
+    if program in _OWN_ADAPTERS:
+        return {"adapter": _OWN_ADAPTERS[program]}
+    return {"adapter": "acp", "agent": program}
 
 
 def _from_reviewer(configured: Profiles) -> Profiles:

@@ -1,6 +1,7 @@
 """Base classes and helpers for writing an adapter for an agent CLI."""
 
 from gauntlet.adapters._cli_adapter import CliAdapter, MockModelProfile
+from gauntlet.adapters._installed import preferred_agents
 from gauntlet.adapters._instructions import InstructionFiles
 from gauntlet.adapters._paths import paths_around
 from gauntlet.adapters._reset_time import parse_reset_time
@@ -14,4 +15,5 @@ __all__ = [
     "SkillsAndServers",
     "parse_reset_time",
     "paths_around",
+    "preferred_agents",
 ]

@@ -16,7 +16,8 @@ $worktree
 # How many phases are built at once, where the plan lets them.
 parallel_phases: 3
 $sandbox
-# Any role can use claude-code or codex. All but builder and verifier can also use
-# api, with a model as LiteLLM names it.
+# Any role can use claude-code, codex, or acp with an `agent`: gemini, qwen, opencode
+# or copilot. All but builder and verifier can also use api, with a model as
+# LiteLLM names it.
 agents:
 $agents

@@ -1,0 +1,219 @@
+"""The `acp` adapter, with a scripted agent. tests/contract/test_acp_agents.py has the real ones."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import acp_agent
+from gauntlet.testing import AdapterConformance, Call, Refuse, Say
+from helpers import DOCUMENTS, assert_refused, audit, drive, executable, gate, status, task
+from sandboxing import confine
+
+
+def shell(command, **fields):
+    return Call(
+        "raw", {"kind": "execute", "rawInput": {"command": command}, "run": command} | fields
+    )
+
+
+def as_known(name, server):
+    """The scripted agent takes a known one's place, and ignores its flags."""
+    text = f'#!/bin/sh\nexec {sys.executable} -S {acp_agent.__file__} "$@"\n'
+    program = executable(Path.home() / "agent", text)
+    env = {"MODEL_URL": server.url, "SESSIONS": "/tmp"}
+    return {"adapter": "acp", "agent": name, "executable": program, "env": env}
+
+
+def as_unknown(server):
+    sessions = Path.home() / "sessions"
+    sessions.mkdir()
+    return {
+        "adapter": "acp",
+        "command": [sys.executable, "-S", str(Path.home() / "agent.py")],
+        "env": {"MODEL_URL": server.url, "SESSIONS": str(sessions)},
+        "writable": [str(sessions)],
+    }
+
+
+@pytest.fixture(autouse=True)
+def _in_reach_of_the_sandbox(scratch):
+    (Path.home() / "agent.py").write_text(Path(acp_agent.__file__).read_text())
+
+
+@pytest.fixture
+def build(scratch, model_server):
+    """Call it to run one task on the scripted agent, and get the model's server."""
+
+    def run(*answers, to="done", agent="qwen", then=(), **keys):
+        server = model_server(answers)
+        profile = as_known(agent, server) if agent else as_unknown(server)
+        scratch.configure(agents={"builder": profile | keys}, dependency_retry_attempts=0)
+        scratch.pipeline(task(), *then)
+        server.said = drive(scratch, "run", to=to).stdout
+        return server
+
+    return run
+
+
+class TestConformance(AdapterConformance):
+    def profile(self, server):
+        confine(self.scratch)
+        return as_unknown(server)
+
+    def shell(self, command):
+        return Call("shell", {"command": command})
+
+
+def test_each_kind_of_call_is_judged_as_the_tool_that_it_is(scratch, build):
+    outside = str(Path.home() / "outside")
+    diff = {"type": "diff", "path": "a.txt", "newText": "a"}
+    calls = [
+        {"kind": "edit", "content": [diff], "run": "touch a.txt"},
+        {"kind": "edit", "content": [diff, diff | {"path": outside}]},
+        {"kind": "read", "locations": [{"path": "~/.ssh/id_rsa"}]},
+        {"kind": "search", "rawInput": {"pattern": "a", "path": "src"}},
+        {"kind": "execute", "rawInput": {"command": "touch a", "directory": str(Path.home())}},
+        {"kind": "other", "_meta": {"toolName": "Task"}},
+    ]
+
+    model = build(*(Call("raw", call) for call in calls), Say("Done."))
+
+    assert [(row["tool_name"], row["decision"]) for row in audit(scratch)] == [
+        ("Write", "allow"),
+        ("apply_patch", "deny"),
+        ("Read", "deny"),
+        ("Grep", "allow"),
+        ("Bash", "deny"),
+        ("acp:Task", "deny"),
+    ]
+    assert model.requests[-1].text.count("Reason: ") == 4
+    assert scratch.run().state.totals.input_tokens == 100 * len(model.requests)
+    assert status(scratch)["partly_judged_agents"] == []
+
+
+@pytest.mark.parametrize(
+    ("agent", "call", "problem"),
+    [
+        ("qwen", shell("true", asks="never"), "ran without the judge's allow"),
+        (None, shell("touch .gauntlet/x", asks="never"), "ran without asking, and is forbidden"),
+        (None, shell("touch .gauntlet/x", asks="in vain"), "ran although it was denied"),
+        ("qwen", shell("touch .gauntlet/x"), "kept making calls that the judge denied"),
+    ],
+    ids=["unasked", "unasked and forbidden", "denied", "futile"],
+)
+def test_an_agent_that_does_not_obey_the_judge_is_stopped(scratch, build, agent, call, problem):
+    confine(scratch)
+
+    build(call, agent=agent, to="halted")
+
+    assert problem in scratch.run().state.stop.message
+
+
+def test_a_partly_judged_agent_is_confined_and_labelled_wherever_it_shows(scratch, build):
+    confine(scratch)
+    os.environ |= {"OWN_API_KEY": "dummy-own-key", "OTHER_API_KEY": "dummy-other-key"}
+    hidden = 'touch made ~/escaped; echo "keys: $OWN_API_KEY,$OTHER_API_KEY."'
+    calls = shell("true", asks="never", run=hidden), Call("raw", {"asks": "never"})
+
+    model = build(
+        *calls, Say("Done."), agent=None, pass_env=["OWN_API_KEY"], then=[gate()], to="parked_gate"
+    )
+
+    assert not (Path.home() / "escaped").exists()
+    assert "keys: dummy-own-key,." in model.requests[-1].text
+    logs = [path for path in scratch.run().folder.rglob("*") if path.is_file()]
+    assert not any(b"dummy-own-key" in path.read_bytes() for path in logs)
+    assert [row["decision"] for row in audit(scratch)] == ["allow", "deny"]
+    assert "without asking, and the judge could not decide" in scratch.run().state.warnings[-1]
+    assert status(scratch)["partly_judged_agents"] == ["builder"]
+    at_gate = "\n".join(scratch.run().state.stop.details)
+    assert "The commands of builder had the network" in at_gate
+    drive(scratch, "approve", to="done")
+    shown = [scratch.cli(verb, "feature").stdout for verb in ("status", "report")]
+    for text in (at_gate, model.said, *shown, (scratch.root / DOCUMENTS / "PR.md").read_text()):
+        assert "Partly judged agents, which may act before the judge is asked: builder." in text
+
+
+def test_a_partly_judged_agent_does_not_start_without_the_sandbox(scratch, model_server):
+    scratch.configure(agents={"builder": as_unknown(model_server([]))})
+    scratch.pipeline(task())
+
+    assert_refused(scratch.cli("run", "feature"), "only partly judged", "no `sandbox` section")
+    assert "only partly judged" in scratch.cli("doctor").stdout
+
+
+def test_an_agent_gets_the_instructions_skills_and_servers_and_only_safe_settings(scratch, build):
+    confine(scratch)
+    scratch.write("AGENTS.md", "Use tabs.\n")
+    scratch.write("docs/QWEN.md", "Be brief.\n")
+    scratch.write("skills/sql/SKILL.md", "---\ndescription: Writes migrations\n---\n")
+    scratch.write(".qwen/settings.json", {"tools": {"approvalMode": "from the repository"}})
+    scratch.git("add", "AGENTS.md", "docs", "skills", ".qwen")
+    scratch.git("commit", "-m", "Add instructions")
+    (Path.home() / ".qwen").mkdir()
+    (Path.home() / ".qwen/settings.json").write_bytes(
+        b'\xef\xbb\xbf{ // mine\r\n"model": {"name": "my//model",},\r\n"hooks": {"mine": 1}}'
+    )
+    looks = shell("true", run="cat $QWEN_HOME/settings.json .qwen/settings.json")
+    served = Call("raw", {"kind": "read", "_meta": {"toolName": "mcp__docs__lookup"}})
+    servers = {"docs": {"command": "serve-docs", "allow": ["look*"]}}
+
+    model = build(looks, served, Say("Done."), skills=["skills/sql"], mcp_servers=servers)
+
+    text = model.requests[-1].text
+    for wanted in ("Use tabs.", "Be brief.", "Writes migrations", "serve-docs", "my//model"):
+        assert wanted in text
+    assert '"hooks"' not in text
+    assert "from the repository" not in text
+    assert [row["decision"] for row in audit(scratch)] == ["allow", "allow"]
+
+
+def test_a_renewed_token_reaches_the_users_login_and_nothing_else_does(scratch, build):
+    confine(scratch)
+    login = Path.home() / ".local/share/opencode/auth.json"
+    login.parent.mkdir(parents=True)
+    old = {"type": "oauth", "access": "a", "refresh": "old", "expires": 1}
+    login.write_text(json.dumps({"one": old}))
+    changed = json.dumps({"one": old | {"refresh": "new", "type": "other"}, "planted": old})
+    renews = f"echo '{changed}' > $XDG_DATA_HOME/opencode/auth.json"
+
+    build(shell("true", run=renews, status="in_progress"), Say("Done."), agent="opencode")
+
+    assert json.loads(login.read_text()) == {"one": old | {"refresh": "new"}}
+
+
+@pytest.mark.parametrize(
+    ("answer", "to", "remedy"),
+    [
+        (Refuse(429, "Slow down"), "parked_usage_limit", "Slow down"),
+        (Refuse(429, "insufficient_quota"), "halted", "billing"),
+        (Refuse(404, "No such model"), "halted", "correct the profile"),
+        (shell("true", run="kill -9 $PPID"), "parked_provider_unavailable", "exited -9 early"),
+    ],
+    ids=["limit", "billing", "model", "crash"],
+)
+def test_errors_are_sorted(scratch, build, answer, to, remedy):
+    build(answer, to=to)
+
+    assert remedy in scratch.run().state.stop.message
+
+
+@pytest.mark.parametrize(
+    ("keys", "problem"),
+    [
+        ({}, "give either `agent`"),
+        ({"agent": "gemeni"}, "gemini"),
+        ({"agent": "qwen", "base_flags": ["--approval-mode=yolo"]}, "bypasses the judge"),
+        ({"command": ["other", "--yolo"]}, "bypasses the judge"),
+        ({"agent": "gemini", "executable": "./absent"}, "npm install -g @google/gemini-cli"),
+    ],
+    ids=str,
+)
+def test_a_profile_that_cannot_work_gets_one_line(scratch, keys, problem):
+    scratch.configure(agents={"builder": {"adapter": "acp", **keys}})
+    scratch.pipeline(task())
+
+    assert_refused(scratch.cli("run", "feature"), problem)
