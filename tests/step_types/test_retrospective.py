@@ -234,6 +234,27 @@ def test_an_eval_runs_with_and_without_the_change_before_the_question(scratch):
     assert (scratch.root / ".gauntlet/prompts/work.md").read_text() == "Work.\n"
 
 
+def test_a_set_of_review_cases_tries_a_change_to_the_reviewers_prompt(scratch):
+    patch = "--- /dev/null\n+++ b/a.py\n@@ -0,0 +1 @@\n+raise Exception\n"
+    bug = {"defect": "The error says nothing.", "places": [{"path": "a.py", "lines": [1]}]}
+    scratch.write(".gauntlet/evals/files/change.patch", patch)
+    scratch.write(".gauntlet/evals/sets/reviews.yaml", {"judge": "escalation"})
+    for name, known in (("bug", bug), ("control", None)):
+        case = {"change": ".gauntlet/evals/files/change.patch", "bug": known}
+        write_case(scratch, name=name, set="reviews", judge=None, review=case)
+    found = finding(severity="minor", location="a.py:1", claim=bug["defect"])
+    answer = {"finding": 1, "reasoning": "So.", "quote": bug["defect"], "names_the_defect": True}
+    judged = {"call": "findings", "reply": {"answers": [answer]}}
+    taught, silent = review(found, prompt=LESSON), review(prompt="Write a greeting.")
+    run_with(scratch, proposing("prompts/review-code.md"), taught, silent, judged)
+
+    shown = typing(scratch, "later\n", "proposals", "review", "--eval=reviews").stdout
+
+    assert "the run stopped" not in shown
+    assert "base without the change against base with the change, paired over 1 case" in shown
+    assert re.search(r"pass rate +0% +100%(.|\n)*too small to tell(.|\n)*Your decision", shown)
+
+
 def test_an_interview_that_is_broken_off_keeps_its_answers_and_the_report_counts_them(scratch):
     run_with(scratch, NOTHING)
 

@@ -153,9 +153,18 @@ def set_names(project: Project) -> list[str]:
     return [name for name in _yaml_files(project.root / SETS) if name not in cases]
 
 
+def cases_by_set(project: Project) -> dict[str, list[str]]:
+    """The names of the cases of each set that has any."""
+    found: dict[str, list[str]] = {}
+    sets = set_names(project)
+    for case, path in _case_files(project).items() if sets else ():
+        if (name := YamlNode.load(path)["set"].value) in sets:
+            found.setdefault(name, []).append(case)
+    return found
+
+
 def cases_in_set(project: Project, name: str) -> list[str]:
-    files = _case_files(project).items()
-    if found := [case for case, path in files if YamlNode.load(path)["set"].value == name]:
+    if found := cases_by_set(project).get(name):
         return found
     raise GauntletError(f"the set {name!r} has no case; add `set: {name}` to a file in {CASES}")
 

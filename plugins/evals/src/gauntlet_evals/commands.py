@@ -17,9 +17,11 @@ from gauntlet import (
     unstructure,
     write_text,
 )
-from gauntlet_evals.case import case_path
-from gauntlet_evals.reports import data, junit, text
+from gauntlet_evals.case import case_path, set_names
+from gauntlet_evals.reports import data, junit, set_text, text
 from gauntlet_evals.results.comparison import comparisons
+from gauntlet_evals.results.set_comparison import contests
+from gauntlet_evals.results.sets import SetSummary
 from gauntlet_evals.results.store import Results, names_with_results
 from gauntlet_evals.results.summary import Summary
 from gauntlet_evals.running.commands import cycle_option, judge, run
@@ -41,6 +43,8 @@ def evals() -> None:
 def new(project: Project, name: str) -> None:
     """Create a case file for you to fill in."""
     path, agents = case_path(project, name), project.config.core.agents
+    if name in set_names(project):
+        raise GauntletError(f"{name!r} is a set; choose another name")
     if path.exists():
         raise GauntletError(f"{display_path(path)} exists; edit it, or choose another name")
     template = Template(read_text(Path(__file__).with_name("new-case.yaml")))
@@ -68,14 +72,20 @@ def report(
     as_junit: bool,
     as_html: bool,
 ) -> None:
-    """Show a case's pass rates, cost and recurring failures. Without NAME, list all cases."""
+    """Show the pass rates and the cost of a case or a set. Without NAME, list all cases."""
     if [as_json, as_junit, as_html].count(True) > 1:
         raise click.UsageError("give only one of --json, --junit and --html")
     if cycle and not name:
-        raise click.UsageError("--cycle needs the NAME of a case")
-    names = [name] if name else names_with_results(project)
-    summaries = [Summary.of(Results(project, each), cycle) for each in names]
-    if as_json:
+        raise click.UsageError("--cycle needs the NAME of a case or a set")
+    case_set = SetSummary.of(project, name, cycle) if name and name in set_names(project) else None
+    if case_set:
+        summaries = case_set.summaries
+    else:
+        names = [name] if name else names_with_results(project)
+        summaries = [Summary.of(Results(project, each), cycle) for each in names]
+    if as_json and case_set:
+        _print_json(data.set_report(case_set))
+    elif as_json:
         reports = list(map(data.report, summaries))
         _print_json(reports[0] if name else reports)
     elif as_junit:
@@ -83,7 +93,9 @@ def report(
     elif as_html:
         from gauntlet_evals.reports.html import standalone
 
-        click.echo(standalone(summaries).encode(errors="replace"))
+        click.echo(standalone(summaries, case_set).encode(errors="replace"))
+    elif case_set:
+        _print(set_text.report(case_set))
     elif not summaries:
         click.echo("No eval has run yet. Start with `gauntlet eval new NAME`.")
     else:
@@ -96,13 +108,20 @@ def report(
 @_json_option
 @pass_project
 def compare(project: Project, name: str, sides: tuple[str, ...], as_json: bool) -> None:
-    """Compare A and B. Each is PRESET, CYCLE or PRESET@CYCLE.
+    """Compare A and B on a case or a set. Each is PRESET, CYCLE or PRESET@CYCLE.
 
     By default, the first preset is compared with each of the others. A single preset is compared
     with its previous cycle.
     """
     if len(sides) not in (0, 2):
         raise click.UsageError("give both A and B, or neither")
+    if name in set_names(project):
+        found = contests(SetSummary.of(project, name), sides)
+        if as_json:
+            _print_json(list(map(data.contest, found)))
+        else:
+            _print(line for each in found for line in set_text.contest(each))
+        return
     compared = comparisons(Summary.of(Results(project, name)), sides)
     if as_json:
         _print_json(list(map(data.comparison, compared)))
@@ -118,6 +137,8 @@ def compare(project: Project, name: str, sides: tuple[str, ...], as_json: bool) 
 @pass_project
 def show(project: Project, name: str, trial_id: str, cycle: int | None, as_json: bool) -> None:
     """Show the verdicts on one trial, such as base-1, with their evidence."""
+    if name in set_names(project):
+        raise GauntletError(f"{name!r} is a set; name one case from `gauntlet eval report {name}`")
     found = Results(project, name).cycle(cycle)
     if (trial := found.trials.get(trial_id)) is None:
         remedy = suggest(trial_id, list(found.trials)[:20])

@@ -1,13 +1,15 @@
 """Formats figures and verdicts for both the text and the HTML reports."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from math import copysign
 
 from gauntlet import one_line
 from gauntlet.formatting import NO_VALUE as NO_VALUE, format_duration, plural
+from gauntlet_evals.results.across_cases import Mean
 from gauntlet_evals.results.comparison import Comparison, Contrast, changed_settings
 from gauntlet_evals.results.records import Trial
+from gauntlet_evals.results.sets import SetTally
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.store import Cycle
 from gauntlet_evals.results.summary import NEITHER, Cost, Summary, Tally
@@ -15,6 +17,7 @@ from gauntlet_evals.results.summary import NEITHER, Cost, Summary, Tally
 SCRIPTED = "Scripted agents were used. They do not call a model."
 
 _SETTING_WIDTH = 40
+_SHOWN_NAMES = 8
 
 
 def percent(rate: float | None) -> str:
@@ -34,7 +37,7 @@ def fraction(share: Share) -> str:
     return f"{share.count}/{share.total}" if share.total else NO_VALUE
 
 
-def interval(share: Share) -> str:
+def interval(share: Share | Mean) -> str:
     return " to ".join(map(percent, share.interval)) if share.interval else NO_VALUE
 
 
@@ -45,11 +48,16 @@ def dollars(cost: Cost) -> str:
     return f"{amount} or more" if cost.partial else amount
 
 
+def some(names: Sequence[str]) -> str:
+    shown, more = ", ".join(names[:_SHOWN_NAMES]), len(names) - _SHOWN_NAMES
+    return f"{shown} and {more} more" if more > 0 else shown
+
+
 def seconds(amount: float | None) -> str:
     return NO_VALUE if amount is None else format_duration(amount)
 
 
-def left_out(tally: Tally) -> str:
+def left_out(tally: Tally | SetTally) -> str:
     """Describe the trials that the pass rate does not include."""
     counts = {
         "pending": tally.statuses["pending"],
@@ -59,12 +67,12 @@ def left_out(tally: Tally) -> str:
     return ", ".join(f"{count} {why}" for why, count in counts.items() if count)
 
 
-def remarks(tally: Tally) -> str:
+def remarks(tally: Tally | SetTally) -> str:
     """What a reader must know beside the pass rate."""
     return ", ".join(filter(None, (left_out(tally), kept_verdicts(tally))))
 
 
-def kept_verdicts(tally: Tally) -> str:
+def kept_verdicts(tally: Tally | SetTally) -> str:
     count = tally.kept_verdicts
     return f"{count} kept an earlier verdict, as judging again failed" if count else ""
 
@@ -114,10 +122,14 @@ def differing(a: str | None, b: str | None) -> list[str]:
 
 
 def gap(contrast: Contrast) -> str:
-    if contrast.difference is None or contrast.interval is None:
+    return points(contrast.difference, contrast.interval)
+
+
+def points(difference: float | None, bounds: tuple[float, float] | None) -> str:
+    if difference is None or bounds is None:
         return NO_VALUE
-    low, high = map(_points, contrast.interval)
-    return f"{100 * contrast.difference:+z.0f} points ({low} to {high})"
+    low, high = map(_points, bounds)
+    return f"{100 * difference:+z.0f} points ({low} to {high})"
 
 
 def _points(bound: float) -> str:

@@ -15,7 +15,6 @@ from gauntlet_evals.results.summary import Summary, chose
 from gauntlet_evals.reviews.reports import findings_text, reviewers_text
 
 _SHOWN_CYCLES = 10
-_SHOWN_TRIALS = 8
 
 
 def report(summary: Summary) -> Iterator[str]:
@@ -37,11 +36,9 @@ def report(summary: Summary) -> Iterator[str]:
         yield from format_table(list(_over_cycles(summary)))
     for action in actions(tallies):
         trials = [trial for _, trial in action.trials]
-        more = len(trials) - _SHOWN_TRIALS
         yield f"\n{action.title} in {len(trials)} trials. {action.advice}"
         yield from (f"  - {one_line(example)}" for example in action.examples)
-        shown = ", ".join(trials[:_SHOWN_TRIALS])
-        yield f"  {shown} and {more} more" if more > 0 else f"  {shown}"
+        yield f"  {fmt.some(trials)}"
         cycle, first = action.trials[0]
         option = "" if cycle == summary.cycle.number else f" --cycle {cycle}"
         yield f"  gauntlet eval show {summary.name} {first}{option}"

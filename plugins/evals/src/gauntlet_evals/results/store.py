@@ -98,6 +98,10 @@ class Results:
         folders = (head.parent.name for head in self.folder.glob("*/cycle.json"))
         return sorted(map(int, filter(str.isdecimal, folders)))
 
+    def has(self, number: int | None) -> bool:
+        """Whether there is a cycle with this number or, for None, any cycle."""
+        return number in self.numbers if number else bool(self.numbers)
+
     def cycle(self, number: int | None = None) -> Cycle:
         """Load a cycle, by default the latest."""
         numbers = self.numbers

@@ -8,13 +8,15 @@ import click
 from gauntlet import GauntletError, Project, interrupt_on_signals, pass_project, suggest
 from gauntlet.commands import echo
 from gauntlet_evals import Executor, Pool
-from gauntlet_evals.case import case_names, expand_sets, load_case
-from gauntlet_evals.reports import formatting as fmt, text
+from gauntlet_evals.case import case_names, cases_in_set, expand_sets, load_case, set_names
+from gauntlet_evals.results.sets import SetSummary
 from gauntlet_evals.results.store import Busy, Results
-from gauntlet_evals.results.summary import Summary, Tally
 from gauntlet_evals.running.dispatch import Dispatcher
-from gauntlet_evals.running.planning import Plan, Planner, is_due
+from gauntlet_evals.running.estimate import estimate
+from gauntlet_evals.running.outcome import Bar, report
+from gauntlet_evals.running.planning import Plan, Planner, hidden_paths, is_due
 from gauntlet_evals.running.progress import show_progress
+from gauntlet_evals.running.selection import Selection, everything, select
 
 _LOCAL = "local"
 
@@ -46,6 +48,7 @@ _fail_under = click.option(
 @click.option("--preset", "presets", multiple=True, metavar="ID", help="Run only this preset.")
 @click.option("--due", is_flag=True, help="Run only the cases whose `every` has passed.")
 @click.option("--new", "new_cycle", is_flag=True, help="Do not resume an unfinished cycle.")
+@click.option("--estimate", "only_estimate", is_flag=True, help="Count the calls; run nothing.")
 @_jobs
 @_executor
 @_budget
@@ -57,27 +60,37 @@ def run(
     presets: Sequence[str],
     due: bool,
     new_cycle: bool,
+    only_estimate: bool,
     jobs: int | None,
     executor: str,
     budget: float | None,
     fail_under: float | None,
 ) -> None:
-    """Run and judge one cycle of each case (default: all cases), or resume an unfinished cycle."""
-    names = expand_sets(project, names) or case_names(project)
-    if not names and not due:
-        raise GauntletError("there is no case; write one with `gauntlet eval new NAME`")
+    """Run and judge one cycle of each case or set (default: all), or resume an unfinished one."""
+    if due:
+        cases = expand_sets(project, names) or case_names(project)
+        selection = Selection({name: list(presets) for name in cases})
+    else:
+        selection = select(project, names, presets, new_cycle=new_cycle)
+        if not selection.cases:
+            raise GauntletError("there is no case; write one with `gauntlet eval new NAME`")
+    for note in selection.notes:
+        echo(note)
+    if only_estimate:
+        echo("\n".join(estimate(project, selection, new_cycle=new_cycle, due=due)).strip())
+        return
     open_pool, problems = _find_executor(project, executor), list[str]()
     with ExitStack() as locks:
-        plans = []
-        for name in names:
+        plans, hidden = [], hidden_paths(project)
+        for name, wanted in selection.cases.items():
             try:
                 file, results = load_case(project, name), Results(project, name)
                 if due and not is_due(file, results):
                     continue
                 locks.enter_context(results.locked())
                 planner = Planner(project, file, results, executor == _LOCAL)
-                plans.append(planner.run(presets, new_cycle=new_cycle))
-                locks.enter_context(_undo_on_error(plans[-1]))
+                plans.append(planner.run(wanted, hidden, new_cycle=new_cycle))
+                locks.enter_context(undo_on_error(plans[-1]))
             except GauntletError as error:
                 # `--due` runs unattended, so one broken case must not block the others.
                 if not due:
@@ -85,7 +98,9 @@ def run(
                 if not isinstance(error, Busy):
                     problems.append(str(error))
         if plans:
-            problems += run_plans(plans, lambda: open_pool(executor, jobs), budget, fail_under)
+            dispatcher = run_plans(plans, lambda: open_pool(executor, jobs), budget)
+            sets = [SetSummary.of(project, name) for name in selection.sets]
+            problems += report(plans, sets, dispatcher, Bar(fail_under))
         elif not problems:
             echo("No case is due.")
     if problems:
@@ -112,9 +127,16 @@ def judge(
     fail_under: float | None,
 ) -> None:
     """Judge a cycle's trials again with the current criteria, without repeating the work."""
-    names = expand_sets(project, names)
-    if not names:
-        names = [name for name in case_names(project) if Results(project, name).numbers]
+    sets = [
+        name for name in dict.fromkeys(names or everything(project)) if name in set_names(project)
+    ]
+    # A case that is named must have the cycle. Any other is skipped if it does not.
+    names = [
+        name
+        for name in expand_sets(project, names) or case_names(project)
+        if name in names or Results(project, name).has(cycle)
+    ]
+    sets = [name for name in sets if set(cases_in_set(project, name)) & set(names)]
     if not names:
         raise GauntletError("no case has results; start with `gauntlet eval run`")
     open_pool, plans = _find_executor(project, executor), []
@@ -125,13 +147,16 @@ def judge(
             planner = Planner(project, file, results, executor == _LOCAL)
             plans.append(planner.judge(cycle, only_unjudged=unjudged))
             locks.callback(plans[-1].undo_if_idle)
-        problems = run_plans(plans, lambda: open_pool(executor, jobs), budget, fail_under)
+        dispatcher = run_plans(plans, lambda: open_pool(executor, jobs), budget)
+        summaries = [SetSummary.of(project, name, cycle) for name in sets]
+        bar = Bar(fail_under, needs_new_verdicts=not unjudged)
+        problems = report(plans, summaries, dispatcher, bar)
     if problems:
         raise GauntletError("; ".join(problems))
 
 
 @contextmanager
-def _undo_on_error(plan: Plan) -> Iterator[None]:
+def undo_on_error(plan: Plan) -> Iterator[None]:
     try:
         yield
     except GauntletError:
@@ -151,11 +176,8 @@ def run_plans(
     plans: Sequence[Plan],
     open_pool: Callable[[], AbstractContextManager[Pool]],
     budget: float | None = None,
-    fail_under: float | None = None,
-    *,
-    reports: bool = True,
-) -> list[str]:
-    """Run the planned trials and print the reports. Return the reasons to exit 1, if any."""
+) -> Dispatcher:
+    """Run the planned trials in one pool, under one budget."""
     for plan in plans:
         echo(plan.announcement)
     try:
@@ -170,42 +192,4 @@ def run_plans(
         raise SystemExit(130) from None
     for plan in plans:
         plan.restore_verdicts()
-    if reports:
-        for plan in plans:
-            echo("\n".join(["", *text.report(Summary.of(plan.results, plan.cycle.number))]))
-    if budget and dispatcher.unpriced:
-        echo("\nSome agents report no cost, so the budget did not count them; give them a `price`.")
-    if dispatcher.over_budget:
-        echo(f"\nSpent ${dispatcher.spent_usd:.2f} of a ${budget:.2f} budget; trials are pending.")
-    return [
-        f"{plan.results.name} {preset}: {problem}"
-        for plan in plans
-        for preset in plan.kits
-        if (
-            problem := _failed_rejudging(plan, preset)
-            or _problem(Tally(plan.cycle, preset), fail_under, dispatcher.over_budget)
-        )
-    ]
-
-
-def _failed_rejudging(plan: Plan, preset: str) -> str:
-    """Say so if trials of this plan kept their earlier verdicts."""
-    if plan.earlier_head is None or all(trial.preset != preset for trial in plan.trials):
-        return ""
-    return fmt.kept_verdicts(Tally(plan.results.cycle(plan.cycle.number), preset))
-
-
-def _problem(tally: Tally, fail_under: float | None, over_budget: bool) -> str | None:
-    """Why this preset makes the command exit 1, or None if it does not."""
-    may_be_pending = over_budget and fail_under is None
-    if any(not t.findings and not (may_be_pending and t.is_pending) for t in tally.trials):
-        return fmt.left_out(tally)
-    is_control = tally.cycle.head.case.review and not tally.is_rated
-    if fail_under is None or is_control:
-        return None
-    if not tally.is_rated:
-        return "a case without criteria has no pass rate; leave out --fail-under"
-    # Written with `not`, so that a threshold of NaN also fails.
-    if tally.passes.rate is not None and not tally.passes.rate >= fail_under:
-        return f"{fmt.fraction(tally.passes)} passed, which is under {fail_under:g}"
-    return None
+    return dispatcher

@@ -30,7 +30,8 @@ class Dispatcher:
     _attempts: Counter[tuple[str, str]] = attrs.Factory(Counter)
 
     def run(self, plans: Sequence[Plan]) -> None:
-        self._waiting.extend((plan, trial) for plan in plans for trial in plan.trials)
+        planned = ((plan, trial) for plan in plans for trial in plan.trials)
+        self._waiting.extend(sorted(planned, key=lambda pair: _turn(pair[1])))
         running: dict[Future[Outcome], tuple[Plan, Trial]] = {}
         while True:
             while self._waiting and len(running) < self.pool.jobs and self._within_budget():
@@ -74,3 +75,9 @@ class Dispatcher:
         self.spent_usd += sum(spend.cost_usd or 0 for spend in after.spends)
         self.spent_usd -= before.execution.spend.cost_usd or 0
         self.unpriced |= any(spend.unpriced for spend in after.spends)
+
+
+def _turn(trial: Trial) -> tuple[int, int]:
+    """Cases and presets take turns, the least judged first, so that an early stop is fair."""
+    latest = trial.rejudging or trial.judging
+    return latest.round if latest else 0, trial.number

@@ -8,12 +8,13 @@ from functools import cache
 
 import attrs
 
-from gauntlet import GauntletError, Git, Project, digest, suggest
+from gauntlet import GauntletError, Git, Pipeline, Project, digest, suggest
 from gauntlet_evals.case import CASES, Case, CaseFile, Preset
 from gauntlet_evals.files import read_files
 from gauntlet_evals.results.records import FORMAT, Conditions, CycleHead, Trial
 from gauntlet_evals.results.store import RESULTS, Cycle, Results
 from gauntlet_evals.reviews.patches import add_change
+from gauntlet_evals.reviews.pipeline import review_pipeline
 from gauntlet_evals.running.kits import Kit, KitBuilder
 from gauntlet_evals.running.profile_settings import profile_settings, with_judge
 from gauntlet_evals.running.reference import load_reference, reference_paths
@@ -79,13 +80,11 @@ class Planner:
     results: Results
     local: bool
 
-    def run(self, wanted: Sequence[str], *, new_cycle: bool) -> Plan:
-        case, reference = self.file.case, load_reference(self.project, self.file)
-        presets = _chosen(case.presets, wanted)
-        builders = {preset.id: KitBuilder(self.project, self.file, preset) for preset in presets}
-        kits = {
-            name: (each.run_kit(), each.judging_kit(reference)) for name, each in builders.items()
-        }
+    def run(self, wanted: Sequence[str], hidden: Sequence[str], *, new_cycle: bool) -> Plan:
+        """Plan a new cycle, or the rest of the latest. `hidden` comes from `hidden_paths`."""
+        case = self.file.case
+        presets = chosen_presets(case.presets, wanted)
+        kits = self._kits(presets)
         self._require_agents([kit for pair in kits.values() for kit in pair])
         latest = None if new_cycle else self.results.latest_with(kits.keys())
         if latest and _pending(latest, presets) and _can_resume(latest.head, presets, kits):
@@ -100,12 +99,24 @@ class Planner:
             uid=uuid.uuid4().hex[:10],
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             case=_without_secrets(case),
-            conditions=dict(self._conditions(presets, kits)),
+            conditions=dict(self._conditions(presets, kits, hidden)),
         )
         cycle = self.results.save(
             head, latest.number if latest and not latest.has_started else None
         )
         return self._plan(cycle, kits, _pending(cycle, presets), "starting")
+
+    def remaining(self, wanted: Sequence[str]) -> list[Trial] | None:
+        """The pending trials of the latest cycle, or None if there is none with these settings.
+
+        This changes nothing, and needs no lock.
+        """
+        presets = chosen_presets(self.file.case.presets, wanted)
+        kits = self._kits(presets)
+        latest = self.results.latest_with(kits.keys())
+        if latest and _can_resume(latest.head, presets, kits):
+            return _pending(latest, presets)
+        return None
 
     def judge(self, number: int | None, *, only_unjudged: bool) -> Plan:
         """Plan to judge a cycle again, with the current criteria and the original task."""
@@ -141,6 +152,13 @@ class Planner:
         remark = f"; {others} did not run in this cycle; see --cycle" if others else ""
         return attrs.evolve(plan, announcement=plan.announcement + remark, earlier_head=before)
 
+    def _kits(self, presets: list[Preset]) -> dict[str, tuple[Kit, Kit]]:
+        reference = load_reference(self.project, self.file)
+        builders = {preset.id: KitBuilder(self.project, self.file, preset) for preset in presets}
+        return {
+            name: (each.run_kit(), each.judging_kit(reference)) for name, each in builders.items()
+        }
+
     def _has_new_commits(self, cycle: Cycle, presets: list[Preset]) -> bool:
         repositories = ((each, local_repository(self.project.root, each.repo)) for each in presets)
         return any(
@@ -158,16 +176,13 @@ class Planner:
             results=self.results,
             cycle=cycle,
             kits=kits,
-            # Alternate between presets, least judged first, so that an early stop is fair.
-            trials=sorted(trials, key=lambda t: (_judging_rounds(t), t.number)),
+            trials=trials,
             announcement=f"{self.file.name}: {verb} cycle {cycle.number}, on {', '.join(commits)}",
         )
 
     def _conditions(
-        self, presets: list[Preset], kits: dict[str, tuple[Kit, Kit]]
+        self, presets: list[Preset], kits: dict[str, tuple[Kit, Kit]], excluded: Sequence[str]
     ) -> Iterator[tuple[str, Conditions]]:
-        excluded = [CASES, RESULTS, *reference_paths(self.project)]
-
         @cache
         def source(repo: str, ref: str) -> tuple[str, str]:
             return snapshot(self.project.root, repo, ref, excluded, self.results.sources)
@@ -201,6 +216,18 @@ class Planner:
                 raise GauntletError(self.project.config.describe_profile(name, error)) from None
 
 
+def hidden_paths(project: Project) -> list[str]:
+    """What no trial may see. This reads every case, so call it once for all of them."""
+    return [CASES, RESULTS, *reference_paths(project)]
+
+
+def pipeline_of(project: Project, file: CaseFile, preset: Preset) -> Pipeline | None:
+    """The pipeline that a preset's trials run, or None if one agent does the task alone."""
+    if file.case.review:
+        return review_pipeline(project, preset, file.node_of(preset), file.case.task)
+    return project.pipeline(preset.pipeline) if preset.pipeline else None
+
+
 def is_due(file: CaseFile, results: Results) -> bool:
     period, last = file.case.period, results.last_start
     if period is None or last is None:
@@ -211,7 +238,7 @@ def is_due(file: CaseFile, results: Results) -> bool:
     return datetime.now(UTC) - last >= period
 
 
-def _chosen(presets: list[Preset], wanted: Sequence[str]) -> list[Preset]:
+def chosen_presets(presets: list[Preset], wanted: Sequence[str]) -> list[Preset]:
     known = [preset.id for preset in presets]
     for name in wanted:
         if name not in known:
@@ -221,11 +248,6 @@ def _chosen(presets: list[Preset], wanted: Sequence[str]) -> list[Preset]:
 
 def _pending(cycle: Cycle, presets: list[Preset]) -> list[Trial]:
     return [trial for each in presets for trial in cycle.trials_of(each.id) if trial.is_pending]
-
-
-def _judging_rounds(trial: Trial) -> int:
-    latest = trial.rejudging or trial.judging
-    return latest.round if latest else 0
 
 
 def _can_resume(head: CycleHead, presets: list[Preset], kits: dict[str, tuple[Kit, Kit]]) -> bool:

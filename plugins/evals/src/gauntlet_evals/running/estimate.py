@@ -1,0 +1,91 @@
+"""For `eval run --estimate`: the agent calls that a cycle would make, and their likely cost."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+import attrs
+
+from gauntlet import Project
+from gauntlet.formatting import format_table, plural
+from gauntlet_evals.case import Case, load_case
+from gauntlet_evals.reports import formatting as fmt
+from gauntlet_evals.results.records import Trial
+from gauntlet_evals.results.store import Results
+from gauntlet_evals.results.summary import Cost, Summary
+from gauntlet_evals.running.planning import Planner, chosen_presets, is_due, pipeline_of
+from gauntlet_evals.running.selection import Selection
+
+_NOT_COUNTED = "Retries, and the models that check an agent's tool calls, are not counted."
+_VARIES = "A pipeline or a review counts each role once; phases, rounds and findings change that."
+
+
+@attrs.define
+class _Row:
+    """The work of one preset on a case or a set. `past_costs` are of its latest judged trials."""
+
+    trials: int = 0
+    agent_calls: int = 0
+    judge_calls: int = 0
+    varies: bool = False
+    past_costs: list[Cost] = attrs.Factory(list)
+
+    @property
+    def cost(self) -> Cost:
+        known = [cost.usd for cost in self.past_costs if cost.usd is not None]
+        partial = not known or any(cost.partial for cost in self.past_costs)
+        return Cost(fmean(known) * self.trials if known else None, partial, self.trials)
+
+
+def estimate(
+    project: Project, selection: Selection, *, new_cycle: bool, due: bool
+) -> Iterator[str]:
+    rows: dict[tuple[str, str], _Row] = {}
+    for name, wanted in selection.cases.items():
+        file, results = load_case(project, name), Results(project, name)
+        if due and not is_due(file, results):
+            continue
+        remaining = Planner(project, file, results, local=False).remaining(wanted)
+        history = Summary.of(results).history if results.numbers else {}
+        subject = file.case.set if file.case.set and file.case.set in selection.sets else name
+        for preset in chosen_presets(file.case.presets, wanted):
+            trials = [Trial(preset=preset.id, number=n + 1) for n in range(preset.runs)]
+            if remaining and not new_cycle:
+                trials = [trial for trial in remaining if trial.preset == preset.id]
+            row = rows.setdefault((subject, preset.id), _Row())
+            to_run = sum(trial.execution.status == "pending" for trial in trials)
+            row.trials += len(trials)
+            pipeline = pipeline_of(project, file, preset)
+            row.agent_calls += to_run * (len(pipeline.requirements.agents) if pipeline else 1)
+            row.judge_calls += len(trials) * _judge_calls(file.case)
+            row.varies |= pipeline is not None
+            past = (trial for tally in history.get(preset.id, [])[-1:] for trial in tally.trials)
+            row.past_costs += [Cost.of(trial.spends) for trial in past if trial.findings]
+    yield from _lines(rows)
+
+
+def _judge_calls(case: Case) -> int:
+    if case.review:
+        return 1 if case.review.bug else 0
+    return sum(1 for each in case.criteria if each.rubric) + (1 if case.preference else 0)
+
+
+def _lines(rows: dict[tuple[str, str], _Row]) -> Iterator[str]:
+    table = [
+        [*key, *map(str, (row.trials, row.agent_calls, row.judge_calls)), fmt.dollars(row.cost)]
+        for key, row in rows.items()
+    ]
+    heading = [
+        "Name",
+        "Preset",
+        "Trials",
+        "Agent calls",
+        "Judge calls",
+        "Cost, going by past trials",
+    ]
+    yield from format_table([heading, *table])
+    trials = plural(sum(row.trials for row in rows.values()), "trial")
+    calls = plural(sum(row.agent_calls + row.judge_calls for row in rows.values()), "call")
+    yield f"\n{_NOT_COUNTED}"
+    if any(row.varies for row in rows.values()):
+        yield _VARIES
+    yield f"Nothing was run. This would make about {calls} to agents and judges, in {trials}."
