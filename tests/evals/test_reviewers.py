@@ -162,8 +162,12 @@ def test_panels_pipelines_and_controls_are_scored_before_and_after_triage(scratc
     pair = figures("control")["pair"]
     assert pair["findings_per_control"]["value"] == 2
     assert pair["findings_per_control_after_triage"]["value"] == 1
+    # In the set, one bug is one case, and one case rules nothing out.
+    pair = figures("reviews")["pair"]
+    assert (pair["bugs"], pair["controls"]) == (1, 1)
+    assert pair["recall"] == {"value": 1, "interval": [0, 1]}
     assert passes(scratch, "control") == {"pair": None, "quick": None}
-    assert "triage threw it away in 1" in scratch.cli("eval", "report", "bug").stdout
+    assert "triage threw it away in 1" in scratch.cli("eval", "report", "reviews").stdout
     shown = scratch.cli("eval", "show", "bug", "pair-1").stdout
     assert "F1 is the bug (minor, pages.py:2, thrown away by triage)" in shown
     assert "threw it away" in scratch.cli("eval", "report", "bug", "--html").stdout
