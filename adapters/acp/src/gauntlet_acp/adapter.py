@@ -168,6 +168,9 @@ class Acp(SkillsAndServers, CliAdapter):
         env = self.environment(turn, {**turn.env, **own_keys})
         unset = [*self._spec.unset, "GAUNTLET_JUDGE_*"]
         kept = {k: v for k, v in env.items() if not any(fnmatchcase(k, glob) for glob in unset)}
+        if turn.policy:
+            # With these two, no shell reads the user's start-up files, which may export secrets.
+            kept |= {"SHLVL": "1", "ZDOTDIR": str(home.folder)}
         return kept | home.launch.env
 
     def _policy(self, turn: Turn, home: Home, env: Mapping[str, str]) -> Policy | None:

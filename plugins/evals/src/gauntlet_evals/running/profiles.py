@@ -73,6 +73,8 @@ class Profiles:
         for keys in portable.values():
             if "/" in str(keys.get("executable")):
                 keys["executable"] = self._absolute_path(keys["executable"])
+            if (start := keys.get("command")) and isinstance(start, list) and "/" in start[0]:
+                start[0] = self._absolute_path(start[0])
             for server in (keys.get("mcp_servers") or {}).values():
                 command = server.get("command") or ""
                 if "/" in command and (self.project.root / command).is_symlink():
