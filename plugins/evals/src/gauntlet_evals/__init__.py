@@ -65,6 +65,7 @@ def gauntlet_commands() -> dict[str, tuple[str, str]]:
 def gauntlet_step_types() -> dict[str, str]:
     return {
         "eval_judging": "gauntlet_evals.trial.judging:Judge",
+        "eval_mining": "gauntlet_evals.mining.step:Mine",
         "eval_review_scoring": "gauntlet_evals.reviews.scoring:ScoreReview",
     }
 

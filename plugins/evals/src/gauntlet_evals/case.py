@@ -1,7 +1,7 @@
 """The case file, with a task, its criteria and its presets, and the file that a set shares."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -19,6 +19,7 @@ SETS = f"{CASES}/sets"
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 _PERIOD = re.compile(r"([1-9]\d{0,3}) ?(m|h|d|w)")
+_PREFERRED_JUDGES = ("grader", "escalation", "reviewer")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -51,6 +52,18 @@ class Preset(SkillsAndServers):
 
 
 @attrs.frozen(kw_only=True)
+class CaseCriterion(Criterion):
+    """`must_pass` is a file of the reference. It lists the tests that the `check` must pass."""
+
+    must_pass: str | None = None
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.must_pass is not None and not self.check:
+            raise ValueError("`must_pass` needs a `check` that runs the tests; add one")
+
+
+@attrs.frozen(kw_only=True)
 class Preference:
     """A question about which product the agent chose. Without `options`, any answer counts."""
 
@@ -79,7 +92,7 @@ class Case:
     set: str | None = None
     ref: str | None = None
     judge: str | None = None
-    criteria: list[Criterion] = attrs.field(factory=list, validator=validate_unique_ids)
+    criteria: list[CaseCriterion] = attrs.field(factory=list, validator=validate_unique_ids)
     preference: Preference | None = None
     review: Review | None = None
     presets: list[Preset] = attrs.field(
@@ -106,7 +119,7 @@ class Case:
         return bool(self.preference) or any(criterion.rubric for criterion in self.criteria)
 
     @property
-    def graded(self) -> list[Criterion]:
+    def graded(self) -> Sequence[Criterion]:
         """The criteria that decide whether a trial passes. A bug to find counts as one."""
         bug = self.review.bug if self.review else None
         return [Criterion(id=FOUND, rubric=bug.defect)] if bug else self.criteria
@@ -135,6 +148,12 @@ class CaseFile:
     def node_of(self, preset: Preset) -> YamlNode:
         presets = self.case.presets
         return self.node_at("presets")[presets.index(preset)] if preset in presets else self.node
+
+
+def default_judge(project: Project) -> str:
+    """The profile that a new case names as its judge."""
+    agents = project.config.core.agents
+    return next((each for each in (*_PREFERRED_JUDGES, *agents) if each in agents), "grader")
 
 
 def case_path(project: Project, name: str) -> Path:

@@ -17,7 +17,8 @@ from gauntlet import (
     unstructure,
     write_text,
 )
-from gauntlet_evals.case import case_path, set_names
+from gauntlet_evals.case import case_path, default_judge, set_names
+from gauntlet_evals.mining.command import mine
 from gauntlet_evals.reports import data, junit, set_text, text
 from gauntlet_evals.results.comparison import comparisons
 from gauntlet_evals.results.set_comparison import contests
@@ -27,12 +28,10 @@ from gauntlet_evals.results.summary import Summary
 from gauntlet_evals.running.commands import cycle_option, judge, run
 from gauntlet_evals.trial.job import read_evidence
 
-_PREFERRED_JUDGES = ("grader", "escalation", "reviewer")
-
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-@click.group("eval", commands=[run, judge])
+@click.group("eval", commands=[mine, run, judge])
 def evals() -> None:
     """Measure how often agents succeed at a task, by your criteria."""
 
@@ -42,14 +41,14 @@ def evals() -> None:
 @pass_project
 def new(project: Project, name: str) -> None:
     """Create a case file for you to fill in."""
-    path, agents = case_path(project, name), project.config.core.agents
+    path = case_path(project, name)
     if name in set_names(project):
         raise GauntletError(f"{name!r} is a set; choose another name")
     if path.exists():
         raise GauntletError(f"{display_path(path)} exists; edit it, or choose another name")
     template = Template(read_text(Path(__file__).with_name("new-case.yaml")))
     keys = {
-        "judge": next((each for each in (*_PREFERRED_JUDGES, *agents) if each in agents), "grader"),
+        "judge": default_judge(project),
         "check": project.config.values.get("test_command") or "make test",
     }
     quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in keys.items()}

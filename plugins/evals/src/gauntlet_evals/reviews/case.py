@@ -36,7 +36,11 @@ class Bug:
 
 @attrs.frozen(kw_only=True)
 class Review:
-    """`change` is a patch file that applies to the case's `ref`. A control has no `bug`."""
+    """`change` is a patch file that applies to the case's `ref`. A control has no `bug`.
+
+    The patch `base` applies before it, and is no part of what is reviewed.
+    """
 
     change: str
+    base: str | None = None
     bug: Bug | None = None

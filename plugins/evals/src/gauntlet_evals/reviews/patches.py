@@ -9,6 +9,7 @@ import attrs
 
 from gauntlet import Git, GitError, YamlNode, digest, one_line, printable
 from gauntlet_evals.reviews.case import Review
+from gauntlet_evals.running.source import first_commit
 
 # The code before the change. A trial's `main` is the change, and its run has a branch of its own.
 BASE = "main~1"
@@ -65,6 +66,9 @@ def add_change(
         git("init", "--quiet", "--template=")
         start = git("bundle", "unbundle", str(source)).split()[0]
         git("read-tree", start)
+        if review.base:
+            base = Patch.load(root, review.base, node["base"])
+            start = first_commit(git, base.apply(git, excluded, "the case's `ref`"))
         tree = change.apply(git, excluded, "the case's `ref`")
         _check_bug(root, review, node["bug"], git, tree)
         message = printable(task)[:_MAX_MESSAGE_CHARS]

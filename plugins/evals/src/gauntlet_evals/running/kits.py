@@ -112,6 +112,7 @@ class KitBuilder:
                 "reference": _hash(reference.files) if reference.files else None,
                 "preference": case.preference and json.dumps(step["preference"]),
                 **{f"criterion {criterion.id}": criterion.text for criterion in case.criteria},
+                **{f"tests of {each.id}": each.must_pass for each in case.criteria},
             }
         files = {f"{REFERENCE}/{name}": each for name, each in reference.files.items()}
         return self._kit(
@@ -143,6 +144,7 @@ class KitBuilder:
             "change": Patch.load(
                 project.root, review.change, self.file.node["review"]["change"]
             ).hash,
+            **({"base": self._base_patch(review.base).hash} if review.base else {}),
             "setup": self._setup or "none",
             "pipeline": f"{preset.pipeline or 'review'} {digest(pipeline.text)[-8:]}",
             "review rules": digest(rules)[-8:],
@@ -170,6 +172,9 @@ class KitBuilder:
         own = self._overridden_assets((), for_judging=True)
         used = [judge] if judge else []
         return self._kit(agents, used, files, own, conditions, runs_commands=FIX in files)
+
+    def _base_patch(self, name: str) -> Patch:
+        return Patch.load(self.project.root, name, self.file.node["review"]["base"])
 
     @property
     def _is_this_repository(self) -> bool:

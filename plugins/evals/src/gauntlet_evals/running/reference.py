@@ -9,6 +9,7 @@ import attrs
 from gauntlet import GauntletError, Project, fenced
 from gauntlet_evals.case import CASES, CaseFile, case_names, load_case
 from gauntlet_evals.files import Files, read_files, text_file
+from gauntlet_evals.hidden_tests import listed_tests
 
 _LIKE_A_PATH = re.compile(r"[\w .-]+(/[\w .-]+)*(/|\.\w{1,5})")
 
@@ -36,6 +37,12 @@ def load_reference(project: Project, file: CaseFile) -> Reference:
         raise file.node["reference"].error(
             f"is over {limit:,} characters; keep what the judge needs, or raise rubric.part_chars"
         )
+    for index, criterion in enumerate(file.case.criteria):
+        listing = reference.files.get(criterion.must_pass or "")
+        if criterion.must_pass is not None and not (listing and listed_tests(listing.content)):
+            raise file.node["criteria"][index]["must_pass"].error(
+                "must name a file in the case's `reference` folder, with a test on each line"
+            )
     return reference
 
 
@@ -46,7 +53,9 @@ def reference_paths(project: Project) -> Iterator[str]:
             file = load_case(project, name)
             yield from filter(None, [_find(project, file).path])
             if review := file.case.review:
-                patches = filter(None, (review.change, review.bug.fix if review.bug else None))
+                patches = filter(
+                    None, (review.base, review.change, review.bug.fix if review.bug else None)
+                )
                 for path in ((project.root / each).resolve() for each in patches):
                     if path.is_file() and path.is_relative_to(project.root):
                         yield path.relative_to(project.root).as_posix()

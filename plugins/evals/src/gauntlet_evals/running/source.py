@@ -45,11 +45,16 @@ def snapshot(
         tree = git("write-tree")
         bundle = into / f"{tree}.bundle"
         if not bundle.exists():
-            start = git("commit-tree", "--no-gpg-sign", "-m", "Start", tree, env=_FIXED_IDENTITY)
+            start = first_commit(git, tree)
             git("update-ref", "refs/heads/start", start)
             git("bundle", "create", "--quiet", "start.bundle", "start")
             Path(folder, "start.bundle").replace(bundle)
     return commit, bundle.name
+
+
+def first_commit(git: Git, tree: str) -> str:
+    """A commit that says nothing about where its tree is from."""
+    return git("commit-tree", "--no-gpg-sign", "-m", "Start", tree, env=_FIXED_IDENTITY)
 
 
 def local_commit(folder: Path, repo: str, ref: str) -> str:

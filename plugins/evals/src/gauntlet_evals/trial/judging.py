@@ -20,21 +20,22 @@ from gauntlet import (
     one_line,
     unstructure,
 )
-from gauntlet.grading import Criterion, Grader, grade_by_check, grade_by_rubric
-from gauntlet_evals.case import Preference
+from gauntlet.grading import CriterionResult, Grader, grade_by_check, grade_by_rubric
+from gauntlet_evals.case import CaseCriterion, Preference
 from gauntlet_evals.results.records import Choice, Verdicts
 from gauntlet_evals.trial.job import REFERENCE, WORK, read_evidence
+from gauntlet_evals.trial.listed_tests import ListedTests
 from gauntlet_evals.trial.workspace import make_repository
 
 FINDINGS = "findings.json"
-# A symlink to the agent's tree, and the bundle to rebuild that tree from if it is gone.
+# A symlink to the agent's tree, and the bundle to rebuild that tree from.
 TREE, SOURCE = "tree", "source.bundle"
 
 
 @attrs.frozen(kw_only=True)
 class Judge(Step):
     task: str
-    criteria: list[Criterion]
+    criteria: list[CaseCriterion]
     preference: Preference | None = None
     judge: str | None = None
     persona: str | None = None
@@ -56,10 +57,17 @@ class Judge(Step):
         )
         tree: Callable[[], Git] = cache(partial(self._tree, ctx))
         env = {"GAUNTLET_REFERENCE": str(ctx.run.root / REFERENCE)}
-        rulings = [
-            grade_by_check(ctx, each, tree(), env) if each.check else grade_by_rubric(grader, each)
-            for each in self.criteria
-        ]
+        # Only a rebuilt tree lacks the agent's ignored files, such as an edited test runner.
+        listed = ListedTests(ctx, partial(self._rebuilt_tree, ctx), ctx.run.root / REFERENCE)
+
+        def grade(criterion: CaseCriterion) -> CriterionResult:
+            if criterion.must_pass:
+                return listed.grade(criterion, criterion.must_pass)
+            if criterion.check:
+                return grade_by_check(ctx, criterion, tree(), env)
+            return grade_by_rubric(grader, criterion)
+
+        rulings = list(map(grade, self.criteria))
         choice = _find_choice(grader, self.preference) if self.preference else None
         findings = Verdicts(rulings=rulings, choice=choice)
         ctx.artifacts.write(FINDINGS, json.dumps(unstructure(findings), indent=2))
@@ -69,6 +77,10 @@ class Judge(Step):
         root = ctx.run.root
         if (root / TREE).exists():
             return Git((root / TREE).resolve())
+        return self._rebuilt_tree(ctx)
+
+    def _rebuilt_tree(self, ctx: StepContext) -> Git:
+        root = ctx.run.root
         make_repository(root / "rebuilt", (root / SOURCE).read_bytes())
         git = Git(root / "rebuilt")
         ctx.once("rebuilt", partial(self._rebuild, ctx, git, root / WORK))

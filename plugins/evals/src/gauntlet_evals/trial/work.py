@@ -109,11 +109,10 @@ def _judge(job: Job, trial: Trial, evidence: Files) -> tuple[Judging, Files]:
 
 
 def _provide_tree(job: Job, trial: Trial, root: Path) -> None:
-    """Give checks the agent's own tree if it is unchanged, or else the bundle to rebuild it."""
+    """Give checks the agent's own tree if it is unchanged, and the bundle to rebuild it."""
     kept = driving.project_at(workspace_path(job, "trials")).find_run(SLUG)
     git = Git(kept.worktree) if kept and kept.worktree.is_dir() else None
     (root / TREE).unlink(missing_ok=True)
     if git and git.content(git.revision()) == trial.execution.tree:
         (root / TREE).symlink_to(git.path)
-    else:
-        (root / SOURCE).write_bytes(job.source)
+    (root / SOURCE).write_bytes(job.source)

@@ -1,0 +1,1 @@
+"""`gauntlet eval mine`: cases from the history of a repository."""

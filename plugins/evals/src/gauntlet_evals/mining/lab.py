@@ -1,0 +1,72 @@
+"""Runs the tests of old commits, in the run's scratch tree."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import attrs
+
+from gauntlet import Fail, Halt, Revision, StepContext, one_line
+from gauntlet.languages import Selection
+from gauntlet.test_results import SuiteRun, run_tests
+from gauntlet_evals.hidden_tests import outcomes
+
+
+class Dropped(Exception):
+    """A commit gives no case. Commits are counted by their `reason`."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(f"{reason} ({one_line(detail, 160)})" if detail else reason)
+        self.reason = reason
+
+
+@attrs.frozen
+class Observation:
+    """One `run` of `command` in the folder `tree`. `outcomes` has each test that was reported."""
+
+    command: str
+    tree: Path
+    run: SuiteRun
+    outcomes: dict[str, str]
+
+    @property
+    def passed(self) -> set[str]:
+        return {name for name, outcome in self.outcomes.items() if outcome == "passed"}
+
+    @property
+    def failed(self) -> set[str]:
+        return {name for name, outcome in self.outcomes.items() if outcome == "failed"}
+
+    @property
+    def last_line(self) -> str:
+        return next(filter(str.strip, reversed(self.run.process.tail)), "")
+
+
+class Lab:
+    def __init__(self, ctx: StepContext) -> None:
+        self._ctx = ctx
+        self._runners = ctx.plugins.registry("gauntlet_test_runners").values()
+
+    def run(self, start: str, tree: str) -> Observation:
+        """Test the files of `tree` with the set-up of the commit `start`, as a trial does.
+
+        The set-up is repeated only if its inputs differ from last time. Raises `Dropped`.
+        """
+        ctx = self._ctx
+        with ExitStack() as stack:
+            try:
+                scratch = stack.enter_context(ctx.copy("tests", Revision(start)))
+            except (Fail, Halt) as stop:
+                raise Dropped("the set-up fails", "".join(stop.details[-1:])) from None
+            command = self._whole_suite(scratch.tree)
+            ctx.git.at(scratch.tree)("read-tree", "--reset", "-u", tree)
+            run = run_tests(ctx, command, inside=scratch)
+        if run.process.timed_out:
+            raise Dropped("the tests do not end in time")
+        return Observation(command, scratch.tree, run, outcomes(run.results, scratch.tree))
+
+    def _whole_suite(self, tree: Path) -> str:
+        """The test command, changed to use no cached result and to stop at no linter."""
+        command: str = self._ctx.config.values["test_command"]
+        for rewrite in self._runners:
+            command = rewrite(command, Selection(tests=[], stop_early=False, tree=tree))
+        return command

@@ -1,0 +1,89 @@
+"""The words of a task, and what its hidden tests need that those words do not give."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from gauntlet import GauntletError, Project
+from gauntlet.discussions import Reference, read_issue
+from gauntlet.sources import Sources
+from gauntlet_evals.hidden_tests import differing
+from gauntlet_evals.mining.history import Commit
+from gauntlet_evals.mining.tasks import Task
+
+_CLOSED_ISSUE = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(#\d+|https?://\S+\d)", re.IGNORECASE
+)
+_NAME = re.compile(r"[^\W\d]\w+")
+_DECLARES = {"class", "const", "enum", "interface", "record", "static", "struct", "trait", "type"}
+_FOLLOWS_A_NEW_NAME = {"=", "?"}
+_WORDS_IN_QUOTES = re.compile(r'["`](\w+ \w.*)["`]')
+
+
+class Wording:
+    """`problem` says why an issue could not be read, if that has happened."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.problem: str | None = None
+
+    def task(self, commit: Commit) -> str:
+        """An issue's comments are left out, as they often tell how it was solved."""
+        found = _CLOSED_ISSUE.search(commit.message)
+        if reference := found and Reference.parse(found[1]):
+            try:
+                issue, _ = read_issue(reference.locate(self._project)[0], reference)
+            except GauntletError as error:
+                self.problem = str(error)
+            else:
+                return f"Resolve this issue.\n\n{issue.title}\n\n{issue.body}".strip()
+        return f"Make the change that this commit message describes.\n\n{commit.message}"
+
+
+def invented_names(task: Task) -> list[str]:
+    """The names and messages that the hidden tests share with the new code, and the old lacks."""
+    commit, hidden = task.commit, task.hidden
+    before, after = commit.before, commit.after
+    paths = differing(before, hidden)
+    in_tests = {word for path in paths for word in _words(hidden, path) - _words(before, path)}
+    code = commit.history.sources(
+        after.tree_with({path: after.with_tests_of(before, path) for path in commit.code_paths})
+    )
+    in_code = {word for path in commit.code_paths for word in _words(code, path)}
+    shared = {word for word in in_tests & in_code if not _has(task, word)}
+    # A word may as well be the language's own, such as ValueError.
+    declared = {word for path in commit.code_paths for word in _declared(code, path)}
+    names = {word for word in shared if word in declared or " " in word}
+    for stem in (PurePosixPath(p).stem for p in commit.code_paths if p not in before.files):
+        if any(stem.encode() in hidden.read(path) for path in paths) and not _has(task, stem):
+            names.add(stem)
+    # Tests that do not load must lack something, such as a field.
+    return sorted(names if names or task.failing else shared)
+
+
+def not_given(names: list[str], text: str) -> list[str]:
+    return [n for n in names if not re.search(rf"(?<!\w){re.escape(n)}(?!\w)", text, re.IGNORECASE)]
+
+
+def _words(side: Sources, path: str) -> set[str]:
+    tokens = side.outline(path).tokens
+    messages = (found[1] for found in map(_WORDS_IN_QUOTES.fullmatch, tokens) if found)
+    return {*filter(_NAME.fullmatch, tokens), *messages}
+
+
+def _declared(side: Sources, path: str) -> Iterator[str]:
+    outline = side.outline(path)
+    for function in outline.functions:
+        yield from function.name.split(".")
+    for first, second in pairwise(outline.tokens):
+        if first in _DECLARES:
+            yield second
+        if second in _FOLLOWS_A_NEW_NAME:
+            yield first
+
+
+def _has(task: Task, word: str) -> bool:
+    """Whether an agent could find the word in the code that it starts from."""
+    git, start = task.commit.history.git, task.commit.before.tree
+    return git.query("grep", "-q", "-I", "-w", "-F", "-e", word[:1000], start, "--") is not None
