@@ -159,7 +159,7 @@ def test_mining_says_what_it_dropped_resumes_and_keeps_edits(shop):
     assert shop.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
     assert_refused(shop.cli("eval", "mine", "--since", "v9"), "there is no commit 'v9'")
     shop.configure(test_command="no-such-runner")
-    assert_refused(shop.cli("eval", "mine"), "no-such-runner was not found")
+    assert "no-such-runner was not found" in evaluate(shop, verb="mine", exit_code=1).stderr
 
 
 def test_a_bug_comes_back_in_the_commit_that_brought_it_in(shop):

@@ -86,8 +86,12 @@ class Changes:
             in_all = _ratio(sum(each.size for each in commits), size)
             return in_all * _ratio(sum(each.code_size for each in commits), code_size)
 
+        def rank(commits: list[Commit]) -> tuple[bool, float]:
+            reads_differently = commits[-1].sounds_like_a_fix != change.commit.sounds_like_a_fix
+            return reads_differently, distance(commits)
+
         groups = [singles] if change.base == change.ref else [pairs, singles]
-        ranked = (commits for group in groups for commits in sorted(group, key=distance))
+        ranked = (commits for group in groups for commits in sorted(group, key=rank))
         alike = (commits for commits in ranked if distance(commits) <= _MOST_DISTANCE)
         clean = (commits for commits in alike if not any(map(history.was_fixed_later, commits)))
         for commits in islice(clean, _MOST_TRIES):

@@ -96,7 +96,9 @@ def _own_tests(commit: Commit, hidden: Sources, seen: Observation) -> tuple[set[
     own = {name_of(each, seen.tree) for each in results if files.intersection(each.owners)}
     edited = set()
     for path, test in _source_tests(hidden, paths):
-        names = {name_of(each, seen.tree) for each in report.find("::".join([path, *test.names]))}
+        # Not every runner says which file a test is in.
+        found = report.find("::".join([path, *test.names])) or report.find("::".join(test.names))
+        names = {name_of(each, seen.tree) for each in found}
         own |= names
         if test.tokens not in old:
             edited |= names
