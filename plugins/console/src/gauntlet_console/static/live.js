@@ -1,4 +1,5 @@
 // Keeps each element with `data-live` up to date, by fetching it again from the server.
+import { restoreDrafts } from "./drafts.js";
 import { showNotices } from "./notices.js";
 
 const title = document.title;
@@ -31,6 +32,7 @@ async function refresh(region) {
   fresh.dataset.live = region.dataset.live;
   const following = document.querySelector("[data-follow]") && isAtTheEnd();
   morph(region, fresh);
+  restoreDrafts();
   if (following) scrollTo(0, document.body.scrollHeight);
 }
 

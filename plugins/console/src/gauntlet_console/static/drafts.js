@@ -1,0 +1,46 @@
+// Keeps what is typed into a form with `data-draft="KEY"`, until the server has accepted it.
+// Forms with the same key share one draft. Each field is stored apart, so that two tabs do not
+// overwrite each other's fields.
+const FIELDS = ":is(textarea, select, input:not([type]), input[type='text'])[name]";
+
+export function draftOf(form) {
+  const prefix = `draft\n${form.dataset.draft}\n`;
+  const keys = () => Object.keys(localStorage).filter((key) => key.startsWith(prefix));
+  return {
+    keys,
+    names: () => keys().map((key) => key.slice(prefix.length)),
+    get: (name) => localStorage.getItem(prefix + name),
+    set: (name, value) => localStorage.setItem(prefix + name, value),
+    delete: (name) => localStorage.removeItem(prefix + name),
+  };
+}
+
+export function restoreDrafts() {
+  for (const field of document.querySelectorAll(`form[data-draft] ${FIELDS}`)) {
+    const kept = draftOf(field.form).get(field.name);
+    if (kept === null || kept === field.value) continue;
+    if (field.options && ![...field.options].some(({ value }) => value === kept)) continue;
+    field.value = kept;
+    field.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+}
+
+// The server answers an accepted form with a redirect, and a refused one with a page.
+function forgetAcceptedDraft() {
+  const sent = JSON.parse(sessionStorage.getItem("sent-draft") ?? "[]");
+  sessionStorage.removeItem("sent-draft");
+  const [{ type, redirectCount }] = performance.getEntriesByType("navigation");
+  if (type === "navigate" && redirectCount) sent.forEach((key) => localStorage.removeItem(key));
+}
+
+addEventListener("input", ({ target: field }) => {
+  if (field.matches(`form[data-draft] ${FIELDS}`)) draftOf(field.form).set(field.name, field.value);
+});
+addEventListener("submit", ({ target: form, defaultPrevented }) => {
+  if (defaultPrevented || !("draft" in form.dataset)) return;
+  sessionStorage.setItem("sent-draft", JSON.stringify(draftOf(form).keys()));
+});
+addEventListener("storage", restoreDrafts);
+
+forgetAcceptedDraft();
+restoreDrafts();
