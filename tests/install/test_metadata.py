@@ -68,7 +68,8 @@ def test_a_plugin_declares_exactly_what_it_imports(folder, distributions):
     names = set(imported_modules(folder / "src")) - sys.stdlib_module_names
     names -= {"gauntlet", *(package.name for package in folder.glob("src/*"))}
     imported = {distributions[name][0] for name in names}
-    declared = {Requirement(need).name for need in project(folder)["dependencies"]}
+    needs = project(folder)["dependencies"]
+    declared = {canonicalize_name(Requirement(need).name) for need in needs}
 
     # A plugin never imports another, but may need one for what it offers, such as a step type.
     assert set(map(canonicalize_name, imported)) == {
