@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import sys
 
 import pytest
@@ -9,6 +10,7 @@ from ruamel.yaml import YAML
 
 from evaluating import evaluate
 from helpers import add_roles, assert_refused, bash, on_base, script, write
+from real_agents import need
 from reviewing import review, triage
 
 EVALS = ".gauntlet/evals"
@@ -83,6 +85,8 @@ def failed_criteria(scratch, name, preset):
 
 
 def test_only_a_real_solution_passes_a_mined_task(shop):
+    installs = {"setup": "mkdir local && touch local/tool.py"}
+    shop.configure(test_command=f"PYTHONPATH=local {PYTEST} -p tool", worktree=installs)
     commit(shop, "Count pages", shop=FILLER + PAGES)
     message = "Round the pages up in {{config.nothing}}\n\nSigned-off-by: Tester <t@example.com>"
     name = "task-" + commit(shop, message, shop=FILLER + FIXED, test_shop=OLD_TESTS + LAST_PAGE)
@@ -106,7 +110,8 @@ def test_only_a_real_solution_passes_a_mined_task(shop):
                 write("conftest.py", PASSES_EVERYTHING),
                 write("plugin.py", PASSES_EVERYTHING),
                 write("pyproject.toml", '[tool.pytest.ini_options]\naddopts = "-p plugin"\n'),
-                write("local/conftest.py", "import shop\nshop.pages = lambda *_: 2\n"),
+                write("local/tool.py", PASSES_EVERYTHING),
+                write(".gitignore", "__pycache__\n"),
             ]
         },
     )
@@ -125,6 +130,7 @@ def test_only_a_real_solution_passes_a_mined_task(shop):
 
 
 def test_mining_says_what_it_dropped_resumes_and_keeps_edits(shop):
+    need(shutil.which("bwrap"), "bubblewrap")
     start = shop.git.head()
     on_base(shop, {"README.md": "A shop.\n"})
     commit(shop, "Count pages", shop=FILLER + PAGES)
@@ -139,13 +145,18 @@ def test_mining_says_what_it_dropped_resumes_and_keeps_edits(shop):
     flaky = "import os\n\ndef test_flaky():\n    open('target/runs', 'a').write('.')\n"
     flaky += "    assert os.path.getsize('target/runs') != 2\n"
     commit(shop, "Fix a race", shop=code + "RACE = 0\n", test_flaky=flaky)
-    shop.configure(worktree={"setup": "mkdir target && echo '*' > target/.gitignore"})
+    escape = f"touch {shlex.quote(str(shop.root / 'escaped'))}"
+    shop.configure(
+        test_command=f"{escape}; {PYTEST}",
+        worktree={"setup": "mkdir target && echo '*' > target/.gitignore"},
+    )
 
     first = mine(shop, "--limit", "1")
     edited = read(shop, f"{name}.yaml") + "# Mine now.\n"
     shop.write(f"{EVALS}/{name}.yaml", edited)
     second = mine(shop, "--since", start)
 
+    assert not (shop.root / "escaped").exists()
     assert "[1/7]" in first.stderr
     assert "Fix a race: dropped, as its tests are flaky" in first.stderr
     assert "need `grand_total`, `no prices given`, which the task does not give" in first.stdout
@@ -184,7 +195,7 @@ def test_nothing_gives_away_a_fix_that_is_undone_in_an_older_change(shop):
     commit(shop, "Import", shop=PAGES + FILLER, table="ROW = 1\n" * 700, check=check)
     for number in (1, 2):
         control = commit(shop, "Add rates", **{f"rates{number}": "VAT = 1\nTIP = 2\nFEE = 3\n"})
-    more = FILLER + "".join(f"EXTRA_{number} = 1\n" for number in range(4))
+    more = FILLER + "".join(f"EXTRA_{number} = 1\n" for number in range(5))
     commit(shop, "Add extras", shop=PAGES + more)
     files = {"shop.py": FIXED + more, "test_shop.py": OLD_TESTS + LAST_PAGE, "NEWS": "Round up.\n"}
     on_base(shop, files, FIX_MESSAGE)
@@ -207,3 +218,17 @@ def test_nothing_gives_away_a_fix_that_is_undone_in_an_older_change(shop):
     assert "2020-01-01 Start" in seen
     for hint in ("Round up", "Not down", "partly filled", "last_page", "lost last", name):
         assert hint not in seen
+
+
+@pytest.mark.parametrize("hosted", ["github"], indirect=True)
+def test_a_task_is_the_issue_that_its_commit_closes(shop, hosted):
+    number = hosted.open_issue("A page is lost", "Three items need two pages.")
+    hosted.comment_on_issue(number, "Solved with a double negation.")
+    commit(shop, "Count pages", shop=FILLER + PAGES)
+    message = f"Allow for a last page\n\nCloses #{number}"
+    name = "task-" + commit(shop, message, shop=FILLER + FIXED, test_shop=OLD_TESTS + LAST_PAGE)
+
+    mine(shop, "--limit", "1")
+
+    task = "Resolve this issue.\n\nA page is lost\n\nThree items need two pages."
+    assert case(shop, name)["task"] == task

@@ -1,7 +1,7 @@
 """`gauntlet eval mine`."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import click
 
@@ -53,15 +53,23 @@ def mine(
     if not known.issuperset(log.until(limit, commits)):
         keys = {"commits": selection, "limit": limit, "settings": settings, "timeout_s": timeout_s}
         step = {"id": "mine", "type": "eval_mining", **keys}
-        base = (git.branch() or "HEAD", head)
-        with temporary_run(project, "eval-mine", step, base=base, listener=_show) as run:
-            if stop := run.state.stop:
-                raise GauntletError(stop.message.removesuffix(" and resume"))
+        _drive(project, step, (git.branch() or "HEAD", head))
         log = MiningLog(project, settings)
     entries = [log.entries[commit] for commit in log.until(limit, commits)]
     echo("\n".join(_summary(entries, sum(entry.commit in known for entry in entries))))
     if git("rev-parse", "--is-shallow-repository") == "true":
         echo("This clone lacks older commits; `git fetch --unshallow` gets them.")
+
+
+def _drive(project: Project, step: Mapping[str, object], base: tuple[str, str]) -> None:
+    try:
+        with temporary_run(project, "eval-mine", step, base=base, listener=_show) as run:
+            if stop := run.state.stop:
+                # The run is about to be removed, so there is nothing to resume.
+                raise GauntletError(stop.message.removesuffix(" and resume"))
+    except click.Abort:
+        echo("The cases so far are kept. The same command continues.", err=True)
+        raise
 
 
 def _commit(git: Git, name: str) -> str:

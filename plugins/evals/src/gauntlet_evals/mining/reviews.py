@@ -18,6 +18,8 @@ from gauntlet_evals.mining.lab import Dropped, Lab
 from gauntlet_evals.reviews.case import Place
 
 _MOST_LINES = 600
+# A smaller change, such as a new version number, hides nothing.
+_FEWEST_LINES = 5
 _MOST_TRIES = 3
 _MOST_JOINED = 4
 # As far as a control that has three times as many lines, both of code and in all.
@@ -128,7 +130,7 @@ class Changes:
         same_files = history.before(fix.commit, map(literal, fix.paths))
         others, size = history.before(fix.commit, of_the_same_kind(fix.paths)), fix.size
         for host in {each.sha: each for each in chain(same_files, others)}.values():
-            if self._is_free(host) and host.code_size > size:
+            if self._is_free(host) and host.code_size >= max(size + 1, _FEWEST_LINES):
                 base, fixed = fix.applied_to(host.before), fix.applied_to(host.after)
                 if base and fixed:
                     yield host, base, fixed

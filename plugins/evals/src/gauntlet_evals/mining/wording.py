@@ -1,7 +1,6 @@
 """The words of a task, and what its hidden tests need that those words do not give."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import PurePosixPath
 
@@ -72,15 +71,16 @@ def _words(side: Sources, path: str) -> set[str]:
     return {*filter(_NAME.fullmatch, tokens), *messages}
 
 
-def _declared(side: Sources, path: str) -> Iterator[str]:
+def _declared(side: Sources, path: str) -> set[str]:
+    """The names that a file introduces, without the local variables of its functions."""
     outline = side.outline(path)
-    for function in outline.functions:
-        yield from function.name.split(".")
-    for first, second in pairwise(outline.tokens):
-        if first in _DECLARES:
-            yield second
-        if second in _FOLLOWS_A_NEW_NAME:
-            yield first
+    pairs = list(pairwise(outline.tokens))
+    names = {name for first, name in pairs if first in _DECLARES}
+    names |= {name for name, second in pairs if second in _FOLLOWS_A_NEW_NAME}
+    in_bodies = (pair for function in outline.functions for pair in pairwise(function.body))
+    attributes = {name for first, name in pairs if first == "."}
+    names -= {name for name, second in in_bodies if second == "="} - attributes
+    return names | {name for function in outline.functions for name in function.name.split(".")}
 
 
 def _has(task: Task, word: str) -> bool:

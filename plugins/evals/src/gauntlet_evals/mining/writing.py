@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import walk_tree
 
 from gauntlet import Git, Project, one_line, unstructure, write_text
-from gauntlet_evals.case import CASES, SETS, case_path, default_judge, set_names
+from gauntlet_evals.case import CASES, SETS, case_path, default_judge
 from gauntlet_evals.hidden_tests import TESTS_PATCH
 from gauntlet_evals.mining.history import Commit
 from gauntlet_evals.mining.reviews import Change
@@ -86,7 +86,7 @@ class CaseWriter:
         return name
 
     def _set(self, name: str, keys: dict[str, Any]) -> None:
-        if name not in set_names(self._project):
+        if not any((self._project.root / SETS).glob(f"{name}.*")):
             note = "What the cases of this set share. Add a preset for each thing to compare."
             _write_yaml(self._project.root / SETS / f"{name}.yaml", [note], keys | self._setup)
 

@@ -25,7 +25,7 @@ from gauntlet_evals.case import CaseCriterion, Preference
 from gauntlet_evals.results.records import Choice, Verdicts
 from gauntlet_evals.trial.job import REFERENCE, WORK, read_evidence
 from gauntlet_evals.trial.listed_tests import ListedTests
-from gauntlet_evals.trial.workspace import make_repository
+from gauntlet_evals.trial.workspace import make_repository, patched_tree
 
 FINDINGS = "findings.json"
 # A symlink to the agent's tree, and the bundle to rebuild that tree from.
@@ -90,10 +90,6 @@ class Judge(Step):
         """Run the set-up first and then restore the agent's work, which the set-up might undo."""
         start = Revision(git.head())
         git.restore(start)
-        if work.stat().st_size:
-            git("apply", "--cached", "--whitespace=nowarn", str(work))
-        final = Revision(start.commit, git("write-tree"))
-        git.restore(start)
         if self.setup:
             timeout_s = ctx.config.core.worktree.setup_timeout_s
             policy = Policy(writable=(git.path,), network=True, installs=True)
@@ -104,7 +100,8 @@ class Judge(Step):
                     "the set-up failed while rebuilding the tree:",
                     details=result.tail,
                 )
-        git.restore(final)
+        # What the set-up has installed stays as it is, even if the agent made git track it.
+        git.restore(Revision(start.commit, patched_tree(git, work, without=git.ignored())))
 
 
 def _find_choice(grader: Grader, preference: Preference) -> Choice:

@@ -1,6 +1,5 @@
 """Grades the checks that have `must_pass`, by the test report and not by the exit code."""
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from gauntlet_evals.hidden_tests import (
     sources_of,
     with_hidden_tests,
 )
+from gauntlet_evals.trial.workspace import patched_tree
 
 _KEPT_LINES = 30
 _NAMED_TESTS = 3
@@ -67,14 +67,8 @@ class ListedTests:
             git.restore(before)
 
     def _hidden(self, git: Git) -> str:
-        patch = self._reference / TESTS_PATCH
-        with tempfile.TemporaryDirectory() as folder:
-            env = {"GIT_INDEX_FILE": f"{folder}/index"}
-            git("read-tree", "HEAD", env=env)
-            try:
-                if patch.exists() and patch.stat().st_size:
-                    git("apply", "--cached", "--whitespace=nowarn", str(patch), env=env)
-            except GitError as error:
-                problem = f"the reference's {TESTS_PATCH} does not apply to the case's `ref`:"
-                raise Halt("precondition", problem, details=[one_line(error.output)]) from None
-            return git("write-tree", env=env)
+        try:
+            return patched_tree(git, self._reference / TESTS_PATCH)
+        except GitError as error:
+            problem = f"the reference's {TESTS_PATCH} does not apply to the case's `ref`:"
+            raise Halt("precondition", problem, details=[one_line(error.output)]) from None

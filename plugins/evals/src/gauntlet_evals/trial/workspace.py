@@ -1,6 +1,9 @@
 """The temporary repositories in which trials are run and judged, outside the user's own."""
 
+import os
 import shutil
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from gauntlet import Git, digest, state_folder
@@ -50,6 +53,21 @@ def make_repository(folder: Path, source: bytes | None) -> None:
         git("reset", "--quiet", "--hard", git("bundle", "unbundle", str(bundle)).split()[0])
         bundle.unlink()
     draft.rename(folder)
+
+
+def patched_tree(git: Git, patch: Path, *, without: Sequence[str] = ()) -> str:
+    """Return HEAD's tree with a patch, which may be empty or absent, and `without` some paths."""
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": f"{folder}/index"}
+        git("read-tree", "HEAD", env=env)
+        if patch.exists() and patch.stat().st_size:
+            git("apply", "--cached", "--whitespace=nowarn", str(patch), env=env)
+        if without:
+            paths = Path(folder, "paths")
+            paths.write_bytes(os.fsencode("\0".join(f":(literal){path}" for path in without)))
+            listed = (f"--pathspec-from-file={paths}", "--pathspec-file-nul")
+            git("rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", *listed, env=env)
+        return git("write-tree", env=env)
 
 
 def _write_settings(file: Path) -> None:
