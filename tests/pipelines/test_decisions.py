@@ -3,8 +3,6 @@
 import json
 import os
 
-import pytest
-
 from helpers import (
     BRANCH,
     DOCUMENTS,
@@ -148,16 +146,17 @@ def test_approve_refuses_while_a_precondition_is_unmet(scratch):
     assert checklist == "- [ ] the variable SHOP_TOKEN (for the API)\n- [ ] data.db\n"
 
 
-@pytest.mark.parametrize("value", ["", "dummy-shop-token"])
-def test_a_skipped_preflight_is_noted_and_each_phase_still_checks_its_own(scratch, value):
+def test_a_waived_precondition_halts_nothing_and_each_phase_still_checks_the_others(scratch):
     standard(scratch, plan=NEEDY_PLAN)
-    os.environ["SHOP_TOKEN"] = value
+    data = scratch.run().worktree / "data.db"
+    scratch.write(".git/info/exclude", "data.db\n")
+    data.touch()
 
-    result = drive(scratch, "approve", "--skip-preflight", to="parked_gate" if value else "halted")
+    result = drive(scratch, "approve", "--skip-preflight", to="parked_gate")
 
-    assert "skipped the preflight" in result.stdout
-    if value:
-        assert "data.db is missing" in drive(scratch, "approve", to="halted").stdout
-        assert "implement.1" not in [row["step"] for row in journal(scratch, "TurnStarted")]
-        (scratch.run().worktree / "data.db").touch()
-        drive(scratch, "resume", to="parked_gate")
+    assert "skipped the preflight: the variable SHOP_TOKEN" in result.stdout
+    data.unlink()
+    assert "data.db is missing" in drive(scratch, "approve", to="halted").stdout
+    assert "implement.1" not in [row["step"] for row in journal(scratch, "TurnStarted")]
+    data.touch()
+    drive(scratch, "resume", to="parked_gate")

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from gauntlet.findings import read_ledger
 from helpers import (
     BRANCH,
     DOCUMENTS,
@@ -233,6 +234,28 @@ def test_a_reviewers_edit_or_commit_meets_the_mutation_policy(
     step = scratch.run().state.step("cycle")
     assert "reviewer changed files while reviewing" in " ".join([step.note, *step.details])
     assert content is None or on_branch(scratch, "a.txt") == content
+
+
+def test_each_line_comment_of_a_rejection_is_a_finding_with_its_own_answer_and_state(scratch):
+    answers = (
+        "Done.\n\n- **COMMENT-2**: It is needed.\n1. REJECTION-2, COMMENT-1 - Renamed.\n\nBye."
+    )
+    verdicts = {"REJECTION-2": "resolved", "COMMENT-1": "resolved", "COMMENT-2": "unresolved"}
+    play(scratch, FIX | {"reply": answers}, confirm(**verdicts), after=[gate()], max_rounds=1)
+    drive(scratch, "run", to="parked_gate")
+    notes = "Nearly.\n\na.txt:1\n> wrong\nRename it.\n\nPlease.\n\nb.txt:4 (removed)\n>\nWhy?"
+
+    drive(scratch, "reject", "--notes", notes.replace("\n", "\r\n"), to="parked_for_response")
+    result = drive(scratch, "resume", "--accept-artifacts", "--notes=Keep it.", to="parked_gate")
+
+    general, *comments = read_ledger(scratch.run().step_folder("cycle")).entries.values()
+    assert (general.finding.claim.endswith(": Nearly."), general.answer) == (True, "Renamed.")
+    assert [(c.finding.claim, c.place.lines, c.answer, c.status) for c in comments] == [
+        ("Rename it.\n\nPlease.", [1, 1], "Renamed.", "fixed"),
+        ("Why?", None, "It is needed.", "waived"),
+    ]
+    assert "Answer: It is needed." in result.stdout
+    assert scratch.run().state.decisions[-1].text.endswith("as they stand.\n\nKeep it.")
 
 
 def test_a_rejection_reruns_its_own_phases_cycle_and_what_follows(scratch):

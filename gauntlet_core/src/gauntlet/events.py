@@ -243,7 +243,8 @@ class Decided(Event):
     """A person answered the stop whose message was `asked`.
 
     `revision` and `documents` (hashes by name) are what they decided on. The steps in `redo`
-    restart, the first of them with `text` as its feedback.
+    restart, the first of them with `text` as its feedback. `waived` has the unmet preconditions
+    despite which they approved.
     """
 
     id: str
@@ -256,6 +257,7 @@ class Decided(Event):
     documents: dict[str, str] = attrs.Factory(dict)
     question: str | None = None
     redo: list[str] = attrs.Factory(list)
+    waived: list[str] = attrs.Factory(list)
 
 
 @_event(kw_only=True)

@@ -63,12 +63,14 @@ class Highlights:
 
     `goal` says what the step's phase was for. `leads` are places to look first, and `unchecked` is
     what the step could not check. Both are lines by their title, and are shown for a step that
-    gives `Evidence`, until a recheck replaces it.
+    gives `Evidence`, until a recheck replaces it. `diffs` has, by the line of a lead, the diff that
+    the console shows under it.
     """
 
     goal: str = ""
     leads: dict[str, list[str]] = attrs.Factory(dict)
     unchecked: dict[str, list[str]] = attrs.Factory(dict)
+    diffs: dict[str, list[str]] = attrs.Factory(dict)
 
 
 def read_clauses(folder: Path) -> list[ClauseEvidence] | None:

@@ -113,9 +113,9 @@ class Driver:
         """Answer the step's question with `text`, or restart the step with it, and drive on."""
         return self._answer("respond", text, gate)
 
-    def accept_artifacts(self, *, gate: str | None = None) -> Run:
-        """Answer the step's question by accepting the work as it is, and drive on."""
-        return self._answer("accept_artifacts", _ACCEPTED_AS_IS, gate)
+    def accept_artifacts(self, *, gate: str | None = None, notes: str = "") -> Run:
+        """Answer the step's question by accepting the work as it is, with `notes`, and drive on."""
+        return self._answer("accept_artifacts", f"{_ACCEPTED_AS_IS}\n\n{notes}".strip(), gate)
 
     def approve(
         self, *, notes: str = "", gate: str | None = None, skip_preflight: bool = False
@@ -135,13 +135,14 @@ class Driver:
                 refusals.append(f"the branch has changed since the gate was shown; {look}")
 
             def approve_if_allowed() -> None:
-                objections = "; ".join(_objections(session, decision.step))
+                unmet = list(map(recorder.redactor.text, _objections(session, decision.step)))
+                objections = "; ".join(unmet)
                 if objections and not skip_preflight:
                     refusals.append(f"{objections}; fix that, or pass --skip-preflight")
                 if not refusals:
                     if objections:
                         recorder.warn(f"{decision.user} skipped the preflight: {objections}")
-                    _record_decision(session, decision)
+                    _record_decision(session, attrs.evolve(decision, waived=unmet))
 
             # The run is driven even after a refusal, which shows the gate again as it is now.
             drive(session, approve_if_allowed)

@@ -1,4 +1,4 @@
-"""The sections of a prompt that pass on a person's decisions, and why a step is done again."""
+"""What a person's decisions mean for later steps, and why a step is done again."""
 
 from gauntlet import events
 from gauntlet._contracts.text import fenced
@@ -24,6 +24,15 @@ def instructions(run: Run, feedback: Feedback | None) -> list[str]:
         own.insert(0, fenced(title, feedback.text))
         feedback = feedback.earlier
     return binding + own
+
+
+def waived_problems(run: Run) -> set[str]:
+    """The unmet preconditions despite which a person has approved a gate."""
+    whole = run.parent() or run
+    # A problem may name the worktree, and each child has its own.
+    theirs, own = whole.relative(whole.worktree), run.relative(run.worktree)
+    problems = [problem for decision in _decisions(run) for problem in decision.waived]
+    return {*problems, *(problem.replace(theirs, own) for problem in problems)}
 
 
 def _decisions(run: Run) -> list[events.Decided]:

@@ -21,7 +21,7 @@ from gauntlet._contracts.text import is_inside, one_line, write_text
 from gauntlet._contracts.tool_calls import Access, Verdict
 from gauntlet._drive.agents_commands import run_if_allowed
 from gauntlet._drive.children import ChildRuns
-from gauntlet._drive.instructions import instructions
+from gauntlet._drive.instructions import instructions, waived_problems
 from gauntlet._drive.pool import run_all
 from gauntlet._drive.session import Session
 from gauntlet._drive.waiting import AwaitApproval, AwaitResponse
@@ -374,12 +374,13 @@ class StepContext:
         return ChildRuns(self._session, self.state.key, stage, labels)
 
     def preconditions(self, name: str) -> list[str]:
-        """Check the preconditions that a plugin offers as `name`, and return the problems."""
+        """Check the preconditions that a plugin offers as `name`. Return the unwaived problems."""
         checked = self.plugins.offers(hookspecs.gauntlet_preflights)[name](self)
         lines = [f"- [{' ' if item.problem else 'x'}] {item.description}\n" for item in checked]
         if lines:
             write_text(self.run.folder / "preflight" / f"{self.state.key}.md", "".join(lines))
-        return [item.problem for item in checked if item.problem]
+        waived = waived_problems(self.run)
+        return [item.problem for item in checked if item.problem and item.problem not in waived]
 
     def guidance(self) -> list[str]:
         """Return sections for a prompt: from plugins, the user's decisions, and `feedback`."""

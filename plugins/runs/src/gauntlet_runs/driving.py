@@ -129,6 +129,7 @@ def reject(
 @slug_argument()
 @click.option("--response", metavar="TEXT", help="Your decision, or instructions for the step.")
 @click.option("--accept-artifacts", is_flag=True, help="Accept the work as it is, and continue.")
+@click.option("--notes", default="", help="With --accept-artifacts: notes for the agents.")
 @click.option(
     "--reset-interrupted", is_flag=True, help="Set aside the interrupted step's uncommitted work."
 )
@@ -141,6 +142,7 @@ def resume(
     slug: str,
     response: str | None,
     accept_artifacts: bool,
+    notes: str,
     reset_interrupted: bool,
     gate: str | None,
     seen: str | None,
@@ -153,12 +155,14 @@ def resume(
         )
     if gate and response is None and not accept_artifacts:
         raise click.UsageError("--gate goes with --response or --accept-artifacts")
+    if notes and not accept_artifacts:
+        raise click.UsageError("--notes goes with --accept-artifacts")
 
     def action(driver: Driver) -> Run:
         if response is not None:
             return driver.respond(response, gate=gate)
         if accept_artifacts:
-            return driver.accept_artifacts(gate=gate)
+            return driver.accept_artifacts(gate=gate, notes=notes)
         return driver.resume(reset_interrupted=reset_interrupted)
 
     before = project.run(slug).state.stop

@@ -22,6 +22,7 @@ from ._ledger import (
     severity_rank as severity_rank,
 )
 from ._location import Location as Location
+from ._notes import LineComment as LineComment, Notes as Notes
 from ._requests import ChangeRequest as ChangeRequest
 from ._run_findings import RunFinding as RunFinding, read_findings as read_findings
 from ._tracking import LineTracker as LineTracker

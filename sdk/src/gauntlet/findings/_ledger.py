@@ -90,7 +90,8 @@ class LedgerEntry:
     why. `before` and `after` are the runs of its reproduction before any fix and after the last
     fix. `escalated` means that the escalation agent triaged it. `fixed_in` lists the rounds that
     tried to fix it. `ruled` means that a person has decided on it, so it does not stop the run
-    again. `dismissal` has the notes with which they closed it. Round 0 is an earlier review.
+    again. `dismissal` has the notes with which they closed it. `answer` is what the fixer last said
+    about it. Round 0 is an earlier review.
     """
 
     finding: Finding
@@ -108,6 +109,7 @@ class LedgerEntry:
     confirmation: Confirmation | None = None
     ruled: bool = False
     dismissal: str | None = None
+    answer: str | None = None
 
     @property
     def id(self) -> str:
@@ -118,6 +120,19 @@ class LedgerEntry:
     def proven(self) -> bool:
         """Whether its reproduction failed before any fix."""
         return self.before is not None and self.before.outcome == "failed"
+
+    @property
+    def from_rejection(self) -> bool:
+        """Whether it is the notes, or a line comment, with which a person rejected a gate."""
+        return self.id.startswith(("REJECTION-", "COMMENT-"))
+
+    @property
+    def is_unresolved(self) -> bool:
+        """Whether it is serious or proven, and has been neither fixed nor found to be wrong."""
+        if self.status == "declined":
+            is_legitimate = self.triage is not None and self.triage.verdict == "legitimate"
+            return self.proven or (self.finding.is_serious and is_legitimate)
+        return self.status != "fixed" and (self.proven or self.finding.is_serious)
 
     @property
     def verdict(self) -> Resolution | None:
@@ -165,7 +180,12 @@ class LedgerEntry:
         return self.after if self.after and self.after.outcome != "passed" else self.before
 
     def details(self) -> list[str]:
-        """Return `describe()`, and under it the reproduction with the end of its output."""
+        """Return `describe()`, and under it the reproduction with the end of its output.
+
+        Under a person's own notes or comment is the fixer's answer.
+        """
+        if self.from_rejection and self.answer:
+            return [self.describe(), f"  Answer: {one_line(self.answer, 300)}"]
         if (run := self.shown_run) is None:
             return [self.describe()]
         when = " before the fix" if run is self.before and self.fixed_in else ""

@@ -30,6 +30,6 @@ def read_findings(run: Run) -> Iterator[RunFinding]:
     corrections = {each.finding: each.verdict for each in read_feedback(run).corrections}
     for key, ledger in read_ledgers(run).items():
         for entry in ledger.entries.values():
-            if not entry.id.startswith(("REJECTION-", "FAILURE-")):
+            if not entry.from_rejection and not entry.id.startswith("FAILURE-"):
                 name, verdict = f"{key}/{entry.id}", entry.triage.verdict if entry.triage else None
                 yield RunFinding(name, entry, corrections.get(name, verdict))

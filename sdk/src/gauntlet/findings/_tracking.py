@@ -1,5 +1,6 @@
 """Following a finding to its lines in a later commit."""
 
+import difflib
 import re
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from gauntlet.findings._ledger import LedgerEntry
 from gauntlet.findings._location import Location
 
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_COMPARED_CHARACTERS = 200
 _REMOVED = "its file has been removed"
 
 
@@ -74,6 +76,8 @@ class LineTracker:
                 same = [n for n, text in enumerate(new, 1) if text == old[line - 1]]
                 if len(same) == 1:
                     return same[0]
+                if alike := _most_alike(old[line - 1], {n: new[n - 1] for n in hunk.new}):
+                    return alike
                 shift = (
                     hunk.new.start + min(line - hunk.old.start, max(len(hunk.new) - 1, 0)) - line
                 )
@@ -97,6 +101,14 @@ class LineTracker:
             text = self._git.query("cat-file", "blob", f"{commit}:{path}") or ""
             self._lines[commit, path] = [line.strip() for line in text.split("\n")]
         return self._lines[commit, path]
+
+
+def _most_alike(text: str, lines: dict[int, str]) -> int | None:
+    """The number of the line that `text` was most likely edited into, if one stands out."""
+    starts = {number: line[:_COMPARED_CHARACTERS] for number, line in lines.items()}
+    best = difflib.get_close_matches(text[:_COMPARED_CHARACTERS], starts.values(), n=1)
+    numbers = [number for number, start in starts.items() if start in best]
+    return numbers[0] if len(numbers) == 1 else None
 
 
 def _span(start: str, count: str) -> range:

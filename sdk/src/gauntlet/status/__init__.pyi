@@ -1,3 +1,4 @@
+from ._evidence import RunEvidence as RunEvidence
 from ._explain import (
     HEADLINES as HEADLINES,
     explain_run as explain_run,

@@ -135,9 +135,11 @@ def highlights(proof: Proof) -> Highlights:
     found = _filled(*_alarms(proof), *_suspicions(proof))
     skipped = [named(each) for each in proof.functions if each.verdict == "not_checked"]
     unchecked = {"Flaky tests": proof.flaky, "Not checked": [*proof.unchecked, *skipped]}
+    edits = [*map(_old_test, proof.old_tests), *_settings(proof)]
     return Highlights(
         leads={section.title: [item.text for item in section.items] for section in found},
         unchecked={title: lines for title, lines in unchecked.items() if lines},
+        diffs={item.text: list(item.code) for item in edits if item.code},
     )
 
 
@@ -156,8 +158,11 @@ def _suspicions(proof: Proof) -> Iterator[Section]:
     yield Section("Functions that can be emptied with no test failing", unnoticed)
     changed = [_old_test(each) for each in proof.old_tests if not each.weakened]
     yield Section("Old tests that changed, perhaps rightly", changed)
-    settings = [Item(each.path, each.diff) for each in proof.settings]
-    yield Section("Changes to how tests are run", settings)
+    yield Section("Changes to how tests are run", _settings(proof))
+
+
+def _settings(proof: Proof) -> list[Item]:
+    return [Item(each.path, each.diff) for each in proof.settings]
 
 
 def _clause(clause: ClauseVerdict) -> Item:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, TypeVar
 
-from gauntlet import Changes, Done, Finding, StepContext, one_line
+from gauntlet import Changes, Done, StepContext, one_line
 from gauntlet.findings import LedgerEntry, ReproductionResult, Triage, write_ledger
 from gauntlet_review_cycle import ReviewSettings
 from gauntlet_review_cycle.confirmer import ask_confirmer, set_verdicts
@@ -18,6 +18,7 @@ from gauntlet_review_cycle.records import dismissals, fix_message, load_ledger, 
 from gauntlet_review_cycle.replies import Confirm
 from gauntlet_review_cycle.reproductions import Reproductions
 from gauntlet_review_cycle.reviewers import ReviewResult, review_fix, run_reviewers
+from gauntlet_review_cycle.threads import add_feedback, set_answers
 from gauntlet_review_cycle.triage import triage_findings
 from gauntlet_review_cycle.work import Work
 
@@ -168,17 +169,7 @@ class Cycle:
             entries = self._add_findings([ReportedFinding(each, [source]) for each in findings])
             if feedback and (feedback.kind, feedback.source) == ("failure", source):
                 required += entries
-        if feedback and feedback.kind != "response" and not required:
-            number = self._ledger.rounds
-            what = "rejected the work" if feedback.kind == "rejection" else "failed"
-            finding = Finding(
-                id=f"{feedback.kind}-{number}",
-                severity="blocking",
-                location=f"before round {number}",
-                claim=f"{feedback.source} {what}: {one_line(feedback.text)}",
-                evidence="The full text is given by itself.",
-            )
-            required.append(self._ledger.add(finding, [feedback.source]))
+        required = required or list(add_feedback(ctx, self._ledger))
         for entry in required:
             entry.status = "open"
             entry.set_triage(_MUST_FIX)
@@ -283,6 +274,7 @@ class Cycle:
         head = self._ledger.unconfirmed_since = base
         write_ledger(ctx.folder, self._ledger)
         reply = ctx.agent(key, fixer, self._prompts.fix(accepted), access="write")
+        set_answers(accepted, reply)
         if ctx.once(f"{key}/changed", lambda: bool(ctx.changes(base, documents=True))):
             message = fix_message(self._label, self._ledger, accepted)
             head = ctx.commit(key, message, author=fixer, phase=self._label, base=base, empty=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gauntlet import Done, Evidence, one_line
-from gauntlet.findings import Ledger, LedgerEntry
+from gauntlet.findings import Ledger
 from gauntlet_review_cycle.mutations import MUTATION_SOURCE
 from gauntlet_review_cycle.reviewers import VERIFIER
 
@@ -38,15 +38,7 @@ def _doubts(ledger: Ledger, *, is_verified: bool) -> Iterator[str]:
             yield "a reviewer changed files"
         elif entry.ruled:
             yield f"{entry.id} needed a person's decision"
-        elif _is_unresolved(entry):
+        elif entry.is_unresolved:
             yield f"{entry.id} is {entry.status}"
         elif entry.after and entry.after.environment_broken:
             yield f"the reproduction of {entry.id} could not run after its fix"
-
-
-def _is_unresolved(entry: LedgerEntry) -> bool:
-    """Whether a finding is serious or proven, and has not been fixed."""
-    if entry.status == "declined":
-        is_legitimate = entry.triage is not None and entry.triage.verdict == "legitimate"
-        return entry.proven or (entry.finding.is_serious and is_legitimate)
-    return entry.status != "fixed" and (entry.proven or entry.finding.is_serious)

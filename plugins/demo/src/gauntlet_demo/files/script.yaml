@@ -5,23 +5,38 @@
 - step: prd-cycle
   call: r*-fix
   prompt: rejected the work
+  reply: I am scripted, so I could only make a note of it.
   tools:
     - {tool: Bash, input: {command: "echo '- A change was asked for; a scripted agent cannot make it.' >> .gauntlet/runs/split-bill/prd.md"}}
 - step: plan-cycle
   call: r*-fix
   prompt: rejected the work
+  reply: I am scripted, so I could only make a note of it.
   tools:
     - {tool: Bash, input: {command: "echo 'A change was asked for; a scripted agent cannot make it.' >> .gauntlet/runs/split-bill/plan.md"}}
 - call: r*-fix
   prompt: rejected the work
+  reply: I am scripted, so I could only make a note of it.
   tools:
     - {tool: Bash, input: {command: "echo 'A change was asked for; a scripted agent cannot make it.' >> TODO.md"}}
-- call: r2-confirm
-  reply: {verdicts: [{finding_id: REJECTION-2, verdict: resolved, notes: The wish is noted.}]}
-- call: r3-confirm
-  reply: {verdicts: [{finding_id: REJECTION-3, verdict: resolved, notes: The wish is noted.}]}
-- call: r4-confirm
-  reply: {verdicts: [{finding_id: REJECTION-4, verdict: resolved, notes: The wish is noted.}]}
+- call: r[2-4]-confirm
+  reply:
+    verdicts:
+      - {finding_id: REJECTION-2, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: REJECTION-3, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: REJECTION-4, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-1, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-2, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-3, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-4, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-5, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-6, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-7, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-8, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-9, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-10, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-11, verdict: resolved, notes: The wish is noted.}
+      - {finding_id: COMMENT-12, verdict: resolved, notes: The wish is noted.}
 
 - step: plan-author
   tools:
