@@ -38,19 +38,17 @@ def as_known(name, server):
     """The scripted agent takes a known one's place, and ignores its flags."""
     text = f'#!/bin/sh\nexec {sys.executable} -S {acp_agent.__file__} "$@"\n'
     program = executable(Path.home() / "agent", text)
-    env = {"MODEL_URL": server.url, "SESSIONS": "/tmp"}
-    return {"adapter": "acp", "agent": name, "executable": program, "env": env}
+    return {"agent": name, "executable": program, **common_keys(server)}
 
 
 def as_unknown(server):
-    sessions = Path.home() / "sessions"
-    sessions.mkdir()
-    return {
-        "adapter": "acp",
-        "command": [sys.executable, "-S", str(Path.home() / "agent.py")],
-        "env": {"MODEL_URL": server.url, "SESSIONS": str(sessions)},
-        "writable": [str(sessions)],
-    }
+    return {"command": [sys.executable, "-S", str(Path.home() / "agent.py")], **common_keys(server)}
+
+
+def common_keys(server):
+    (sessions := Path.home() / "sessions").mkdir()
+    env = {"MODEL_URL": server.url, "SESSIONS": str(sessions)}
+    return {"adapter": "acp", "env": env, "writable": [str(sessions)]}
 
 
 @pytest.fixture(autouse=True)
@@ -107,6 +105,32 @@ def test_each_kind_of_call_is_judged_as_the_tool_that_it_is(scratch, build):
     assert model.requests[-1].text.count("Reason: ") == 4
     assert scratch.run().state.totals.input_tokens == 100 * len(model.requests)
     assert status(scratch)["partly_judged_agents"] == []
+
+
+def test_geminis_calls_are_read_from_its_prose(scratch, build):
+    def command(prose):
+        content = [{"type": "content", "content": {"type": "text", "text": prose}}]
+        return {"kind": "execute", "title": "touch a", "content": content, "run": "touch a"}
+
+    calls = [
+        command("[current working directory /tree] (Make [a])"),
+        command("[in .gauntlet] (Make it)"),
+        command("[in a] (/../.gauntlet] (Which folder is it?)"),
+        {"kind": "search", "toolCallId": "grep_search__1", "title": "'a' in *.py within src"},
+        {"kind": "search", "toolCallId": "grep_search__2", "title": "'a' within ~/.ssh"},
+        {"kind": "search", "toolCallId": "list_directory__3", "title": "src"},
+    ]
+
+    build(*(Call("raw", call) for call in calls), Say("Done."), agent="gemini")
+
+    assert [(row["tool_name"], row["decision"]) for row in audit(scratch)] == [
+        ("Bash", "allow"),
+        ("Bash", "deny"),
+        ("acp:execute", "deny"),
+        ("Grep", "allow"),
+        ("Grep", "deny"),
+        ("Glob", "allow"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -217,6 +241,16 @@ def test_review_takes_the_second_agent_on_path_and_the_instructions_of_the_base(
     assert result.exit_code == 0
     assert "Use tabs." in model.requests[0].text
     assert "The team's instructions" not in model.requests[0].text
+
+
+def test_a_wait_for_a_command_that_was_allowed_is_not_judged_again(scratch, build):
+    confine(scratch)
+    waits = Call("raw", {"kind": "read", "rawInput": {"shellId": "0"}, "asks": "never"})
+
+    build(shell("touch made"), waits, Say("Done."), agent="copilot")
+
+    assert [row["decision"] for row in audit(scratch)] == ["allow"]
+    assert not any("without asking" in warning for warning in scratch.run().state.warnings)
 
 
 def test_a_renewed_token_reaches_the_users_login_and_nothing_else_does(scratch, build):

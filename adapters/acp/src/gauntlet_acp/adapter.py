@@ -103,7 +103,7 @@ class Acp(SkillsAndServers, CliAdapter):
         if self.agent is None:
             return
         env, user, subject = os.environ | self.env, self._user, f"{self.agent} login"
-        has_provider = any(name.endswith("_BASE_URL") for name in self.env) or any(
+        has_provider = self._spec.provider_variable in env or any(
             re.search(r"(?i)key|baseurl", json.dumps(value)) for value in user.settings().values()
         )
         if any(map(env.get, self.credentials(env))) or user.logins() or has_provider:

@@ -108,7 +108,8 @@ class Permissions:
             self._turn.emit(ToolUse(described.tool, described.input))
         ran = progress.is_allowed or not failed
         self._turn.emit(ToolResult(call.text, failed=failed, ran=ran, call_id=call.id))
-        if progress.is_allowed or failed:
+        follows_up = self._spec.dialect.running_command_key in call.input
+        if progress.is_allowed or failed or (follows_up and described.tool.startswith("acp:")):
             return
         name = format_tool_call(described.tool, described.input)
         if progress.judged:

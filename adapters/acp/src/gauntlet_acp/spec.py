@@ -51,6 +51,7 @@ class Dialect:
 
     Attributes:
         folder_key: The key of a command's input that holds its working folder.
+        running_command_key: The key by which a call reads or stops a command that was judged.
         input_in_prose: Calls have no input, but a title and a sentence that describe it.
         input_comes_late: A call's input may follow the request for permission.
         usage: What the usage in a reply covers. With `updates`, it comes with each message.
@@ -60,6 +61,7 @@ class Dialect:
     """
 
     folder_key: str = "cwd"
+    running_command_key: str | None = None
     input_in_prose: bool = False
     input_comes_late: bool = False
     usage: Literal["prompt", "process", "last_request", "updates"] = "prompt"
@@ -85,6 +87,7 @@ class Spec:
     Attributes:
         always_asks: Whether it asks for permission before every call.
         keys: Globs for its login variables. `{provider}` is the model's name up to a `/`.
+        provider_variable: A variable that names a provider, which may need no key.
         unset: Globs for variables that would approve calls, or load other settings.
         model_flag, effort_flag: Without these, the model and the effort are chosen by protocol.
         instructions: The names of its instruction files in a repository.
@@ -102,6 +105,7 @@ class Spec:
     login: str = "log in with its own command, and list its key in the profile's `pass_env`"
     always_asks: bool = False
     keys: list[str] = attrs.Factory(list)
+    provider_variable: str | None = None
     unset: list[str] = attrs.Factory(list)
     model_flag: str | None = None
     effort_flag: str | None = None
