@@ -52,4 +52,5 @@ def page(browser):
     tabs.on("console", lambda said: said.type == "error" and errors.append(said.text))
     tabs.on("weberror", lambda error: errors.append(error.error))
     yield tabs.new_page()
-    assert errors == []
+    # A refused decision is a page with the status 409, which the browser also logs.
+    assert [error for error in errors if "status of 409" not in str(error)] == []

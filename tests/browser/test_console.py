@@ -1,5 +1,6 @@
 """The console in a real browser."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from playwright.sync_api import expect
 from consoles import TOKEN, Console
 from crashing import kill
 from gauntlet_demo.sample import SLUG, make_sample
-from helpers import DOCUMENTS, commit, drive, gate, script, shell, task, write
+from helpers import DOCUMENTS, commit, drive, gate, shell
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
@@ -86,11 +87,14 @@ def test_the_demo_is_taken_from_start_to_end_by_clicks(scratch, page):
     follow(page, SLUG)
     decide(page, "P1", None)
     expect(page.locator(".finding", has_text="F1")).to_contain_text("Proven")
-    expect(page.locator("aside")).to_contain_text("The shares add up to the bill.")
+    expect(page.locator("#acceptance")).to_contain_text("The shares add up to the bill.")
     page.locator('[data-path="bill.py"]').get_by_label("Comment on added line 6").click()
     page.keyboard.type("Name the number.")
     press(page, "Request changes")
-    decide(page, "P1", "Approve")
+    decide(page, "P1", None)
+    expect(page.locator(".finding", has_text="Name the number.")).to_contain_text("I am scripted")
+    expect(page.locator("#rework")).to_contain_text("TODO.md")
+    press(page, "Approve")
     decide(page, "P2", "Approve")
 
     expect(page.locator("#standing h2")).to_have_text("Done")
@@ -99,30 +103,51 @@ def test_the_demo_is_taken_from_start_to_end_by_clicks(scratch, page):
     expect(page.locator("#standing")).to_contain_text("It is merged into main")
     (rejection,) = (d for d in scratch.run(SLUG).state.decisions if d.kind == "reject")
     assert rejection.text == 'bill.py:6\n> raise ValueError("someone has to pay")\nName the number.'
-    for tab in ("Changes", "Judge", "Cost and time", "History", "Runs"):
+    for tab in ("Changes", "Evidence", "Judge", "Cost and time", "History", "Runs"):
         follow(page, tab)
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, tab
 
 
-def test_a_comment_is_made_by_keyboard_and_outlasts_a_change_under_the_page(scratch, page):
-    script(scratch, {"tools": [write("a.txt")]})
-    scratch.pipeline(task(), gate(show=["prd.md"]))
+def test_comments_outlast_a_refusal_a_reload_and_the_run_moving_on(scratch, page):
+    prd = "# A feature\n\nFR-1: It works.\n\n| a |\n|---|\n| cell |\n\n```\nold\ncode\n```\n"
+    scratch.write(f"{DOCUMENTS}/prd.md", prd)
+    scratch.pipeline(*(gate(name, show=["prd.md"]) for name in ("one", "two", "three")))
     drive(scratch, "run", to="parked_gate")
+    page.set_viewport_size({"width": 360, "height": 700})
     log_in(page, Console(scratch), "/runs/feature/gate")
-    page.get_by_label("Comment on line 1").focus()
+    assert page.locator("#decision").bounding_box()["y"] < page.locator(".work").bounding_box()["y"]
+    page.get_by_label("Your decision").fill("Notes.")
+    page.get_by_label("Comment on line 1", exact=True).focus()
     for key in ("ArrowDown", "Enter", *"Why?", "Escape"):
         page.keyboard.press(key)
+    for line, text in ((7, "Row."), (10, "Gone."), (11, "Code.")):
+        page.get_by_label(f"Comment on line {line}").click()
+        page.keyboard.type(text)
 
-    scratch.write(f"{DOCUMENTS}/prd.md", "# A feature\n\nFR-1: It works.\n\nFR-2: New.\n")
+    scratch.write(f"{DOCUMENTS}/prd.md", prd.replace("old\n", ""))
+    drive(scratch, "approve", to="parked_gate")
 
     expect(page.locator("#staleness")).to_contain_text("has changed")
-    expect(page.locator(".prose")).not_to_contain_text("FR-2")
-    follow(page, "Look again")
-    expect(page.get_by_label("Your comment on prd.md:3")).to_have_value("Why?")
-    press(page, "Request changes")
-    page.wait_for_url("**/runs/feature")
-    assert scratch.run().state.decisions[0].text == "prd.md:3\n> FR-1: It works.\nWhy?"
+    press(page, "Approve")
+    expect(page.get_by_label("What you wrote")).to_have_value(re.compile("Why"))
+    page.goto(page.url.replace("do/approve", "gate/one"))
+    expect(page.get_by_label("have not sent")).to_have_value(re.compile(r"Notes[\s\S]*Code"))
+    follow(page, "Gate")
+    expect(page.get_by_label("Your comment on prd.md:7")).to_have_value("Row.")
+    expect(page.get_by_label("prd.md:10, which is no longer here")).to_have_value("Gone.")
+    expect(page.get_by_label("Your comment on prd.md:10", exact=True)).to_have_value("Code.")
+    press(page, "Approve")
+    decide(page, "prd.md", None)
+    assert scratch.run().state.decisions[1].text.split("\n\n") == [
+        "Notes.",
+        "prd.md:3\n> FR-1: It works.\nWhy?",
+        "prd.md:7\n> | cell |\nRow.",
+        "prd.md:10\n> code\nCode.",
+        "prd.md:10 (outdated)\n> old\nGone.",
+    ]
+    expect(page.get_by_label("Your decision")).to_have_value("")
+    expect(page.locator(".comment")).to_have_count(0)
 
 
 def test_a_long_diff_is_fetched_as_it_is_scrolled_to(scratch, page):
@@ -141,8 +166,8 @@ def test_a_long_diff_is_fetched_as_it_is_scrolled_to(scratch, page):
     page.keyboard.type("Too many.")
     page.goto(page.url)
     expect(page.get_by_label("Your decision")).to_have_value("")
+    page.get_by_label("Your decision").fill("No.")
     page.get_by_text("Reject for good…").click()
-    page.get_by_label("Your notes").fill("No.")
     press(page, "Reject for good")
     page.wait_for_url("**/runs/feature")
     assert scratch.run().state.decisions[0].text == "No.\n\nlong.txt:3000\n> n3000\nToo many."

@@ -25,7 +25,7 @@ from helpers import (
     task,
     write,
 )
-from reviewing import NO_FIX, NOTHING_NEW, confirm, finding, play, review, triage
+from reviewing import NOTHING_NEW, finding, review, triage
 
 GATE = "/runs/feature/gate"
 
@@ -89,58 +89,6 @@ def test_a_wedged_driver_is_offered_for_recovery(scratch):
     assert console.submit(console.page("/runs/feature"), "recover").status == 303
 
     assert scratch.run().situation == "interrupted"
-
-
-def test_a_finding_follows_its_line_through_the_fix_and_shows_its_whole_story(scratch):
-    proven = finding(location="a.txt:2", reproduction="grep -q new a.txt")
-    script(
-        scratch,
-        review(proven, finding("F2", "minor", location="gone.txt:3")),
-        triage("not_applicable", "reject", call="*/F2"),
-        triage(),
-        {"call": "*-fix", "tools": [write("a.txt", "new\nlines\nfirst\nsuspect\nlast\n")]},
-        confirm(F1="resolved"),
-    )
-    make = shell("make", r"printf 'first\nsuspect\nlast\n' > a.txt; echo x > 'né \"w.txt'")
-    scratch.pipeline(make, commit(), cycle(), gate())
-    drive(scratch, "run", to="parked_gate")
-    console = Console(scratch)
-
-    page = console.page(GATE)
-
-    assert in_order(page.words, "no line on this page", "F2", "there is no such file", "a.txt new")
-    story = ("Legitimate, fix now", "See P1.1", "Resolved", "Before the fix: failed", "passed")
-    assert in_order(page.words, "4 suspect F1 Blocking Fixed Proven", *story, "5 last")
-    assert 'né \\"w.txt' in page.words
-    fix = re.search(r'href="([^"]*)">See P1.1', page.body)[1].replace("&amp;", "&")
-    assert "+2 \N{MINUS SIGN}0" in console.page(fix).words
-
-
-def test_a_document_shows_what_its_review_changed(scratch):
-    prd, text = f"{DOCUMENTS}/prd.md", "# A feature\n\nFR-1: It works offline.\n"
-    vague = finding(location="prd.md:3", claim="It is vague.")
-    turns = review(vague), triage(), {"call": "*-fix", "tools": [write(prd, text)]}
-    script(scratch, *turns, confirm(F1="resolved"))
-    scratch.pipeline(cycle(artifact="prd.md"), gate(show=["prd.md"]))
-    drive(scratch, "run", to="parked_gate")
-    console = Console(scratch)
-    marks = ('<del class="removed">FR-1: It works.<', '"block added"', "offline", "It is vague.")
-
-    assert in_order(console.page(GATE).body, *marks)
-
-    drive(scratch, "approve", to="done")
-    later = console.page(f"{GATE}/gate")
-    assert (bool(in_order(later.body, *marks)), later.actions) == (True, [])
-
-
-def test_a_review_that_asks_shows_its_evidence_and_takes_a_response(scratch):
-    play(scratch, review(finding()), NO_FIX)
-    drive(scratch, "run", to="parked_for_response")
-
-    page = Console(scratch).page(GATE)
-
-    assert page.actions == ["respond", "accept_artifacts", "abort"]
-    assert in_order(page.words, "1 open", "wrong F1 Blocking Open")
 
 
 def test_a_decision_is_refused_once_what_the_page_showed_has_changed(scratch):

@@ -58,25 +58,17 @@ class File:
             before, after = line.old and next(old), line.new and next(new)
             yield line, after or before or Markup()
 
-    def follow(self, old_number: int) -> int:
-        """Map a line number in the old file to the same line, or its replacement, in the new."""
-        shift, last_new = 0, 0
-        for line in self.lines:
-            if line.old and line.old > old_number:
-                break
-            if line.old == old_number:
-                return line.new or last_new + 1
-            shift += {"added": 1, "removed": -1}.get(line.kind, 0)
-            last_new = line.new or last_new
-        return old_number + shift
-
 
 @attrs.frozen
 class Diff:
-    """A parsed diff. If it is too large to show, `text` is None and `files` is empty."""
+    """A parsed diff. If it is too large to show, `text` is None and `files` is empty.
+
+    `without` are the paths that it leaves out.
+    """
 
     base: str
     head: str
+    without: tuple[str, ...]
     stat: str
     text: str | None
     files: list[File]
@@ -87,7 +79,7 @@ def diff_between(root: Path, base: str, head: str, without: tuple[str, ...]) -> 
     """Parse the diff. It can be cached because `base` and `head` are git object ids."""
     changes = changes_between(Git(root), base, head, without=without, max_bytes=MAX_DIFF_BYTES)
     files = sorted(_parse(changes.diff or ""), key=lambda file: file.path.startswith("."))
-    return Diff(base, head, changes.stat, changes.diff, files)
+    return Diff(base, head, without, changes.stat, changes.diff, files)
 
 
 def _parse(text: str) -> list[File]:

@@ -1,51 +1,33 @@
 """The evidence for a gate: what a person needs to decide it, or to see how it was decided."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import attrs
 
 from gauntlet import Git, Run, StepState, Usage, events, read_text
-from gauntlet.findings import LedgerEntry, read_ledgers
+from gauntlet.findings import read_ledgers
 from gauntlet.gates import Cautions, ClauseEvidence, read_cautions, read_clauses
 from gauntlet_console.evidence.diffs import Diff, diff_between
-
-
-@attrs.frozen
-class Finding:
-    """A ledger `entry` of the review step `step`, with its `path` and `line` on the page."""
-
-    step: str
-    entry: LedgerEntry
-    fixes: list[events.Committed]
-    path: str
-    line: int | None
-
-    @property
-    def anchor(self) -> str:
-        return f"finding-{self.step}-{self.entry.id}"
-
-
-@attrs.frozen
-class Document:
-    """A PRD or plan. `reviewed` is its text at the start of the review."""
-
-    name: str
-    text: str
-    reviewed: str
+from gauntlet_console.evidence.findings import Document, Finding, Placer, finding_of
+from gauntlet_console.evidence.leads import Leads, leads_of
 
 
 @attrs.frozen(kw_only=True)
 class Evidence:
-    """The content of a gate's page. `fingerprint` is None unless the gate awaits a decision."""
+    """The content of a gate's page. `fingerprint` is None unless the gate awaits a decision.
+
+    `rework` is what has changed since a person last sent the work back from here, if one has.
+    """
 
     step: StepState
     fingerprint: str | None
     checks: list[StepState]
     cautions: Cautions
     clauses: list[ClauseEvidence]
+    leads: list[Leads]
     documents: list[Document]
     diff: Diff
+    rework: Diff | None
     findings: list[Finding]
     questions: list[str]
     usage: Usage
@@ -89,71 +71,46 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
         names = list(decisions[-1].documents)
     else:
         names = [*(state.stop.documents if waits and state.stop else ()), *step.planned.reviews]
-    documents = [_document(run, name, steps, None if waits else head) for name in names]
+    documents = [_document(run, name, steps, head, waits=waits) for name in names]
     diff = diff_between(run.root, state.base_commit(step), head, run.document_paths)
     ledgers = read_ledgers(run, step)
     clauses = [read_clauses(run.step_folder(each.key)) for each in reversed(steps)]
+    latest_checks = {each.evidence.kind: each for each in steps if each.evidence}
+    sent_back = [d for d in decisions if d.kind in ("reject", "respond") and d.at < last.started]
+    seen = sent_back[-1].revision.treeish if sent_back else None
+    placer = Placer(run, diff, documents)
+    findings = [
+        placer.place(finding_of(run, key, entry))
+        for key, ledger in ledgers.items()
+        for entry in ledger.entries.values()
+    ]
     return Evidence(
         step=step,
         fingerprint=fingerprint,
         checks=[each for each in steps[:-1] if each.status != "pending"],
         cautions=read_cautions(run.step_folder(step.key)),
         clauses=next((each for each in clauses if each is not None), []),
+        leads=list(leads_of(run, list(latest_checks.values()))),
         documents=documents,
         diff=diff,
-        findings=[
-            Finding(key, entry, _fixes(run, key, entry), *_locate(run, entry, diff, documents))
-            for key, ledger in ledgers.items()
-            for entry in sorted(ledger.entries.values(), key=lambda e: e.status != "open")
-        ],
+        rework=diff_between(run.root, seen, head, ()) if seen else None,
+        findings=sorted(findings, key=lambda finding: not finding.needs_attention),
         questions=[question for ledger in ledgers.values() for question in ledger.questions],
         usage=sum((each.usage for each in steps), Usage()),
         decisions=decisions,
     )
 
 
-def _fixes(run: Run, step: str, entry: LedgerEntry) -> list[events.Committed]:
-    keys = [f"r{number}-fix" for number in entry.fixed_in]
-    return [commit for commit in run.state.commits if commit.step == step and commit.key in keys]
-
-
-def _document(run: Run, name: str, steps: list[StepState], head: str | None) -> Document:
-    """Read a document at `head`. If that is None, read the user's copy, with any edits."""
+def _document(run: Run, name: str, steps: list[StepState], head: str, *, waits: bool) -> Document:
+    """Read a document at `head`. While the gate `waits`, read the user's copy, with any edits."""
 
     def at(revision: str) -> str | None:
         return Git(run.root).query("cat-file", "-p", f"{revision}:{run.state.start.folder}/{name}")
 
-    if head is None and run.published(name).is_file():
+    text = committed = at(head) or ""
+    if waits and run.published(name).is_file():
         text = read_text(run.published(name)).removesuffix("\n")
-    else:
-        text = at(head or run.state.last_commit) or ""
     reviews = (each for each in steps if name in each.planned.reviews)
     starts = (a.start for each in reviews for a in each.attempts[each.first_attempt_of_pass :])
     start = next(starts, None)
-    return Document(name, text, (start and at(start.treeish)) or text)
-
-
-def _locate(
-    run: Run, entry: LedgerEntry, diff: Diff, documents: list[Document]
-) -> tuple[str, int | None]:
-    """A finding's path and current line. The line is None if the page does not show it."""
-    place, folder = entry.place, f"{run.state.start.folder}/"
-    path = place.path.removeprefix(folder)
-    document = next((each for each in documents if each.name == path), None)
-    file = next((each for each in diff.files if each.path == path), None)
-    if entry.misplaced or not (document or file):
-        return path, None
-    if not place.lines:
-        return path, next(_lines_with(place.section, document.text if document else ""), None)
-    # Fixes may have moved the line since the reviewed commit.
-    line, full_path = place.lines[-1], folder + path if document else path
-    changed = diff_between(run.root, entry.commit, diff.head, ()).files if entry.commit else []
-    line = next((each.follow(line) for each in changed if each.path == full_path), line)
-    is_shown = document or (file and any(each.new == line for each in file.lines))
-    return path, line if is_shown else None
-
-
-def _lines_with(section: str | None, text: str) -> Iterator[int]:
-    """The numbers of the lines that mention `section`, headings first."""
-    numbered = sorted(enumerate(text.split("\n"), 1), key=lambda each: each[1][:1] != "#")
-    return (number for number, line in numbered if section and section in line.casefold())
+    return Document(name, text, committed, (start and at(start.treeish)) or text)

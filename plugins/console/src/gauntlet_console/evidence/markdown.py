@@ -1,9 +1,11 @@
 """Renders Markdown as inert HTML: no raw HTML, no images and no clickable links."""
 
 import difflib
+import math
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,7 +16,8 @@ from markupsafe import Markup, escape
 
 from gauntlet_console.evidence.highlighting import highlighted, visible
 
-_BLOCK_TYPES = ("paragraph_open", "heading_open", "fence", "code_block", "table_open", "hr")
+_TEXT_BLOCKS = ("paragraph_open", "heading_open", "hr")
+_TEXT_BLOCK_ENDS = ("paragraph_close", "heading_close", "hr")
 _LANGUAGES = {"gauntlet-phases": "yaml"}
 _WORD = re.compile(r"[^\W\d_]+")
 _HIDDEN_WORDS = Markup(
@@ -48,32 +51,78 @@ def render(text: str) -> Markup:
 
 
 def render_for_review(text: str, before: str, remarks: Mapping[int, Markup]) -> Markup:
-    """Render `text` with a comment button on each block, and mark the changes since `before`.
+    """Render `text` with comment buttons, and mark the changes since `before`.
 
-    `remarks` maps line numbers to HTML, which is placed below the block that contains the line.
+    Each block has a button, and so has each line of code and each row of a table. `remarks` maps
+    line numbers to HTML, which is placed below the block, line or row that contains the line.
     """
-    lines, tokens = text.split("\n"), list[Token]()
-    added, removed = _differences(before.split("\n"), lines)
-    # Both are stacks, with the lowest line number on top.
-    deletions, below = sorted(removed.items(), reverse=True), sorted(remarks.items(), reverse=True)
-    closing: tuple[int, int] | None = None
-    parsed = _parse(text)
+    margin, parsed, tokens = _Margin(text, before, remarks), _parse(text), list[Token]()
     if hidden := _dropped_words(visible(text), parsed):
         tokens.append(_raw(_HIDDEN_WORDS.format(" ".join(hidden))))
-    for token in parsed:
-        if token.type in _BLOCK_TYPES and token.map and not closing:
+    first = last = 0
+    for previous, token in pairwise([_raw(""), *parsed]):
+        if token.map and token.type in (*_TEXT_BLOCKS, "tr_open"):
             first, last = token.map[0] + 1, token.map[1]
-            tokens += map(_raw, _pop_up_to(last, deletions))
-            css_class = "block" if added.isdisjoint(range(first, last + 1)) else "block added"
-            button = _LINE_BUTTON.format(first, visible(lines[first - 1].strip()[:200]))
-            tokens.append(_raw(f'<div class="{css_class}">{button}'))
-            closing = token.level, last
-        tokens.append(token)
-        if closing and token.level == closing[0] and token.nesting != 1:
-            tokens += map(_raw, ("</div>", *_pop_up_to(closing[1], below)))
-            closing = None
-    tokens += (_raw(html) for rest in (deletions, below) for _, html in reversed(rest))
+        if token.type in ("fence", "code_block"):
+            tokens += map(_raw, _code_lines(token, margin))
+        elif token.type == "tr_open":
+            tokens.append(_raw(_across_the_table(margin.removed_up_to(last))))
+            tokens.append(_raw(f'<tr class="block{margin.added_class(first, last)}">'))
+        elif previous.type == "tr_open":
+            tokens += (token, _raw(margin.button(first)))
+        elif token.type == "tr_close":
+            tokens += (token, _raw(_across_the_table(margin.remarks_up_to(last))))
+        else:
+            if token.type in _TEXT_BLOCKS:
+                opening = f'<div class="block{margin.added_class(first, last)}">'
+                tokens += map(_raw, (margin.removed_up_to(last), opening, margin.button(first)))
+            tokens.append(token)
+            if token.type in _TEXT_BLOCK_ENDS:
+                tokens += map(_raw, ("</div>", margin.remarks_up_to(last)))
+    tokens += map(_raw, (margin.removed_up_to(math.inf), margin.remarks_up_to(math.inf)))
     return _html(tokens)
+
+
+class _Margin:
+    """What goes beside and between a document's lines. Ask for it from the top down."""
+
+    def __init__(self, text: str, before: str, remarks: Mapping[int, Markup]) -> None:
+        self._lines = text.split("\n")
+        self._added, removed = _differences(before.split("\n"), self._lines)
+        self._removed, self._remarks = (
+            deque(sorted(removed.items())),
+            deque(sorted(remarks.items())),
+        )
+
+    def button(self, line: int) -> Markup:
+        return _LINE_BUTTON.format(line, visible(self._lines[line - 1].strip()[:200]))
+
+    def added_class(self, first: int, last: int) -> str:
+        return "" if self._added.isdisjoint(range(first, last + 1)) else " added"
+
+    def removed_up_to(self, line: float) -> str:
+        return "".join(_pop_up_to(line, self._removed))
+
+    def remarks_up_to(self, line: float) -> str:
+        return "".join(_pop_up_to(line, self._remarks))
+
+
+def _code_lines(token: Token, margin: _Margin) -> Iterator[str]:
+    start, end = token.map or (0, 0)
+    language = token.info.strip().partition(" ")[0]
+    lines = _code(token.content.removesuffix("\n"), language, "").split("\n")
+    yield '<div class="listing">'
+    # The lines of a fenced block start below its opening fence.
+    numbers = range(start + (2 if token.type == "fence" else 1), end + 1)
+    for number, code in zip(numbers, lines, strict=False):
+        yield margin.removed_up_to(number)
+        yield f'<div class="block{margin.added_class(number, number)}">'
+        yield f"{margin.button(number)}<code>{code}</code></div>{margin.remarks_up_to(number)}"
+    yield f"{margin.removed_up_to(end)}</div>{margin.remarks_up_to(end)}"
+
+
+def _across_the_table(html: str) -> str:
+    return html and f'<tr class="across"><td colspan="99">{html}</td></tr>'
 
 
 def _dropped_words(source: str, tokens: list[Token]) -> list[str]:
@@ -87,9 +136,9 @@ def _dropped_words(source: str, tokens: list[Token]) -> list[str]:
     return list((Counter(_WORD.findall(source)) - shown).elements())
 
 
-def _pop_up_to(line: int, waiting: list[tuple[int, Markup]]) -> Iterator[Markup]:
-    while waiting and waiting[-1][0] <= line:
-        yield waiting.pop()[1]
+def _pop_up_to(line: float, waiting: deque[tuple[int, Markup]]) -> Iterator[Markup]:
+    while waiting and waiting[0][0] <= line:
+        yield waiting.popleft()[1]
 
 
 def _differences(old: list[str], new: list[str]) -> tuple[set[int], dict[int, Markup]]:

@@ -3,7 +3,7 @@
 from flask import Blueprint, g, redirect, request, url_for
 from werkzeug import Response
 
-from gauntlet import one_line
+from gauntlet.findings import LineComment, Notes
 from gauntlet_console.routes import verbs
 from gauntlet_console.server.site import open_run
 
@@ -32,10 +32,5 @@ def act(slug: str, label: str) -> Response:
 def _notes() -> str:
     """The user's notes, followed by each line comment with the line that it refers to."""
     form = request.form
-    comments = zip(*map(form.getlist, ("place", "quote", "comment")), strict=False)
-    on_lines = (
-        f"{one_line(place)}\n> {one_line(quote)}\n{comment.strip()}"
-        for place, quote, comment in comments
-        if comment.strip()
-    )
-    return "\n\n".join(filter(None, [form.get("text", "").strip(), *on_lines]))
+    fields = zip(*map(form.getlist, ("place", "quote", "comment")), strict=False)
+    return Notes(form.get("text", ""), [LineComment(*each) for each in fields]).format()

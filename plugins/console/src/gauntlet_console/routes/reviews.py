@@ -1,4 +1,4 @@
-"""The pages for a gate and for a diff."""
+"""The pages for a gate, for a whole run's evidence, and for a diff."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,14 +7,11 @@ from markupsafe import Markup
 from werkzeug import Response
 
 from gauntlet import Git, Run
+from gauntlet.status import RunEvidence
 from gauntlet_console.evidence.diffs import Diff, diff_between
-from gauntlet_console.evidence.gate import (
-    Document,
-    Evidence,
-    awaited_run,
-    awaited_step,
-    evidence_at,
-)
+from gauntlet_console.evidence.findings import Document, finding_of
+from gauntlet_console.evidence.gate import Evidence, awaited_run, awaited_step, evidence_at
+from gauntlet_console.evidence.leads import leads_of
 from gauntlet_console.evidence.markdown import render_for_review
 from gauntlet_console.routes.pages import run_page
 from gauntlet_console.routes.verbs import offered
@@ -41,8 +38,10 @@ def gate(slug: str, key: str | None = None) -> Response | str:
         "gate",
         run,
         evidence=evidence,
+        whole=RunEvidence(run),
         diff=evidence.diff,
         initial_parts=set(_initial_parts(evidence.diff, evidence)),
+        rework_parts=set(_initial_parts(evidence.rework, None)) if evidence.rework else None,
         documents=[(each, _render_document(run, each, evidence)) for each in evidence.documents],
         actions=offered(g.project, run) if can_decide else {},
     )
@@ -52,7 +51,22 @@ def gate(slug: str, key: str | None = None) -> Response | str:
 def gate_check(slug: str) -> str:
     """The only live part of a gate's page: a warning if the run has changed since it loaded."""
     changed = open_run(slug).fingerprint() != request.args.get("seen")
-    return str(get_template_attribute("console/parts.html", "staleness")(slug, changed))
+    again = url_for("reviews.gate", slug=slug, key=request.args.get("gate"))
+    return str(get_template_attribute("console/decision.html", "staleness")(again, changed))
+
+
+@reviews.get("/runs/<slug>/evidence")
+def run_evidence(slug: str) -> str:
+    run = open_run(slug)
+    whole = RunEvidence(run)
+    findings = [finding_of(run, step.key, entry) for step, entry in whole.findings]
+    return run_page(
+        "evidence",
+        run,
+        whole=whole,
+        leads=list(leads_of(run, whole.checks)),
+        findings=sorted(findings, key=lambda finding: not finding.needs_attention),
+    )
 
 
 @reviews.get("/runs/<slug>/diff")
@@ -71,7 +85,10 @@ def diff_part(slug: str, file: int, part: int) -> str:
 
 
 def requested_diff(run: Run) -> Diff:
-    """The diff between `?from=` and `?to=`. The default is the whole run, without documents."""
+    """The diff between `?from=` and `?to=`. The default is the whole run.
+
+    The PRD and the plan are left out, unless `?documents=1` is given.
+    """
     git = Git(run.root)
 
     def resolve(name: str, default: str) -> str:
@@ -82,7 +99,8 @@ def requested_diff(run: Run) -> Diff:
         return next(filter(None, found), None) or abort(404, f"There is no commit {given!r}.")
 
     base, head = resolve("from", run.state.bases[-1]), resolve("to", run.state.last_commit)
-    return diff_between(run.root, base, head, run.document_paths)
+    without = () if request.args.get("documents") else run.document_paths
+    return diff_between(run.root, base, head, without)
 
 
 def _initial_parts(diff: Diff, evidence: Evidence | None) -> Iterator[tuple[int, int]]:
@@ -97,7 +115,7 @@ def _initial_parts(diff: Diff, evidence: Evidence | None) -> Iterator[tuple[int,
 
 
 def _render_document(run: Run, document: Document, evidence: Evidence) -> Markup:
-    card: Callable[..., Markup] = get_template_attribute("console/parts.html", "finding")
+    card: Callable[..., Markup] = get_template_attribute("console/findings.html", "finding")
     here = {"slug": run.slug, "run_id": run.id}
     remarks = {
         line: Markup().join(card(finding, here) for finding in findings)

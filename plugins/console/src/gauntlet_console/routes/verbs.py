@@ -49,7 +49,7 @@ def act(
         if not text.strip():
             abort(400, "The text is empty. Say what should happen.")
         arguments[-1] += f"={_argument(text)}"
-    elif label == "approve" and text.strip():
+    elif label in ("approve", "accept_artifacts") and text.strip():
         arguments.append(f"--notes={_argument(text)}")
     if seen and verb in _VERBS_WITH_SEEN:
         arguments.append(f"--seen={seen}")
