@@ -11,6 +11,11 @@ from urllib.parse import urlencode
 TOKEN = "dummy-console-token"
 
 
+def words_of(html):
+    """A page as one line of text."""
+    return " ".join(unescape(re.sub("<[^>]*>", " ", html)).split())
+
+
 @dataclass
 class Reply:
     status: int
@@ -23,8 +28,7 @@ class Reply:
 
     @property
     def words(self):
-        """A page as one line of text."""
-        return " ".join(unescape(re.sub("<[^>]*>", " ", self.body)).split())
+        return words_of(self.body)
 
     def field(self, name):
         return re.search(f'name="{name}" value="([^"]*)"', self.body)[1]

@@ -1,11 +1,15 @@
 """Eval cases with scripted agents, and what came of them."""
 
 import json
+from pathlib import Path
 
 from helpers import script, write
 
 CASE = "greet"
 RESULTS = f".gauntlet/eval-results/{CASE}"
+SET = "tasks"
+SET_FILE = f".gauntlet/evals/sets/{SET}.yaml"
+STORED = Path(__file__).parent / "evals/stored/format-1"
 HAS_FILE = {"id": "file", "check": "test -f hello.txt"}
 POLITE = {"id": "polite", "rubric": "The greeting is polite."}
 
@@ -81,3 +85,48 @@ def multiply(scratch, **presets):
             for number, row in enumerate([passed] * passes + [failed] * fails, 1):
                 print(json.dumps(row | {"preset": preset["id"], "number": number}), file=log)
     (folder / "cycle.json").write_text(json.dumps(head))
+
+
+def add_cycle(scratch, *, presets=("base", "other"), criteria=("file", "polite")):
+    """Store cycle 2: the same work as in cycle 1, of these presets and by these criteria."""
+    first, second = (scratch.root / RESULTS / name for name in "12")
+    head = json.loads((first / "cycle.json").read_text())
+    head["conditions"] = {name: head["conditions"][name] for name in presets}
+    head["case"]["criteria"] = [each for each in head["case"]["criteria"] if each["id"] in criteria]
+    rows = list(map(json.loads, (first / "trials.jsonl").read_text().splitlines()))
+    for findings in (row["judging"]["findings"] for row in rows if row["judging"]):
+        findings["rulings"] = [r for r in findings["rulings"] if r["criterion"] in criteria]
+    second.mkdir()
+    (second / "cycle.json").write_text(json.dumps(head))
+    lines = (json.dumps(row) + "\n" for row in rows if row["preset"] in presets)
+    (second / "trials.jsonl").write_text("".join(lines))
+
+
+def write_member(scratch, name, **keys):
+    case = {"task": f"Do {name}.", "set": SET, "criteria": [HAS_FILE]}
+    scratch.write(f".gauntlet/evals/{name}.yaml", case | keys)
+
+
+def store(scratch, costs=None, cycle=1, **presets):
+    """Store results. A preset has a word for each case: + passes, - fails, ! is an error."""
+    head = json.loads((STORED / "cycle.json").read_text())
+    rows = [json.loads(line) for line in (STORED / "trials.jsonl").read_text().splitlines()]
+    by_number = {row["number"]: row for row in rows if row["preset"] == "base"}
+    kinds = {"+": by_number[1], "-": by_number[2], "!": by_number[4]}
+    preset, conditions = head["case"]["presets"][0], head["conditions"]["base"]
+    scratch.write(SET_FILE, "")
+    for number, words in enumerate(zip(*map(str.split, presets.values()), strict=True)):
+        trials, lines = dict(zip(presets, words, strict=True)), []
+        head["case"]["presets"] = [preset | {"id": p, "runs": len(w)} for p, w in trials.items()]
+        head["conditions"] = dict.fromkeys(trials, conditions)
+        for name, word in trials.items():
+            for index, sign in enumerate(word, 1):
+                spend = {"cost_usd": 0 if sign == "!" else (costs or {}).get(name, 1)}
+                execution = kinds[sign]["execution"] | {"spend": spend}
+                lines.append(
+                    kinds[sign] | {"preset": name, "number": index, "execution": execution}
+                )
+        folder = f".gauntlet/eval-results/c{number}/{cycle}"
+        write_member(scratch, f"c{number}")
+        scratch.write(f"{folder}/cycle.json", json.dumps(head))
+        scratch.write(f"{folder}/trials.jsonl", "".join(json.dumps(row) + "\n" for row in lines))

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -14,6 +13,8 @@ from evaluating import (
     HAS_FILE,
     POLITE,
     RESULTS,
+    STORED,
+    add_cycle,
     cite,
     counts,
     evaluate,
@@ -28,7 +29,6 @@ from evaluating import (
 from helpers import assert_refused, script
 
 HOSTILE = "<script>alert(1)</script> \x1b]0;title\x07"
-STORED = Path(__file__).with_name("stored")
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def stored(scratch):
 
     In `base`, trial 1 passed, 2 and 3 were rude, and 4 could not run. `other` passed once.
     """
-    shutil.copytree(STORED / "format-1", scratch.root / RESULTS / "1")
+    shutil.copytree(STORED, scratch.root / RESULTS / "1")
     return scratch
 
 
@@ -70,21 +70,6 @@ def test_a_report_gives_the_judged_count_and_what_keeps_failing(stored):
     (action,) = report(stored)["actions"]
     assert [each["id"] for each in action["trials"]] == ["base-2", "base-3"]
     assert "greet (scripted)" in evaluate(stored, verb="report").stdout
-
-
-def add_cycle(scratch, *, presets=("base", "other"), criteria=("file", "polite")):
-    """Store cycle 2: the same work as in cycle 1, of these presets and by these criteria."""
-    first, second = (scratch.root / RESULTS / name for name in "12")
-    head = json.loads((first / "cycle.json").read_text())
-    head["conditions"] = {name: head["conditions"][name] for name in presets}
-    head["case"]["criteria"] = [each for each in head["case"]["criteria"] if each["id"] in criteria]
-    rows = list(map(json.loads, (first / "trials.jsonl").read_text().splitlines()))
-    for findings in (row["judging"]["findings"] for row in rows if row["judging"]):
-        findings["rulings"] = [r for r in findings["rulings"] if r["criterion"] in criteria]
-    second.mkdir()
-    (second / "cycle.json").write_text(json.dumps(head))
-    lines = (json.dumps(row) + "\n" for row in rows if row["preset"] in presets)
-    (second / "trials.jsonl").write_text("".join(lines))
 
 
 def test_a_trial_that_could_not_run_makes_no_run_cheaper(stored):
@@ -131,7 +116,6 @@ def test_any_change_to_a_profile_is_named(scratch):
 
     assert compared["settings"]["agent builder"] == ["scripted", "scripted large"]
     assert compared["settings"]["agent builder max_turns"] == [None, "7"]
-    assert "set differently agent builder" in Console(scratch).page("/evals/cases/greet").words
     assert "changed: agent builder, agent builder max_turns" in say(scratch, "report")
 
 
@@ -217,17 +201,3 @@ def test_the_console_shows_the_rest_beside_a_damaged_case(stored):
     for missing in ("nope", "greet?cycle=2", "greet/1/base-9", "greet/1/base-1/work.patch"):
         assert console.page(f"/evals/cases/{missing}").status == 404
     assert console.ask("/evals/").status == 401
-
-
-@pytest.mark.slow
-def test_a_verdict_leads_to_its_evidence_in_a_browser(stored, page):
-    console = Console(stored)
-    page.goto(f"{console.url}/?p=dummy-console-token")
-
-    page.get_by_role("link", name="Evals").click()
-    page.get_by_role("link", name=CASE).first.click()
-    assert page.get_by_role("img", name=re.compile("6% to 79%")).count()
-    page.get_by_role("link", name=re.compile("base-1")).first.click()
-    page.get_by_role("link", name="hello.txt").first.click()
-
-    assert "Good day" in page.locator(":target").inner_text()

@@ -1,7 +1,9 @@
 """The yardstick for reviewers. Every reviewer, triager and judge here is scripted."""
 
 import json
+import re
 
+from consoles import Console, words_of
 from evaluating import evaluate
 from helpers import add_roles, assert_refused, bash, cycle, on_base, script
 from reviewing import review, triage
@@ -170,7 +172,17 @@ def test_panels_pipelines_and_controls_are_scored_before_and_after_triage(scratc
     assert "triage threw it away in 1" in scratch.cli("eval", "report", "reviews").stdout
     shown = scratch.cli("eval", "show", "bug", "pair-1").stdout
     assert "F1 is the bug (minor, pages.py:2, thrown away by triage)" in shown
-    assert "threw it away" in scratch.cli("eval", "report", "bug", "--html").stdout
+    console, html = Console(scratch), scratch.cli("eval", "report", "reviews", "--html").stdout
+    pages = ("sets/reviews", "cases/bug", "cases/control", "cases/bug/1/pair-1")
+    of_set, of_bug, of_control, of_trial = (console.page(f"/evals/{p}").words for p in pages)
+    for words in (of_set, of_bug, words_of(html)):
+        assert re.search(r"pair 100% .* pair, after triage 0% ", words)
+        assert "triage threw it away in 1" in words
+    assert "Controls Findings After triage pair 1 2.0 (0.0 or more) 1.0" in of_control
+    for words in (of_trial, words_of(html)):
+        assert "F1 minor pages.py:2 The bug, by the judge Thrown away by triage" in words
+        assert "The judge: It fits. Triage, reject:" in words
+        assert scored(scratch, "pair")[1]["reasons"][0] in words
     assert not was_judged(scratch, "pair", "control")
 
     # A corrected label is scored again without another review.

@@ -2,46 +2,11 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-from evaluating import HAS_FILE, POLITE, evaluate, work
+from evaluating import HAS_FILE, POLITE, SET, SET_FILE, evaluate, store, work, write_member
 from helpers import assert_refused, script
-
-SET = "tasks"
-SET_FILE = f".gauntlet/evals/sets/{SET}.yaml"
-STORED = Path(__file__).with_name("stored") / "format-1"
-
-
-def write_member(scratch, name, **keys):
-    case = {"task": f"Do {name}.", "set": SET, "criteria": [HAS_FILE]}
-    scratch.write(f".gauntlet/evals/{name}.yaml", case | keys)
-
-
-def store(scratch, costs=None, cycle=1, **presets):
-    """Store results. A preset has a word for each case: + passes, - fails, ! is an error."""
-    head = json.loads((STORED / "cycle.json").read_text())
-    rows = [json.loads(line) for line in (STORED / "trials.jsonl").read_text().splitlines()]
-    by_number = {row["number"]: row for row in rows if row["preset"] == "base"}
-    kinds = {"+": by_number[1], "-": by_number[2], "!": by_number[4]}
-    preset, conditions = head["case"]["presets"][0], head["conditions"]["base"]
-    scratch.write(SET_FILE, "")
-    for number, words in enumerate(zip(*map(str.split, presets.values()), strict=True)):
-        trials, lines = dict(zip(presets, words, strict=True)), []
-        head["case"]["presets"] = [preset | {"id": p, "runs": len(w)} for p, w in trials.items()]
-        head["conditions"] = dict.fromkeys(trials, conditions)
-        for name, word in trials.items():
-            for index, sign in enumerate(word, 1):
-                spend = {"cost_usd": 0 if sign == "!" else (costs or {}).get(name, 1)}
-                execution = kinds[sign]["execution"] | {"spend": spend}
-                lines.append(
-                    kinds[sign] | {"preset": name, "number": index, "execution": execution}
-                )
-        folder = f".gauntlet/eval-results/c{number}/{cycle}"
-        write_member(scratch, f"c{number}")
-        scratch.write(f"{folder}/cycle.json", json.dumps(head))
-        scratch.write(f"{folder}/trials.jsonl", "".join(json.dumps(row) + "\n" for row in lines))
 
 
 def say(scratch, verb, *args):

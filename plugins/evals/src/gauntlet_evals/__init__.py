@@ -92,7 +92,7 @@ def gauntlet_experiments() -> dict[str, str]:
 
 @gauntlet.hookimpl(optionalhook=True)
 def gauntlet_console_pages() -> dict[str, str]:
-    return {"evals": "gauntlet_evals.reports.pages:pages"}
+    return {"evals": "gauntlet_evals.pages:pages"}
 
 
 @gauntlet.hookimpl(optionalhook=True)

@@ -14,7 +14,7 @@ def closing_sentence(contest: Contest) -> str:
         return "No case has a pass rate, so no preset can be called best."
     if len(sides) == 1:
         return _alone(sides[0])
-    leader = _leader(contest, sides)
+    leader = contest.ranking[0]
     against = {side: contest.compare(side, leader) for side in sides if side is not leader}
     rivals = [side for side, compared in against.items() if compared.finding != "higher"]
     if not rivals:
@@ -30,16 +30,6 @@ def closing_sentence(contest: Contest) -> str:
     advice = f"; a gap this size needs about {needed:,} cases" if needed else ""
     best = "better" if len(in_front) == 2 else "best"
     return f"{start}The set is too small to tell which of {_names(in_front)} is {best}{advice}."
-
-
-def _leader(contest: Contest, sides: list[SetTally]) -> SetTally:
-    """The side that loses the fewest paired comparisons, and then passes most often."""
-
-    def rank(side: SetTally) -> tuple[int, float]:
-        losses = sum(contest.compare(side, other).finding == "higher" for other in sides)
-        return losses, -(side.rate.value or 0)
-
-    return min(sides, key=rank)
 
 
 def _alone(side: SetTally) -> str:

@@ -5,14 +5,16 @@ from itertools import zip_longest
 from math import copysign
 
 from gauntlet import one_line
-from gauntlet.formatting import NO_VALUE as NO_VALUE, format_duration, plural
+from gauntlet.formatting import NO_VALUE as NO_VALUE, format_duration, plural as plural
 from gauntlet_evals.results.across_cases import Mean
 from gauntlet_evals.results.comparison import Comparison, Contrast, changed_settings
 from gauntlet_evals.results.records import Trial
+from gauntlet_evals.results.set_comparison import SetComparison
 from gauntlet_evals.results.sets import SetTally
 from gauntlet_evals.results.statistics import Share
 from gauntlet_evals.results.store import Cycle
 from gauntlet_evals.results.summary import NEITHER, Cost, Summary, Tally
+from gauntlet_evals.reviews.figures import Estimate
 
 SCRIPTED = "Scripted agents were used. They do not call a model."
 
@@ -37,7 +39,7 @@ def fraction(share: Share) -> str:
     return f"{share.count}/{share.total}" if share.total else NO_VALUE
 
 
-def interval(share: Share | Mean) -> str:
+def interval(share: Share | Mean | Estimate) -> str:
     return " to ".join(map(percent, share.interval)) if share.interval else NO_VALUE
 
 
@@ -119,6 +121,24 @@ def differing(a: str | None, b: str | None) -> list[str]:
     if same > _SETTING_WIDTH // 2 and max(map(len, texts)) > _SETTING_WIDTH:
         texts = [f"…{text[same - _SETTING_WIDTH // 4 :]}" for text in texts]
     return [one_line(text, _SETTING_WIDTH) for text in texts]
+
+
+def settings_remark(compared: Comparison | SetComparison) -> str:
+    """What the list of differing settings does not say itself."""
+    if not compared.has_all_settings:
+        return (
+            "An older Gauntlet stored some of these results, so the agents' other settings, and "
+            "the models that check tool calls, cannot be compared."
+        )
+    return "" if compared.settings else "Both were run and judged under the same conditions."
+
+
+def criteria_remark(compared: Comparison) -> str:
+    if compared.a.standard == compared.b.standard:
+        return ""
+    if compared.shared_criteria:
+        return "The criteria differ, so both sides are measured only by those that they share."
+    return "The two sides share no criterion, so their pass rates cannot be compared."
 
 
 def gap(contrast: Contrast) -> str:

@@ -6,7 +6,8 @@ from gauntlet.formatting import format_table, plural
 from gauntlet_evals.reports import formatting as fmt
 from gauntlet_evals.reports.closing import closing_sentence
 from gauntlet_evals.results.set_comparison import Contest, SetComparison
-from gauntlet_evals.results.sets import SetSummary
+from gauntlet_evals.results.sets import SetSummary, SetTally
+from gauntlet_evals.results.summary import Summary
 from gauntlet_evals.reviews.reports import reviewers_text
 
 
@@ -27,13 +28,16 @@ def case_rows(summary: SetSummary) -> list[list[str]]:
     for case in summary.summaries:
         tallies = (preset.tallies.get(case.name) for preset in summary.presets)
         cells = (fmt.fraction(tally.passes) if tally else fmt.NO_VALUE for tally in tallies)
-        remarks = "; ".join(
-            f"{case.label(tally)}: {fmt.remarks(tally) or 'an older cycle'}"
-            for tally in case.tallies
-            if fmt.remarks(tally) or tally.cycle is not case.cycle
-        )
-        rows.append([case.name, str(case.cycle.number), *cells, remarks])
+        rows.append([case.name, str(case.cycle.number), *cells, case_remarks(case)])
     return rows
+
+
+def case_remarks(case: Summary) -> str:
+    return "; ".join(
+        f"{case.label(tally)}: {fmt.remarks(tally) or 'an older cycle'}"
+        for tally in case.tallies
+        if fmt.remarks(tally) or tally.cycle is not case.cycle
+    )
 
 
 def preset_rows(summary: SetSummary) -> list[list[str]]:
@@ -66,8 +70,15 @@ def warnings(summary: SetSummary) -> Iterator[str]:
     if summary.unrun:
         yield f"Not run: {fmt.some(summary.unrun)}."
     for preset in summary.presets:
+        older = (each.name for each in summary.summaries if _is_older(each, preset))
+        if names := fmt.some(list(older)):
+            yield f"{preset.label} has results from an older cycle in: {names}."
         if mixed := preset.mixed_settings:
             yield f"{preset.label} was not set the same way in all cases: {fmt.some(mixed)}."
+
+
+def _is_older(case: Summary, preset: SetTally) -> bool:
+    return case.name in preset.tallies and preset.tallies[case.name].cycle is not case.cycle
 
 
 def contest(found: Contest) -> Iterator[str]:
@@ -76,33 +87,51 @@ def contest(found: Contest) -> Iterator[str]:
     yield f"\n{closing_sentence(found)}"
 
 
+def title(compared: SetComparison) -> str:
+    cases = plural(len(compared.pairs), "case")
+    return f"{compared.a.label} against {compared.b.label}, paired over {cases}"
+
+
 def _comparison(compared: SetComparison) -> Iterator[str]:
-    a, b = compared.a.label, compared.b.label
-    yield f"{a} against {b}, paired over {plural(len(compared.pairs), 'case')}"
+    yield title(compared)
     if compared.a.scripted or compared.b.scripted:
         yield fmt.SCRIPTED
-    settings = [
+    yield from format_table(setting_rows(compared))
+    if remark := fmt.settings_remark(compared):
+        yield f"\n{remark}"
+    yield from format_table(differing_case_rows(compared))
+    yield from format_table(outcome_rows(compared))
+    yield from omissions(compared)
+
+
+def setting_rows(compared: SetComparison) -> list[list[str]]:
+    rows = (
         [key, *(fmt.differing(*values[0]) if len(values) == 1 else ["varies by case"] * 2)]
         for key, values in compared.settings.items()
-    ]
-    yield from format_table([["Set differently", a, b], *settings])
-    if not settings:
-        yield "\nBoth were run and judged under the same conditions."
-    differing = [
+    )
+    return [["Set differently", compared.a.label, compared.b.label], *rows]
+
+
+def differing_case_rows(compared: SetComparison) -> list[list[str]]:
+    rows = (
         [name, *map(fmt.percent, rates)]
         for name, rates in compared.pairs.items()
         if rates[0] != rates[1]
-    ]
-    yield from format_table([["Cases that differ", a, b], *differing])
-    rates = (fmt.percent(rate.value) for rate in compared.rates)
-    yield from format_table(
-        [
-            ["Outcome", a, b, "Gap (95% interval)"],
-            ["pass rate", *rates, _gap(compared), _finding(compared)],
-            ["cost of a run", *(fmt.dollars(side.run_cost) for side in compared.sides)],
-            ["time of a run", *(fmt.seconds(side.mean_seconds) for side in compared.sides)],
-        ]
     )
+    return [["Cases that differ", compared.a.label, compared.b.label], *rows]
+
+
+def outcome_rows(compared: SetComparison) -> list[list[str]]:
+    rates = (fmt.percent(rate.value) for rate in compared.rates)
+    return [
+        ["Outcome", compared.a.label, compared.b.label, "Gap (95% interval)"],
+        ["pass rate", *rates, _gap(compared), _finding(compared)],
+        ["cost of a run", *(fmt.dollars(side.run_cost) for side in compared.sides)],
+        ["time of a run", *(fmt.seconds(side.mean_seconds) for side in compared.sides)],
+    ]
+
+
+def omissions(compared: SetComparison) -> Iterator[str]:
     for side in (compared.a, compared.b):
         if remarks := fmt.remarks(side):
             yield f"{side.label}: {remarks}"

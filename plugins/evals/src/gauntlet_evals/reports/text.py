@@ -21,7 +21,7 @@ def report(summary: Summary) -> Iterator[str]:
     tallies = summary.tallies
     names = list(map(summary.label, tallies))
     yield f"{summary.name}, cycle {summary.cycle.number}: {one_line(summary.case.task, 100)}"
-    if any(tally.scripted for tally in tallies):
+    if summary.scripted:
         yield fmt.SCRIPTED
     yield from format_table(list(_presets(summary)))
     yield from reviewers_text([summary])
@@ -31,6 +31,8 @@ def report(summary: Summary) -> Iterator[str]:
     ]
     yield from format_table([["Criterion", *names], *criteria])
     choices = [[name, *(_share(chose(t, name)) for t in tallies)] for name in summary.products]
+    if summary.case.preference:
+        yield f"\n{one_line(summary.case.preference.question)}"
     yield from format_table([["Chose", *names], *choices])
     if len(summary.cycles) > 1 and summary.case.graded:
         yield from format_table(list(_over_cycles(summary)))
@@ -62,23 +64,37 @@ def overview(summaries: Sequence[Summary]) -> Iterator[str]:
 
 
 def comparison(compared: Comparison) -> Iterator[str]:
-    a, b = compared.labels
-    yield f"{a} against {b}"
+    yield " against ".join(compared.labels)
     if compared.a.scripted or compared.b.scripted:
         yield fmt.SCRIPTED
-    settings = [[key, *fmt.differing(*sides)] for key, sides in compared.settings.items()]
-    yield from format_table([["Set differently", a, b], *settings])
-    if not settings:
-        yield "\nBoth were run and judged under the same conditions."
-    measures = [
+    yield from format_table(setting_rows(compared))
+    for remark in filter(None, (fmt.settings_remark(compared), fmt.criteria_remark(compared))):
+        yield f"\n{remark}"
+    yield from format_table(outcome_rows(compared))
+    yield from omissions(compared)
+
+
+def setting_rows(compared: Comparison) -> list[list[str]]:
+    rows = ([key, *fmt.differing(*sides)] for key, sides in compared.settings.items())
+    return [["Set differently", *compared.labels], *rows]
+
+
+def outcome_rows(compared: Comparison) -> list[list[str]]:
+    sides = (compared.a, compared.b)
+    measures = (
         [c.measure, _share(c.a), _share(c.b), fmt.gap(c), fmt.conclusion(compared, c)]
         for c in compared.contrasts
+    )
+    return [
+        ["Outcome", *compared.labels, "Gap (95% interval)"],
+        *measures,
+        ["cost of a run", *(fmt.dollars(side.run_cost) for side in sides)],
+        ["time of a run", *(fmt.seconds(side.mean_seconds) for side in sides)],
     ]
-    sides = (compared.a, compared.b)
-    measures.append(["cost of a run", *(fmt.dollars(side.run_cost) for side in sides)])
-    measures.append(["time of a run", *(fmt.seconds(side.mean_seconds) for side in sides)])
-    yield from format_table([["Outcome", a, b, "Gap (95% interval)"], *measures])
-    for label, side in zip(compared.labels, sides, strict=True):
+
+
+def omissions(compared: Comparison) -> Iterator[str]:
+    for label, side in zip(compared.labels, (compared.a, compared.b), strict=True):
         if remarks := fmt.remarks(side):
             yield f"{label}: {remarks}"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import comb
 from typing import Literal
 
 import attrs
@@ -42,6 +43,7 @@ class Contrast:
 class Comparison:
     a: Tally
     b: Tally
+    significance: float = SIGNIFICANCE
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -55,9 +57,14 @@ class Comparison:
         """The conditions that differ."""
         sides = (self.a.conditions, self.b.conditions)
         a, b = ({"commit": each.commit[:10], **each.run, **each.judged} for each in sides)
-        if sides[0].profiles is not None and sides[1].profiles is not None:
-            a, b = a | sides[0].profiles, b | sides[1].profiles
+        if self.has_all_settings:
+            a, b = a | (sides[0].profiles or {}), b | (sides[1].profiles or {})
         return {key: (a.get(key), b.get(key)) for key in a | b if a.get(key) != b.get(key)}
+
+    @property
+    def has_all_settings(self) -> bool:
+        """Older results lack most settings of their profiles, and the checkers of tool calls."""
+        return all(side.conditions.profiles is not None for side in (self.a, self.b))
 
     @property
     def shared_criteria(self) -> list[str]:
@@ -81,7 +88,7 @@ class Comparison:
         choices = {f"chose {name}": (chose(a, name), chose(b, name)) for name in names.values()}
         # Bonferroni correction: among many measures, one could be significant by chance.
         return [
-            _contrast(measure, *shares, SIGNIFICANCE / len(family))
+            _contrast(measure, *shares, self.significance / len(family))
             for family in (self.overall, criteria, choices)
             for measure, shares in family.items()
         ]
@@ -95,7 +102,7 @@ def comparisons(summary: Summary, sides: Sequence[str]) -> list[Comparison]:
         return found
     first, second = (_tallies(summary, side) for side in sides)
     if len(first) == len(second) == 1:
-        return [Comparison(*first, *second)]
+        return [Comparison(first[0], second[0])]
     if pairs := [Comparison(a, b) for a in first for b in second if a.preset == b.preset]:
         return pairs
     raise GauntletError(f"{' and '.join(sides)} share no preset; name each as PRESET@CYCLE")
@@ -107,6 +114,15 @@ def default_comparisons(summary: Summary) -> list[Comparison]:
     pairs = [(first, other) for other in others]
     pairs = pairs or [(earlier, first) for earlier in summary.history[first.preset][-2:-1]]
     return [Comparison(*pair) for pair in pairs]
+
+
+def best_against_runner_up(summary: Summary) -> Comparison | None:
+    """The two highest pass rates of three or more. Any pair could have come first by chance."""
+    rated = [tally for tally in summary.tallies if tally.passes.total]
+    if len(rated) < 3:
+        return None
+    best, runner_up, *_ = sorted(rated, key=lambda tally: -(tally.passes.rate or 0))
+    return Comparison(runner_up, best, SIGNIFICANCE / comb(len(rated), 2))
 
 
 def changed_settings(summary: Summary, cycle: Cycle, preset: str) -> list[str]:

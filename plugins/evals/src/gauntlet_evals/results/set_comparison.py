@@ -75,6 +75,10 @@ class SetComparison:
                 found.setdefault(key, {})[values] = None
         return {key: list(values) for key, values in found.items()}
 
+    @property
+    def has_all_settings(self) -> bool:
+        return all(compared.has_all_settings for compared in self.by_case.values())
+
 
 @attrs.frozen
 class Contest:
@@ -95,6 +99,22 @@ class Contest:
     def comparisons(self) -> list[SetComparison]:
         """The first side against each of the others."""
         return [self.compare(self.sides[0], other) for other in self.sides[1:]]
+
+    @property
+    def ranking(self) -> list[SetTally]:
+        """The sides that have a rate: by fewest lost comparisons, and then by highest rate."""
+        rated = [side for side in self.sides if side.rates]
+
+        def rank(side: SetTally) -> tuple[int, float]:
+            losses = sum(self.compare(side, other).finding == "higher" for other in rated)
+            return losses, -(side.rate.value or 0)
+
+        return sorted(rated, key=rank)
+
+    @property
+    def best_against_runner_up(self) -> SetComparison | None:
+        ranking = self.ranking
+        return self.compare(ranking[1], ranking[0]) if len(ranking) > 1 else None
 
 
 def contests(summary: SetSummary, sides: Sequence[str]) -> list[Contest]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
@@ -23,6 +24,11 @@ RESULTS = ".gauntlet/eval-results"
 
 # Gauntlet writes these files itself, so the slow, detailed validation is not needed.
 _converter = cattrs.Converter(detailed_validation=False)
+
+# `is_running` holds a case's lock for a moment. Neither a command nor another look may mistake that
+# for a running eval.
+_LOCK_WAIT_S = 0.25
+_looking = threading.Lock()
 
 
 class Cycle:
@@ -92,6 +98,8 @@ class Results:
         self.folder = project.root / RESULTS / case_path(project, name).stem
         self.sources = self.folder / "sources"
         self._last_start = self.folder / "last-start"
+        self._lock = self.folder / ".lock"
+        self._stop_request = self.folder / "stop"
 
     @property
     def numbers(self) -> list[int]:
@@ -137,9 +145,32 @@ class Results:
         write_text(self.folder.parent / ".gitignore", "*\n")
         self.folder.mkdir(exist_ok=True)
         try:
-            return filelock.FileLock(self.folder / ".lock").acquire(blocking=False)
+            lock = filelock.FileLock(self._lock).acquire(timeout=_LOCK_WAIT_S)
         except filelock.Timeout:
             raise Busy(f"another process is running {self.name!r}; wait for it") from None
+        self._stop_request.unlink(missing_ok=True)
+        return lock
+
+    @property
+    def is_running(self) -> bool:
+        """Whether a command is running or judging the case's trials."""
+        import filelock
+
+        if not self._lock.exists():
+            return False
+        try:
+            with _looking, filelock.FileLock(self._lock, blocking=False):
+                return False
+        except filelock.Timeout:
+            return True
+
+    @property
+    def is_asked_to_stop(self) -> bool:
+        return self._stop_request.exists()
+
+    def ask_to_stop(self) -> None:
+        """Have the command that holds the lock stop, as it does on Ctrl-C."""
+        self._stop_request.touch()
 
 
 class Busy(GauntletError):

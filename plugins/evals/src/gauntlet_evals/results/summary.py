@@ -7,6 +7,7 @@ from statistics import fmean
 
 import attrs
 
+from gauntlet.grading import CriterionResult
 from gauntlet_evals.case import Case
 from gauntlet_evals.results.records import Conditions, Spend, Trial, Verdicts
 from gauntlet_evals.results.statistics import Share
@@ -92,6 +93,11 @@ class Tally:
         rulings = Counter((r.criterion, r.passed) for each in self.findings for r in each.rulings)
         ids = (criterion.id for criterion in self.cycle.head.case.graded)
         return {id_: Share(rulings[id_, True], len(self.findings)) for id_ in ids}
+
+    def rulings_on(self, criterion: str) -> list[tuple[Trial, CriterionResult]]:
+        """Each judged trial with its ruling on the criterion, the failures first."""
+        pairs = ((t, r) for t in self.trials for r in t.rulings if r.criterion == criterion)
+        return sorted(pairs, key=lambda pair: pair[1].passed)
 
     @cached_property
     def choices(self) -> dict[str, Share]:
@@ -182,9 +188,23 @@ class Summary:
             if _definition(tally.cycle.head.case) == _definition(self.case)
         ]
 
+    @property
+    def outdated(self) -> list[Tally]:
+        """The latest results that `tallies` leaves out."""
+        latest = (self.history[p.id][-1] for p in self.case.presets if p.id in self.history)
+        return [tally for tally in latest if tally not in self.tallies]
+
     def label(self, tally: Tally) -> str:
         """The preset's name, with its cycle if that is an older one."""
         return tally.preset if tally.cycle is self.cycle else f"{tally.preset}@{tally.cycle.number}"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {tally.preset: self.label(tally) for tally in self.tallies}
+
+    @property
+    def scripted(self) -> bool:
+        return any(tally.scripted for tally in self.tallies)
 
     def has_other_criteria(self, cycle: Cycle) -> bool:
         """Whether the pass rates of `cycle` mean something else than those of the last one."""

@@ -39,6 +39,10 @@ class ReviewScore:
         return [finding for finding in self.findings if finding.hit]
 
     @property
+    def hits_first(self) -> list[ScoredFinding]:
+        return sorted(self.findings, key=lambda finding: not finding.hit)
+
+    @property
     def kept(self) -> list[ScoredFinding]:
         return [finding for finding in self.findings if finding.kept]
 

@@ -19,8 +19,14 @@ def reviewers_data(summaries: Sequence[Summary]) -> list[dict[str, Any]]:
 
 
 def reviewers_text(summaries: Sequence[Summary]) -> Iterator[str]:
-    """A table for the cases with a bug, and one for the controls. Other cases give nothing."""
     reviewers = figures(summaries)
+    for rows in tables(reviewers):
+        yield from format_table(rows)
+    yield from (f"\n{sentence}" for sentence in losses_in_triage(reviewers))
+
+
+def tables(reviewers: Sequence[Figures]) -> list[list[list[str]]]:
+    """A table for the cases with a bug, and one for the controls."""
     bugs = [
         [
             each.preset,
@@ -42,16 +48,21 @@ def reviewers_text(summaries: Sequence[Summary]) -> Iterator[str]:
         for each in reviewers
         if each.controls
     ]
-    yield from format_table([["Reviewer", "Bugs", "Recall", "After triage", "Cost/bug"], *bugs])
-    yield from format_table([["Reviewer", "Controls", "Findings", "After triage"], *controls])
+    return [
+        [["Reviewer", "Bugs", "Recall", "After triage", "Cost/bug"], *bugs],
+        [["Reviewer", "Controls", "Findings", "After triage"], *controls],
+    ]
+
+
+def losses_in_triage(reviewers: Sequence[Figures]) -> Iterator[str]:
     for each in reviewers:
         if lost := each.hits_lost_in_triage:
             found = plural(each.hits_by_reproduction + each.hits_by_judge, "review")
-            yield f"\n{each.preset} found the bug in {found}, and triage threw it away in {lost}."
+            yield f"{each.preset} found the bug in {found}, and triage threw it away in {lost}."
 
 
 def findings_text(score: ReviewScore) -> Iterator[str]:
-    findings = sorted(score.findings, key=lambda each: not each.hit)
+    findings = score.hits_first
     for each in findings[:_SHOWN_FINDINGS]:
         marks = [each.severity, each.location, "kept" if each.kept else "thrown away by triage"]
         yield f"\n{each.id}{' is the bug' if each.hit else ''} ({', '.join(marks)}): {each.claim}"

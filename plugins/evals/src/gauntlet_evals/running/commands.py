@@ -77,7 +77,7 @@ def run(
     for note in selection.notes:
         echo(note)
     if only_estimate:
-        echo("\n".join(estimate(project, selection, new_cycle=new_cycle, due=due)).strip())
+        echo("\n".join(estimate(project, selection, new_cycle=new_cycle, due=due).lines()).strip())
         return
     open_pool, problems = _find_executor(project, executor), list[str]()
     with ExitStack() as locks:

@@ -14,6 +14,7 @@ from gauntlet_evals.trial.accounting import TrialWork
 from gauntlet_evals.trial.job import Outcome
 
 _MAX_ATTEMPTS = 3
+_STOP_POLL_S = 0.5
 
 
 @attrs.define
@@ -39,8 +40,10 @@ class Dispatcher:
                 running[self.pool.submit(TrialWork(), plan.job(trial))] = plan, trial
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, _STOP_POLL_S, FIRST_COMPLETED).done:
                 self._handle_result(future, *running.pop(future))
+            if any(plan.results.is_asked_to_stop for plan in plans):
+                raise KeyboardInterrupt
 
     def _within_budget(self) -> bool:
         self.over_budget = self.budget_usd is not None and self.spent_usd >= self.budget_usd

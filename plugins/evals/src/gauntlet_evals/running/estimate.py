@@ -36,15 +36,48 @@ class _Row:
         return Cost(fmean(known) * self.trials if known else None, partial, self.trials)
 
 
-def estimate(
-    project: Project, selection: Selection, *, new_cycle: bool, due: bool
-) -> Iterator[str]:
+@attrs.frozen
+class CallEstimate:
+    """`rows` are by name and preset. `resumed` names the cases whose cycle would be continued."""
+
+    rows: dict[tuple[str, str], _Row]
+    resumed: list[str]
+
+    @property
+    def table(self) -> list[list[str]]:
+        heading = ["Name", "Preset", "Trials", "Agent calls", "Judge calls"]
+        rows = (
+            [*key, *map(str, (row.trials, row.agent_calls, row.judge_calls)), fmt.dollars(row.cost)]
+            for key, row in self.rows.items()
+        )
+        return [[*heading, "Cost, going by past trials"], *rows]
+
+    @property
+    def caveats(self) -> list[str]:
+        varies = any(row.varies for row in self.rows.values())
+        return [_NOT_COUNTED, _VARIES] if varies else [_NOT_COUNTED]
+
+    @property
+    def total(self) -> str:
+        trials = plural(sum(row.trials for row in self.rows.values()), "trial")
+        calls = plural(sum(row.agent_calls + row.judge_calls for row in self.rows.values()), "call")
+        return f"This would make about {calls} to agents and judges, in {trials}."
+
+    def lines(self) -> Iterator[str]:
+        yield from format_table(self.table)
+        yield from ("", *self.caveats, f"Nothing was run. {self.total}")
+
+
+def estimate(project: Project, selection: Selection, *, new_cycle: bool, due: bool) -> CallEstimate:
+    resumed = []
     rows: dict[tuple[str, str], _Row] = {}
     for name, wanted in selection.cases.items():
         file, results = load_case(project, name), Results(project, name)
         if due and not is_due(file, results):
             continue
         remaining = Planner(project, file, results, local=False).remaining(wanted)
+        if remaining and not new_cycle:
+            resumed.append(name)
         history = Summary.of(results).history if results.numbers else {}
         subject = file.case.set if file.case.set and file.case.set in selection.sets else name
         for preset in chosen_presets(file.case.presets, wanted):
@@ -60,32 +93,10 @@ def estimate(
             row.varies |= pipeline is not None
             past = (trial for tally in history.get(preset.id, [])[-1:] for trial in tally.trials)
             row.past_costs += [Cost.of(trial.spends) for trial in past if trial.findings]
-    yield from _lines(rows)
+    return CallEstimate(rows, resumed)
 
 
 def _judge_calls(case: Case) -> int:
     if case.review:
         return 1 if case.review.bug else 0
     return sum(1 for each in case.criteria if each.rubric) + (1 if case.preference else 0)
-
-
-def _lines(rows: dict[tuple[str, str], _Row]) -> Iterator[str]:
-    table = [
-        [*key, *map(str, (row.trials, row.agent_calls, row.judge_calls)), fmt.dollars(row.cost)]
-        for key, row in rows.items()
-    ]
-    heading = [
-        "Name",
-        "Preset",
-        "Trials",
-        "Agent calls",
-        "Judge calls",
-        "Cost, going by past trials",
-    ]
-    yield from format_table([heading, *table])
-    trials = plural(sum(row.trials for row in rows.values()), "trial")
-    calls = plural(sum(row.agent_calls + row.judge_calls for row in rows.values()), "call")
-    yield f"\n{_NOT_COUNTED}"
-    if any(row.varies for row in rows.values()):
-        yield _VARIES
-    yield f"Nothing was run. This would make about {calls} to agents and judges, in {trials}."
