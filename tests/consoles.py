@@ -16,6 +16,10 @@ def words_of(html):
     return " ".join(unescape(re.sub("<[^>]*>", " ", html)).split())
 
 
+def in_order(text, *parts):
+    return re.search(".*".join(map(re.escape, parts)), text, re.DOTALL)
+
+
 @dataclass
 class Reply:
     status: int
@@ -68,9 +72,12 @@ class Console:
     def submit(self, shown, label, slug="feature", **fields):
         """Send a form of the page `shown`, as a browser would."""
         hidden = {name: shown.field(name) for name in ("csrf", "seen")}
+        return self.post(f"/runs/{slug}/do/{label}", hidden | fields)
+
+    def post(self, path, fields):
         return self.ask(
-            f"/runs/{slug}/do/{label}",
-            urlencode(hidden | fields, doseq=True),
+            path,
+            urlencode(fields, doseq=True),
             Cookie=self.cookie,
             Accept="text/html",
             Content_Type="application/x-www-form-urlencoded",

@@ -66,6 +66,7 @@ def test_the_demo_is_taken_from_start_to_end_by_clicks(scratch, page):
     console = Console(scratch)
     log_in(page, console)
     follow(page, "Start a run")
+    page.get_by_label("Slug").first.fill(SLUG)
     press(page, "Start")
     decide(page, "prd.md", "Approve")
     decide(page, "plan.md", "Approve")

@@ -52,6 +52,20 @@ def test_the_token_is_exchanged_for_a_cookie_that_no_script_can_read(parked):
     assert "unsafe" not in page.headers["Content-Security-Policy"]
 
 
+def test_logging_out_revokes_that_cookie_alone_and_a_restart_does_not_bring_it_back(scratch):
+    console = Console(scratch)
+    leaving, staying = console.cookie, console.ask(f"/?p={TOKEN}").headers["Set-Cookie"]
+
+    assert console.post("/logout", {"csrf": console.page("/new").field("csrf")}).status == 303
+
+    cookies = (leaving, staying.partition(";")[0])
+    assert [console.ask("/pulse", Cookie=each).status for each in cookies] == [401, 200]
+    console.process.terminate()
+    console.process.wait()
+    restarted = Console(scratch)
+    assert [restarted.ask("/pulse", Cookie=each).status for each in cookies] == [401, 200]
+
+
 def test_another_site_cannot_act_or_read(scratch, parked):
     approve, csrf = "/api/runs/feature/approve", parked.page("/new").field("csrf")
     own = {"Cookie": parked.cookie, "X_CSRF_Token": csrf}

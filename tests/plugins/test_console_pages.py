@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from consoles import TOKEN, Console
+from consoles import TOKEN, Console, in_order
 from crashing import PAUSE, start_until_paused
 from helpers import (
     DOCUMENTS,
@@ -30,29 +30,6 @@ from reviewing import NOTHING_NEW, finding, review, triage
 GATE = "/runs/feature/gate"
 
 
-def in_order(text, *parts):
-    return re.search(".*".join(map(re.escape, parts)), text, re.DOTALL)
-
-
-def test_runs_that_need_a_person_come_first_and_a_damaged_one_hides_none(scratch):
-    console = Console(scratch)
-    assert "No runs yet" in console.page("/").words
-    for slug, step in {"asks": gate(), "broken": gate(), "over": shell("a")}.items():
-        scratch.pipeline(step)
-        scratch.cli("run", slug, "-m", "Do it.")
-    (scratch.run("broken").folder / "journal.jsonl").write_text("nonsense\n")
-
-    listed = console.page("/").words
-
-    assert in_order(listed, "Needs you 2", "asks", "Awaits approval", "Damaged", "Finished", "over")
-    assert "the journal is damaged" in console.page("/runs/broken").words
-    assert [row["slug"] for row in console.api("?status=done").json] == ["over"]
-    scratch.cli("abort", "asks")
-    assert "Needs you 1" in console.page("/").words
-    scratch.write(".gauntlet/config.yaml", "run_rot: x\n")
-    assert "did you mean 'run_root'" in console.page("/").words
-
-
 @pytest.mark.parametrize(
     ("turn", "state", "label", "text"),
     [
@@ -71,7 +48,8 @@ def test_a_stop_is_stated_with_the_actions_of_status_and_they_work(
 
     page = console.page("/runs/feature")
 
-    assert page.actions == [a["label"] for a in report["next_actions"] if a["kind"] != "observe"]
+    labels = [a["label"] for a in report["next_actions"] if a["kind"] != "observe"]
+    assert page.actions == [*labels, "tell"]
     assert report["message"][1:] in page.words
     assert console.submit(page, "approve").status == 409
     assert console.submit(page, label, text=text).status == 303
@@ -84,7 +62,8 @@ def test_a_wedged_driver_is_offered_for_recovery(scratch):
     scratch.pipeline(shell("wait", PAUSE))
     console, driver = Console(scratch), start_until_paused(scratch)
     driver.send_signal(signal.SIGSTOP)
-    scratch.wait_until(lambda: console.page("/runs/feature").actions == ["recover", "abort"])
+    scratch.wait_until(lambda: in_order(console.page("/").words, "Needs you 1", "Wedged"))
+    assert console.page("/runs/feature").actions[:2] == ["recover", "abort"]
 
     assert console.submit(console.page("/runs/feature"), "recover").status == 303
 
@@ -164,7 +143,7 @@ def test_a_long_log_is_read_a_window_at_a_time_with_nothing_left_out(scratch):
 
     while link:
         body = console.page(link).body
-        windows.insert(0, re.search(r'class="output" >([^<]*)', body)[1])
+        windows.insert(0, re.search(r'class="output" data-entries><span>([^<]*)', body)[1])
         earlier = re.search(r'id="earlier" class="more" href="([^"]*)', body)
         link = earlier and earlier[1].replace("&amp;", "&")
 
@@ -191,7 +170,10 @@ def test_the_audit_is_filtered_and_the_spend_is_charted(scratch):
         audit = console.page(f"/runs/feature/judge-audit?{query}").words
         assert (bool(in_order(audit, "1 of 2", "git push")), "Bash touch" in audit) == (True, False)
     report = console.page("/runs/feature/report")
-    assert "Cost by agent builder $1.50 900 tokens reviewer unknown 100 tokens" in report.words
+    assert "Tokens by agent builder $1.50 900 tokens reviewer unknown 100 tokens" in report.words
+    assert "Cost: $1.50 + unknown." in scratch.cli("report", "feature").stdout
+    for path in ("/", "/runs/feature", "/runs/feature/report", "/runs/feature/history"):
+        assert "$1.50 + unknown" in console.page(path).words
     assert 'width="100.00%"' in report.body
 
 

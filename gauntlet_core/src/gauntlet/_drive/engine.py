@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
+from pathlib import Path
 from typing import Any, cast
 
 import attrs
@@ -226,6 +227,7 @@ class Engine:
         worktree = self._session.worktree
         start = self._revision or worktree.git.revision()
         self._record(events.StepStarted(step=state.key, revision=start))
+        _mark_attempt(self._session.run.step_folder(state.key) / "output.txt", len(state.attempts))
         self._running = state
         try:
             outcome: Done | Fail = step.execute(StepContext(self._session, step, state, item))
@@ -348,3 +350,10 @@ class Engine:
 
     def _clean(self, lines: Sequence[str]) -> list[str]:
         return [self._redact(printable(line)) for line in lines]
+
+
+def _mark_attempt(output: Path, number: int) -> None:
+    """Set an attempt's output apart from that of the step's earlier attempts."""
+    if number > 1 and output.exists():
+        with output.open("a", encoding="utf-8") as file:
+            file.write(f"gauntlet: attempt {number}\n")

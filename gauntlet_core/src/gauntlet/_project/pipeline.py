@@ -34,6 +34,7 @@ class PipelineFile:
     """The keys of a pipeline file. Those of each step depend on its type."""
 
     name: str
+    description: str = ""
     version: int = 1
     vars: dict[str, Any] = attrs.Factory(dict)
     approved: list[str] = attrs.Factory(list)

@@ -21,7 +21,8 @@ class RunState:
     `usage` is by profile, and `scripted` names the profiles that used no model. `futile_resumes`
     counts the automatic resumes since `last_progress`. `told` has people's messages by id.
     `children` are the child runs under way, and `joined` those whose work is on the branch, in that
-    order; both are by label. `fallbacks` are the switches from one profile to another.
+    order; both are by label. `fallbacks` are the switches from one profile to another, and `turns`
+    the starts and ends of agents' turns.
     """
 
     def __init__(self, start: events.RunStarted) -> None:
@@ -48,6 +49,7 @@ class RunState:
         self.usage: dict[str, Usage] = {}
         self.session_usage: dict[str, Usage] = {}
         self.fallbacks: list[events.FellBack] = []
+        self.turns: list[events.TurnStarted | events.TurnEnded] = []
         self.scripted: set[str] = set()
         self.unconfined: set[str] = set()
         self.online: set[str] = set()
@@ -267,6 +269,7 @@ class RunState:
 
     @_handle.register
     def _turn_started(self, event: events.TurnStarted) -> None:
+        self.turns.append(event)
         if event.scripted:
             self.scripted.add(event.profile)
         if event.unconfined:
@@ -282,6 +285,7 @@ class RunState:
 
     @_handle.register
     def _turn_ended(self, event: events.TurnEnded) -> None:
+        self.turns.append(event)
         self.usage[event.profile] = self.usage.get(event.profile, Usage()) + event.usage
         if event.session and event.session_usage:
             self.session_usage[event.session] = event.session_usage

@@ -24,7 +24,7 @@ def bare_notification(kind: str, title: str, body: str) -> Json:
 def notification(run: Run, kind: str, status: Json) -> Json:
     stop = run.state.stop
     step = run.state.step(stop.step) if stop and stop.step else None
-    next_action = run.actions[0].command if run.actions else None
+    next_action = next((action["command"] for action in status["next_actions"]), None)
     summary = _gate_summary(run, step) if step and kind == "gate-reached" else None
     lines = [one_line(stop.message, 500) if stop else f"The work is on {run.state.start.branch}."]
     if stop and stop.until:

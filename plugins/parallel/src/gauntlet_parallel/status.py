@@ -1,6 +1,10 @@
 """What `status` says of the phases that are under way."""
 
+import json
+from contextlib import suppress
+
 from gauntlet import Config, Run, one_line
+from gauntlet_parallel.graph import GRAPH_FILE
 
 
 def status_fields(run: Run, _config: Config) -> dict[str, object]:
@@ -25,8 +29,17 @@ def status_fields(run: Run, _config: Config) -> dict[str, object]:
             }
             for label, child in children.items()
         ],
+        "phase_graph": _latest_graph(run),
         "advice": advice,
     }
+
+
+def _latest_graph(run: Run) -> object:
+    for step in reversed(run.state.steps):
+        if step.planned.type == "side_by_side" and step.attempts:
+            with suppress(FileNotFoundError, ValueError):
+                return json.loads((run.step_folder(step.key) / GRAPH_FILE).read_bytes())
+    return []
 
 
 def describe_phase(label: str, child: Run) -> str:

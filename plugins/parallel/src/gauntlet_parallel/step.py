@@ -1,11 +1,13 @@
 """The `side_by_side` step, which `parallel_phases` puts before a loop over the phases."""
 
+import json
+
 import attrs
 
-from gauntlet import Done, Step, StepContext
+from gauntlet import Done, Step, StepContext, write_text
 from gauntlet.formatting import plural
 from gauntlet_parallel import PHASES
-from gauntlet_parallel.graph import Graph
+from gauntlet_parallel.graph import GRAPH_FILE, Graph
 from gauntlet_parallel.scheduler import Scheduler
 
 
@@ -19,6 +21,7 @@ class SideBySide(Step):
         graph = Graph(ctx.plugins.registry("gauntlet_variables")[PHASES].read(ctx.artifacts))
         if graph.is_chain and not ctx.run.state.children:
             return Done("each phase needs the one before it, so they are built in turn")
+        write_text(ctx.folder / GRAPH_FILE, json.dumps(graph.as_json(self.stage)))
         if ctx.once("loose", lambda: ctx.git.revision().dirty):
             message = "PLAN wip: Commit loose work\n\nThe phases start from a commit."
             ctx.commit("hand-over", message, author=None, phase="PLAN", base=ctx.git.head())

@@ -8,7 +8,7 @@ from typing import Self
 import attrs
 
 from gauntlet import Config, GauntletError, Run, display_path, structure, unstructure, write_text
-from gauntlet.status import publication_file
+from gauntlet.status import action_json, publication_file
 from gauntlet_pull_requests import PullRequestSettings
 
 
@@ -49,7 +49,20 @@ def status_fields(run: Run, _config: Config) -> dict[str, object]:
     found = Publication.of(run)
     followed = follow_lock(run).exists()
     fields = found and {"number": found.number, "url": found.url, "followed": followed}
-    return {"pull_request": fields, "advice": [f"Its pull request: {found.url}"] if found else []}
+    advice = [f"Its pull request: {found.url}"] if found else []
+    return {"pull_request": fields, "advice": advice} | _actions(run, published=bool(found))
+
+
+def _actions(run: Run, *, published: bool) -> dict[str, object]:
+    if not run.allows("finish"):
+        return {}
+    if not published:
+        opens = "pushes the branch, and opens its pull request"
+        return {"optional_actions": [action_json(run, "publish", opens)]}
+    answers = "answers the pull request's comments and failed checks, now and at each sweep"
+    updates = "pushes the branch, and updates its pull request"
+    actions = [action_json(run, "follow", answers), action_json(run, "publish", updates)]
+    return {"next_actions": actions}
 
 
 def due_follow(run: Run, config: Config) -> list[str] | None:

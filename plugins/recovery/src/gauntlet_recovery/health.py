@@ -5,8 +5,11 @@ from typing import Any
 
 from gauntlet import Config, Run, unstructure
 from gauntlet.formatting import format_duration
+from gauntlet.status import action_json
 from gauntlet_recovery import RecoverySettings
 from gauntlet_recovery.heartbeat import MISSED_BEATS, live_heartbeat, read_heartbeat
+
+_RECOVERS = "ends the wedged driver, and keeps its work"
 
 
 def heartbeat_has_stopped(run: Run) -> bool:
@@ -57,17 +60,5 @@ def status_fields(run: Run, config: Config) -> dict[str, Any]:
             "intervals": unstructure(suspensions),
         },
         "advice": advice,
-        "next_actions": [_recover_action(run)] if stuck else [],
-    }
-
-
-def _recover_action(run: Run) -> dict[str, Any]:
-    return {
-        "label": "recover",
-        "kind": "recover",
-        "argv": ["gauntlet", "recover", run.slug],
-        "required_inputs": [],
-        "consequence": "ends the wedged driver, and keeps its work",
-        "executable": True,
-        "command": f"gauntlet recover {run.slug}",
+        "next_actions": [action_json(run, "recover", _RECOVERS, kind="recover")] if stuck else [],
     }

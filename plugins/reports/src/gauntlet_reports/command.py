@@ -9,10 +9,12 @@ import click
 from gauntlet import GauntletError, Project, Run, pass_project
 from gauntlet.commands import slug_argument
 from gauntlet.findings import read_feedback
+from gauntlet.formatting import step_name
+from gauntlet.spend import RunSpend, Spend
 from gauntlet.status import elapsed_s
 from gauntlet_reports import text
+from gauntlet_reports.figures import spend_json
 from gauntlet_reports.reviewers import reviewer_stats
-from gauntlet_reports.spend import RunSpend, Spend
 from gauntlet_reports.trend import Metrics
 
 Json = dict[str, Any]
@@ -37,9 +39,10 @@ def report(project: Project, slug: str | None, trend: bool, as_json: bool) -> No
 
 
 def _run_report(run_spend: RunSpend) -> Json:
+    names = {step.key: step_name(step) for _, step in run_spend.run.all_steps()}
     return _run_fields(run_spend) | {
         "elapsed_s": elapsed_s(run_spend.run),
-        "steps": _rows(run_spend.by_step),
+        "steps": _rows({names[key]: spend for key, spend in run_spend.by_step.items()}),
         "profiles": _rows(run_spend.by_profile),
         "activities": _rows(run_spend.by_activity),
         "reviewers": reviewer_stats([run_spend]),
@@ -76,9 +79,9 @@ def _run_fields(run_spend: RunSpend) -> Json:
         "rating": read_feedback(run).rating,
         "scripted_agents": run.scripted(),
         "partly_judged_agents": run.partly_judged(),
-        "totals": run_spend.total.as_json(),
+        "totals": spend_json(run_spend.total),
     }
 
 
 def _rows(spent: Mapping[str, Spend]) -> list[Json]:
-    return [{"name": name, **spend.as_json()} for name, spend in spent.items()]
+    return [{"name": name, **spend_json(spend)} for name, spend in spent.items()]

@@ -8,7 +8,8 @@ from typing import Any
 import attrs
 
 from gauntlet.findings import read_findings, read_ledgers
-from gauntlet_reports.spend import RunSpend, Spend
+from gauntlet.spend import RunSpend, Spend
+from gauntlet_reports.figures import cost_per, spend_json
 
 _SOURCE = re.compile(r"(?P<profile>.*?)(?: \((?P<lens>[^()]*)\))?")
 
@@ -51,6 +52,6 @@ def _as_json(source: str, found: ReviewerStats) -> dict[str, Any]:
     return {
         **(parts.groupdict() if parts else {"profile": source, "lens": None}),
         **{key: found.findings[key] for key in ("raised", "legitimate", "confirmed", "alone")},
-        **found.spend.as_json(),
-        "cost_per_confirmed_usd": found.spend.cost_per(found.findings["confirmed"]),
+        **spend_json(found.spend),
+        "cost_per_confirmed_usd": cost_per(found.spend, found.findings["confirmed"]),
     }

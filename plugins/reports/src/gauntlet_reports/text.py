@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from gauntlet import one_line
+from gauntlet import Usage, one_line
 from gauntlet.formatting import (
     NO_VALUE,
     format_cost,
@@ -11,6 +11,7 @@ from gauntlet.formatting import (
     format_table,
     partly_judged_notice,
 )
+from gauntlet.spend import Spend
 
 Json = Mapping[str, Any]
 
@@ -110,10 +111,7 @@ def _metrics(row: Json) -> list[str]:
 
 
 def _cost(row: Json) -> str:
-    if row["cost_usd"] is None:
-        return "unknown" if row["unpriced_turns"] else NO_VALUE
-    cost = format_cost(row["cost_usd"])
-    return f"{cost} + unknown" if row["unpriced_turns"] else cost
+    return Spend(Usage(cost_usd=row["cost_usd"]), unpriced=row["unpriced_turns"]).cost_text
 
 
 def _unit_cost(cost: float | None, count: int) -> str:

@@ -5,9 +5,11 @@ from typing import Any
 
 import attrs
 
+from gauntlet import events
 from gauntlet.audit import read_audit
 from gauntlet.findings import read_findings, read_ledgers
-from gauntlet_reports.spend import RunSpend, Spend, ratio
+from gauntlet.spend import RunSpend, Spend
+from gauntlet_reports.figures import cost_per, ratio
 
 
 @attrs.frozen
@@ -17,9 +19,10 @@ class Metrics:
 
     @classmethod
     def of(cls, run_spend: RunSpend) -> "Metrics":
-        run, (in_phases, phases) = run_spend.run, run_spend.in_phases
+        run, (in_phases, phases) = run_spend.run, _in_phases(run_spend)
         counts = Counter(rounds=sum(ledger.rounds for ledger in read_ledgers(run).values()))
-        counts.update(phases=phases, test_loops=run_spend.routes)
+        history = (event for each in (run, *run.children().values()) for event in each.history())
+        counts.update(phases=phases, test_loops=sum(isinstance(e, events.Routed) for e in history))
         for each in read_findings(run):
             counts.update(
                 findings=1,
@@ -46,5 +49,12 @@ class Metrics:
             "fix_survival": ratio(counts["confirmed"], counts["fixes"]),
             "test_loops": counts["test_loops"],
             "judge_model_rate": ratio(counts["model_calls"], counts["tool_calls"]),
-            "cost_per_phase_usd": self.in_phases.cost_per(counts["phases"]),
+            "cost_per_phase_usd": cost_per(self.in_phases, counts["phases"]),
         }
+
+
+def _in_phases(run_spend: RunSpend) -> tuple[Spend, int]:
+    """The spend of the steps in loops, and the number of phases that have started."""
+    looped = {s.key: s.label for _, s in run_spend.run.all_steps() if s.label and s.attempts}
+    spent = (turn.spend for turn in run_spend.turns if turn.step in looped)
+    return sum(spent, Spend()), len(set(looped.values()))

@@ -6,6 +6,7 @@ from typing import Any
 
 from gauntlet import Config, Run, events, one_line
 from gauntlet.formatting import plural
+from gauntlet.status import action_json
 from gauntlet_steering.messages import all_messages
 from gauntlet_steering.pausing import PAUSED, is_driven, is_paused
 
@@ -23,7 +24,16 @@ def status_fields(run: Run, _: Config) -> Json:
     if late and run.allows("finish"):
         remedy = f"`gauntlet revise {run.slug} --notes TEXT` sends the work back"
         advice.append(f"It ended before any agent got {plural(late, 'message')}; {remedy}.")
-    return {"paused": paused, "messages": messages, "advice": advice}
+    actions = [] if run.state.ended else list(_actions(run, paused=paused))
+    return {"paused": paused, "messages": messages, "advice": advice, "optional_actions": actions}
+
+
+def _actions(run: Run, *, paused: bool) -> Iterator[Json]:
+    sends = "sends its agents a message, with their next turn and all later ones"
+    yield action_json(run, "tell --", sends, needs=["message"])
+    if not paused and is_driven(run):
+        parks = "parks the run before its next step or turn, and loses nothing"
+        yield action_json(run, "pause --no-wait", parks)
 
 
 def status_lines(run: Run, _: Config) -> Iterator[str]:

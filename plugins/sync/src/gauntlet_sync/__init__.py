@@ -32,3 +32,8 @@ def gauntlet_variables() -> dict[str, str]:
 @gauntlet.hookimpl
 def gauntlet_assets() -> Path:
     return Path(__file__).with_name("assets")
+
+
+@gauntlet.hookimpl(optionalhook=True)
+def gauntlet_status_fields() -> dict[str, str]:
+    return {"sync": "gauntlet_sync.status:status_fields"}

@@ -6,6 +6,7 @@ from ._explain import (
     pull_request_file as pull_request_file,
 )
 from ._json import (
+    action_json as action_json,
     current_step as current_step,
     elapsed_s as elapsed_s,
     status_json as status_json,

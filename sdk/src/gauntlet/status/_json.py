@@ -1,10 +1,12 @@
 """The object that `status --json` prints."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from gauntlet import Config, Run, StepState, Usage, events, unstructure
 from gauntlet.findings import read_ledgers
+from gauntlet.status._explain import publication_file
 
 Json = dict[str, Any]
 
@@ -64,7 +66,10 @@ def _built_in_fields(run: Run) -> Json:
             unstructure(action)
             | {"executable": not action.required_inputs, "command": action.command}
             for action in run.actions
+            # Published work is merged on its forge.
+            if action.label != "finish" or not publication_file(run).exists()
         ],
+        "optional_actions": [],
     }
 
 
@@ -79,14 +84,45 @@ def elapsed_s(run: Run) -> float:
     return (end - run.state.start.at).total_seconds()
 
 
-def working_s(run: Run) -> float:
-    """Return the seconds that a run's steps have taken. Steps that ran at once count once."""
-    attempts = (attempt for _, step in run.all_steps() for attempt in step.attempts)
+def working_s(run: Run, step: StepState | None = None) -> float:
+    """Return the seconds that a run's steps have taken so far, or that one of its own has.
+
+    Steps that ran at once count once.
+    """
+    spans: list[tuple[datetime, datetime]] = []
+    for owner, each in [(run, step)] if step else run.all_steps():
+        spans += ((attempt.started, attempt.ended) for attempt in each.attempts if attempt.ended)
+        if each.status == "running":
+            spans.append((each.attempts[-1].started, _last_at_work(owner)))
     total_s, reached = 0.0, run.state.start.at
-    for started, ended in sorted((each.started, each.ended) for each in attempts if each.ended):
+    for started, ended in sorted(spans):
         total_s += max((ended - max(started, reached)).total_seconds(), 0)
         reached = max(reached, ended)
     return total_s
+
+
+def _last_at_work(run: Run) -> datetime:
+    return datetime.now(UTC) if run.driver_state == "alive" else run.state.updated
+
+
+def action_json(
+    run: Run, words: str, consequence: str, *, needs: Sequence[str] = (), kind: str = "control"
+) -> Json:
+    """Return an entry for `next_actions` or `optional_actions`.
+
+    `words` are a verb and its flags, such as `revise --notes`. `needs` names the inputs to append.
+    """
+    verb, *flags = words.split()
+    argv = ["gauntlet", verb, run.slug, *flags]
+    return {
+        "label": verb,
+        "kind": kind,
+        "argv": argv,
+        "required_inputs": list(needs),
+        "consequence": consequence,
+        "executable": not needs,
+        "command": " ".join([*argv, *(f'"<your {name}>"' for name in needs)]),
+    }
 
 
 def step_json(step: StepState) -> Json:

@@ -4,9 +4,10 @@ from collections import defaultdict
 
 import attrs
 
-from gauntlet import Git, Run, StepState, Usage, events, read_text
+from gauntlet import Git, Run, StepState, events, read_text
 from gauntlet.findings import read_ledgers
 from gauntlet.gates import Cautions, ClauseEvidence, read_cautions, read_clauses
+from gauntlet.spend import RunSpend, Spend
 from gauntlet_console.evidence.diffs import Diff, diff_between
 from gauntlet_console.evidence.findings import Document, Finding, Placer, finding_of
 from gauntlet_console.evidence.leads import Leads, leads_of
@@ -30,7 +31,7 @@ class Evidence:
     rework: Diff | None
     findings: list[Finding]
     questions: list[str]
-    usage: Usage
+    spend: Spend
     decisions: list[events.Decided]
 
     def by_line(self, path: str) -> dict[int, list[Finding]]:
@@ -96,7 +97,7 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
         rework=diff_between(run.root, seen, head, ()) if seen else None,
         findings=sorted(findings, key=lambda finding: not finding.needs_attention),
         questions=[question for ledger in ledgers.values() for question in ledger.questions],
-        usage=sum((each.usage for each in steps), Usage()),
+        spend=_spend_of(run, steps),
         decisions=decisions,
     )
 
@@ -114,3 +115,8 @@ def _document(run: Run, name: str, steps: list[StepState], head: str, *, waits: 
     starts = (a.start for each in reviews for a in each.attempts[each.first_attempt_of_pass :])
     start = next(starts, None)
     return Document(name, text, committed, (start and at(start.treeish)) or text)
+
+
+def _spend_of(run: Run, steps: list[StepState]) -> Spend:
+    by_step = RunSpend.of(run).by_step
+    return sum((by_step.get(step.key, Spend()) for step in steps), Spend())

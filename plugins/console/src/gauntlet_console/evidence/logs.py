@@ -1,23 +1,13 @@
 """Reads a step's files one window at a time, so that large files stay fast."""
 
-import json
+import re
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import attrs
 
-from gauntlet import (
-    TRANSCRIPT_FILE,
-    AgentEvent,
-    Message,
-    ToolDenied,
-    ToolResult,
-    ToolUse,
-    TranscriptEntry,
-    one_line,
-)
-from gauntlet.formatting import format_tool_call
+from gauntlet import TRANSCRIPT_FILE
 
 WINDOW_BYTES = 96 * 1024
 LOGS = (TRANSCRIPT_FILE, "output.txt")
@@ -25,6 +15,7 @@ LOGS = (TRANSCRIPT_FILE, "output.txt")
 _WINDOW_LINES = {".jsonl": 150}
 _MAX_LINES = 2000
 _CALL_FILES = ("prompt.md", *LOGS)
+_ATTEMPT_MARK = re.compile(r"^gauntlet: attempt (\d{1,9})\n", re.MULTILINE)
 
 
 def files_in(folder: Path) -> dict[str, Path]:
@@ -65,9 +56,16 @@ class Window:
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         offset = self.start
-        for line in self.data.splitlines(keepends=True):
+        for line in BytesIO(self.data):
             yield offset, line
             offset += len(line)
+
+    def without_unfinished_line(self) -> "Window":
+        """Leave out the file's last line if it is still being written, as if it were not there."""
+        if self.end < self.size:
+            return self
+        whole = self.data[: self.data.rfind(b"\n") + 1]
+        return Window(self.start, self.start + len(whole), whole)
 
 
 def window_from(path: Path, start: int) -> Window:
@@ -92,57 +90,15 @@ def window_until(path: Path, end: int | None) -> Window:
 def _read(path: Path, start: int, length: int) -> list[bytes]:
     with path.open("rb") as file:
         file.seek(start)
-        return file.read(length).splitlines(keepends=True)
+        return BytesIO(file.read(length)).readlines()
 
 
-@attrs.frozen
-class Entry:
-    """Of a transcript. `kind` is `says`, `data`, `call`, `result`, `error` or `denied`."""
-
-    offset: int
-    kind: str
-    title: str
-    text: str
-    at: str | None = None
+def as_on_a_terminal(output: str) -> str:
+    """Of a line that was redrawn after carriage returns, keep only what was drawn last."""
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
 
 
-def transcript_in(window: Window) -> Iterator[Entry]:
-    for offset, line in window.lines():
-        if entry := TranscriptEntry.parse(line):
-            if shown := _describe(entry.event):
-                yield Entry(offset, *shown, entry.at.isoformat())
-        # The last line may be one that is still being written.
-        elif line.endswith(b"\n") or window.end < window.size:
-            yield Entry(offset, "result", "Part of a long event", line.decode(errors="replace"))
-
-
-def fields(tool_input: dict[str, Any]) -> str:
-    return "\n".join(f"{name}: {_as_text(value)}" for name, value in tool_input.items())
-
-
-def _describe(event: AgentEvent) -> tuple[str, str, str] | None:
-    match event:
-        case Message(text):
-            data = _as_data(text)
-            return ("data", "", data) if data else ("says", "", text)
-        case ToolUse(tool, tool_input):
-            return "call", format_tool_call(tool, tool_input), fields(tool_input)
-        case ToolResult(output, failed):
-            title = one_line(output[:400], 100) or "No output"
-            return "error" if failed else "result", title, output
-        case ToolDenied(tool, tool_input, reason):
-            return "denied", format_tool_call(tool, tool_input), reason
-    return None
-
-
-def _as_data(text: str) -> str | None:
-    try:
-        return _as_text(json.loads(text)) if text.startswith("{") else None
-    except (ValueError, RecursionError):
-        return None
-
-
-def _as_text(value: object) -> str:
-    if not isinstance(value, str):
-        return json.dumps(value, indent=2, ensure_ascii=False)
-    return f"\n{value}" if "\n" in value else value
+def by_attempt(output: str) -> list[tuple[int | None, str]]:
+    """Split a step's output where attempts begin. The first part's attempt is not known."""
+    first, *later = _ATTEMPT_MARK.split(output)
+    return [(None, first), *zip(map(int, later[::2]), later[1::2], strict=True)]

@@ -2,28 +2,38 @@
 
 import os
 import threading
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 import attrs
 
-from gauntlet import GauntletError, Project, Run, Usage
+from gauntlet import Config, GauntletError, Project, Run, display_path, one_line, read_text
 from gauntlet.formatting import step_name
-from gauntlet.status import current_step
+from gauntlet.spend import RunSpend, Spend
+from gauntlet.status import current_step, publication_file, status_json
 from gauntlet_console.evidence.notices import Notice, notices_of
 
 _Stamp = tuple[int, ...]
-_GROUPS = {"in_progress": "Running", "done": "Finished", "aborted": "Finished"}
-_PAUSED_STATES = ("parked_usage_limit", "parked_usage_window", "parked_provider_unavailable")
-GROUPS = ("Needs you", "Running", "Paused", "Finished")
+GROUPS = ("Needs you", "Running", "Resumes by itself", "Finished")
+# What these call for can change while the journal does not.
+_CHANGING_STATES = ("in_progress", "parked_usage_limit", "parked_provider_unavailable")
+_SEARCHED_PRD_CHARS = 4000
 
 
 @attrs.frozen(kw_only=True)
 class Row:
-    """The summary of a run. If it cannot be read, `state` is `unknown` and `message` says why."""
+    """The summary of a run. If it cannot be read, `state` is `unknown` and `message` says why.
+
+    `standing` is its state, or else `wedged`, `unmerged` or `published`, which say more.
+    """
 
     slug: str
     state: str = "unknown"
+    standing: str = "unknown"
+    group: str = "Needs you"
+    title: str = ""
+    searched_text: str = ""
     status: str = "unknown"
     message: str | None = None
     run_id: str | None = None
@@ -37,16 +47,14 @@ class Row:
     started: datetime | None = None
     ended: datetime | None = None
     updated: datetime | None = None
-    usage: Usage = attrs.Factory(Usage)
+    spend: Spend = attrs.Factory(Spend)
     scripted: bool = False
     warnings: int = 0
     notices: tuple[Notice, ...] = ()
 
-    @property
-    def group(self) -> str:
-        if self.ended or self.state in _GROUPS:
-            return _GROUPS.get(self.state, "Finished")
-        return "Paused" if self.state in _PAUSED_STATES else "Needs you"
+    def has_words(self, query: str) -> bool:
+        words = query.casefold().split()
+        return all(word in self.searched_text or word in self.slug.casefold() for word in words)
 
     @property
     def elapsed_s(self) -> float:
@@ -55,34 +63,85 @@ class Row:
         return ((self.ended or datetime.now(self.started.tzinfo)) - self.started).total_seconds()
 
 
-def row_of(run: Run) -> Row:
+def read_run(root: Path, folder: Path) -> Run:
+    """Raises `GauntletError` for any damage, also events that do not fit together."""
+    try:
+        return Run(root, folder)
+    except (OSError, LookupError, StopIteration) as error:
+        problem = f"the run's record is damaged ({type(error).__name__}: {error})"
+        raise GauntletError(f"{display_path(folder)}: {problem}") from None
+
+
+def rows_of_slug(project: Project, slug: str) -> list[Row]:
+    """A row for each of the slug's runs, the active one first."""
+    rows = []
+    for folder in project.run_folders(slug):
+        try:
+            rows.append(row_of(read_run(project.root, folder), project.config))
+        except (GauntletError, OSError) as error:
+            rows.append(Row(slug=slug, run_id=folder.name, message=str(error)))
+    return rows
+
+
+def row_of(run: Run, config: Config) -> Row:
     state, step, steps = run.state, current_step(run), [each for _, each in run.all_steps()]
+    standing, group = _standing_and_group(run, config)
+    start, prd = state.start, _start_of_prd(run)
+    message, at = stop.message if (stop := run.stop) else None, step_name(step) if step else None
+    searched = (run.id, start.branch, start.pipeline, at, message, prd)
     return Row(
         slug=run.slug,
         state=run.situation,
+        standing=standing,
+        group=group,
+        title=one_line(prd.strip().partition("\n")[0].lstrip("#"), 200),
+        searched_text="\n".join(filter(None, searched)).casefold(),
         status=run.status,
-        message=stop.message if (stop := run.stop) else None,
+        message=message,
         run_id=run.id,
         branch=state.start.branch,
         base_branch=state.start.base_branch,
         step=step.key if step else None,
-        step_name=step_name(step) if step else None,
+        step_name=at,
         step_status=step.status if step else None,
         steps=len(steps),
         steps_done=sum(each.finished for each in steps),
         started=state.start.at,
         ended=state.ended.at if state.ended else None,
         updated=state.updated,
-        usage=sum(run.usage().values(), Usage()),
+        spend=RunSpend.of(run).total,
         scripted=bool(run.scripted()),
         warnings=len(state.warnings),
         notices=tuple(notices_of(run)),
     )
 
 
+def _standing_and_group(run: Run, config: Config) -> tuple[str, str]:
+    state, situation = run.state, run.situation
+    # A review that fixed nothing leaves nothing to merge.
+    if run.allows("finish") and state.last_commit != state.start.base_commit:
+        return "published" if publication_file(run).exists() else "unmerged", "Needs you"
+    if state.ended:
+        return situation, "Finished"
+    if situation not in _CHANGING_STATES:
+        return situation, "Needs you"
+    status = status_json(run, config)
+    if any(action["label"] == "recover" for action in status["next_actions"]):
+        return "wedged", "Needs you"
+    if situation == "in_progress":
+        return situation, "Running"
+    return situation, "Resumes by itself" if status["scheduled_resume"] else "Needs you"
+
+
+def _start_of_prd(run: Run) -> str:
+    with suppress(GauntletError):
+        return read_text(run.published("prd.md"))[:_SEARCHED_PRD_CHARS]
+    return ""
+
+
 @attrs.frozen
 class _CacheEntry:
-    """A cached row. `driven` keeps the run in memory only while it has a driver or children."""
+    """A cached row. `driven` keeps the run in memory only while its row can change unannounced."""
 
     row: Row
     folder: Path
@@ -115,10 +174,11 @@ class RunList:
         stamp = _stamp(folder)
         try:
             run = entry.driven if entry and entry.folder == folder else None
-            run = run or Run(project.root, folder)
+            run = run or read_run(project.root, folder)
             run.refresh()
-            may_change = run.state.driver or run.state.children
-            return _CacheEntry(row_of(run), folder, stamp, run if may_change else None)
+            row = row_of(run, project.config)
+            may_change = run.state.driver or run.state.children or row.state in _CHANGING_STATES
+            return _CacheEntry(row, folder, stamp, run if may_change else None)
         except Exception as error:  # noqa: BLE001 - one damaged run does not hide the others
             return _CacheEntry(Row(slug=slug, message=str(error)), folder, stamp, None)
 

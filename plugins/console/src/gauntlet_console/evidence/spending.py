@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 import attrs
 
-from gauntlet import Run, Usage, events
+from gauntlet import Run
 from gauntlet.formatting import step_name
-from gauntlet.status import elapsed_s, working_s
+from gauntlet.spend import RunSpend, Spend
+from gauntlet.status import elapsed_s
 
 
 @attrs.frozen
@@ -17,8 +18,7 @@ class Bar:
     label: str
     start: float
     length: float
-    usage: Usage = attrs.Factory(Usage)
-    seconds: float = 0
+    spend: Spend
     step: str | None = None
 
 
@@ -26,47 +26,41 @@ class Bar:
 class Spending:
     """A run's cost and time. `schedule` shows the steps in sequence, without waiting time."""
 
-    totals: Usage
+    total: Spend
     by_profile: list[Bar]
     by_step: list[Bar]
     schedule: list[Bar]
     measure: str
-    working_s: float
     waiting_s: float
-    turns: int
 
 
 def spending_of(run: Run) -> Spending:
-    steps, by_id = [step for _, step in run.all_steps()], defaultdict[str, Usage](Usage)
-    for step in steps:
-        by_id[step.id] += step.usage
-    timed = [step for step in steps if step.duration_s]
-    in_turn_s, schedule, passed_s = sum(step.duration_s for step in timed), [], 0.0
-    for step in timed:
-        start, length = (100 * seconds / in_turn_s for seconds in (passed_s, step.duration_s))
-        schedule.append(Bar(step_name(step), start, length, step.usage, step.duration_s, step.key))
-        passed_s += step.duration_s
-    usage, at_work_s = run.usage(), working_s(run)
-    totals = sum(usage.values(), Usage())
-    by_cost = bool(totals.cost_usd)
-    history = (event for each in (run, *run.children().values()) for event in each.history())
+    spent, steps = RunSpend.of(run), {step.key: step for _, step in run.all_steps()}
+    total, by_key, by_id = spent.total, spent.by_step, defaultdict[str, Spend](Spend)
+    in_turn_s, schedule, passed_s = sum(each.seconds for each in by_key.values()), [], 0.0
+    for key, spend in by_key.items():
+        by_id[steps[key].id] += spend
+        if spend.seconds:
+            start, length = (100 * seconds / in_turn_s for seconds in (passed_s, spend.seconds))
+            schedule.append(Bar(step_name(steps[key]), start, length, spend, key))
+            passed_s += spend.seconds
+    # Bars of cost would show an agent whose cost is unknown as the cheapest.
+    by_cost = bool(total.usage.cost_usd) and not total.unpriced
     return Spending(
-        totals=totals,
-        by_profile=_ranked(usage, by_cost=by_cost),
+        total=total,
+        by_profile=_ranked(spent.by_profile, by_cost=by_cost),
         by_step=_ranked(by_id, by_cost=by_cost),
         schedule=schedule,
         measure="Cost" if by_cost else "Tokens",
-        working_s=at_work_s,
-        waiting_s=max(elapsed_s(run) - at_work_s, 0),
-        turns=sum(isinstance(event, events.TurnEnded) for event in history),
+        waiting_s=max(elapsed_s(run) - total.seconds, 0),
     )
 
 
-def _ranked(spent: Mapping[str, Usage], *, by_cost: bool) -> list[Bar]:
+def _ranked(spent: Mapping[str, Spend], *, by_cost: bool) -> list[Bar]:
+    used = {label: spend.usage for label, spend in spent.items() if spend.turns}
     sizes = {
         label: (usage.cost_usd or 0) if by_cost else usage.input_tokens + usage.output_tokens
-        for label, usage in spent.items()
-        if usage != Usage()
+        for label, usage in used.items()
     }
     largest = max(sizes.values(), default=0) or 1
     ranked = sorted(sizes, key=sizes.__getitem__, reverse=True)

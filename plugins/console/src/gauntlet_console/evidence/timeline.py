@@ -8,6 +8,7 @@ import attrs
 
 from gauntlet import Run, StepState
 from gauntlet.findings import read_ledger
+from gauntlet.status import working_s
 
 _ROUND_FOLDER = re.compile(r"r(\d+)-(review|verify|triage|fix|confirm)")
 _ORDER = ("review", "verify", "triage", "fix", "confirm")
@@ -50,7 +51,7 @@ class StepGroup:
 
     @property
     def duration_s(self) -> float:
-        return sum(item.step.duration_s for item in self.items)
+        return sum(working_s(self.run, item.step) for item in self.items)
 
 
 def timeline_of(run: Run) -> list[StepGroup]:

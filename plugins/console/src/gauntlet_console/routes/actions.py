@@ -1,4 +1,4 @@
-"""Handlers for the forms that start a run or act on one."""
+"""Handlers for the forms that act on a run."""
 
 from flask import Blueprint, g, redirect, request, url_for
 from werkzeug import Response
@@ -10,14 +10,6 @@ from gauntlet_console.server.site import open_run
 actions = Blueprint("actions", __name__)
 
 
-@actions.post("/runs")
-def start() -> Response:
-    slug = request.form.get("slug", "").strip()
-    g.typed = task = request.form.get("task", "")
-    verbs.start(g.project, slug, {"pipeline": request.form.get("pipeline", ""), "message": task})
-    return redirect(url_for("pages.run", slug=slug), 303)
-
-
 @actions.post("/runs/<slug>/do/<label>")
 def act(slug: str, label: str) -> Response:
     # If the command is refused, the error page shows the user's text again.
@@ -26,7 +18,9 @@ def act(slug: str, label: str) -> Response:
     run = open_run(slug)
     verbs.act(g.project, run, label, text, request.form.get("seen", ""), flags)
     parent = run.state.start.parent
-    return redirect(url_for("pages.run", slug=parent.slug if parent else slug), 303)
+    # Only its output tells what `follow` has found.
+    output = 1 if label == "follow" else None
+    return redirect(url_for("pages.run", slug=parent.slug if parent else slug, output=output), 303)
 
 
 def _notes() -> str:

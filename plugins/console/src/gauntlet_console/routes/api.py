@@ -11,12 +11,11 @@ from gauntlet.audit import read_audit
 from gauntlet.status import manifest_json, run_markdown, status_json
 from gauntlet_console.evidence import logs
 from gauntlet_console.evidence.gate import awaited_run, awaited_step, evidence_at
-from gauntlet_console.evidence.run_list import Row
+from gauntlet_console.evidence.run_list import Row, rows_of_slug
 from gauntlet_console.routes import verbs
 from gauntlet_console.routes.live import event, stream
-from gauntlet_console.routes.pages import history_of, matching
 from gauntlet_console.routes.reviews import requested_diff
-from gauntlet_console.server.site import current_site, find_step, open_run
+from gauntlet_console.server.site import current_site, find_run_folder, find_step, open_run
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -49,8 +48,15 @@ class _ActionRequest:
 
 @api.get("/api/runs")
 def runs() -> list[Json]:
-    rows = matching(current_site().run_list.rows(g.project), request.args)
-    by_slug = request.args.get("sort") == "slug"
+    query = request.args
+    rows = [
+        row
+        for row in current_site().run_list.rows(g.project)
+        if query.get("q", "").strip().casefold() in row.slug.casefold()
+        and query.get("slug") in (None, "", row.slug)
+        and query.get("status") in (None, "", row.status)
+    ]
+    by_slug = query.get("sort") == "slug"
     return list(map(_summary, sorted(rows, key=lambda row: row.slug) if by_slug else rows))
 
 
@@ -124,7 +130,8 @@ def report(slug: str) -> Json:
 
 @api.get("/api/runs/<slug>/history")
 def history(slug: str) -> Json:
-    rows = history_of(g.project, open_run(slug).slug)
+    find_run_folder(slug)
+    rows = rows_of_slug(g.project, slug)
     return {"slug": slug, "runs": [_summary(row) | {"active": row is rows[0]} for row in rows]}
 
 
@@ -223,7 +230,8 @@ def _summary(row: Row) -> Json:
         "current_step": row.step,
         "current_step_status": row.step_status,
         "current_step_notes": row.message,
-        "totals": unstructure(row.usage),
+        "totals": unstructure(row.spend.usage),
+        "unpriced_turns": row.spend.unpriced,
         "branch": row.branch,
         "base_branch": row.base_branch,
         "n_steps": row.steps,

@@ -35,7 +35,9 @@ def pulse() -> dict[str, Any]:
         and (settings.kinds is None or notice.kind in settings.kinds)
     )
     return {
-        "stamp": digest(" ".join(f"{row.slug} {row.state} {row.updated}" for row in rows)),
+        "stamp": digest(
+            " ".join(f"{row.slug} {row.standing} {row.group} {row.updated}" for row in rows)
+        ),
         "waiting": sum(row.group == "Needs you" for row in rows),
         "notices": [
             {

@@ -1,21 +1,30 @@
 """The list of runs, and a run's own pages."""
 
-from collections.abc import Mapping
+from collections import Counter
 from itertools import groupby
 from typing import Any
 
 from flask import Blueprint, abort, g, render_template, request, send_file
 from werkzeug import Response
 
-from gauntlet import TRANSCRIPT_FILE, GauntletError, Project, Run
-from gauntlet.formatting import format_tool_call
-from gauntlet.status import HEADLINES, status_json
-from gauntlet_console.evidence import audit, logs
+from gauntlet import TRANSCRIPT_FILE, GauntletError, Run
+from gauntlet.formatting import format_tool_call, partly_judged_notice
+from gauntlet.spend import RunSpend
+from gauntlet.status import HEADLINES, RunEvidence, status_json
+from gauntlet_console.evidence import audit, logs, transcripts
 from gauntlet_console.evidence.gate import awaited_step
-from gauntlet_console.evidence.run_list import Row, row_of
+from gauntlet_console.evidence.phase_graph import graph_of
+from gauntlet_console.evidence.run_list import row_of, rows_of_slug
 from gauntlet_console.evidence.spending import spending_of
 from gauntlet_console.evidence.timeline import timeline_of
-from gauntlet_console.server.site import current_site, find_step, is_active, open_run
+from gauntlet_console.routes.verbs import log_of
+from gauntlet_console.server.site import (
+    current_site,
+    find_run_folder,
+    find_step,
+    is_active,
+    open_run,
+)
 
 _VIEWS = {
     "transcript": TRANSCRIPT_FILE,
@@ -33,7 +42,7 @@ def run_page(template: str, run: Run, **context: Any) -> str:
     return render_template(
         f"console/{template}.html",
         run=run,
-        row=row_of(run),
+        row=row_of(run, g.project.config),
         active=active,
         here={"slug": run.slug} | ({} if active else {"run_id": run.id}),
         awaited=awaited_step(run) if active else None,
@@ -41,46 +50,17 @@ def run_page(template: str, run: Run, **context: Any) -> str:
     )
 
 
-def matching(rows: list[Row], query: Mapping[str, str]) -> list[Row]:
-    text = query.get("q", "").strip().casefold()
-    return [
-        row
-        for row in rows
-        if text in row.slug.casefold()
-        and query.get("slug") in (None, "", row.slug)
-        and query.get("status") in (None, "", row.status)
-    ]
-
-
-def history_of(project: Project, slug: str) -> list[Row]:
-    rows = []
-    for folder in project.run_folders(slug):
-        try:
-            rows.append(row_of(Run(project.root, folder)))
-        except GauntletError as error:
-            rows.append(Row(slug=slug, run_id=folder.name, message=str(error)))
-    return rows
-
-
 @pages.get("/")
 def runs() -> str:
     rows = current_site().run_list.rows(g.project)
-    groups = groupby(matching(rows, request.args), lambda row: row.group)
-    listed = [(name, list(members)) for name, members in groups]
-    busy = any(row.state == "in_progress" for row in rows)
-    return render_template("console/runs.html", groups=listed, total=len(rows), busy=busy)
-
-
-@pages.get("/new")
-def new() -> str:
-    project: Project = g.project
-    taken = {row.slug for row in current_site().run_list.rows(project) if row.group != "Finished"}
-    prds = (project.root / project.config.core.run_root).glob("[!.]*/prd.md")
-    pipelines = (name[len("pipelines/") :] for name in project.assets.names("pipelines"))
+    query, state = request.args.get("q", ""), request.args.get("state", "")
+    shown = (row for row in rows if state in ("", row.group, row.standing) and row.has_words(query))
     return render_template(
-        "console/new.html",
-        slugs=sorted({prd.parent.name for prd in prds} - taken),
-        pipelines=[name.removesuffix(".yaml") for name in pipelines if name.endswith(".yaml")],
+        "console/runs.html",
+        groups=[(name, list(members)) for name, members in groupby(shown, lambda row: row.group)],
+        group_sizes=Counter(row.group for row in rows),
+        standings=Counter(row.standing for row in rows),
+        busy=any(row.state == "in_progress" for row in rows),
     )
 
 
@@ -91,7 +71,21 @@ def run(slug: str) -> str:
     run = open_run(slug)
     # Take the fingerprint first, so that it is never newer than the page's content.
     status = status_json(run, g.project.config)
-    return run_page("run", run, status=status, headlines=HEADLINES, timeline=timeline_of(run))
+    timeline, log = timeline_of(run), log_of(g.project, slug)
+    family = (run, *run.children().values())
+    return run_page(
+        "run",
+        run,
+        status=status,
+        headlines=HEADLINES,
+        timeline=timeline,
+        graph=graph_of(status.get("phase_graph", []), timeline),
+        spent=RunSpend.of(run).by_step,
+        evidence=RunEvidence(run),
+        partly_judged=partly_judged_notice(run.partly_judged()),
+        fallbacks=[fallback for each in family for fallback in each.state.fallbacks],
+        output=logs.window_until(log, None).text if log.exists() else None,
+    )
 
 
 def _has_not_started(slug: str) -> bool:
@@ -121,6 +115,8 @@ def step(slug: str, key: str) -> str:
         window = logs.window_from(files[views[view]], start or 0)
     elif view:
         window = logs.window_until(files[views[view]], end)
+    if window and view == "transcript":
+        window = window.without_unfinished_line()
     return run_page(
         "step",
         run,
@@ -130,7 +126,10 @@ def step(slug: str, key: str) -> str:
         views=views,
         view=view,
         window=window,
-        entries=list(logs.transcript_in(window)) if window and view == "transcript" else [],
+        entries=list(transcripts.entries_in(window, step))
+        if window and view == "transcript"
+        else [],
+        outputs=logs.by_attempt(window.text) if window and view == "output" else [],
         files=[name for name in files if name.rpartition("/")[0] in ("", call)],
     )
 
@@ -162,4 +161,11 @@ def report(slug: str) -> str:
 
 @pages.get("/runs/<slug>/history")
 def history(slug: str) -> str:
-    return run_page("history", open_run(slug), rows=history_of(g.project, slug))
+    """This page opens even if the run is damaged, as it leads to the slug's other runs."""
+    folder, rows = find_run_folder(slug), rows_of_slug(g.project, slug)
+    for row in rows:
+        if row.run_id == folder.name and row.state == "unknown":
+            return render_template(
+                "console/damaged.html", slug=slug, rows=rows, problem=row.message
+            )
+    return run_page("history", open_run(slug), rows=rows)

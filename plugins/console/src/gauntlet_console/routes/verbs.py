@@ -17,16 +17,19 @@ from gauntlet_console.server.site import is_active
 # Well below the operating system's limit for one argument.
 MAX_TEXT_BYTES = 60_000
 
-_VERBS_WITH_SEEN = ("approve", "reject", "resume")
+_VERBS_WITH_SEEN = ("approve", "reject", "resume", "sync", "revise")
+# These decide nothing about the work, so it does not matter if the run has moved on.
+_STEERING = ("tell", "pause")
 
 
 def log_of(project: Project, slug: str) -> Path:
     return console_folder(project) / "verbs" / f"{slug}.log"
 
 
-def offered(project: Project, run: Run) -> dict[str, dict[str, Any]]:
+def offered(project: Project, run: Run, *, optional: bool = False) -> dict[str, dict[str, Any]]:
     """The actions that `status` offers for this run, by label."""
-    actions = status_json(run, project.config)["next_actions"]
+    status = status_json(run, project.config)
+    actions = [*status["next_actions"], *(status["optional_actions"] if optional else [])]
     return {action["label"]: action for action in actions if action["kind"] != "observe"}
 
 
@@ -39,8 +42,8 @@ def act(
     """
     if not is_active(run):
         abort(409, f"{run.id} is an earlier run, so it cannot be changed.")
-    action = offered(project, run).get(label)
-    if seen is not None and seen != run.fingerprint():
+    action = offered(project, run, optional=True).get(label)
+    if seen is not None and label not in _STEERING and seen != run.fingerprint():
         abort(409, "The run has changed since the page was loaded. Reload it first.")
     if action is None:
         abort(409, f"That action is not possible while the run is {run.situation}.")
@@ -48,12 +51,15 @@ def act(
     if action["required_inputs"]:
         if not text.strip():
             abort(400, "The text is empty. Say what should happen.")
-        arguments[-1] += f"={_argument(text)}"
+        flag = arguments.pop()
+        arguments += [flag, _argument(text)] if flag == "--" else [f"{flag}={_argument(text)}"]
     elif label in ("approve", "accept_artifacts") and text.strip():
         arguments.append(f"--notes={_argument(text)}")
     if seen and verb in _VERBS_WITH_SEEN:
         arguments.append(f"--seen={seen}")
-    has_started = _start_check(run, decides=action["kind"] == "decide")
+    decides = action["kind"] == "decide"
+    # Only at its end does `publish` know whether the forge has taken the work.
+    has_started = _wait_for_exit if verb == "publish" else _start_check(run, decides=decides)
     return _abort_if_refused(
         launch_detached(
             project.root, [verb, *arguments, *flags], log_of(project, run.slug), has_started
@@ -65,10 +71,7 @@ def start(
     project: Project, slug: str, options: Mapping[str, str], flags: Sequence[str] = ()
 ) -> DetachedCommand:
     """Start `gauntlet run` with these `options`. Empty options are omitted."""
-    try:
-        earlier = project.run_folders(slug)
-    except GauntletError as error:
-        abort(400, str(error))
+    earlier = _earlier_runs(project, slug)
     arguments = [f"--{name}={_argument(value)}" for name, value in options.items() if value.strip()]
 
     def has_started(pid: int) -> bool:
@@ -79,6 +82,26 @@ def start(
     return _abort_if_refused(
         launch_detached(project.root, ["run", slug, *arguments, *flags], log, has_started)
     )
+
+
+def import_plan(project: Project, slug: str, path: str) -> None:
+    """Write the slug's PRD and plan from a plan that another tool made."""
+    _earlier_runs(project, slug)
+    arguments = ["new", slug, f"--from={_argument(path)}"]
+    _abort_if_refused(
+        launch_detached(project.root, arguments, log_of(project, slug), _wait_for_exit)
+    )
+
+
+def _earlier_runs(project: Project, slug: str) -> list[Path]:
+    try:
+        return project.run_folders(slug)
+    except GauntletError as error:
+        abort(400, str(error))
+
+
+def _wait_for_exit(_pid: int) -> bool:
+    return False
 
 
 def _start_check(run: Run, *, decides: bool) -> Callable[[int], bool]:

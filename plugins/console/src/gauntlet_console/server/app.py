@@ -12,9 +12,9 @@ from gauntlet_console.routes.api import api
 from gauntlet_console.routes.live import live
 from gauntlet_console.routes.pages import pages
 from gauntlet_console.routes.reviews import reviews
+from gauntlet_console.routes.starting import starting
 from gauntlet_console.server import filters
-from gauntlet_console.server.guard import COOKIE, guard, wants_a_page
-from gauntlet_console.server.keys import matches
+from gauntlet_console.server.guard import guard, is_logged_in, wants_a_page
 from gauntlet_console.server.site import Site
 
 _MAX_REQUEST_BYTES = 1024 * 1024
@@ -28,7 +28,7 @@ def create_app(site: Site) -> Flask:
     app.extensions["gauntlet"] = site
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "finalize": filters.finalize}
     app.jinja_env.filters.update(filters.FILTERS)
-    for blueprint in (guard, pages, reviews, actions, live, api):
+    for blueprint in (guard, pages, starting, reviews, actions, live, api):
         app.register_blueprint(blueprint)
     sections = _add_plugin_pages(app, site)
 
@@ -38,7 +38,7 @@ def create_app(site: Site) -> Flask:
 
     @app.context_processor
     def template_globals() -> dict[str, Any]:
-        logged_in = matches(request.cookies.get(COOKIE), site.keys.session)
+        logged_in = is_logged_in()
         return {
             "repository": site.root.name if logged_in else None,
             "sections": sections,
@@ -65,7 +65,7 @@ def _error_response(error: Exception) -> tuple[Response | str, int]:
     if isinstance(error, HTTPException):
         code, title, detail = error.code or 500, error.name, error.description
     elif isinstance(error, GauntletError | OSError):
-        code, title, detail = 500, "This cannot be read", str(error)
+        code, title, detail = 409, "This cannot be read", str(error)
     else:
         _log.error("the console failed on %s", request.path, exc_info=error)
         code, title, detail = (
@@ -75,5 +75,7 @@ def _error_response(error: Exception) -> tuple[Response | str, int]:
         )
     if not wants_a_page():
         return jsonify(detail=detail), code
-    page = render_template("console/error.html", title=title, detail=detail, typed=g.get("typed"))
+    page = render_template(
+        "console/error.html", title=title, detail=detail, error_code=code, typed=g.get("typed")
+    )
     return page, code

@@ -8,10 +8,11 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from gauntlet import Usage
-from gauntlet.formatting import format_duration, format_run_usage, step_name
+from gauntlet.formatting import format_duration, step_name
 from gauntlet_console.evidence.highlighting import highlighted, visible
-from gauntlet_console.evidence.logs import fields
+from gauntlet_console.evidence.logs import as_on_a_terminal
 from gauntlet_console.evidence.markdown import render
+from gauntlet_console.evidence.transcripts import fields
 
 _STATES = {
     "in_progress": ("Running", "busy"),
@@ -22,6 +23,9 @@ _STATES = {
     "parked_usage_limit": ("Usage limit", "ask"),
     "parked_usage_window": ("Usage window", "ask"),
     "parked_provider_unavailable": ("Outage", "ask"),
+    "wedged": ("Wedged", "bad"),
+    "unmerged": ("Done, not merged", "ask"),
+    "published": ("Published", "ask"),
     "orphaned": ("Driver died", "bad"),
     "indeterminate": ("On another machine", "idle"),
     "unknown": ("Damaged", "bad"),
@@ -50,13 +54,6 @@ def tone(word: str) -> str:
     if word in _STATES:
         return _STATES[word][1]
     return next((name for name, words in _TONES.items() if word in words), "idle")
-
-
-def cost(usage: Usage) -> str:
-    """Format the cost. An unknown cost is never shown as zero."""
-    if usage.cost_usd is None:
-        return "unknown" if usage.input_tokens else "\N{EN DASH}"
-    return "<$0.01" if 0 < usage.cost_usd < 0.005 else f"${usage.cost_usd:,.2f}"
 
 
 def tokens(usage: Usage) -> str:
@@ -89,10 +86,9 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "?", "!")) else text + "."
 
 
-_OWN = (label, tone, cost, tokens, code, count, timestamp, inline_code, sentence)
+_OWN = (label, tone, tokens, code, count, timestamp, inline_code, sentence)
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (*_OWN, step_name, fields)},
+    **{each.__name__: each for each in (*_OWN, step_name, fields, as_on_a_terminal)},
     "duration": format_duration,
-    "run_spend": format_run_usage,
     "markdown": render,
 }

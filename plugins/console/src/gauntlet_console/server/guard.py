@@ -8,12 +8,12 @@ from werkzeug import Response
 
 from gauntlet_console.server.address import LOOPBACK, proof
 from gauntlet_console.server.keys import matches
+from gauntlet_console.server.sessions import LIFETIME_S
 from gauntlet_console.server.site import current_site
 
 COOKIE = "gauntlet_web"
 
 _PUBLIC_ENDPOINTS = ("static", "guard.healthz", "guard.login")
-_COOKIE_MAX_AGE_S = 30 * 24 * 3600
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -44,7 +44,7 @@ def check_access() -> Response | None:
         request.headers.get("X-Gauntlet-Token")
     ):
         return None
-    if not matches(request.cookies.get(COOKIE), keys.session):
+    if not is_logged_in():
         if read_only and wants_a_page():
             return redirect(url_for("guard.login", next=page))
         abort(401, "Log in, or send the token as X-Gauntlet-Token.")
@@ -80,9 +80,14 @@ def login() -> Response | tuple[str, int]:
 
 @guard.post("/logout")
 def logout() -> Response:
+    current_site().sessions.close(request.cookies.get(COOKIE))
     response = redirect(url_for("guard.login"), 303)
     response.delete_cookie(COOKIE)
     return response
+
+
+def is_logged_in() -> bool:
+    return current_site().sessions.is_open(request.cookies.get(COOKIE))
 
 
 def wants_a_page() -> bool:
@@ -99,6 +104,7 @@ def _log_in(page: str) -> Response:
     """Set the cookie and redirect within the console, which removes the secret from the URL."""
     path = "/" + page.lstrip("/\\")
     response = redirect(path if path.isprintable() and path != "/login" else "/", 303)
-    session = current_site().keys.session
-    response.set_cookie(COOKIE, session, _COOKIE_MAX_AGE_S, httponly=True, samesite="Lax")
+    # A browser keeps its one session, so that logging out leaves no earlier one open.
+    session = request.cookies[COOKIE] if is_logged_in() else current_site().sessions.open()
+    response.set_cookie(COOKIE, session, LIFETIME_S, httponly=True, samesite="Lax")
     return response

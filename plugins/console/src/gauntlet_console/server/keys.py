@@ -1,4 +1,4 @@
-"""The console's token, and the session, CSRF and ticket values that are derived from it."""
+"""The console's token, and the CSRF and ticket values that are derived from it."""
 
 import hashlib
 import hmac
@@ -29,7 +29,6 @@ class Keys:
         self._token = token
         self._used_tickets: set[str] = set()
         self._lock = threading.Lock()
-        self.session = self.sign("session")
         self.csrf = self.sign("csrf")
 
     @classmethod

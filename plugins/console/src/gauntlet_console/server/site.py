@@ -1,13 +1,15 @@
 """State that all requests share, and lookups that respond with 404 on failure."""
 
 import threading
+from pathlib import Path
 from typing import Any, cast
 
 from flask import abort, current_app, redirect, request, url_for
 
 from gauntlet import GauntletError, Project, Run, StepState
-from gauntlet_console.evidence.run_list import RunList
+from gauntlet_console.evidence.run_list import RunList, read_run
 from gauntlet_console.server.keys import Keys
+from gauntlet_console.server.sessions import Sessions
 
 # Each stream holds one of waitress's threads for as long as it is open.
 _MAX_STREAMS = 4
@@ -16,6 +18,7 @@ _MAX_STREAMS = 4
 class Site:
     def __init__(self, project: Project, keys: Keys) -> None:
         self.keys = keys
+        self.sessions = Sessions(keys)
         self.root = project.root
         self.run_list = RunList()
         self.streams = threading.BoundedSemaphore(_MAX_STREAMS)
@@ -40,6 +43,10 @@ def current_site() -> Site:
 
 def open_run(slug: str) -> Run:
     """The slug's active run, or the one that the request's `run_id` names."""
+    return read_run(current_site().root, find_run_folder(slug))
+
+
+def find_run_folder(slug: str) -> Path:
     project, wanted = current_site().project, request.args.get("run_id")
     project.config  # noqa: B018 - report a broken config as such, not as 404
     try:
@@ -51,7 +58,7 @@ def open_run(slug: str) -> Run:
         _follow_joined_phase(project, slug)
     if folder is None:
         abort(404, f"{slug!r} has no such run." if folders else f"{slug!r} has no run.")
-    return Run(project.root, folder)
+    return folder
 
 
 def _follow_joined_phase(project: Project, slug: str) -> None:

@@ -24,15 +24,37 @@ new BroadcastChannel("gauntlet-pulse").onmessage = async ({ data: pulse }) => {
   }
 };
 
-async function refresh(region) {
-  const response = await fetch(region.dataset.live || location.href);
+async function fetchAgain(element, url) {
+  const response = await fetch(url);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const fresh = page.getElementById(region.id);
+  return page.getElementById(element.id);
+}
+
+async function refresh(region) {
+  const fresh = await fetchAgain(region, region.dataset.live || location.href);
   if (!fresh) return;
   fresh.dataset.live = region.dataset.live;
-  const following = document.querySelector("[data-follow]") && isAtTheEnd();
-  morph(region, fresh);
-  restoreDrafts();
+  const follows = document.querySelector("[data-follow]");
+  keepingTheEndInView(follows, () => morph(region, fresh));
+  for (const log of region.querySelectorAll("[data-at-end]")) await extend(log, follows);
+}
+
+// A log only grows. The server sends it a window at a time, so this asks until it has the end.
+async function extend(log, follows) {
+  let more;
+  do {
+    more = await fetchAgain(log, log.dataset.more);
+    if (!more) return;
+    const isNew = (entry) => entry.textContent && !document.getElementById(entry.id);
+    const entries = [...more.querySelector("[data-entries]").children].filter(isNew);
+    keepingTheEndInView(follows, () => log.querySelector("[data-entries]").append(...entries));
+    log.dataset.more = more.dataset.more;
+  } while (!("atEnd" in more.dataset));
+}
+
+function keepingTheEndInView(follows, change) {
+  const following = follows && isAtTheEnd();
+  change();
   if (following) scrollTo(0, document.body.scrollHeight);
 }
 
@@ -46,6 +68,7 @@ function morph(old, fresh) {
   }
   // A form in use keeps the fingerprint of what its user saw.
   if (old.matches("form:focus-within, form:has([open])")) return;
+  if (old.matches("[data-more]")) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;

@@ -1,4 +1,5 @@
 name: bootstrap
+description: Builds a PRD and a plan that you have approved, with a gate after every phase.
 version: 1
 approved: [prd.md, plan.md]
 

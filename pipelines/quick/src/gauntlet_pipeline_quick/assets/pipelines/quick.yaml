@@ -1,4 +1,5 @@
 name: quick
+description: Implements one small task, tests and reviews it, and stops at one gate.
 version: 1
 approved: [prd.md]
 

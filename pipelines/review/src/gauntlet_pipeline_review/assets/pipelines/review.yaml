@@ -1,5 +1,6 @@
 # `gauntlet review` sets each review_cycle's base, rounds and intent, and adds steps at the end.
 name: review
+description: Reviews an existing change. It is meant to be started by `gauntlet review`.
 version: 1
 
 stages:

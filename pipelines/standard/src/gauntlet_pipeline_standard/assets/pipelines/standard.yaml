@@ -1,4 +1,5 @@
 name: standard
+description: Reviews the PRD, writes and reviews a plan, and builds it phase by phase.
 version: 1
 
 stages:
