@@ -105,7 +105,8 @@ def test_the_hooks_format_one_commit_and_refuse_another(scratch, install_hooks, 
     assert "gauntlet: the sandbox" not in output
     assert (scratch.run().worktree / "b.txt").read_text() == "bad\n"
     assert_confined(scratch.run())
-    assert not scratch.run().state.warnings
+    # On a busy machine, a slow hook is mentioned.
+    assert [each for each in scratch.run().state.warnings if "is waiting for" not in each] == []
     assert not (Path.home() / "escaped").exists()
     assert scratch.git("stash", "list") == ""
     assert (scratch.root / ".git/config").read_text() == settings
