@@ -12,11 +12,12 @@ import attrs
 from gauntlet import Git, one_line, printable
 from gauntlet.sources import Sources
 
-_FIX_WORDS = re.compile(
+_BUG_WORDS = re.compile(
     r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regression|crash\w*|panic\w*|wrong\w*|broken"
-    r"|(?:in)?correct\w*|overflow\w*|prevent\w*|avoid\w*|handle[sd]?|revert\w*)\b",
+    r"|(?:in)?correct\w*|overflow\w*)\b",
     re.IGNORECASE,
 )
+_WEAKER_WORDS = re.compile(r"\b(?:prevent\w*|avoid\w*|handle[sd]?|revert\w*)\b", re.IGNORECASE)
 _TIDYING = re.compile(r"\b(?:lint\w*|flake8|mypy|clippy|staticcheck|style|docs?)\b", re.IGNORECASE)
 _TRAILER = re.compile(
     r"^(?:[\w-]+-by|change-id): .*\n?|^\(cherry picked from .*\n?", re.IGNORECASE | re.MULTILINE
@@ -56,7 +57,12 @@ class Commit:
 
     @property
     def sounds_like_a_fix(self) -> bool:
-        return bool(_FIX_WORDS.search(self.message)) and not _TIDYING.search(self.subject)
+        has_word = self.admits_a_bug or bool(_WEAKER_WORDS.search(self.message))
+        return has_word and not _TIDYING.search(self.subject)
+
+    @property
+    def admits_a_bug(self) -> bool:
+        return bool(_BUG_WORDS.search(self.message))
 
     @property
     def before(self) -> Sources:

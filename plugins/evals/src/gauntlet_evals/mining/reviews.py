@@ -149,7 +149,8 @@ class Changes:
         tests = fix.task.failing & lab.run(host.sha, fix.tests_added_to(buggy)).failed
         if tests:
             tests &= lab.run(host.sha, fix.tests_added_to(fixed)).passed
-        if tests and not (is_origin and _is_new_code(host, places)):
+        # New code that merely lacks a later improvement has no bug for a reviewer to find.
+        if tests and not (is_origin and fix.commit.admits_a_bug and _is_new_code(host, places)):
             tests &= lab.run(host.sha, fix.tests_added_to(base)).passed
         if not tests:
             raise Dropped("the fix's tests do not show the bug in an older change")

@@ -55,7 +55,9 @@ def invented_names(task: Task) -> list[str]:
     declared = {word for path in commit.code_paths for word in _declared(code, path)}
     names = {word for word in shared if word in declared or " " in word}
     for stem in (PurePosixPath(p).stem for p in commit.code_paths if p not in before.files):
-        if any(stem.encode() in hidden.read(path) for path in paths) and not _has(task, stem):
+        imported = re.compile(rf"\b(?:import|from|use|require)\b.*\b{re.escape(stem)}\b")
+        texts = (hidden.read(path).decode(errors="replace") for path in paths)
+        if any(map(imported.search, texts)) and not _has(task, stem):
             names.add(stem)
     # Tests that do not load must lack something, such as a field.
     return sorted(names if names or task.failing else shared)
