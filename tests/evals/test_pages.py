@@ -131,14 +131,16 @@ def test_a_set_has_a_page_and_its_leader_meets_the_runner_up(scratch):
     assert all(each in listed.words for each in (sentence, "b: 8 could not run", "Not run: new."))
     for words in (of_set.words, words_of(evaluate(scratch, SET, "--html", verb="report").stdout)):
         assert sentence in words
-        assert "The runner-up and the leader: b against c, paired over 9 cases" in words
+        assert "The top two: b against c, paired over 9 cases" in words
         assert "Cases that differ b c c0 0% 100%" in words
-    assert "The runner-up and the leader: c against b" in of_case.words
+    assert "The top two: c against b" in of_case.words
     assert "a@2 is lower" in compared(console, "@1", "@2", SET)
     assert "a passes 100%" in console.page(link(of_set, "Cycle 1")).words
     assert "It has not run yet" in console.page(link(of_set, "new")).words
     for missing in (f"cases/{SET}", "sets/c0", f"sets/{SET}?cycle=3", "compare/new", "run/nope"):
         assert console.page(f"/evals/{missing}").status == 404
+    scratch.write(".gauntlet/eval-results/c0/2/trials.jsonl", "{}\n")
+    assert re.search("tasks cannot be read.* c1 cycle 2", console.page("/evals/").words)
 
 
 def test_a_cell_leads_to_its_trials_and_a_citation_to_its_line(stored):

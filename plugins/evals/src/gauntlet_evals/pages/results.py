@@ -16,20 +16,26 @@ from gauntlet_evals.results.summary import Summary
 
 def index() -> str:
     """Every set, and every case that is in none. One that cannot be read hides no other."""
-    cards, problems = [], {}
+    cards: dict[str, tuple[Subject, Summary | SetSummary | None]] = {}
+    problems: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        try:
+            subject = Subject.named(g.project, name)
+            cards[name] = subject, _summary(subject, None)
+        except GauntletError as error:
+            problems[name] = str(error)
+
     try:
         sets = cases_by_set(g.project)
     except GauntletError as error:
         sets, problems["The list of sets"] = {}, str(error)
-    members = {case for cases in sets.values() for case in cases}
-    cases = {*names_with_results(g.project), *case_names(g.project)} - members - sets.keys()
-    for name in (*sets, *sorted(cases)):
-        try:
-            subject = Subject.named(g.project, name)
-            cards.append((subject, _summary(subject, None)))
-        except GauntletError as error:
-            problems[name] = str(error)
-    return render_template("evals/index.html", cards=cards, problems=problems)
+    for name in sets:
+        add(name)
+    members = {case for name in cards for case in sets[name]}
+    for name in sorted({*names_with_results(g.project), *case_names(g.project)} - members):
+        add(name)
+    return render_template("evals/index.html", cards=cards.values(), problems=problems)
 
 
 def case(name: str) -> str:

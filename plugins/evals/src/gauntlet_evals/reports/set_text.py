@@ -135,6 +135,9 @@ def omissions(compared: SetComparison) -> Iterator[str]:
     for side in (compared.a, compared.b):
         if remarks := fmt.remarks(side):
             yield f"{side.label}: {remarks}"
+    cases = ((name, compared.by_case[name]) for name in compared.pairs)
+    if changed := [name for name, each in cases if each.a.standard != each.b.standard]:
+        yield f"The criteria differ, so only the shared ones count, in: {fmt.some(changed)}."
     if compared.unpaired:
         yield f"Left out, as both sides were not judged alike: {fmt.some(compared.unpaired)}."
 
