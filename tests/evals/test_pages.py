@@ -97,7 +97,10 @@ def test_no_page_claims_more_than_the_results_show(stored):
     head = stored.root / RESULTS / "1/cycle.json"
     reordered = json.loads(head.read_text())
     reordered["case"]["criteria"].reverse()
+    reordered["case"]["criteria"][1]["must_pass"] = "listed.txt"
+    listed = {"passed": False, "missing": "Not passed: test_greets (failed)."}
     head.write_text(json.dumps(reordered))
+    change_trial(stored, lambda row: row["judging"]["findings"]["rulings"][0].update(listed))
     console = Console(stored)
 
     latest = console.page(CASE_PAGE)
@@ -105,12 +108,13 @@ def test_no_page_claims_more_than_the_results_show(stored):
     judged_again = console.page(f"{CASE_PAGE}/1/base-1").words
 
     assert "other is left out: the case has changed since it ran, in cycle 1" in latest.words
-    assert "shared criteria 3/3 100% 3/3 100% +0 points" in cycles
+    assert "shared criteria 2/3 67% 3/3 100%" in cycles
     assert "The criteria differ" in cycles
     assert "base@1: 1 could not run, 1 kept an earlier verdict" in cycles
     assert "An older Gauntlet stored some of these results" in cycles
     assert SAME not in cycles
     assert "Judging again failed, so the earlier verdict stands: the judge is down" in judged_again
+    assert listed["missing"] in judged_again
     assert "polite Passed The greeting is polite." in judged_again
     assert "The agent could not run" in console.page(f"{CASE_PAGE}/1/base-4").words
     assert "No preset 'bas' has run" in compared(console, "bas", "base")
