@@ -162,13 +162,17 @@ def test_phases_are_followed_on_the_plans_graph(scratch):
     side_by_side.set_up(scratch, text, {"step": "work.1", "error": "usage_limit"})
     drive(scratch, "run", to="parked_usage_limit")
 
-    page = Console(scratch).page(RUN)
+    console = Console(scratch)
+    page = console.page(RUN)
 
     nodes = ("P1 Done", "P2 Usage limit at work", "After P1, P2.", "Pending", "After P3.")
     assert in_order(page.words, *nodes)
     assert page.body.count("<path ") == 3
     targets = re.findall('href="#(group-[^"]*)"', page.body)
     assert [f'id="{target}"' in page.body for target in targets] == [True] * 4
+    schedule = console.page(f"{RUN}/report").body.partition("Working time by step")[2]
+    whole, *phases = re.findall(r'<rect x="([\d.]+)%" width="([\d.]+)%"', schedule)
+    assert (whole, len(phases)) == (("0.00", "100.00"), 4)
 
 
 def test_a_steps_attempts_are_set_apart_and_a_run_says_how_it_was_held(scratch):

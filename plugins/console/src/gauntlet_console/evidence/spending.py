@@ -1,11 +1,12 @@
 """The data for a run's cost and time charts."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 import attrs
 
-from gauntlet import Run
+from gauntlet import Run, StepState
 from gauntlet.formatting import step_name
 from gauntlet.spend import RunSpend, Spend
 from gauntlet.status import elapsed_s
@@ -24,7 +25,7 @@ class Bar:
 
 @attrs.frozen(kw_only=True)
 class Spending:
-    """A run's cost and time. `schedule` shows the steps in sequence, without waiting time."""
+    """A run's cost and time. `schedule` shows when steps worked, with the waits cut out."""
 
     total: Spend
     by_profile: list[Bar]
@@ -37,13 +38,12 @@ class Spending:
 def spending_of(run: Run) -> Spending:
     spent, steps = RunSpend.of(run), {step.key: step for _, step in run.all_steps()}
     total, by_key, by_id = spent.total, spent.by_step, defaultdict[str, Spend](Spend)
-    in_turn_s, schedule, passed_s = sum(each.seconds for each in by_key.values()), [], 0.0
+    schedule, starts = [], _working_time_before(steps.values())
     for key, spend in by_key.items():
         by_id[steps[key].id] += spend
-        if spend.seconds:
-            start, length = (100 * seconds / in_turn_s for seconds in (passed_s, spend.seconds))
+        if spend.seconds and total.seconds:
+            start, length = (100 * each / total.seconds for each in (starts[key], spend.seconds))
             schedule.append(Bar(step_name(steps[key]), start, length, spend, key))
-            passed_s += spend.seconds
     # Bars of cost would show an agent whose cost is unknown as the cheapest.
     by_cost = bool(total.usage.cost_usd) and not total.unpriced
     return Spending(
@@ -54,6 +54,23 @@ def spending_of(run: Run) -> Spending:
         measure="Cost" if by_cost else "Tokens",
         waiting_s=max(elapsed_s(run) - total.seconds, 0),
     )
+
+
+def _working_time_before(steps: Iterable[StepState]) -> dict[str, float]:
+    """For each step that has started, the seconds until then in which any step was at work."""
+    changes = sorted(
+        (moment, change, step.key)
+        for step in steps
+        for attempt in step.attempts
+        for moment, change in ((attempt.started, 1), (attempt.ended, -1))
+        if moment
+    )
+    before, at_work, passed_s = dict[str, float](), 0, 0.0
+    for (moment, change, key), (following, *_) in pairwise([*changes, *changes[-1:]]):
+        before.setdefault(key, passed_s)
+        at_work += change
+        passed_s += (following - moment).total_seconds() if at_work else 0
+    return before
 
 
 def _ranked(spent: Mapping[str, Spend], *, by_cost: bool) -> list[Bar]:
