@@ -3,17 +3,21 @@
 import json
 import os
 
+import side_by_side
 from helpers import (
     BRANCH,
     DOCUMENTS,
     PLAN,
     assert_refused,
+    commit,
     drive,
+    gate,
     journal,
     on_branch,
     script,
     step_file,
     subjects,
+    task,
     write,
 )
 from reviewing import confirm, finding, review, triage
@@ -144,6 +148,23 @@ def test_approve_refuses_while_a_precondition_is_unmet(scratch):
     assert "plan.md" not in scratch.run().state.approved
     checklist = (scratch.run().folder / "preflight/plan-approve.md").read_text()
     assert checklist == "- [ ] the variable SHOP_TOKEN (for the API)\n- [ ] data.db\n"
+
+
+def test_a_waived_precondition_halts_no_phase_that_is_built_in_a_tree_of_its_own(scratch):
+    needy = '"preconditions": [{"path": "data.db"}], "goal"'
+    side_by_side.set_up(scratch, side_by_side.plan(P1=[], P2=[]).replace('"goal"', needy))
+    steps = [task(preconditions_from="plan"), commit()]
+    scratch.pipeline(
+        stages=[
+            {"id": "plan", "steps": [gate(preflight="plan_preconditions")]},
+            {"id": "phases", "foreach": "plan.phases", "steps": steps},
+        ]
+    )
+    drive(scratch, "run", to="parked_gate")
+
+    drive(scratch, "approve", "--skip-preflight", to="done")
+
+    assert sorted(scratch.run().state.joined) == ["P1", "P2"]
 
 
 def test_a_waived_precondition_halts_nothing_and_each_phase_still_checks_the_others(scratch):

@@ -108,8 +108,8 @@ def test_a_waived_blocker_stays_unresolved_and_each_comment_is_a_thread(scratch)
     console.submit(page, "accept_artifacts", place="a.txt:1", quote="wrong", comment="It will do.")
 
     scratch.wait_until(lambda: scratch.run().situation == "parked_gate")
-    assert scratch.run().state.decisions[0].text.endswith("a.txt:1\n> wrong\nIt will do.")
     page = console.page(GATE)
+    assert_in_order(page.words, "accept the work as it was at cycle", "a.txt:1 > wrong It will do.")
     for shown in (page, console.page("/runs/feature/evidence")):
         waived = "Waived, and not fixed: F1 , which is blocking and proven"
         assert_in_order(shown.words, waived, "1 unresolved of 1 finding: 1 waived")

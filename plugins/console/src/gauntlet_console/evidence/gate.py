@@ -18,6 +18,7 @@ class Evidence:
     """The content of a gate's page. `fingerprint` is None unless the gate awaits a decision.
 
     `rework` is what has changed since a person last sent the work back from here, if one has.
+    `decisions` include those at the steps that led here.
     """
 
     step: StepState
@@ -98,7 +99,7 @@ def evidence_at(run: Run, step: StepState) -> Evidence:
         findings=sorted(findings, key=lambda finding: not finding.needs_attention),
         questions=[question for ledger in ledgers.values() for question in ledger.questions],
         spend=_spend_of(run, steps),
-        decisions=decisions,
+        decisions=[each for each in state.decisions if each.step in {s.key for s in steps}],
     )
 
 
