@@ -1,7 +1,10 @@
 """A profile's `fallback` takes over at a usage limit or an outage. The agents are scripted."""
 
+import json
+
 import pytest
 
+import side_by_side
 from helpers import (
     assert_refused,
     audit,
@@ -17,7 +20,7 @@ from helpers import (
     task,
     write,
 )
-from reviewing import NOTHING_NEW
+from reviewing import FIX, NOTHING_NEW, confirm, finding, review, triage
 
 LIMIT = {"error": "usage_limit", "reply": "No more until five."}
 OUTAGE = {"error": "unavailable", "reply": "Overloaded."}
@@ -150,6 +153,85 @@ def test_the_gate_says_when_builder_and_reviewer_became_one_model(scratch, model
     for text in (at_the_gate, scratch.run().published("PR.md").read_text()):
         assert "stood in for reviewer" in text
         assert ("builder and reviewer had become the same model, builder" in text) == is_same
+
+
+def test_a_plan_that_the_reviewers_model_wrote_is_not_independently_reviewed(scratch):
+    reviewer = [{"step": "work", "reply": "# A plan"}, NOTHING_NEW]
+    set_up(scratch, fallbacks={"builder": "reviewer"}, builder=[LIMIT], reviewer=reviewer)
+    scratch.pipeline(task(output="a.md", repo_write=False), cycle(artifact="a.md"), gate())
+
+    assert "cycle was not independent" in drive(scratch, "run", to="parked_gate").stdout
+
+
+def test_a_gate_hears_of_a_panel_and_of_work_in_earlier_stages(scratch):
+    set_up(
+        scratch,
+        fallbacks={"builder": "reviewer", "second": "reviewer"},
+        builder=[LIMIT],
+        second=[LIMIT],
+        reviewer=[{"step": "work", "tools": [write("a.txt")]}, review(call="r1-review/*")],
+    )
+    panel = cycle(reviewer=None, reviewers=["reviewer", "second"], review_base="main")
+    stages = {"build": [task(), commit()], "check": [panel], "end": [gate()]}
+    scratch.pipeline(stages=[{"id": name, "steps": steps} for name, steps in stages.items()])
+
+    drive(scratch, "run", to="parked_gate")
+
+    at_the_gate = "\n".join(scratch.run().state.stop.details)
+    assert "stood in for builder" in at_the_gate
+    assert "not independent: builder and reviewer had become" in at_the_gate
+    assert "fewer opinions than reviewers: reviewer and second had become" in at_the_gate
+
+
+def test_a_fixer_that_confirms_its_own_fix_is_named(scratch):
+    set_up(
+        scratch,
+        fallbacks={"second": "builder"},
+        builder=[{"step": "work", "tools": [write("a.txt")]}, FIX, confirm(F1="resolved")],
+        reviewer=[review(finding()), NOTHING_NEW],
+        triage=[triage()],
+        second=[LIMIT],
+    )
+    scratch.pipeline(task(), commit(), cycle(confirmer="second"), gate())
+
+    assert "builder and second had become" in drive(scratch, "run", to="parked_gate").stdout
+
+
+def test_the_reviews_of_phases_side_by_side_and_of_their_merge_are_named(scratch):
+    steps = (task(), commit(), cycle())
+    side_by_side.set_up(scratch, side_by_side.plan(P1=[], P2=[]), steps=steps)
+    builder = [side_by_side.builds(n, f"echo {n} > same.txt") for n in (1, 2)]
+    builder += [{"call": "resolve", "tools": [write("same.txt", "both\n")]}, NOTHING_NEW]
+    set_up(scratch, fallbacks={"reviewer": "builder"}, builder=builder, reviewer=[LIMIT])
+
+    drive(scratch, "run", to="done")
+
+    assert scratch.run().published("PR.md").read_text().count("was not independent") == 3
+    assert "reviewer is at its usage limit, so builder takes over" in status(scratch)["warnings"]
+
+
+def test_a_review_in_json_says_who_stood_in(scratch):
+    set_up(scratch, fallbacks={"reviewer": "builder"}, builder=[NOTHING_NEW], reviewer=[LIMIT])
+    scratch.commit("Set up")
+    scratch.git("switch", "--create", "change")
+    scratch.write("a.txt", "a\n")
+    scratch.commit("Add a")
+
+    report = json.loads(scratch.cli("review", "--format", "json").stdout)
+
+    assert report["fallbacks"] == ["builder (builder) stood in for reviewer."]
+
+
+def test_a_role_that_the_same_limit_would_stop_is_named_at_the_start(scratch):
+    claude = {"adapter": "claude-code", "executable": "/bin/false"}
+    spare = {"adapter": "acp", "agent": "gemini", "executable": "/bin/false"}
+    agents = {"builder": claude | {"fallback": "spare"}, "mechanic": claude, "spare": spare}
+    scratch.configure(agents=agents)
+    scratch.pipeline(task(), commit(message_agent="mechanic"))
+
+    result = scratch.cli("run", "feature")
+
+    assert "give a fallback to mechanic too" in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(

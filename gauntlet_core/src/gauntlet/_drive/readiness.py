@@ -63,6 +63,7 @@ def assess(
         if config.profile(profile).partly_judged and not sandbox.confines:
             problem = f"it is only partly judged, so it needs the sandbox, but {sandbox.summary}"
             obstacles.append(config.describe_profile(profile, problem))
+    notices += _gaps_in_fallbacks(list(dict.fromkeys(use.profile for use in uses)), config)
     notices = list(dict.fromkeys([*config.notices, *pipeline.notices, *notices]))
     return Readiness(notices, obstacles, list(rungs))
 
@@ -82,4 +83,18 @@ def _with_fallbacks(uses: Iterable[AgentUse], config: Config) -> Iterator[AgentU
             # An effort that is not the profile's own is the step's, which a fallback gets too.
             yield AgentUse(
                 name, use.access, other.effort if use.effort == own.effort else use.effort
+            )
+
+
+def _gaps_in_fallbacks(names: list[str], config: Config) -> Iterator[str]:
+    """A usage limit is an account's, so it stops every profile that uses the same agent."""
+    profiles = {name: config.profile(name) for name in names}
+    for name, own in profiles.items():
+        if own.fallback is None or config.profile(own.fallback).kind == own.kind:
+            continue
+        exposed = [n for n, each in profiles.items() if each.kind == own.kind and not each.fallback]
+        if exposed:
+            problem = f"a limit of {own.kind} would still park the run"
+            yield config.describe_profile(
+                name, f"{problem}; give a fallback to {', '.join(exposed)} too"
             )

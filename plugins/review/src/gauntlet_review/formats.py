@@ -108,6 +108,7 @@ def as_json(report: Report) -> str:
         "cost_usd": run.state.totals.cost_usd,
         "scripted_agents": sorted(run.state.scripted),
         "partly_judged_agents": run.partly_judged(),
+        "fallbacks": report.fallbacks,
     }
     return json.dumps(data, indent=2)
 

@@ -100,6 +100,10 @@ class Report:
         return request is not None and request.only_new
 
     @property
+    def fallbacks(self) -> list[str]:
+        return fallback_notices(self.run)
+
+    @property
     def scope(self) -> list[str]:
         """Sentences on what was checked, and what was not."""
         since = "the last review" if self.only_new else self.target.base[:10]
@@ -112,7 +116,7 @@ class Report:
             sentences.append(f"Checked by {' and '.join(reviewers)}{what}.")
         elif self.only_new and self.ledgers:
             sentences.append("Nothing is new since the last review.")
-        sentences += fallback_notices(self.run)
+        sentences += self.fallbacks
         if self.target.paths:
             sentences.append(f"Only changes in {_some(self.target.paths)} were reviewed.")
         if left_out := [f"{path} ({why})" for path, why in self.left_out.items()]:

@@ -1,55 +1,83 @@
 """What the profiles' fallbacks mean for the independence of a run's reviews."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import combinations, product, takewhile
 
 from gauntlet import Run, StepState, events
 from gauntlet.findings._files import read_ledgers
 
+Turns = list[events.TurnEnded]
 
-def fallback_notices(run: Run, leading_to: StepState | None = None) -> list[str]:
+_CONFIRMATION = re.compile(r"r\d+-(confirm|follow-up)\b")
+
+
+def fallback_notices(run: Run, steps: Iterable[StepState] | None = None) -> list[str]:
     """Return sentences on the turns that fallbacks took, and on reviews by the builder's model.
 
-    With `leading_to`, only the steps that led to that step count.
+    If `steps` are given, only their turns and reviews count.
     """
     if not run.state.fallbacks:
         return []
-    steps = run.state.leading_to(leading_to) if leading_to else run.state.steps
-    keys = {step.key for step in steps}
-    turns = [
-        event
-        for event in run.history()
-        if isinstance(event, events.TurnEnded) and event.step in keys and _did_work(event)
-    ]
-    stand_ins = (
+    keys = {step.key for step in (run.state.steps if steps is None else steps)}
+    turns = _turns_with_work(run)
+    notices = [
         f"{turn.fallback} ({_model(turn)}) stood in for {turn.profile}."
         for turn in turns
-        if turn.fallback
-    )
-    return list(dict.fromkeys([*stand_ins, *_reviews_of_own_work(run, turns, leading_to)]))
+        if turn.fallback and turn.step in keys
+    ]
+    notices += _lost_independence(run, turns, keys)
+    # The review of a phase's merge stays in that phase's own record.
+    for label, child in run.joined_children().items():
+        if run.state.joined[label].step in keys:
+            merge = {s.key for s in child.state.steps if s.planned not in child.state.start.steps}
+            lost = _lost_independence(child, _turns_with_work(child), merge)
+            notices += (f"{label}: {sentence}" for sentence in lost)
+    return list(dict.fromkeys(notices))
 
 
-def _reviews_of_own_work(
-    run: Run, turns: list[events.TurnEnded], leading_to: StepState | None
-) -> Iterator[str]:
-    for key, ledger in read_ledgers(run, leading_to).items():
-        step = run.state.step(key)
-        earlier = {each.key for each in run.state.leading_to(step)}
-        reviewers = {
-            turn.profile for turn in turns if turn.step == key and turn.key in ledger.seats
-        }
-        builds = (turn for turn in turns if turn.step in earlier and turn.edits)
-        reviews = [turn for turn in turns if turn.step == key and turn.profile in reviewers]
-        for build in builds:
-            for review in reviews:
-                if _model(build) == _model(review) and (build.fallback or review.fallback):
-                    yield (
-                        f"{step.title} was not independent: {build.profile} and {review.profile} "
-                        f"had become the same model, {_model(review)}."
-                    )
+def _turns_with_work(run: Run) -> Turns:
+    ended = (event for event in run.history() if isinstance(event, events.TurnEnded))
+    return [
+        turn for turn in ended if turn.reply is not None or turn.allowed or turn.usage.output_tokens
+    ]
 
 
-def _did_work(turn: events.TurnEnded) -> bool:
-    return turn.reply is not None or turn.allowed > 0
+def _lost_independence(run: Run, turns: Turns, keys: set[str]) -> Iterator[str]:
+    for key, ledger in read_ledgers(run).items():
+        if key not in keys:
+            continue
+        step, own = run.state.step(key), [turn for turn in turns if turn.step == key]
+        # The verifier runs the work, and may well have the builder's model.
+        panel = [turn for turn in own if ledger.seats.get(turn.key) not in (None, "verifier")]
+        reviews = [*panel, *(turn for turn in own if _CONFIRMATION.match(turn.key))]
+        for pair in _became_one(product(_authors(run, step, turns), reviews)):
+            yield f"{step.title} was not independent: {pair}."
+        seats = combinations(sorted(panel, key=lambda turn: turn.profile), 2)
+        for pair in _became_one((one, two) for one, two in seats if one.profile != two.profile):
+            yield f"{step.title} had fewer opinions than reviewers: {pair}."
+
+
+def _authors(run: Run, review: StepState, turns: Turns) -> Turns:
+    """Return the turns whose work the `review` reads, with those that made its fixes."""
+    stage = run.state.leading_to(review)
+    keys = {step.key for step in stage}
+    edits = [turn for turn in turns if turn.edits and turn.step in keys]
+    if review.planned.reviews:
+        # A document may be written as a reply, with no edit.
+        tasks = {step.key for step in stage if step.planned.type == "agent_task"}
+        return edits + [turn for turn in turns if turn.step in tasks]
+    if review.planned in run.state.start.steps and all(turn.step == review.key for turn in edits):
+        # Nothing was built in its own stage, so it reads the work of earlier ones.
+        earlier = {step.key for step in takewhile(lambda step: step is not review, run.state.steps)}
+        return edits + [turn for turn in turns if turn.edits and turn.step in earlier]
+    return edits
+
+
+def _became_one(pairs: Iterable[tuple[events.TurnEnded, events.TurnEnded]]) -> Iterator[str]:
+    for one, other in pairs:
+        if (one.fallback or other.fallback) and _model(one) == _model(other):
+            yield f"{one.profile} and {other.profile} had become the same model, {_model(one)}"
 
 
 def _model(turn: events.TurnEnded) -> str:

@@ -14,6 +14,7 @@ from gauntlet import (
     Step,
     StepCheck,
     StepContext,
+    StepState,
     digest,
     one_line,
     read_text,
@@ -47,10 +48,11 @@ class HumanGate(Step):
         shown = [name for name in self.show if ctx.artifacts.exists(name)]
         documents = list(filter(ctx.artifacts.is_document, shown))
         unmet, unchecked = self.objections(ctx), _unchecked_changes(ctx)
-        warnings = _warnings_since_last_gate(ctx)
+        recent = _steps_since_last_gate(ctx)
+        warnings = list(dict.fromkeys(warning for step in recent for warning in step.warnings))
         remarks = [*unchecked, *(f"Unmet: {problem}" for problem in unmet)]
         remarks += (f"Warning: {warning}" for warning in warnings)
-        fallbacks = fallback_notices(ctx.run, ctx.state)
+        fallbacks = fallback_notices(ctx.run, [*recent, *ctx.run.state.leading_to(ctx.state)])
         remarks += fallbacks
         reasons: list[str] = []
         # Once a person has been asked, only a person can pass the gate.
@@ -102,12 +104,12 @@ def _unchanged_since_rejection(ctx: StepContext, shown: list[str]) -> bool:
     return rejected.exists() and read_text(rejected) == fingerprint
 
 
-def _warnings_since_last_gate(ctx: StepContext) -> list[str]:
-    warnings: list[str] = []
+def _steps_since_last_gate(ctx: StepContext) -> list[StepState]:
+    steps: list[StepState] = []
     for step in takewhile(lambda step: step.key != ctx.state.key, ctx.run.state.steps):
         is_passed_gate = step.planned.type == ctx.state.planned.type and step.status == "done"
-        warnings = [] if is_passed_gate else [*warnings, *step.warnings]
-    return list(dict.fromkeys(warnings))
+        steps = [] if is_passed_gate else [*steps, step]
+    return steps
 
 
 def _unchecked_changes(ctx: StepContext) -> list[str]:
