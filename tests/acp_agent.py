@@ -2,6 +2,7 @@
 
 The model's call of `shell` runs a command. Its call of `raw` gives the fields of a tool call as
 the agent is to report it, with `run` for a command and `asks: never` or `asks: in vain`.
+`ends` is its last status.
 """
 
 import json
@@ -38,6 +39,7 @@ def say(session, text, **fields):
 def use_tool(session, name, given):
     call = given if name == "raw" else {"kind": "execute", "rawInput": dict(given)}
     command, asks = call.pop("run", given.get("command", "")), call.pop("asks", "always")
+    status = call.pop("ends", "completed")
     call = {"toolCallId": uuid.uuid4().hex, "title": name, **call}
     update(session, "tool_call", **call)
     if asks != "never":
@@ -50,7 +52,7 @@ def use_tool(session, name, given):
             return None
     done = subprocess.run(command, shell=True, input="", capture_output=True, text=True)
     output = done.stdout + done.stderr
-    end = {"toolCallId": call["toolCallId"], "status": "completed", "rawOutput": output}
+    end = {"toolCallId": call["toolCallId"], "status": status, "rawOutput": output}
     update(session, "tool_call_update", **end)
     return output
 

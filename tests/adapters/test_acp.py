@@ -2,12 +2,14 @@
 
 import json
 import os
+import socket
 import sys
 from pathlib import Path
 
 import pytest
 
 import acp_agent
+import mcp_server
 from gauntlet.testing import AdapterConformance, Call, Refuse, Say
 from helpers import (
     DOCUMENTS,
@@ -198,7 +200,8 @@ def test_an_agent_gets_the_instructions_skills_and_servers_and_only_safe_setting
     )
     looks = shell("true", run="cat $QWEN_HOME/settings.json .qwen/settings.json")
     served = Call("raw", {"kind": "read", "_meta": {"toolName": "mcp__docs__lookup"}})
-    servers = {"docs": {"command": "serve-docs", "allow": ["look*"]}}
+    scratch.write("serve-docs.py", Path(mcp_server.__file__).read_text())
+    servers = {"docs": {"command": sys.executable, "args": ["serve-docs.py"], "allow": ["look*"]}}
 
     model = build(looks, served, Say("Done."), skills=["skills/sql"], mcp_servers=servers)
 
@@ -208,6 +211,55 @@ def test_an_agent_gets_the_instructions_skills_and_servers_and_only_safe_setting
     assert '"hooks"' not in text
     assert "from the repository" not in text
     assert [row["decision"] for row in audit(scratch)] == ["allow", "allow"]
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_an_agent_does_not_go_on_without_its_server(scratch, build, is_remote):
+    confine(scratch)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        docs = {"url": url} if is_remote else {"command": "absent-server"}
+
+        model = build(Say("Done."), mcp_servers={"docs": docs}, to="halted")
+
+    message = scratch.run().state.stop.message
+    assert "the MCP server 'docs' did not start" in message
+    assert ("refused" if is_remote else "absent-server") in message
+    assert not model.requests
+
+
+def test_keys_from_the_users_files_reach_no_log_even_in_chunks(scratch, build):
+    (folder := Path.home() / ".qwen").mkdir()
+    (folder / "settings.json").write_text('{"security": {"auth": {"apiKey": "dummy-inline-1"}}}')
+    (folder / ".env").write_text('export MY_API_KEY="dummy-dotenv-2"\r\n')
+    prints = shell("true", run="cat $QWEN_HOME/settings.json $QWEN_HOME/.env")
+
+    model = build(prints, Say("dummy-inline-1 is the key."))
+
+    logs = "".join(path.read_text() for path in scratch.run().folder.rglob("*") if path.is_file())
+    for secret in ("dummy-inline-1", "dummy-dotenv-2"):
+        assert secret in model.requests[-1].text
+        assert secret[2:] not in logs
+
+
+def test_an_unasked_command_that_failed_or_never_ended_is_judged_too(scratch, build):
+    confine(scratch)
+    fails = shell("touch .gauntlet/x", asks="never", run="true", ends="failed")
+    lingers = shell("touch .gauntlet/y", asks="never", run="true", ends="in_progress")
+
+    build(shell("touch made"), fails, lingers, Say("Done."), agent=None)
+
+    first, second = scratch.run().state.step("work").warnings
+    assert "may have run" in first
+    assert (".gauntlet/x" in first, ".gauntlet/y" in second) == (True, True)
+
+
+def test_a_usage_window_holds_for_an_agent(scratch, build):
+    window = {"window_hours": 1, "window_budget": 100, "enforce": True}
+    scratch.configure(providers={"acp:qwen": window})
+
+    build(Say("Done."), then=[task("more")], to="parked_usage_window")
 
 
 def test_a_verifier_has_its_own_key_and_no_other(scratch, model_server):

@@ -13,6 +13,7 @@ from gauntlet import Access, AgentError, Check, Effort, Policy, Turn, write_text
 from gauntlet.adapters import CliAdapter, InstructionFiles, MockModelProfile, SkillsAndServers
 from gauntlet_acp import prompts
 from gauntlet_acp.home import Home, open_home
+from gauntlet_acp.server_check import check_servers
 from gauntlet_acp.spec import AgentName, Spec, filled, spec_of
 from gauntlet_acp.user_files import UserFiles
 
@@ -147,9 +148,9 @@ class Acp(SkillsAndServers, CliAdapter):
             prompt = prompts.task(turn, () if turn.session else self._context(turn, home))
             conversation = Conversation(turn, spec, prompt=prompt, servers=servers, choices=choices)
             env = self._environment(turn, home)
-            return conversation.hold(
-                [*command, *self.base_flags], env, self._policy(turn, home, env)
-            )
+            policy = self._policy(turn, home, env)
+            check_servers(servers, turn, env, policy)
+            return conversation.hold([*command, *self.base_flags], env, policy)
 
     def _context(self, turn: Turn, home: Home) -> Iterator[str]:
         if turn.instruction_files:

@@ -1,5 +1,6 @@
 """One turn in the protocol: open the session, prompt it, and pass on what the agent does."""
 
+import re
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -30,6 +31,8 @@ T = TypeVar("T", bound=BaseModel)
 Steps = Generator[Request, Any, T]
 
 _MOST_FUTILE_PROMPTS = 5
+# A secret that is cut into chunks could not be redacted. The transcript gets each message whole.
+_CHUNK = re.compile(r'"sessionUpdate":\s*"\w+_chunk"')
 
 
 class Conversation:
@@ -61,10 +64,16 @@ class Conversation:
         connection = Connection(self._stdin, self._dialogue(), self._handle)
         try:
             process = self._turn.spawn(
-                command, stdin=self._stdin, env=env, on_stdout=connection.feed, policy=policy
+                command,
+                stdin=self._stdin,
+                env=env,
+                on_stdout=connection.feed,
+                logged=lambda line: not _CHUNK.search(line),
+                policy=policy,
             )
         finally:
             self._say()
+        self._permissions.check_unfinished()
         if isinstance(connection.outcome, str):
             return connection.outcome
         if connection.outcome:

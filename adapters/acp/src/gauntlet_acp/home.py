@@ -40,11 +40,14 @@ def open_home(
         parts.append(spec.without_instructions)
     if servers:
         parts.append(spec.with_servers)
-    with tempfile.TemporaryDirectory(prefix="gauntlet-", ignore_cleanup_errors=True) as name:
-        folder, sessions = Path(name).resolve(), _sessions_folder(turn)
+    with tempfile.TemporaryDirectory(prefix="gauntlet-", ignore_cleanup_errors=True) as path:
+        folder, sessions = Path(path).resolve(), _sessions_folder(turn)
         keys = reduce(merged, map(attrs.asdict, parts))
         launch = Launch(**filled(keys, home=folder, sessions=sessions))
-        logins = {copy: read_text(path) for copy, path in user.logins().items()}
+        logins = {copy: read_text(login) for copy, login in user.logins().items()}
+        # The agent's commands can read these files, and so may print them.
+        for name, value in user.named_values():
+            turn.hide({name: value})
         files = logins | launch.files
         if spec.settings_file:
             files[spec.settings_file] = json.dumps(merged(user.settings(), launch.settings))

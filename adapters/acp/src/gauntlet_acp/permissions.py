@@ -64,6 +64,14 @@ class Permissions:
             self._ended.add(call.id)
             self._end(progress, described)
 
+    def check_unfinished(self) -> None:
+        """Call it when the agent has gone, as a call may have begun and never reported its end."""
+        for progress in self._open.values():
+            if progress.judged is None and progress.call.status == "in_progress":
+                described = self._for_judge(progress.call)
+                self._turn.emit(ToolUse(described.tool, described.input))
+                self._check_possible_run(described, progress.call.id)
+
     def _progress(self, call_id: str) -> _Progress:
         self._ended.discard(call_id)
         return self._open.setdefault(call_id, _Progress(ToolCall(call_id)))
@@ -109,7 +117,12 @@ class Permissions:
         ran = progress.is_allowed or not failed
         self._turn.emit(ToolResult(call.text, failed=failed, ran=ran, call_id=call.id))
         follows_up = self._spec.dialect.running_command_key in call.input
-        if progress.is_allowed or failed or (follows_up and described.tool.startswith("acp:")):
+        if progress.is_allowed or (follows_up and described.tool.startswith("acp:")):
+            return
+        if failed:
+            # A command that exits with an error is reported like one that never began.
+            if call.kind == "execute" and not (progress.judged or self._spec.always_asks):
+                self._check_possible_run(described, call.id)
             return
         name = format_tool_call(described.tool, described.input)
         if progress.judged:
@@ -119,6 +132,13 @@ class Permissions:
             self._turn.warn(f"ran `{name}` without asking, and the judge could not decide on it")
         elif not decision.allow:
             raise _stopped(f"`{name}` ran without asking, and is forbidden ({decision.reason})")
+
+    def _check_possible_run(self, call: JudgedCall, call_id: str) -> None:
+        """The agent may have refused the call itself, so it is not stopped."""
+        decision = self._decide(call, call_id)
+        if not decision.allow:
+            name = format_tool_call(call.tool, call.input)
+            self._turn.warn(f"may have run `{name}` without asking ({decision.reason})")
 
 
 def _stopped(problem: str) -> Halt:

@@ -12,22 +12,26 @@ def for_protocol(servers: Mapping[str, McpServer], turn: Turn) -> list[dict[str,
     listed = []
     for name, server in servers.items():
         if server.url:
-            token = turn.env.get(server.token_env or "")
-            headers = {"Authorization": f"Bearer {token}"} if token else {}
+            headers = headers_of(server, turn)
             keys: dict[str, Any] = {"type": "http", "url": server.url, "headers": _pairs(headers)}
         else:
-            keys = _local(server, turn)
+            keys = local(server, turn)
             keys["env"] = _pairs(keys["env"])
         listed.append({"name": name, **keys})
     return listed
 
 
 def for_file(servers: Mapping[str, McpServer], turn: Turn) -> str:
-    local = {name: _local(server, turn) for name, server in servers.items() if server.command}
-    return json.dumps({"mcpServers": local})
+    listed = {name: local(server, turn) for name, server in servers.items() if server.command}
+    return json.dumps({"mcpServers": listed})
 
 
-def _local(server: McpServer, turn: Turn) -> dict[str, Any]:
+def headers_of(server: McpServer, turn: Turn) -> dict[str, str]:
+    token = turn.env.get(server.token_env or "")
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def local(server: McpServer, turn: Turn) -> dict[str, Any]:
     command, *args = server.argv(turn.checkout)
     env = {"GAUNTLET_REPO_ROOT": str(turn.cwd), **server.env}
     return {"command": command, "args": args, "env": env}

@@ -18,6 +18,8 @@ _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[]}}])")
 # The ways in which the agents' settings name a variable.
 _VARIABLE = re.compile(r'(?:\{env:|"envKey": "|\$\{?)([A-Z][A-Z0-9_]*)')
+_ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^\s"']+)""", re.MULTILINE)
+_ALSO_TOKENS = ("access", "refresh", "authorization")
 
 
 @attrs.frozen
@@ -52,6 +54,15 @@ class UserFiles:
             if (path / name).is_file()
         }
 
+    def named_values(self) -> Iterator[tuple[str, str]]:
+        """Yield each text in the settings and the logins, named as a variable for it would be."""
+        yield from _texts(self.settings())
+        for text in map(read_text, self.logins().values()):
+            try:
+                yield from _texts(json.loads(text))
+            except ValueError:
+                yield from _ASSIGNMENT.findall(text)
+
     def keep_renewed_tokens(self, home: Path, originals: Mapping[str, str]) -> None:
         """A renewed token voids the old one, so the user's file must get it, but nothing else."""
         for name, path in self.logins().items() if self.spec.refreshed else ():
@@ -76,6 +87,17 @@ def merged(first: Any, second: Any) -> Any:
     if isinstance(first, dict) and isinstance(second, dict):
         return first | {key: merged(first.get(key), value) for key, value in second.items()}
     return first + second if isinstance(first, list) and isinstance(second, list) else second
+
+
+def _texts(data: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(data, dict):
+        for name, each in data.items():
+            yield from _texts(each, name)
+    elif isinstance(data, list):
+        for each in data:
+            yield from _texts(each, key)
+    elif isinstance(data, str):
+        yield f"{key}_token" if key.lower() in _ALSO_TOKENS else key.replace("-", "_"), data
 
 
 def _only(settings: Any, keys: list[str]) -> Any:

@@ -1,6 +1,6 @@
 """Running one turn of an agent: its gate, its transcript and its cost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -106,6 +106,7 @@ class TurnRunner:
                 remaining_s=deadline.remaining_s,
                 spawn=partial(self._spawn, deadline),
                 warn=self._warn,
+                hide=environment.redactor.learn,
             )
             reply = call.adapter.run(turn)
         self._note_delivery()
@@ -152,7 +153,7 @@ class TurnRunner:
         stdin: str | LiveInput,
         env: Mapping[str, str],
         on_stdout: OnLine | None,
-        logged: bool,
+        logged: bool | Callable[[str], bool],
         policy: Policy | None,
     ) -> ProcessResult:
         redactor, silence_s = self._environment.redactor, self._call.silence_s
@@ -161,7 +162,7 @@ class TurnRunner:
             self._transcript.raw(redactor.text(line))
 
         def log_and_pass_on(line: str) -> None:
-            if logged:
+            if logged(line) if callable(logged) else logged:
                 log(line)
             if on_stdout:
                 on_stdout(line)

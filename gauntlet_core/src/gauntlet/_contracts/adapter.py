@@ -80,6 +80,7 @@ class Turn:
     _remaining_s: Callable[[], float]
     _spawn: Callable[..., ProcessResult]
     _warn: Callable[[str], None]
+    _hide: Callable[[Mapping[str, str]], None] = lambda _: None
 
     @property
     def remaining_s(self) -> float:
@@ -101,6 +102,10 @@ class Turn:
         """
         self._warn(problem)
 
+    def hide(self, values: Mapping[str, str]) -> None:
+        """Redact from now on those `values` whose names look secret, as if they were variables."""
+        self._hide(values)
+
     def spawn(
         self,
         command: str | Sequence[str],
@@ -108,15 +113,15 @@ class Turn:
         stdin: str | LiveInput = "",
         env: Mapping[str, str] | None = None,
         on_stdout: Callable[[str], None] | None = None,
-        logged: bool = True,
+        logged: bool | Callable[[str], bool] = True,
         policy: Policy | None = None,
     ) -> ProcessResult:
         """Run a command in `cwd` within the turn's time limits, and return how it ended.
 
         It reads `stdin`, and has the variables `env`, by default the turn's. `on_stdout` is called
         with each line of its output. All that it prints is logged, except those lines if `logged`
-        is false. Give a `policy` for a command that the agent wrote. Raises `AgentError` if it
-        times out, and `GauntletError` if it cannot start.
+        is false, or returns false for them. Give a `policy` for a command that the agent wrote.
+        Raises `AgentError` if it times out, and `GauntletError` if it cannot start.
         """
         env = self.env if env is None else env
         return self._spawn(

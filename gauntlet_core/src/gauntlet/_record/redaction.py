@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -73,6 +74,7 @@ class Redactor:
         """`secrets` are the values to hide beside those in the environment, each with its name."""
         self._settings = settings
         self._values = secrets
+        self._lock = threading.Lock()
         self._patterns = [
             *((re.compile(shape), "token") for shape in _TOKEN_SHAPES),
             *((re.compile(extra.regex), extra.name) for extra in settings.extra_patterns),
@@ -81,15 +83,17 @@ class Redactor:
 
     def learn(self, env: Mapping[str, str]) -> None:
         """Also hide the secrets among these variables."""
-        values = dict(self._values)
+        learnt = {}
         for name, value in env.items():
             looks_secret = _SECRET_NAME.search(name) and not _PLAIN_WORD.fullmatch(value)
             if looks_secret or name in self._settings.extra_env_vars:
                 # Output is redacted line by line, and sometimes while it is still JSON.
                 for form in (*value.splitlines(), json.dumps(value)[1:-1]):
                     if len(form) >= self._settings.min_value_length:
-                        values[form] = name
-        self._values = sorted(values.items(), key=lambda entry: -len(entry[0]))
+                        learnt[form] = name
+        with self._lock:
+            values = dict(self._values) | learnt
+            self._values = sorted(values.items(), key=lambda entry: -len(entry[0]))
 
     def is_secret(self, name: str, value: str) -> bool:
         """Whether a variable is to be kept from commands that agents have written."""

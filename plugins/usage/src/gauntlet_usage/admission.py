@@ -18,7 +18,7 @@ def check_call(run: Run, call: AgentCall, config: Config) -> str | None:
     if limit is not None and (spent := _spent_usd(run)) >= limit:
         problem = f"the run has spent ${spent:.4g} of ${limit:.4g}; raise run_budget_usd and resume"
         raise Halt("budget", problem)
-    provider = provider_of(call.adapter.adapter, call.adapter.model)
+    provider = provider_of(call.adapter.kind, call.adapter.model)
     window = settings.providers.get(provider)
     if window is None:
         in_use = {provider_of(each.kind, each.model) for each in config.profiles.values()}
