@@ -9,8 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import mcp_server
-from gauntlet.testing import Say
+from gauntlet.testing import Call, Say
 from helpers import audit, drive, task
+from real_agents import OPENCODE
+from sandboxing import confine
 
 pytestmark = pytest.mark.slow
 
@@ -35,22 +37,41 @@ class OverHttp(BaseHTTPRequestHandler):
         pass
 
 
-def test_a_server_is_reached_by_its_url_with_its_token(scratch, builder, cli):
+@pytest.fixture
+def remote(scratch):
+    """A server on loopback. `entry` is for a profile's `mcp_servers`."""
     os.environ["DOCS_TOKEN"] = "dummy-docs-token"
     with ThreadingHTTPServer(("127.0.0.1", 0), OverHttp) as http:
         http.tokens = set()
         threading.Thread(target=http.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{http.server_port}/mcp"
-        docs = {"url": url, "token_env": "DOCS_TOKEN", "allow": ["look*"]}
-        model = builder(
-            cli, cli.mcp("my-docs", "lookup"), Say("Done."), mcp_servers={"my-docs": docs}
-        )
-        scratch.pipeline(task())
-        drive(scratch, "run", to="done")
+        http.entry = {"url": url, "token_env": "DOCS_TOKEN", "allow": ["look*"]}
+        yield http
         http.shutdown()
 
+
+def test_a_server_is_reached_by_its_url_with_its_token(scratch, builder, cli, remote):
+    servers = {"my-docs": remote.entry}
+    model = builder(cli, cli.mcp("my-docs", "lookup"), Say("Done."), mcp_servers=servers)
+    scratch.pipeline(task())
+
+    drive(scratch, "run", to="done")
+
     assert "the port is 4711" in model.requests[-1].text
-    assert http.tokens == {"Bearer dummy-docs-token"}
+    assert remote.tokens == {"Bearer dummy-docs-token"}
+
+
+def test_an_acp_agent_reaches_a_server_by_its_url_too(scratch, model_server, remote):
+    confine(scratch)
+    model = model_server([Call("docs_lookup", {}), Say("Done.")])
+    profile = OPENCODE.profile(model) | {"mcp_servers": {"docs": remote.entry}}
+    scratch.configure(agents={"builder": profile})
+    scratch.pipeline(task())
+
+    drive(scratch, "run", to="done")
+
+    assert "the port is 4711" in model.requests[-1].text
+    assert remote.tokens == {"Bearer dummy-docs-token"}
 
 
 def test_a_tool_that_nobody_vouched_for_does_not_run(scratch, builder, cli):
