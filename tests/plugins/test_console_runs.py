@@ -192,4 +192,5 @@ def test_a_steps_attempts_are_set_apart_and_a_run_says_how_it_was_held(scratch):
     assert in_order(output, "Attempt 1, from", "3000% Attempt 2, from", "3000%")
     assert "2999%" not in output
     assert in_order(transcript, "Attempt 1", "Tried.", "Attempt 2", "Tried.")
+    assert "No agent has reported any tokens or cost." in console.page(f"{RUN}/report").words
     assert re.search("onfined Sandbox: .* Fallback .*spare", console.page(RUN).words)
