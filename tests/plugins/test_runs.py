@@ -223,3 +223,10 @@ def test_git_ignores_the_pull_request_draft(scratch):
 
     assert (scratch.root / DOCUMENTS / "PR.md").exists()
     assert "PR.md" not in scratch.git("status", "--porcelain", "--untracked-files=all")
+
+
+def test_logs_show_a_progress_line_as_it_was_last_drawn(scratch):
+    scratch.pipeline(shell("a", r"printf '1%%\r50%%\r100%%\r\n'"))
+    drive(scratch, "run", to="done")
+
+    assert "100%" in scratch.cli("logs", "feature").stdout.splitlines()

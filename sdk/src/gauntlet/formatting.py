@@ -11,6 +11,7 @@ from gauntlet import Run, StepState, Usage, one_line, printable
 __all__ = [
     "NO_VALUE",
     "agents_notice",
+    "as_on_a_terminal",
     "code_block",
     "escape_markdown",
     "format_cost",
@@ -82,6 +83,11 @@ def format_tool_call(tool: str, tool_input: Mapping[str, Any]) -> str:
     """Return a tool's name and its main argument on one short line, such as `Bash pytest -q`."""
     arguments = (tool_input.get(key) for key in ("command", "file_path", "pattern", "path", "url"))
     return one_line(f"{tool} {next(filter(None, arguments), '')}", 100)
+
+
+def as_on_a_terminal(output: str) -> str:
+    """Of a line that was redrawn after carriage returns, keep only what was drawn last."""
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
 
 
 def scripted_notice(run: Run) -> str | None:

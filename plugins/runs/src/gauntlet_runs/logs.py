@@ -20,6 +20,7 @@ from gauntlet import (
     suggest,
 )
 from gauntlet.commands import slug_argument
+from gauntlet.formatting import as_on_a_terminal
 
 _TAIL_LINES = 200
 
@@ -70,7 +71,7 @@ class _LogReader:
                         self._current = path
                         yield click.style(f"==> {path.relative_to(folder.parent)}", bold=True)
                     self._offsets[path] = self._offsets.get(path, 0) + len(line)
-                    yield printable(line[:-1].decode(errors="replace"))
+                    yield printable(as_on_a_terminal(line[:-1].decode(errors="replace")))
 
 
 def _logs_in(folder: Path) -> list[Path]:

@@ -93,11 +93,6 @@ def _read(path: Path, start: int, length: int) -> list[bytes]:
         return BytesIO(file.read(length)).readlines()
 
 
-def as_on_a_terminal(output: str) -> str:
-    """Of a line that was redrawn after carriage returns, keep only what was drawn last."""
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
-
-
 def by_attempt(output: str) -> list[tuple[int | None, str]]:
     """Split a step's output where attempts begin. The first part's attempt is not known."""
     first, *later = _ATTEMPT_MARK.split(output)

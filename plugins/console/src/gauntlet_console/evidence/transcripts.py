@@ -16,8 +16,8 @@ from gauntlet import (
     TranscriptEntry,
     one_line,
 )
-from gauntlet.formatting import format_tool_call
-from gauntlet_console.evidence.logs import Window, as_on_a_terminal
+from gauntlet.formatting import as_on_a_terminal, format_tool_call
+from gauntlet_console.evidence.logs import Window
 
 
 @attrs.frozen

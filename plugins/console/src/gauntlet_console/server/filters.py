@@ -8,9 +8,8 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from gauntlet import Usage
-from gauntlet.formatting import format_duration, step_name
+from gauntlet.formatting import as_on_a_terminal, format_duration, step_name
 from gauntlet_console.evidence.highlighting import highlighted, visible
-from gauntlet_console.evidence.logs import as_on_a_terminal
 from gauntlet_console.evidence.markdown import render
 from gauntlet_console.evidence.transcripts import fields
 
