@@ -97,6 +97,7 @@ def test_only_a_real_solution_passes_a_mined_task(shop):
     assert read(shop, f"files/{name}/old-suite.txt") == "test_shop::test_limit\n"
     shop.git("add", EVALS)
     shop.git("commit", "--message", "Keep the cases")
+    shop.configure(worktree={"setup": "a-newer-installer"})
     hollow = OLD_TESTS + "\ndef test_last_page():\n    pass\n"
     use_agents(
         shop,
@@ -135,11 +136,13 @@ def test_mining_says_what_it_dropped_resumes_and_keeps_edits(shop):
     on_base(shop, {"README.md": "A shop.\n"})
     commit(shop, "Count pages", shop=FILLER + PAGES)
     commit(shop, "Tidy", shop=PAGES + FILLER, test_shop=OLD_TESTS + "\n# Tidy.\n")
-    code = PAGES + FILLER + "def grand_total(prices):\n    raise ValueError('no prices given')\n"
-    tests = "import pytest\nfrom shop import grand_total\n\ndef test_total():\n"
-    tests += (
-        "    with pytest.raises(ValueError, match='no prices given'):\n        grand_total([])\n"
+    code = (
+        PAGES + FILLER + "def grand_total(amounts=()):\n    raise ValueError('no prices given')\n"
     )
+    # The test's own variable happens to have the name of the parameter.
+    tests = "import pytest\nfrom shop import grand_total\n\ndef test_total():\n    amounts = []\n"
+    tests += "    with pytest.raises(ValueError, match='no prices given'):\n"
+    tests += "        grand_total(amounts)\n"
     name = "task-" + commit(shop, "Add up the prices", shop=code, test_total=tests)
     # It fails only in the second run, which is the first on the old code.
     flaky = "import os\n\ndef test_flaky():\n    open('target/runs', 'a').write('.')\n"
@@ -160,15 +163,24 @@ def test_mining_says_what_it_dropped_resumes_and_keeps_edits(shop):
     assert "[1/7]" in first.stderr
     assert "Fix a race: dropped, as its tests are flaky" in first.stderr
     assert "need `grand_total`, `no prices given`, which the task does not give" in first.stdout
-    assert "# Warning: the hidden tests need `grand_total`" in edited
+    assert "# Warning: the hidden tests seem to need `grand_total`" in edited
     assert "Fix a race" not in second.stderr
     assert "Looked at 5 commits (2 in earlier calls): 1 task case, 0 review cases" in second.stdout
-    for reason in ("changes no code", "changes no test", "tests are flaky", "is not a bug fix"):
+    for reason in (
+        "changes no code",
+        "changes no test",
+        "tests are flaky",
+        "does not look like a bug fix",
+    ):
         assert f" 1  {'its' if reason.startswith('tests') else 'it'} {reason}" in second.stdout
     assert name in mine(shop, "--fresh", "--limit", "1").stderr
     assert read(shop, f"{name}.yaml") == edited
     assert shop.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
     assert_refused(shop.cli("eval", "mine", "--since", "v9"), "there is no commit 'v9'")
+    shop.configure(worktree={"setup": "mkdir target && test -f test_flaky.py"})
+    unfit = mine(shop, "--since", "HEAD~1").stdout
+    assert "1  the set-up fails\nOlder commits may need another `worktree.setup`" in unfit
+    assert "Ran the tests" not in unfit
     shop.configure(test_command="no-such-runner")
     assert "no-such-runner was not found" in evaluate(shop, verb="mine", exit_code=1).stderr
 

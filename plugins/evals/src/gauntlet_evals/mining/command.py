@@ -11,10 +11,15 @@ from gauntlet.formatting import format_duration, plural
 from gauntlet.test_results import with_test_command
 from gauntlet_evals.case import CASES
 from gauntlet_evals.mining.history import list_commits
+from gauntlet_evals.mining.lab import SETUP_FAILS, TESTS_DO_NOT_RUN
 from gauntlet_evals.mining.log import Entry, MiningLog
 from gauntlet_evals.mining.writing import REVIEWS, TASKS, warning_about
 
 _KINDS = {"task": "task case", "review": "review case", "control": "control"}
+_UNFIT_SETTINGS = (
+    "Older commits may need another `worktree.setup` or `test_command`. Change them in "
+    ".gauntlet/config.yaml and mine again. Each case keeps its own, so you can then undo that."
+)
 
 
 @click.command()
@@ -93,13 +98,17 @@ def _summary(entries: list[Entry], known: int) -> Iterator[str]:
     found = ", ".join(plural(kinds[kind], noun) for kind, noun in _KINDS.items())
     earlier = f" ({known} in earlier calls)" if known else ""
     yield f"Looked at {plural(len(entries), 'commit')}{earlier}: {found}."
-    if times := [entry.seconds for entry in entries if entry.seconds]:
+    if times := [
+        entry.seconds for entry in entries if entry.seconds and entry.dropped != SETUP_FAILS
+    ]:
         took, each = format_duration(sum(times)), sum(times) / len(times)
         yield f"Ran the tests of {plural(len(times), 'commit')} in {took}, {each:.1f} s for each."
     yield from _counted("Dropped", (entry.dropped for entry in entries))
+    if any(entry.dropped in (SETUP_FAILS, TESTS_DO_NOT_RUN) for entry in entries):
+        yield _UNFIT_SETTINGS
     yield from _counted("No review case from", (entry.no_review for entry in entries))
     if warned := [entry for entry in entries if entry.unknown_names]:
-        yield f"\nAn agent is unlikely to pass {plural(len(warned), 'task case')} as written:"
+        yield f"\nAn agent may be unable to pass {plural(len(warned), 'task case')} as written:"
         yield from (f"  {e.cases[0]}: {warning_about(e.unknown_names)}" for e in warned)
     if kinds:
         yield f"\nThe cases are in {CASES}. Read them, choose presets in sets/, and then:"

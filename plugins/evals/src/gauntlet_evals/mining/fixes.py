@@ -34,7 +34,7 @@ class Fix:
         before, after, history = commit.before, commit.after, commit.history
         is_feature = _FEATURE.match(commit.message) or any(map(str.isidentifier, invented_names))
         if is_feature or not commit.sounds_like_a_fix or not task.failing:
-            raise Dropped("it is not a bug fix")
+            raise Dropped("it does not look like a bug fix")
         paths = commit.code_paths
         code = history.sources(before.tree_with({p: after.with_tests_of(before, p) for p in paths}))
         size = sum(history.lines(before.tree, code.tree).values())

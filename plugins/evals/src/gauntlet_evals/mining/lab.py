@@ -10,6 +10,8 @@ from gauntlet.languages import Selection
 from gauntlet.test_results import SuiteRun, run_tests
 from gauntlet_evals.hidden_tests import outcomes
 
+SETUP_FAILS, TESTS_DO_NOT_RUN = "the set-up fails", "its tests do not run"
+
 
 class Dropped(Exception):
     """A commit gives no case. Commits are counted by their `reason`."""
@@ -56,7 +58,7 @@ class Lab:
             try:
                 scratch = stack.enter_context(ctx.copy("tests", Revision(start)))
             except (Fail, Halt) as stop:
-                raise Dropped("the set-up fails", "".join(stop.details[-1:])) from None
+                raise Dropped(SETUP_FAILS, "".join(stop.details[-1:])) from None
             command = self._whole_suite(scratch.tree)
             ctx.git.at(scratch.tree)("read-tree", "--reset", "-u", tree)
             run = run_tests(ctx, command, inside=scratch)

@@ -40,15 +40,12 @@ class Mine(Step):
 class _Miner:
     def __init__(self, ctx: StepContext, settings: str, timeout_s: float) -> None:
         project = Project(ctx.run.root, ctx.plugins)
-        guessed_setup = (
-            None if project.config.core.worktree.setup else ctx.config.core.worktree.setup
-        )
         self.log = MiningLog(project, settings)
         self.wording = Wording(project)
         self._ctx = ctx
         self._lab = Lab(ctx)
         self._history = History(ctx.git, ctx.git.head(), partial(sources_of, ctx, ctx.git))
-        self._writer = CaseWriter(project, guessed_setup, timeout_s)
+        self._writer = CaseWriter(project, ctx.config.core.worktree.setup, timeout_s)
         self._used = {sha for entry in self.log.entries.values() for sha in entry.used}
         self._tests_can_run = False
 

@@ -9,7 +9,7 @@ from gauntlet.sources import Sources
 from gauntlet.test_results import Report
 from gauntlet_evals.hidden_tests import differing, name_of, with_hidden_tests
 from gauntlet_evals.mining.history import Commit
-from gauntlet_evals.mining.lab import Dropped, Lab, Observation
+from gauntlet_evals.mining.lab import TESTS_DO_NOT_RUN, Dropped, Lab, Observation
 
 _MOST_CODE_LINES = 1000
 
@@ -60,7 +60,7 @@ def verify(commit: Commit, hidden: Sources, lab: Lab) -> Task:
     solved = with_hidden_tests(commit.after, hidden, without.command)
     with_it = lab.run(start, solved)
     if not with_it.passed:
-        raise Dropped("its tests do not run", with_it.last_line)
+        raise Dropped(TESTS_DO_NOT_RUN, with_it.last_line)
     new, old = with_it.passed & without.failed, with_it.passed & without.passed
     if unloaded := with_it.passed - without.outcomes.keys():
         # One new test can keep a whole package from building, with its old tests.

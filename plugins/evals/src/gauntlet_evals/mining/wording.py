@@ -16,6 +16,9 @@ _CLOSED_ISSUE = re.compile(
 )
 _NAME = re.compile(r"[^\W\d]\w+")
 _DECLARES = {"class", "const", "enum", "interface", "record", "static", "struct", "trait", "type"}
+_BINDS = {"as", "const", "def", "for", "func", "function", "let", "mut", "var"}
+# After these, `name =` gives an argument or a field its value, and makes no variable.
+_STARTS_AN_ITEM = {"(", ",", "{"}
 _FOLLOWS_A_NEW_NAME = {"=", "?"}
 _WORDS_IN_QUOTES = re.compile(r'["`](\w+ \w.*)["`]')
 
@@ -50,7 +53,10 @@ def invented_names(task: Task) -> list[str]:
         after.tree_with({path: after.with_tests_of(before, path) for path in commit.code_paths})
     )
     in_code = {word for path in commit.code_paths for word in _words(code, path)}
-    shared = {word for word in in_tests & in_code if not _has(task, word)}
+    # A test that overrides a member must know its name, unlike that of its own variable.
+    members = {name for path in commit.code_paths for name in _members(code, path)}
+    own = {name for path in paths for name in _own_names(hidden, path)} - members
+    shared = {word for word in (in_tests & in_code) - own if not _has(task, word)}
     # A word may as well be the language's own, such as ValueError.
     declared = {word for path in commit.code_paths for word in _declared(code, path)}
     names = {word for word in shared if word in declared or " " in word}
@@ -59,8 +65,10 @@ def invented_names(task: Task) -> list[str]:
         texts = (hidden.read(path).decode(errors="replace") for path in paths)
         if any(map(imported.search, texts)) and not _has(task, stem):
             names.add(stem)
-    # Tests that do not load must lack something, such as a field.
-    return sorted(names if names or task.failing else shared)
+    if names or task.failing:
+        return sorted(names)
+    # Tests that do not load must lack something, such as a field, but not a library's member.
+    return sorted(shared & {name for path in commit.code_paths for name in _bare_names(code, path)})
 
 
 def not_given(names: list[str], text: str) -> list[str]:
@@ -73,6 +81,26 @@ def _words(side: Sources, path: str) -> set[str]:
     return {*filter(_NAME.fullmatch, tokens), *messages}
 
 
+def _members(side: Sources, path: str) -> set[str]:
+    return {name for first, name in pairwise(side.outline(path).tokens) if first == "."}
+
+
+def _bare_names(side: Sources, path: str) -> set[str]:
+    return {name for first, name in pairwise(("", *side.outline(path).tokens)) if first != "."}
+
+
+def _own_names(side: Sources, path: str) -> set[str]:
+    """The variables and helpers that a file of tests makes for itself, and gets from nowhere."""
+    tokens = side.outline(path).tokens
+    own, foreign = set[str](), set[str]()
+    for first, name, second in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if first == "." or (first in _STARTS_AN_ITEM and second in ("=", ":")):
+            foreign.add(name)
+        elif first in _BINDS or second in ("=", ":="):
+            own.add(name)
+    return own - foreign
+
+
 def _declared(side: Sources, path: str) -> set[str]:
     """The names that a file introduces, without the local variables of its functions."""
     outline = side.outline(path)
@@ -80,8 +108,7 @@ def _declared(side: Sources, path: str) -> set[str]:
     names = {name for first, name in pairs if first in _DECLARES}
     names |= {name for name, second in pairs if second in _FOLLOWS_A_NEW_NAME}
     in_bodies = (pair for function in outline.functions for pair in pairwise(function.body))
-    attributes = {name for first, name in pairs if first == "."}
-    names -= {name for name, second in in_bodies if second == "="} - attributes
+    names -= {name for name, second in in_bodies if second == "="} - _members(side, path)
     return names | {name for function in outline.functions for name in function.name.split(".")}
 
 

@@ -25,7 +25,10 @@ _OWN_FILES = (f":(exclude){CASES}", f":(exclude){RESULTS}")
 
 
 class CaseWriter:
-    """Each method returns the name of its case. `setup` is for a project that has none."""
+    """Each method returns the name of its case.
+
+    A case keeps the `setup` that it was verified with, as the config's may cease to fit its commit.
+    """
 
     def __init__(self, project: Project, setup: str | None, timeout_s: float) -> None:
         self._project = project
@@ -54,7 +57,7 @@ class CaseWriter:
             notes.append(f"Warning: {warning_about(unknown_names)}.")
         case = {"ref": start, "task": text, "reference": f"{_FILES}/{name}", "criteria": criteria}
         self._set(TASKS, {"presets": [{"id": "base", "agent": "builder", "runs": 1}]})
-        _write_yaml(case_path(self._project, name), notes, {"set": TASKS, **case})
+        _write_yaml(case_path(self._project, name), notes, {"set": TASKS, **self._setup, **case})
         return name
 
     def review(self, change: Change) -> str:
@@ -81,14 +84,14 @@ class CaseWriter:
             }
         presets = [{"id": "base", "agent": "reviewer", "runs": 1}]
         self._set(REVIEWS, {"judge": default_judge(self._project), "presets": presets})
-        case = {"set": REVIEWS, "ref": change.ref, "task": commit.message, "review": review}
-        _write_yaml(case_path(self._project, name), notes, case)
+        case = {"ref": change.ref, "task": commit.message, "review": review}
+        _write_yaml(case_path(self._project, name), notes, {"set": REVIEWS, **self._setup, **case})
         return name
 
     def _set(self, name: str, keys: dict[str, Any]) -> None:
         if not any((self._project.root / SETS).glob(f"{name}.*")):
             note = "What the cases of this set share. Add a preset for each thing to compare."
-            _write_yaml(self._project.root / SETS / f"{name}.yaml", [note], keys | self._setup)
+            _write_yaml(self._project.root / SETS / f"{name}.yaml", [note], keys)
 
     def _patch(self, case: str, name: str, old: str, new: str) -> str:
         """Tests are stored as patches, which the project's own test runner does not pick up."""
@@ -103,7 +106,9 @@ class CaseWriter:
 
 def warning_about(names: Iterable[str]) -> str:
     listed = one_line(", ".join(f"`{name}`" for name in names), 300)
-    return f"the hidden tests need {listed}, which the task does not give; add that to `task`"
+    return (
+        f"the hidden tests seem to need {listed}, which the task does not give; add that to `task`"
+    )
 
 
 def _name(kind: str, commit: Commit) -> str:
