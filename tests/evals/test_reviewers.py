@@ -135,6 +135,9 @@ def test_a_reproduction_counts_only_if_it_runs_the_code_and_the_real_fix_makes_i
     for each, reason in zip(scored(scratch, "tricks"), tricks.values(), strict=True):
         assert reason in each["reasons"][0]
     assert not was_judged(scratch, "proves")
+    compared = scratch.cli("eval", "compare", "bug").stdout
+    assert "agent reviewer script" in compared
+    assert "pipeline" not in compared
 
 
 def test_panels_pipelines_and_controls_are_scored_before_and_after_triage(scratch):

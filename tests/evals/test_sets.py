@@ -55,7 +55,8 @@ def test_an_estimate_counts_the_judges_calls_and_a_pipelines_roles(scratch):
 
     assert re.search(r"alone +6 +6 +12 +unknown", said)
     assert int(re.search(r"quick +2 +(\d+) +4", said)[1]) > 2
-    assert "phases, rounds and findings" in said
+    assert "take this as a lower bound" in said
+    assert re.search(r"Plan for at least \d+ calls", said)
 
 
 def test_a_fault_in_a_set_is_named_at_its_place(scratch):
@@ -99,6 +100,11 @@ def test_a_fault_in_a_set_is_named_at_its_place(scratch):
             {"a": "- " * 6, "b": "+ " * 6, "costs": {"a": None}},
             "b passes more often than a; the costs are not known",
         ),
+        (
+            {"a": "- " * 4, "b": "+ " * 4, "c": "+ " * 4},
+            "The set is too small to tell which of a, b and c is best.",
+        ),
+        ({"a": "- " * 30, "b": "- " * 30, "costs": {"a": 3}}, "No preset ever passes, so none"),
         ({"a": "+ !", "b": "! +"}, "a has no judged case in common with b."),
         ({"a": "!", "b": "!"}, "No case has a pass rate"),
     ],
@@ -107,6 +113,70 @@ def test_a_report_ends_with_what_the_cases_can_tell(scratch, results, sentence):
     store(scratch, **results)
 
     assert say(scratch, "report").splitlines()[-1].startswith(sentence)
+
+
+def store_reviews(scratch, **presets):
+    """In a review, + is a hit, t one that triage threw away, and a digit a control's findings."""
+    signs = {name: re.sub(r"[t\d]", "+", words) for name, words in presets.items()}
+    store(scratch, **signs)
+    finding = {"id": "F1", "severity": "minor", "location": "a:1", "claim": "No.", "kept": True}
+    for number, words in enumerate(zip(*map(str.split, presets.values()), strict=True)):
+        folder = scratch.root / f".gauntlet/eval-results/c{number}/1"
+        head = json.loads((folder / "cycle.json").read_text())
+        bug = {"defect": "It is off by one.", "places": [{"path": "a", "lines": [1]}]}
+        review = {"change": "a.patch", "bug": None if words[0].isdecimal() else bug}
+        head["case"] |= {"criteria": [], "preference": None, "review": review}
+        (folder / "cycle.json").write_text(json.dumps(head))
+        rows = list(map(json.loads, (folder / "trials.jsonl").read_text().splitlines()))
+        for row, word in zip(rows, words, strict=True):
+            hits = [] if word == "-" else [finding | {"hit": "judge", "kept": word == "+"}]
+            ruling = {"criterion": "found", "passed": bool(hits), "reasoning": ""}
+            row["judging"]["findings"] = (
+                {"rulings": [], "review": {"findings": [finding] * int(word)}}
+                if word.isdecimal()
+                else {"rulings": [ruling], "review": {"findings": hits}}
+            )
+        (folder / "trials.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+LEADS = "b finds the bug more often than a, at the lowest cost for each bug found ($1.00). "
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "ending"),
+    [
+        ("- " * 7 + "0", "+ " * 7 + "0", "b is best for its cost: it" + LEADS[1:-1]),
+        (
+            "- " * 7 + "1",
+            "+ " * 7 + "9",
+            (
+                f"{LEADS}On a change with no known bug, the findings left after triage are "
+                "1.0 for a and 9.0 for b."
+            ),
+        ),
+        (
+            "- " * 9 + "+ 0",
+            "t " * 10 + "0",
+            (
+                f"{LEADS}Triage threw away bugs that were found, which leaves a recall of "
+                "10% for a and 0% for b."
+            ),
+        ),
+        ("- " * 7, "+ " * 7, f"{LEADS}No control was scored, so false alarms are not measured."),
+        (
+            "- - 0",
+            "+ + 0",
+            (
+                "The set is too small to tell which of a and b is better; "
+                "a gap this size needs about 8 cases with a bug."
+            ),
+        ),
+    ],
+)
+def test_a_reviewer_is_not_called_best_by_its_recall_alone(scratch, a, b, ending):
+    store_reviews(scratch, a=a, b=b)
+
+    assert say(scratch, "report").splitlines()[-1] == ending
 
 
 def test_each_case_counts_once_and_only_against_itself(scratch):

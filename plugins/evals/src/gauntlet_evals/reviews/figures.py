@@ -82,10 +82,10 @@ def figures(summaries: Sequence[Summary]) -> list[Figures]:
     presets: dict[str, list[Tally]] = {}
     for tally in (tally for each in summaries if each.case.review for tally in each.tallies):
         presets.setdefault(tally.preset, []).append(tally)
-    return [_figures(name, tallies, len(summaries) > 1) for name, tallies in presets.items()]
+    return [figures_of(name, tallies, len(summaries) > 1) for name, tallies in presets.items()]
 
 
-def _figures(preset: str, tallies: list[Tally], is_set: bool) -> Figures:
+def figures_of(preset: str, tallies: list[Tally], is_set: bool) -> Figures:
     def sample(*, with_bug: bool) -> _Sample:
         cases = (_reviews(each) for each in tallies if each.is_rated == with_bug)
         return _Sample(list(filter(None, cases)), is_set)

@@ -16,7 +16,10 @@ from gauntlet_evals.running.planning import Planner, chosen_presets, is_due, pip
 from gauntlet_evals.running.selection import Selection
 
 _NOT_COUNTED = "Retries, and the models that check an agent's tool calls, are not counted."
-_VARIES = "A pipeline or a review counts each role once; phases, rounds and findings change that."
+_VARIES = (
+    "For a pipeline or a review, take this as a lower bound: each role counts once, but phases, "
+    "rounds and findings add calls. A role that is not needed, such as triage, makes none."
+)
 
 
 @attrs.define
@@ -54,14 +57,19 @@ class CallEstimate:
 
     @property
     def caveats(self) -> list[str]:
-        varies = any(row.varies for row in self.rows.values())
-        return [_NOT_COUNTED, _VARIES] if varies else [_NOT_COUNTED]
+        return [_NOT_COUNTED, _VARIES] if self._varies else [_NOT_COUNTED]
 
     @property
     def total(self) -> str:
         trials = plural(sum(row.trials for row in self.rows.values()), "trial")
         calls = plural(sum(row.agent_calls + row.judge_calls for row in self.rows.values()), "call")
+        if self._varies:
+            return f"Plan for at least {calls} to agents and judges, in {trials}."
         return f"This would make about {calls} to agents and judges, in {trials}."
+
+    @property
+    def _varies(self) -> bool:
+        return any(row.varies for row in self.rows.values())
 
     def lines(self) -> Iterator[str]:
         yield from format_table(self.table)

@@ -136,6 +136,8 @@ class KitBuilder:
         elif preset.model or preset.skills or preset.mcp_servers:
             raise node["pipeline"].error("has no `reviewer` role; name the preset's `agent`")
         names = {} if preset.pipeline else {role: REVIEWER}
+        # Two presets that differ only in their reviewer have the same pipeline.
+        steps = pipeline.text.replace(json.dumps(role), json.dumps(names.get(role, role)))
         rules = json.dumps(project.config.values.get("review"), sort_keys=True, default=str)
         conditions = {
             "task": task,
@@ -146,7 +148,7 @@ class KitBuilder:
             ).hash,
             **({"base": self._base_patch(review.base).hash} if review.base else {}),
             "setup": self._setup or "none",
-            "pipeline": f"{preset.pipeline or 'review'} {digest(pipeline.text)[-8:]}",
+            "pipeline": f"{preset.pipeline or 'review'} {digest(steps)[-8:]}",
             "review rules": digest(rules)[-8:],
             **{f"agent {names.get(each, each)}": _describe(agents.profile(each)) for each in used},
             **hashes,
