@@ -1,9 +1,11 @@
 """Mining a small history, and the yardstick that it gives. Every agent here is scripted."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -177,12 +179,44 @@ def test_mining_says_what_it_dropped_resumes_and_keeps_edits(shop):
     assert read(shop, f"{name}.yaml") == edited
     assert shop.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
     assert_refused(shop.cli("eval", "mine", "--since", "v9"), "there is no commit 'v9'")
-    shop.configure(worktree={"setup": "mkdir target && test -f test_flaky.py"})
-    unfit = mine(shop, "--since", "HEAD~1").stdout
-    assert "1  the set-up fails\nOlder commits may need another `worktree.setup`" in unfit
-    assert "Ran the tests" not in unfit
     shop.configure(test_command="no-such-runner")
     assert "no-such-runner was not found" in evaluate(shop, verb="mine", exit_code=1).stderr
+
+
+def test_a_commit_that_the_config_does_not_fit_is_tested_by_a_guess(shop, tmp_path, monkeypatch):
+    # This stands in for Poetry, so that the test needs no network.
+    activate = f"export PATH={Path(sys.executable).parent}:$PATH PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"
+    install = f"mkdir -p .venv/bin && echo {shlex.quote(activate)} > .venv/bin/activate"
+    (poetry := tmp_path / "tools" / "poetry").parent.mkdir()
+    poetry.write_text(f"#!/bin/sh\ntest ! -f broken.py && {install}\n")
+    poetry.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{poetry.parent}:{os.environ['PATH']}")
+    on_base(shop, {"poetry.lock": "", ".gitignore": "__pycache__\n.venv\n"})
+    commit(shop, "Count pages", shop=FILLER + PAGES)
+    litters = "\ndef test_litter():\n    open('litter', 'x')\n"
+    tests = OLD_TESTS + LAST_PAGE + litters
+    sha = commit(shop, FIX_MESSAGE, shop=FILLER + FIXED, test_shop=tests)
+    commit(shop, "Break the install", broken="")
+    commit(shop, "Add a tax", shop=f"{FILLER}{FIXED}TAX = 1\n", test_tax="from shop import TAX\n")
+    on_base(shop, {"new.lock": ""})
+    shop.configure(worktree={"setup": "test -f new.lock"})
+
+    summary = mine(shop, "--limit", "1").stdout
+
+    assert "For 2 commits, today's set-up or test command did not work" in summary
+    assert "1 of them gave cases" in summary
+    assert "Ran the tests of 1 commit " in summary
+    assert "1  the set-up fails" in summary
+    assert "Older commits may need another `worktree.setup`" in summary
+    task = case(shop, f"task-{sha}")
+    assert task["setup"].endswith("poetry install")
+    assert task["criteria"][0]["check"].endswith(". .venv/bin/activate && python -m pytest")
+    assert case(shop, f"review-{sha}")["setup"] == task["setup"]
+    assert "test_litter" in read(shop, f"files/task-{sha}/old-suite.txt")
+    assert len(shop.git("worktree", "list").splitlines()) == 1
+    use_agents(shop, "tasks", real={"tools": [write("shop.py", FILLER + FIXED)]})
+    evaluate(shop, "tasks")
+    assert failed_criteria(shop, f"task-{sha}", "real") == []
 
 
 def test_a_bug_comes_back_in_the_commit_that_brought_it_in(shop):

@@ -11,7 +11,7 @@ from gauntlet.formatting import format_duration, plural
 from gauntlet.test_results import with_test_command
 from gauntlet_evals.case import CASES
 from gauntlet_evals.mining.history import list_commits
-from gauntlet_evals.mining.lab import SETUP_FAILS, TESTS_DO_NOT_RUN
+from gauntlet_evals.mining.lab import SETUP_FAILS, UNFIT
 from gauntlet_evals.mining.log import Entry, MiningLog
 from gauntlet_evals.mining.writing import REVIEWS, TASKS, warning_about
 
@@ -103,8 +103,15 @@ def _summary(entries: list[Entry], known: int) -> Iterator[str]:
     ]:
         took, each = format_duration(sum(times)), sum(times) / len(times)
         yield f"Ran the tests of {plural(len(times), 'commit')} in {took}, {each:.1f} s for each."
+    if guessed := [entry for entry in entries if entry.guessed]:
+        yield (
+            f"For {plural(len(guessed), 'commit')}, today's set-up or test command did not work, "
+            "so both were guessed from the build files of that time. "
+            f"{sum(bool(entry.cases) for entry in guessed)} of them gave cases."
+        )
     yield from _counted("Dropped", (entry.dropped for entry in entries))
-    if any(entry.dropped in (SETUP_FAILS, TESTS_DO_NOT_RUN) for entry in entries):
+    # A guess that misses a dependency can drop a commit for any reason.
+    if any(entry.dropped in UNFIT or (entry.guessed and entry.dropped) for entry in entries):
         yield _UNFIT_SETTINGS
     yield from _counted("No review case from", (entry.no_review for entry in entries))
     if warned := [entry for entry in entries if entry.unknown_names]:

@@ -13,7 +13,8 @@ from gauntlet import Project, structure, unstructure
 class Entry:
     """A commit was `dropped` for a reason, or gave `cases`, which show the commits in `used`.
 
-    `no_review` says why a commit that gave a task case gave no review case.
+    `no_review` says why a commit that gave a task case gave no review case. `guessed` is set if
+    the config did not fit the commit, so that it was tried with a guess.
     """
 
     commit: str
@@ -22,6 +23,7 @@ class Entry:
     no_review: str | None = None
     used: list[str] = attrs.Factory(list)
     unknown_names: list[str] = attrs.Factory(list)
+    guessed: bool = False
     seconds: float = 0
     settings: str = ""
 

@@ -6,11 +6,13 @@ from functools import partial
 import attrs
 
 from gauntlet import Done, Halt, Project, Step, StepContext
+from gauntlet.sources import Sources
 from gauntlet.test_results import NO_REPORT_REMEDY, likely_cause
 from gauntlet_evals.hidden_tests import sources_of
 from gauntlet_evals.mining.fixes import Fix
+from gauntlet_evals.mining.guessing import guessed_lab
 from gauntlet_evals.mining.history import Commit, History, list_commits
-from gauntlet_evals.mining.lab import Dropped, Lab
+from gauntlet_evals.mining.lab import UNFIT, Dropped, Lab
 from gauntlet_evals.mining.log import Entry, MiningLog
 from gauntlet_evals.mining.reviews import Changes
 from gauntlet_evals.mining.tasks import Task, hidden_tests_of, verify
@@ -45,7 +47,7 @@ class _Miner:
         self._ctx = ctx
         self._lab = Lab(ctx)
         self._history = History(ctx.git, ctx.git.head(), partial(sources_of, ctx, ctx.git))
-        self._writer = CaseWriter(project, ctx.config.core.worktree.setup, timeout_s)
+        self._writer = CaseWriter(project, timeout_s)
         self._used = {sha for entry in self.log.entries.values() for sha in entry.used}
         self._tests_can_run = False
 
@@ -58,27 +60,41 @@ class _Miner:
             return
         self._require_working_tests()
         started = time.monotonic()
-        try:
-            entry = self._write_cases(verify(commit, hidden, self._lab))
-            outcome = ", ".join(entry.cases)
-        except Dropped as dropped:
-            entry, outcome = Entry(commit=sha, dropped=dropped.reason), f"dropped, as {dropped}"
+        entry, outcome = self._try(commit, hidden, self._lab)
+        if entry.dropped in UNFIT and (lab := self._other_lab(commit)):
+            entry, outcome = self._try(commit, hidden, lab)
+            entry, outcome = attrs.evolve(entry, guessed=True), f"with a guessed set-up, {outcome}"
         self.log.add(attrs.evolve(entry, seconds=round(time.monotonic() - started, 2)))
         self._ctx.progress(f"{position} {_short(commit)}: {outcome}")
 
-    def _write_cases(self, task: Task) -> Entry:
+    def _other_lab(self, commit: Commit) -> Lab | None:
+        """The guess is for the parent, as a trial starts there."""
+        lab = guessed_lab(self._ctx, commit.before.tree)
+        return lab if lab and lab.recipe != self._lab.recipe else None
+
+    def _try(self, commit: Commit, hidden: Sources, lab: Lab) -> tuple[Entry, str]:
+        """Return what came of the commit, also in words."""
+        try:
+            entry = self._write_cases(verify(commit, hidden, lab), lab)
+        except Dropped as dropped:
+            return Entry(commit=commit.sha, dropped=dropped.reason), f"dropped, as {dropped}"
+        return entry, ", ".join(entry.cases)
+
+    def _write_cases(self, task: Task, lab: Lab) -> Entry:
         text, names = self.wording.task(task.commit), invented_names(task)
         unknown = not_given(names, text)
-        cases = [self._writer.task(task, text, unknown)]
+        # A case that has no set-up would get the config's.
+        setup = lab.recipe.setup or (self._lab.recipe.setup and "true")
+        cases = [self._writer.task(task, text, unknown, setup)]
         entry = Entry(commit=task.commit.sha, cases=cases, unknown_names=unknown)
-        changes, used_before = Changes(self._lab, self._used), set(self._used)
+        changes, used_before = Changes(lab, self._used), set(self._used)
         try:
             fix = Fix.of(task, names)
             change = changes.with_bug(fix)
         except Dropped as dropped:
             return attrs.evolve(entry, no_review=dropped.reason)
         found = filter(None, [change, changes.control_for(change, fix)])
-        cases = [*cases, *map(self._writer.review, found)]
+        cases = [*cases, *(self._writer.review(each, setup) for each in found)]
         return attrs.evolve(entry, cases=cases, used=sorted(self._used - used_before))
 
     def _require_working_tests(self) -> None:

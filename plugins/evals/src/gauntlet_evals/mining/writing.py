@@ -30,12 +30,11 @@ class CaseWriter:
     A case keeps the `setup` that it was verified with, as the config's may cease to fit its commit.
     """
 
-    def __init__(self, project: Project, setup: str | None, timeout_s: float) -> None:
+    def __init__(self, project: Project, timeout_s: float) -> None:
         self._project = project
-        self._setup = {"setup": setup} if setup else {}
         self._timeout_s = timeout_s
 
-    def task(self, task: Task, text: str, unknown_names: list[str]) -> str:
+    def task(self, task: Task, text: str, unknown_names: list[str], setup: str | None) -> str:
         commit = task.commit
         name, start = _name("task", commit), commit.before.tree
         if case_path(self._project, name).exists():
@@ -57,10 +56,10 @@ class CaseWriter:
             notes.append(f"Warning: {warning_about(unknown_names)}.")
         case = {"ref": start, "task": text, "reference": f"{_FILES}/{name}", "criteria": criteria}
         self._set(TASKS, {"presets": [{"id": "base", "agent": "builder", "runs": 1}]})
-        _write_yaml(case_path(self._project, name), notes, {"set": TASKS, **self._setup, **case})
+        _write_yaml(case_path(self._project, name), notes, _first_keys(TASKS, setup) | case)
         return name
 
-    def review(self, change: Change) -> str:
+    def review(self, change: Change, setup: str | None) -> str:
         commit, bug = change.commit, change.bug
         name = _name("review", bug.fix) if bug else _name("control", commit)
         if case_path(self._project, name).exists():
@@ -85,7 +84,7 @@ class CaseWriter:
         presets = [{"id": "base", "agent": "reviewer", "runs": 1}]
         self._set(REVIEWS, {"judge": default_judge(self._project), "presets": presets})
         case = {"ref": change.ref, "task": commit.message, "review": review}
-        _write_yaml(case_path(self._project, name), notes, {"set": REVIEWS, **self._setup, **case})
+        _write_yaml(case_path(self._project, name), notes, _first_keys(REVIEWS, setup) | case)
         return name
 
     def _set(self, name: str, keys: dict[str, Any]) -> None:
@@ -109,6 +108,10 @@ def warning_about(names: Iterable[str]) -> str:
     return (
         f"the hidden tests seem to need {listed}, which the task does not give; add that to `task`"
     )
+
+
+def _first_keys(set_name: str, setup: str | None) -> dict[str, Any]:
+    return {"set": set_name, "setup": setup} if setup else {"set": set_name}
 
 
 def _name(kind: str, commit: Commit) -> str:
