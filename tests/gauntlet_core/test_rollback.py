@@ -1,6 +1,7 @@
 import pytest
 
 from gauntlet import Driver, Project
+from gauntlet.spend import RunSpend
 from helpers import BRANCH, assert_refused, commit, drive, gate, shell, status, subjects
 
 
@@ -14,10 +15,13 @@ def five_phases(scratch, *last):
 def test_a_done_run_goes_back_to_a_phase_and_builds_the_rest_again(scratch):
     five_phases(scratch)
     drive(scratch, "run", to="done")
-    tip = scratch.git.resolve(BRANCH)
+    tip, spent = scratch.git.resolve(BRANCH), RunSpend.of(scratch.run())
 
     result = drive(scratch, "rollback", "--phase", "2", to="parked_waiting")
 
+    still = RunSpend.of(scratch.run())
+    assert (still.total, still.by_step) == (spent.total, spent.by_step)
+    assert still.by_activity == spent.by_activity
     assert [subject[:2] for subject in subjects(scratch)] == ["P1", "P2"]
     assert [step["status"] for step in status(scratch)["steps"]] == ["done"] * 4 + ["pending"] * 7
     snapshot = result.stdout.partition("kept as ")[2].split()[0]

@@ -80,7 +80,7 @@ class RunSpend:
         return {
             step.key: attrs.evolve(spent[step.key], seconds=working_s(owner, step))
             for owner, step in self.run.all_steps()
-            if step.attempts or step.key in spent
+            if step.attempts or step.rolled_back or step.key in spent
         }
 
     @property
@@ -93,7 +93,7 @@ class RunSpend:
         """The spend of each activity. A step that called no agent counts with its own time."""
         spent, with_agents = _sum_by(self.turns, lambda t: t.activity), {t.step for t in self.turns}
         for owner, step in self.run.all_steps():
-            if step.attempts and step.key not in with_agents:
+            if (step.attempts or step.rolled_back) and step.key not in with_agents:
                 spent[step.id] += Spend(seconds=working_s(owner, step))
         return spent
 

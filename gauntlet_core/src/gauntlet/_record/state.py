@@ -229,6 +229,7 @@ class RunState:
         for step in map(self.step, event.redo):
             # What the steps have spent stays spent.
             fresh = StepState(step.planned, step.iteration, step.label, usage=step.usage)
+            fresh.rolled_back = [*step.rolled_back, *step.attempts]
             self._steps[step.key] = fresh
             self.findings.pop(step.key, None)
             self.joined.pop(step.label or "", None)

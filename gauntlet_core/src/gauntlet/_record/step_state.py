@@ -58,7 +58,8 @@ class StepState:
 
     `label` names the iteration: its item's `id`, or else its number. `routes` counts the uses of
     `on_fail`. `allowed` and `denied` count its agents' tool calls. `first_attempt_of_pass` is the
-    index of the first attempt since a document was last amended.
+    index of the first attempt since a document was last amended. `rolled_back` are the attempts
+    that a rollback has undone.
     """
 
     planned: events.PlannedStep
@@ -78,6 +79,7 @@ class StepState:
     denied: int = 0
     warnings: list[str] = attrs.Factory(list)
     memory: StepMemory = attrs.Factory(StepMemory)
+    rolled_back: list[Attempt] = attrs.Factory(list)
 
     @property
     def id(self) -> str:
@@ -101,8 +103,9 @@ class StepState:
 
     @property
     def duration_s(self) -> float:
-        """The time spent in attempts that have ended."""
-        return sum((a.ended - a.started).total_seconds() for a in self.attempts if a.ended)
+        """The time spent in attempts that have ended, even if they were rolled back."""
+        attempts = (*self.rolled_back, *self.attempts)
+        return sum((a.ended - a.started).total_seconds() for a in attempts if a.ended)
 
     def end(self, status: StepStatus, at: datetime, revision: Revision | None) -> None:
         if self.status == "running":

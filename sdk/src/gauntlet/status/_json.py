@@ -87,11 +87,12 @@ def elapsed_s(run: Run) -> float:
 def working_s(run: Run, step: StepState | None = None) -> float:
     """Return the seconds that a run's steps have taken so far, or that one of its own has.
 
-    Steps that ran at once count once.
+    Steps that ran at once count once. Work that was rolled back still counts.
     """
     spans: list[tuple[datetime, datetime]] = []
-    for owner, each in [(run, step)] if step else run.all_steps():
-        spans += ((attempt.started, attempt.ended) for attempt in each.attempts if attempt.ended)
+    for owner, each in [(run, step)] if step else _steps_of_family(run):
+        attempts = (*each.rolled_back, *each.attempts)
+        spans += ((attempt.started, attempt.ended) for attempt in attempts if attempt.ended)
         if each.status == "running":
             spans.append((each.attempts[-1].started, _last_at_work(owner)))
     total_s, reached = 0.0, run.state.start.at
@@ -99,6 +100,12 @@ def working_s(run: Run, step: StepState | None = None) -> float:
         total_s += max((ended - max(started, reached)).total_seconds(), 0)
         reached = max(reached, ended)
     return total_s
+
+
+def _steps_of_family(run: Run) -> list[tuple[Run, StepState]]:
+    """Unlike `all_steps`, this keeps a step that was rolled back while a child does it again."""
+    family = (run, *run.children().values())
+    return [(owner, step) for owner in family for step in owner.state.steps]
 
 
 def _last_at_work(run: Run) -> datetime:

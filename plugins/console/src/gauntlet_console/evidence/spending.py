@@ -61,7 +61,7 @@ def _working_time_before(steps: Iterable[StepState]) -> dict[str, float]:
     changes = sorted(
         (moment, change, step.key)
         for step in steps
-        for attempt in step.attempts
+        for attempt in (*step.rolled_back, *step.attempts)
         for moment, change in ((attempt.started, 1), (attempt.ended, -1))
         if moment
     )
