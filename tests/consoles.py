@@ -69,6 +69,17 @@ class Console:
     def page(self, path):
         return self.ask(path, Cookie=self.cookie, Accept="text/html")
 
+    def broken_links(self, start):
+        """Follow every link and redirect from a page. Returns the status of each that fails."""
+        waiting, statuses = [start], {}
+        while waiting:
+            if (path := waiting.pop()) not in statuses:
+                reply = self.page(path)
+                statuses[path] = reply.status
+                waiting += map(unescape, re.findall('<a [^>]*href="(/[^"#]*)', reply.body))
+                waiting += reply.headers.get_all("Location", [])
+        return {path: status for path, status in statuses.items() if status >= 400}
+
     def submit(self, shown, label, slug="feature", **fields):
         """Send a form of the page `shown`, as a browser would."""
         hidden = {name: shown.field(name) for name in ("csrf", "seen")}

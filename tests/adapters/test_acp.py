@@ -10,6 +10,7 @@ import pytest
 
 import acp_agent
 import mcp_server
+from consoles import Console
 from gauntlet.testing import AdapterConformance, Call, Refuse, Say
 from helpers import (
     DOCUMENTS,
@@ -174,6 +175,7 @@ def test_a_partly_judged_agent_is_confined_and_labelled_wherever_it_shows(scratc
     assert "The commands of builder had the network" in at_gate
     drive(scratch, "approve", to="done")
     shown = [scratch.cli(verb, "feature").stdout for verb in ("status", "report")]
+    shown.append(Console(scratch).page("/runs/feature").words)
     for text in (at_gate, model.said, *shown, (scratch.root / DOCUMENTS / "PR.md").read_text()):
         assert "Partly judged agents, which may act before the judge is asked: builder." in text
 

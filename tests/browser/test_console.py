@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+import side_by_side
 from consoles import TOKEN, Console
 from crashing import kill
 from gauntlet_demo.sample import SLUG, make_sample
@@ -149,6 +150,57 @@ def test_comments_outlast_a_refusal_a_reload_and_the_run_moving_on(scratch, page
     ]
     expect(page.get_by_label("Your decision")).to_have_value("")
     expect(page.locator(".comment")).to_have_count(0)
+
+
+def test_each_phase_has_its_own_draft_which_outlasts_the_phase(scratch, page):
+    steps = (*side_by_side.STEPS, gate())
+    side_by_side.set_up(scratch, side_by_side.plan(P1=[], P2=[]), steps=steps)
+    drive(scratch, "run", to="parked_gate")
+    console = Console(scratch)
+    page.set_viewport_size({"width": 320, "height": 700})
+    log_in(page, console)
+    expect(page.locator("#board h2")).to_have_text(["Needs you 2", "Waits for a phase 1"])
+    page.goto(f"{console.url}/runs/feature")
+    assert page.locator(".timeline h2", has_text="P1").bounding_box()["height"] < 80
+    follow(page, "feature.P2: awaits approval")
+    page.get_by_label("Your decision").fill("Of P2.")
+    page.goto(f"{console.url}/runs/feature.P1/gate")
+    expect(page.get_by_label("Your decision")).to_have_value("")
+    page.get_by_label("Your decision").fill("Of P1.")
+    page.get_by_label("Comment on added line 1").click()
+    page.keyboard.type("Why one?")
+
+    drive(scratch, "approve", "--gate=P1", to="parked_gate")
+
+    expect(page.get_by_role("link", name="Look again")).to_have_attribute(
+        "href", "/runs/feature/gate/gate.0"
+    )
+    press(page, "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("P1 has joined feature")
+    page.goto(f"{console.url}/runs/feature.P1/gate/gate.0")
+    expect(page.get_by_label("have not sent")).to_have_value("Of P1.\n\np1.txt:1\n> 1\nWhy one?")
+    follow(page, "Gate")
+    expect(page.get_by_label("Your decision")).to_have_value("Of P2.\n\nOf P1.")
+    expect(page.get_by_label("p1.txt:1, which is no longer here")).to_have_value("Why one?")
+
+
+def test_a_form_in_use_outlasts_its_action_and_one_that_returns_has_its_draft(scratch, page):
+    scratch.pipeline(shell("make", "touch a"), commit(), gate())
+    drive(scratch, "run", to="parked_gate")
+    log_in(page, Console(scratch), "/runs/feature")
+    page.get_by_text("Tell the agents…").click()
+    message = page.locator("#do-tell textarea")
+    message.fill("Half a thought")
+
+    drive(scratch, "abort", to="aborted")
+
+    expect(page.locator("#standing h2")).to_have_text("Aborted")
+    expect(message).to_be_focused()
+    page.reload()
+    expect(message).to_have_count(0)
+    scratch.cli("clean", "feature", "--force")
+    drive(scratch, "run", "--run-id=run-9", to="parked_gate")
+    expect(message).to_have_value("Half a thought")
 
 
 def test_a_long_diff_is_fetched_as_it_is_scrolled_to(scratch, page):

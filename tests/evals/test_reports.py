@@ -26,6 +26,10 @@ from evaluating import (
     work,
     write_case,
 )
+from gauntlet import Usage
+from gauntlet.spend import Spend
+from gauntlet_evals.reports.formatting import dollars
+from gauntlet_evals.results.summary import Cost
 from helpers import assert_refused, script
 
 HOSTILE = "<script>alert(1)</script> \x1b]0;title\x07"
@@ -76,6 +80,11 @@ def test_a_trial_that_could_not_run_makes_no_run_cheaper(stored):
     assert report(stored)["presets"][0]["run_cost_usd"] == 0.25
     assert re.search(r"cost of a run +\$0.25 +\$0.25", say(stored, "compare"))
     assert "Cost of a run $0.25 $0.25" in Console(stored).page("/evals/cases/greet").words
+
+
+def test_a_partly_known_cost_reads_as_that_of_a_run():
+    partly_known = Spend(Usage(cost_usd=1.5), unpriced=1)
+    assert dollars(Cost(1.5, partial=True, trials=2)) == partly_known.cost_text
 
 
 def test_the_list_of_cases_says_what_is_left_out_and_what_is_older(stored):

@@ -5,7 +5,7 @@ from html import unescape
 
 import pytest
 
-from consoles import Console
+from consoles import Console, in_order
 from helpers import DOCUMENTS, bash, commit, cycle, drive, gate, on_base, script, shell, write
 from hollow_work import KITS, PHASE, WITHOUT_PLUGINS, building, set_up_phase
 from reviewing import NO_FIX, confirm, finding, play, review, triage
@@ -24,13 +24,6 @@ PLAN = """# Plan
 
 The end.
 """
-
-
-def assert_in_order(text, *parts):
-    rest = text
-    for part in parts:
-        assert part in rest, f"{part!r} is missing or out of order in {text}"
-        rest = rest.partition(part)[2]
 
 
 def link(page, words):
@@ -57,11 +50,11 @@ def test_a_finding_follows_its_line_through_the_fix_and_shows_its_whole_story(sc
 
     page = console.page(GATE)
 
-    assert_in_order(page.words, "not confined", "0 unresolved of 3 findings: 2 declined, 1 fixed")
-    assert_in_order(page.words, "no line on this page", "F2", "there is no such file", "b.txt new")
+    assert in_order(page.words, "not confined", "0 unresolved of 3 findings: 2 declined, 1 fixed")
+    assert in_order(page.words, "no line on this page", "F2", "there is no such file", "b.txt new")
     story = ("Legitimate, fix now", "I added the word.", "See P1.1", "Resolved", "failed", "passed")
-    assert_in_order(page.words, "5 the suspect line! F1 Blocking Fixed Proven", *story, "6 last F3")
-    assert_in_order(page.body, "Not proven", '<b class="ask">passed</b>, so it proves nothing')
+    assert in_order(page.words, "5 the suspect line! F1 Blocking Fixed Proven", *story, "6 last F3")
+    assert in_order(page.body, "Not proven", '<b class="ask">passed</b>, so it proves nothing')
     assert 'né \\"w.txt' in page.words
     assert "+4 \N{MINUS SIGN}1" in console.page(link(page, "See P1.1")).words
 
@@ -81,16 +74,20 @@ def test_a_document_shows_what_its_review_changed_down_to_rows_and_lines_of_code
     marked = re.findall(r'class="block( added)?">(?:<t[dh]>\s)?<[^>]*data-line="(\d+)"', page.body)
     assert [number for _, number in marked] == ["1", "3", "5", "6", "9", "10", "13"]
     assert [number for added, number in marked if added] == ["6", "10"]
-    assert_in_order(page.words, "P1 goal: Work. 10 goal : Work offline. F1", "13 The end.")
+    assert in_order(page.words, "P1 goal: Work. 10 goal : Work offline. F1", "13 The end.")
     assert "goal: Work offline." in console.page(link(page, "See PRD.1")).words
+    history = console.page("/runs/feature/history")
+    assert (
+        "goal: Work offline." in console.page(link(history, "<code[^>]*>\\w+</code> PRD.1")).words
+    )
 
     scratch.write(f"{DOCUMENTS}/prd.md", f"My own\n\npreface.\n\n{fixed}")
     edited = console.page(GATE)
-    assert_in_order(edited.words, "14 goal : Work offline. F1")
+    assert in_order(edited.words, "14 goal : Work offline. F1")
     assert console.submit(edited, "approve", text="Good.").status == 303
     scratch.wait_until(lambda: scratch.run().situation == "done")
     later = console.page(f"{GATE}/gate")
-    assert_in_order(later.words, "chose to approve", "Good.", "14 goal : Work offline. F1")
+    assert in_order(later.words, "chose to approve", "Good.", "14 goal : Work offline. F1")
     assert later.actions == []
 
 
@@ -103,16 +100,16 @@ def test_a_waived_blocker_stays_unresolved_and_each_comment_is_a_thread(scratch)
     console = Console(scratch)
     page = console.page(GATE)
     assert page.actions == ["respond", "accept_artifacts", "abort"]
-    assert_in_order(page.words, "1 unresolved of 1 finding: 1 open", "wrong F1 Blocking Open")
+    assert in_order(page.words, "1 unresolved of 1 finding: 1 open", "wrong F1 Blocking Open")
 
     console.submit(page, "accept_artifacts", place="a.txt:1", quote="wrong", comment="It will do.")
 
     scratch.wait_until(lambda: scratch.run().situation == "parked_gate")
     page = console.page(GATE)
-    assert_in_order(page.words, "accept the work as it was at cycle", "a.txt:1 > wrong It will do.")
+    assert in_order(page.words, "accept the work as it was at cycle", "a.txt:1 > wrong It will do.")
     for shown in (page, console.page("/runs/feature/evidence")):
         waived = "Waived, and not fixed: F1 , which is blocking and proven"
-        assert_in_order(shown.words, waived, "1 unresolved of 1 finding: 1 waived")
+        assert in_order(shown.words, waived, "1 unresolved of 1 finding: 1 waived")
 
     places, texts = ["a.txt:1", "a.txt:7 (outdated)"], ["Add a <b>line</b>.", "And this?"]
     console.submit(page, "reject", place=places, quote=["wrong", "old"], comment=texts)
@@ -121,11 +118,11 @@ def test_a_waived_blocker_stays_unresolved_and_each_comment_is_a_thread(scratch)
         lambda: "sent back" in console.page(GATE).words and scratch.run().situation == "parked_gate"
     )
     words = console.page(GATE).words
-    assert_in_order(words, "What has changed since the work was sent back +1", "1 top")
-    assert_in_order(
+    assert in_order(words, "What has changed since the work was sent back +1", "1 top")
+    assert in_order(
         words, "no line on this page COMMENT-2 Fixed", "And this?", "That line is gone."
     )
-    assert_in_order(words, "2 wrong", "COMMENT-1 Fixed", "Add a <b>line</b>.", "I added a line.")
+    assert in_order(words, "2 wrong", "COMMENT-1 Fixed", "Add a <b>line</b>.", "I added a line.")
 
 
 @pytest.mark.slow
@@ -141,8 +138,8 @@ def test_clauses_and_changed_tests_are_shown_at_the_gate_and_once_the_run_is_don
     drive(scratch, "approve", to="done")
 
     for page in (at_the_gate, console.page("/runs/feature/evidence")):
-        assert_in_order(
+        assert in_order(
             page.words, "Sandbox:", "1 of 1 clauses tested", "P1-A1", "Passed:", "Shown:"
         )
-        assert_in_order(page.words, "weakened", "no longer asserts anything Before After")
+        assert in_order(page.words, "weakened", "no longer asserts anything Before After")
         assert re.search(r'<td class="removed"><code>[^<]*add\(1, 2\) == 3', page.body)

@@ -160,7 +160,10 @@ def test_the_start_form_keeps_its_content_when_refused_and_starts_from_a_plan(sc
 def test_phases_are_followed_on_the_plans_graph(scratch):
     text = side_by_side.plan(P1=[], P2=[], P3=["P1", "P2"], P4=["P1", "P3"])
     side_by_side.set_up(scratch, text, {"step": "work.1", "error": "usage_limit"})
-    drive(scratch, "run", to="parked_usage_limit")
+    loop = {"id": "phases", "foreach": "plan.phases", "steps": list(side_by_side.STEPS)}
+    scratch.pipeline(stages=[{"id": "plan", "steps": [gate()]}, loop])
+    drive(scratch, "run", to="parked_gate")
+    drive(scratch, "approve", to="parked_usage_limit")
 
     console = Console(scratch)
     page = console.page(RUN)
@@ -171,8 +174,26 @@ def test_phases_are_followed_on_the_plans_graph(scratch):
     targets = re.findall('href="#(group-[^"]*)"', page.body)
     assert [f'id="{target}"' in page.body for target in targets] == [True] * 4
     schedule = console.page(f"{RUN}/report").body.partition("Working time by step")[2]
-    whole, *phases = re.findall(r'<rect x="([\d.]+)%" width="([\d.]+)%"', schedule)
-    assert (whole, len(phases)) == (("0.00", "100.00"), 4)
+    bars = re.findall(r'<rect x="([\d.]+)%" width="([\d.]+)%"', schedule)
+    _gate, (start, length), *phases = bars
+    assert (round(float(start) + float(length)), len(phases)) == (100, 4)
+    assert console.broken_links(RUN) == {}
+    to_the_phase = console.page(f"{RUN}/steps/work.1?view=prompt").headers["Location"]
+    assert to_the_phase == f"{RUN}.P2/steps/work.1?view=prompt"
+    for tab in ("diff", "evidence", "judge-audit", "history"):
+        assert in_order(console.page(f"{RUN}/{tab}").body, "leaves out", f'"{RUN}.P2/{tab}">P2<')
+
+
+def test_what_a_plugin_adds_goes_when_it_is_turned_off(scratch):
+    scratch.pipeline(gate())
+    drive(scratch, "run", to="parked_gate")
+    scratch.configure(disabled_plugins=["steering", "evals"])
+    console = Console(scratch)
+
+    page = console.page(RUN)
+
+    assert (page.actions, "Evals" in page.words) == (["resume", "abort"], False)
+    assert console.submit(page, "tell", text="Hurry.").status == 409
 
 
 def test_a_steps_attempts_are_set_apart_and_a_run_says_how_it_was_held(scratch):

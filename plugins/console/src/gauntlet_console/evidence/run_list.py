@@ -12,10 +12,11 @@ from gauntlet import Config, GauntletError, Project, Run, display_path, one_line
 from gauntlet.formatting import step_name
 from gauntlet.spend import RunSpend, Spend
 from gauntlet.status import current_step, publication_file, status_json
+from gauntlet_console.evidence.gate import awaited_run, awaited_step
 from gauntlet_console.evidence.notices import Notice, notices_of
 
 _Stamp = tuple[int, ...]
-GROUPS = ("Needs you", "Running", "Resumes by itself", "Finished")
+GROUPS = ("Needs you", "Waits for a phase", "Running", "Resumes by itself", "Finished")
 # What these call for can change while the journal does not.
 _CHANGING_STATES = ("in_progress", "parked_usage_limit", "parked_provider_unavailable")
 _SEARCHED_PRD_CHARS = 4000
@@ -123,6 +124,9 @@ def _standing_and_group(run: Run, config: Config) -> tuple[str, str]:
         return "published" if publication_file(run).exists() else "unmerged", "Needs you"
     if state.ended:
         return situation, "Finished"
+    # The decision is asked for once, in the row of its phase.
+    if awaited_step(run) and (phase := awaited_run(run)) is not run and awaited_step(phase):
+        return situation, "Waits for a phase"
     if situation not in _CHANGING_STATES:
         return situation, "Needs you"
     status = status_json(run, config)

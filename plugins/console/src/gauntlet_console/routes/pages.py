@@ -22,6 +22,7 @@ from gauntlet_console.server.site import (
     current_site,
     find_run_folder,
     find_step,
+    follow_step,
     is_active,
     open_run,
 )
@@ -99,7 +100,7 @@ def _has_not_started(slug: str) -> bool:
 @pages.get("/runs/<slug>/steps/<key>")
 def step(slug: str, key: str) -> str:
     run = open_run(slug)
-    step = find_step(run, key)
+    step = follow_step(run, key)
     files = logs.files_in(run.step_folder(step.key))
     calls, wanted = logs.calls_among(files), request.args.get("call")
     named = (each for each in calls if wanted in (each, each.partition("/")[0]))

@@ -15,7 +15,7 @@ from gauntlet_console.evidence.leads import leads_of
 from gauntlet_console.evidence.markdown import render_for_review
 from gauntlet_console.routes.pages import run_page
 from gauntlet_console.routes.verbs import offered
-from gauntlet_console.server.site import find_step, is_active, open_run
+from gauntlet_console.server.site import follow_step, is_active, open_run
 
 # The rest of a diff is loaded as the user scrolls.
 _INITIAL_LINES = 1000
@@ -27,7 +27,7 @@ reviews = Blueprint("reviews", __name__)
 @reviews.get("/runs/<slug>/gate/<key>")
 def gate(slug: str, key: str | None = None) -> Response | str:
     run = open_run(slug)
-    step = find_step(run, key) if key else awaited_step(run)
+    step = follow_step(run, key) if key else awaited_step(run)
     if step is None or not step.attempts:
         return redirect(url_for("pages.run", slug=slug, run_id=request.args.get("run_id")))
     if step is awaited_step(run) and (child := awaited_run(run)) is not run:
@@ -44,7 +44,23 @@ def gate(slug: str, key: str | None = None) -> Response | str:
         rework_parts=set(_initial_parts(evidence.rework, None)) if evidence.rework else None,
         documents=[(each, _render_document(run, each, evidence)) for each in evidence.documents],
         actions=offered(g.project, run) if can_decide else {},
+        drafts=_draft_keys(run),
     )
+
+
+def _draft_keys(run: Run) -> list[str]:
+    """The key of the decision's draft, and then those of the drafts that it takes over.
+
+    Phases that wait at once have a draft each. What is left in that of a phase that has joined, or
+    in the run's own, goes to the gate that is opened next.
+    """
+    whole, phase = run.parent() or run, run.state.start.parent
+    left = [
+        "decision",
+        *(label for label in whole.state.joined if label not in whole.state.children),
+    ]
+    names = dict.fromkeys([phase.label, *left] if phase else left)
+    return [f"{whole.slug} {whole.id} {name}" for name in names]
 
 
 @reviews.get("/runs/<slug>/gate-check")

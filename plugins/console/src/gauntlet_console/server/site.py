@@ -2,7 +2,8 @@
 
 import threading
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NoReturn, cast
+from urllib.parse import urlencode
 
 from flask import abort, current_app, redirect, request, url_for
 
@@ -54,7 +55,7 @@ def find_run_folder(slug: str) -> Path:
     except GauntletError as error:
         abort(404, str(error))
     folder = next((each for each in folders if wanted in (None, each.name)), None)
-    if not folders and request.method == "GET" and request.blueprint != "api":
+    if not folders and request.blueprint != "api":
         _follow_joined_phase(project, slug)
     if folder is None:
         abort(404, f"{slug!r} has no such run." if folders else f"{slug!r} has no run.")
@@ -66,8 +67,24 @@ def _follow_joined_phase(project: Project, slug: str) -> None:
     name, _, label = slug.rpartition(".")
     parent = project.find_run(name) if name in project.slugs() else None
     if parent and label in parent.state.joined:
-        values: dict[str, Any] = (request.view_args or {}) | {"slug": name}
-        abort(redirect(url_for(str(request.endpoint), **values)))
+        if request.method == "POST":
+            abort(409, f"{label} has joined {name} since the page was loaded.")
+        _redirect_to_same_page_of(name)
+
+
+def follow_step(run: Run, name: str) -> StepState:
+    """The step. If a phase that has not joined the run has started it, redirects to that phase."""
+    step = find_step(run, name)
+    phase = run.children().get(step.label or "")
+    if phase and any(each.key == step.key and each.attempts for each in phase.state.steps):
+        _redirect_to_same_page_of(phase.slug)
+    return step
+
+
+def _redirect_to_same_page_of(slug: str) -> NoReturn:
+    values: dict[str, Any] = (request.view_args or {}) | {"slug": slug}
+    query = urlencode([each for each in request.args.items() if each[0] != "run_id"])
+    abort(redirect(f"{url_for(str(request.endpoint), **values)}?{query}".rstrip("?")))
 
 
 def is_active(run: Run) -> bool:

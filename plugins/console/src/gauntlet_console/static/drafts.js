@@ -3,12 +3,14 @@
 // overwrite each other's fields.
 const FIELDS = ":is(textarea, select, input:not([type]), input[type='text'])[name]";
 
-export function draftOf(form) {
-  const prefix = `draft\n${form.dataset.draft}\n`;
-  const keys = () => Object.keys(localStorage).filter((key) => key.startsWith(prefix));
+export const draftOf = (form) => draftNamed(form.dataset.draft);
+
+function draftNamed(key) {
+  const prefix = `draft\n${key}\n`;
+  const keys = () => Object.keys(localStorage).filter((each) => each.startsWith(prefix));
   return {
     keys,
-    names: () => keys().map((key) => key.slice(prefix.length)),
+    names: () => keys().map((each) => each.slice(prefix.length)),
     get: (name) => localStorage.getItem(prefix + name),
     set: (name, value) => localStorage.setItem(prefix + name, value),
     delete: (name) => localStorage.removeItem(prefix + name),
@@ -33,6 +35,17 @@ function forgetAcceptedDraft() {
   if (type === "navigate" && redirectCount) sent.forEach((key) => localStorage.removeItem(key));
 }
 
+// `data-takes-over` lists the keys of drafts whose own forms are gone.
+function takeOverDrafts(form) {
+  const own = draftOf(form);
+  for (const left of JSON.parse(form.dataset.takesOver).map(draftNamed)) {
+    for (const name of left.names()) {
+      own.set(name, [own.get(name), left.get(name)].filter(Boolean).join("\n\n"));
+      left.delete(name);
+    }
+  }
+}
+
 addEventListener("input", ({ target: field }) => {
   if (field.matches(`form[data-draft] ${FIELDS}`)) draftOf(field.form).set(field.name, field.value);
 });
@@ -43,4 +56,5 @@ addEventListener("submit", ({ target: form, defaultPrevented }) => {
 addEventListener("storage", restoreDrafts);
 
 forgetAcceptedDraft();
+document.querySelectorAll("[data-takes-over]").forEach(takeOverDrafts);
 restoreDrafts();

@@ -36,6 +36,7 @@ async function refresh(region) {
   fresh.dataset.live = region.dataset.live;
   const follows = document.querySelector("[data-follow]");
   keepingTheEndInView(follows, () => morph(region, fresh));
+  restoreDrafts();
   for (const log of region.querySelectorAll("[data-at-end]")) await extend(log, follows);
 }
 
@@ -66,9 +67,7 @@ function morph(old, fresh) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return;
   }
-  // A form in use keeps the fingerprint of what its user saw.
-  if (old.matches("form:focus-within, form:has([open])")) return;
-  if (old.matches("[data-more]")) return;
+  if (isInUse(old) || old.matches("[data-more]")) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
@@ -76,7 +75,7 @@ function morph(old, fresh) {
   }
   const unmatched = Map.groupBy([...old.childNodes], identity);
   const pairs = [...fresh.childNodes].map((node) => [unmatched.get(identity(node))?.shift(), node]);
-  for (const node of [...unmatched.values()].flat()) node.remove();
+  for (const node of [...unmatched.values()].flat()) if (!isInUse(node)) node.remove();
   let next = old.firstChild;
   for (const [kept, node] of pairs) {
     if (kept) morph(kept, node);
@@ -85,6 +84,8 @@ function morph(old, fresh) {
   }
 }
 
+// A form in use stays, with the fingerprint of what its user saw, even if its action is gone.
+const isInUse = (node) => node.matches?.("form:focus-within, form:has([open])");
 const identity = (node) => `${node.nodeName}#${node.id ?? ""}`;
 
 // A command takes a moment to start. Prevent a second submit during that time.

@@ -47,7 +47,7 @@ def dollars(cost: Cost) -> str:
     if cost.usd is None:
         return "unknown" if cost.partial else NO_VALUE
     amount = f"${cost.usd:.3f}" if 0 < cost.usd < 0.1 else f"${cost.usd:,.2f}"
-    return f"{amount} or more" if cost.partial else amount
+    return f"{amount} + unknown" if cost.partial else amount
 
 
 def some(names: Sequence[str]) -> str:
