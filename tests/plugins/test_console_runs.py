@@ -171,6 +171,7 @@ def test_phases_are_followed_on_the_plans_graph(scratch):
     nodes = ("P1 Done", "P2 Usage limit at work", "After P1, P2.", "Pending", "After P3.")
     assert in_order(page.words, *nodes)
     assert page.body.count("<path ") == 3
+    assert f'href="{RUN}.P2">See P2<' in page.body
     targets = re.findall('href="#(group-[^"]*)"', page.body)
     assert [f'id="{target}"' in page.body for target in targets] == [True] * 4
     schedule = console.page(f"{RUN}/report").body.partition("Working time by step")[2]

@@ -288,6 +288,8 @@ def test_the_console_leads_from_the_run_to_each_phases_own_gate(scratch):
     assert joined.headers["Location"] == "/runs/feature/steps/work.1"
     assert console.api("/feature/approve", {"seen": status(scratch)["fingerprint"]}).status == 200
     scratch.wait_until(lambda: scratch.run().situation == "done", 120)
+    assert "join-tests?joined=P1" in console.page("/runs/feature/evidence").body
+    assert console.broken_links("/runs/feature") == {}
 
 
 def test_the_base_and_an_amended_plan_reach_phases_that_wait(scratch):

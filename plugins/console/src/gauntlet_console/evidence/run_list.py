@@ -12,7 +12,7 @@ from gauntlet import Config, GauntletError, Project, Run, display_path, one_line
 from gauntlet.formatting import step_name
 from gauntlet.spend import RunSpend, Spend
 from gauntlet.status import current_step, publication_file, status_json
-from gauntlet_console.evidence.gate import awaited_run, awaited_step
+from gauntlet_console.evidence.gate import awaited_run
 from gauntlet_console.evidence.notices import Notice, notices_of
 
 _Stamp = tuple[int, ...]
@@ -124,11 +124,11 @@ def _standing_and_group(run: Run, config: Config) -> tuple[str, str]:
         return "published" if publication_file(run).exists() else "unmerged", "Needs you"
     if state.ended:
         return situation, "Finished"
-    # The decision is asked for once, in the row of its phase.
-    if awaited_step(run) and (phase := awaited_run(run)) is not run and awaited_step(phase):
-        return situation, "Waits for a phase"
     if situation not in _CHANGING_STATES:
-        return situation, "Needs you"
+        # A phase's stop calls for a person once, in the row of that phase.
+        phase = awaited_run(run)
+        is_of_phase = phase is not run and phase.situation == situation
+        return situation, "Waits for a phase" if is_of_phase else "Needs you"
     status = status_json(run, config)
     if any(action["label"] == "recover" for action in status["next_actions"]):
         return "wedged", "Needs you"

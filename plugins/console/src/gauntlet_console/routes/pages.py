@@ -100,8 +100,9 @@ def _has_not_started(slug: str) -> bool:
 @pages.get("/runs/<slug>/steps/<key>")
 def step(slug: str, key: str) -> str:
     run = open_run(slug)
-    step = follow_step(run, key)
-    files = logs.files_in(run.step_folder(step.key))
+    owner = _record_with_the_step(run)
+    step = follow_step(owner, key)
+    files = logs.files_in(owner.step_folder(step.key))
     calls, wanted = logs.calls_among(files), request.args.get("call")
     named = (each for each in calls if wanted in (each, each.partition("/")[0]))
     call = next(named, calls[-1] if calls else "")
@@ -137,11 +138,18 @@ def step(slug: str, key: str) -> str:
 
 @pages.get("/runs/<slug>/steps/<key>/files/<path:name>")
 def step_file(slug: str, key: str, name: str) -> Response:
-    run = open_run(slug)
+    run = _record_with_the_step(open_run(slug))
     path = logs.files_in(run.step_folder(find_step(run, key).key)).get(name)
     if path is None:
         abort(404, "The step has no such file.")
     return send_file(path, mimetype="text/plain")
+
+
+def _record_with_the_step(run: Run) -> Run:
+    """The steps that merged a phase stay in its own record, which `?joined=` names."""
+    if label := request.args.get("joined"):
+        return run.joined_children().get(label) or abort(404, f"No phase {label!r} has joined.")
+    return run
 
 
 @pages.get("/runs/<slug>/judge-audit")

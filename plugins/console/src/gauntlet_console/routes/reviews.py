@@ -6,7 +6,7 @@ from flask import Blueprint, abort, g, get_template_attribute, redirect, request
 from markupsafe import Markup
 from werkzeug import Response
 
-from gauntlet import Git, Run
+from gauntlet import Git, Run, StepState
 from gauntlet.status import RunEvidence
 from gauntlet_console.evidence.diffs import Diff, diff_between
 from gauntlet_console.evidence.findings import Document, finding_of
@@ -74,13 +74,23 @@ def gate_check(slug: str) -> str:
 @reviews.get("/runs/<slug>/evidence")
 def run_evidence(slug: str) -> str:
     run = open_run(slug)
-    whole = RunEvidence(run)
-    findings = [finding_of(run, step.key, entry) for step, entry in whole.findings]
+    whole, joined = RunEvidence(run), run.joined_children()
+
+    def joined_in(step: StepState) -> str | None:
+        """The label of the phase, if this is one of the steps that merged it."""
+        labels = (label for label, phase in joined.items() if step in phase.state.steps)
+        return None if run.state.find_step(step.key) else next(labels, None)
+
+    def owner(step: StepState) -> Run:
+        return joined.get(joined_in(step) or "", run)
+
+    findings = [finding_of(owner(step), step.key, entry) for step, entry in whole.findings]
     return run_page(
         "evidence",
         run,
         whole=whole,
-        leads=list(leads_of(run, whole.checks)),
+        joined_in=joined_in,
+        leads=[each for step in whole.checks for each in leads_of(owner(step), [step])],
         findings=sorted(findings, key=lambda finding: not finding.needs_attention),
     )
 
