@@ -13,13 +13,18 @@
     return channels[3] ? `#${hex.replace(/ff$/, "")}` : "none";
   };
   const place = (box) => ["x", "y", "width", "height"].map((k) => `${k}="${round(box[k])}"`).join(" ");
+  const stroke = (style) =>
+    style.stroke === "none"
+      ? ""
+      : `stroke="${colour(style.stroke)}" stroke-width="${parseFloat(style.strokeWidth)}" ` +
+        `stroke-opacity="${style.strokeOpacity * style.opacity}"`;
 
-  function text(words, x, middle, style, more = "") {
+  function text(words, x, middle, style, more = "", paint = style.color) {
     const size = parseFloat(style.fontSize);
     const font = /mono/i.test(style.fontFamily) ? ' class="code"' : "";
     shapes.push(
       `<text x="${round(x)}" y="${round(middle + size * 0.36)}" font-size="${round(size)}" ` +
-        `font-weight="${style.fontWeight}" fill="${colour(style.color)}"${font}${more}>${escape(words)}</text>`,
+        `font-weight="${style.fontWeight}" fill="${colour(paint)}"${font}${more}>${escape(words)}</text>`,
     );
   }
 
@@ -40,11 +45,11 @@
 
   function frame(box, style) {
     const sides = ["Top", "Right", "Bottom", "Left"].filter((side) => parseFloat(style[`border${side}Width`]));
-    const stroke = sides.length === 4 ? colour(style.borderTopColor) : "none";
+    const border = sides.length === 4 ? colour(style.borderTopColor) : "none";
     const fill = colour(style.backgroundColor);
     const radius = Math.min(parseFloat(style.borderRadius), box.height / 2);
-    if (fill !== "none" || stroke !== "none")
-      shapes.push(`<rect ${place(box)} rx="${round(radius)}" fill="${fill}" stroke="${stroke}"/>`);
+    if (fill !== "none" || border !== "none")
+      shapes.push(`<rect ${place(box)} rx="${round(radius)}" fill="${fill}" stroke="${border}"/>`);
     for (const side of sides.length === 4 ? [] : sides) {
       const thickness = parseFloat(style[`border${side}Width`]);
       const edge = box.toJSON();
@@ -58,8 +63,8 @@
   function trace(element) {
     const style = getComputedStyle(element);
     const box = element.getBoundingClientRect();
-    const hidden = style.display !== "contents" && (!element.checkVisibility() || box.width === 1);
-    if (hidden || box.y > innerHeight || box.bottom < 0) return;
+    const hidden = style.display !== "contents" && (!element.checkVisibility({ visibilityProperty: true }) || box.width === 1);
+    if (hidden || element.matches("#toasts") || box.y > innerHeight || box.bottom < 0) return;
     frame(box, style);
     const before = getComputedStyle(element, "::before");
     const sign = /^"(.)"$/.exec(before.content)?.[1];
@@ -68,18 +73,24 @@
     if (sign) text(sign, x, box.y + box.height / 2, before, centred ? ' text-anchor="middle"' : "");
     if (element.matches("textarea") && element.value) text(element.value, box.x + 9, box.y + 17, style);
     if (element.matches("img")) shapes.push(icon.replace("<svg", `<svg ${place(box)}`));
-    if (element instanceof SVGGeometryElement) {
-      const radius = element.matches("circle") ? box.width / 2 : 0;
-      const paint = element.matches("line") ? style.stroke : style.fill;
-      const line = { x: box.x, y: box.y, width: Math.max(box.width, 1), height: Math.max(box.height, 1) };
-      shapes.push(`<rect ${place(line)} rx="${round(radius)}" fill="${colour(paint)}" opacity="${style.opacity}"/>`);
+    if (element.matches("path")) {
+      const { e: x, f: y } = element.getScreenCTM();
+      shapes.push(`<path d="${element.getAttribute("d")}" transform="translate(${round(x)} ${round(y)})" fill="none" ${stroke(style)}/>`);
+    } else if (element.matches("line")) {
+      const ends = `M${round(box.left)} ${round(box.top)}L${round(box.right)} ${round(box.bottom)}`;
+      shapes.push(`<path d="${ends}" ${stroke(style)}/>`);
+    } else if (element instanceof SVGGeometryElement) {
+      const radius = element.matches("circle") ? box.width / 2 : element.getAttribute("rx");
+      shapes.push(`<rect ${place(box)} rx="${round(radius)}" fill="${colour(style.fill)}" ${stroke(style)}/>`);
     }
     for (const child of element.childNodes) {
       if (child instanceof Element) trace(child);
       else if (child instanceof Text)
         for (const line of lines(child)) {
           const length = ` textLength="${round(line.right - line.box.x)}" lengthAdjust="spacingAndGlyphs"`;
-          text(line.words, line.box.x, line.box.y + line.box.height / 2, style, length);
+          const paint = element instanceof SVGElement ? style.fill : style.color;
+          const isClipped = line.box.y >= element.closest(".clamp")?.getBoundingClientRect().bottom - 2;
+          if (!isClipped) text(line.words, line.box.x, line.box.y + line.box.height / 2, style, length, paint);
         }
     }
   }
