@@ -1,4 +1,5 @@
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,9 @@ from stand_in_gitlab import gitlab  # noqa: F401
 pytest.register_assert_rewrite("helpers")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the processes to which tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 PINNED = Path(__file__).parents[1] / ".clis" / "node_modules" / ".bin"
 

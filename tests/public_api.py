@@ -26,7 +26,7 @@ NOT_PROMISED = {
     "Identity": "as_env",
     "Judge": "open_gate",
     "ModelServer": "answer daemon_threads",
-    "Plugins": "asset_folders broadcast command import_offers load_all offers_of "
+    "Plugins": "asset_folders broadcast import_offers load_all offers_of "
     "require_loaded without",
     "Project": "store",
     "Run": "journal process_tag",

@@ -225,7 +225,7 @@ def test_hooks_run_after_the_set_up_and_can_be_switched_off(scratch):
 
 
 def test_hooks_and_submodules_that_a_worktree_lacks_are_named(scratch):
-    scratch.write(".gitmodules", "")
+    scratch.git("-c", "protocol.file.allow=always", "submodule", "add", str(scratch.root), "lib")
     scratch.commit()
     scratch.write(".husky/_/pre-commit", "")
     scratch.git("config", "core.hooksPath", ".husky/_")
