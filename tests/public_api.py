@@ -26,8 +26,7 @@ NOT_PROMISED = {
     "Identity": "as_env",
     "Judge": "open_gate",
     "ModelServer": "answer daemon_threads",
-    "Plugins": "asset_folders broadcast import_offers load_all offers_of "
-    "require_loaded without",
+    "Plugins": "asset_folders broadcast import_offers load_all offers_of require_loaded without",
     "Project": "store",
     "Run": "journal process_tag",
     "RunState": "apply incomplete_rollback session_usage worktree",
