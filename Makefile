@@ -35,11 +35,13 @@ test: set-up
 	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
 
 # The same tests as `test`, followed by their branch coverage: of everything, then of the kernel.
+# A sandboxed Python can write its data only to /tmp, which is its own, and fails anywhere else.
 PYTEST_ARGS ?= -n auto --dist worksteal
 coverage: set-up
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest -m 'not slow' $(PYTEST_ARGS)
-	$(BIN)/coverage combine --quiet
+	data=$$(mktemp -d /tmp/coverage.XXXXXX) && trap 'rm -rf "$$data"' EXIT \
+		&& $(BIN)/coverage run --data-file "$$data/data" -m pytest -m 'not slow' $(PYTEST_ARGS) \
+		&& $(BIN)/coverage combine --quiet "$$data"
 	$(BIN)/coverage report
 	@echo "The kernel alone: $$($(BIN)/coverage report --include 'gauntlet_core/*' --format total)%"
 

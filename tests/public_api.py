@@ -30,7 +30,7 @@ NOT_PROMISED = {
     "Project": "store",
     "Run": "journal process_tag",
     "RunState": "apply incomplete_rollback session_usage worktree",
-    "Tree": "beside claim create foreign present remove siblings unlock unregister",
+    "Tree": "foreign present remove siblings unlock unregister",
     "ToolGate": "count_run",
 }
 # Only Gauntlet creates these, so their constructors are not promised.

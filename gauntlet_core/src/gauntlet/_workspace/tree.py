@@ -52,6 +52,7 @@ class Tree:
         return own.parent != self._registry and (own / OWNER_FILE).exists()
 
     def beside(self, suffix: str) -> "Tree":
+        """Return another tree of the same run, which is removed with it."""
         return Tree(self.checkout, self.path.with_name(self.path.name + suffix), self._git_settings)
 
     def siblings(self) -> list["Tree"]:
@@ -84,7 +85,7 @@ class Tree:
             delete(self.path / name)
 
     def create(self, *target: str, hooks: bool) -> None:
-        """Check out a branch, or `--detach` and a commit. It is `present` once it is claimed."""
+        """Check out a branch, or `--detach` and a commit. Then `claim` the tree."""
         self.remove()
         # Locked, so that `git worktree prune` keeps it while its disk is not mounted.
         add = ("worktree", "add", "--quiet", "--lock", "--no-checkout")
