@@ -7,7 +7,7 @@ from pathlib import Path
 from gauntlet import GauntletError, Git, one_line
 
 _SUBMODULE = "160000"
-_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0"}
+NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0"}
 
 _log = logging.getLogger("gauntlet")
 
@@ -59,5 +59,5 @@ def _lfs_files(clone: Git, commit: str) -> list[tuple[str, Path]]:
     listed = re.findall(r"(?m)^(\w{64}) . (.*)", clone("lfs", "ls-files", "--long", commit))
     files = [(path, store / oid[:2] / oid[2:4] / oid) for oid, path in listed]
     if not all(file.exists() for _, file in files):
-        clone("lfs", "fetch", "origin", commit, env=_NO_PROMPTS)
+        clone("lfs", "fetch", "origin", commit, env=NO_PROMPTS)
     return files

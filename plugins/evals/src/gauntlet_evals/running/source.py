@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gauntlet import GauntletError, Git
-from gauntlet_evals.running.attachments import fetch_attachments, include_attachments
+from gauntlet_evals.running.attachments import NO_PROMPTS, fetch_attachments, include_attachments
 
-_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0"}
 _FIXED_IDENTITY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -32,7 +31,7 @@ def snapshot(
         repo, ref = str(local), local_commit(local, repo, ref)
     into.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=into) as folder:
-        git = Git(Path(folder), _NO_PROMPTS)
+        git = Git(Path(folder), NO_PROMPTS)
         git("init", "--quiet", "--template=")
         git("fetch", "--quiet", "--depth=1", "--no-tags", "--end-of-options", repo, ref)
         commit = git("rev-parse", "FETCH_HEAD^{commit}")
