@@ -54,7 +54,7 @@ def backfill(project: Project) -> None:
 def _rows_of(project: Project, manifest: Path) -> Iterator[UsageRow]:
     if manifest.with_name("journal.jsonl").exists():
         run = Run(project.root, manifest.parent)
-        yield from rows_for(run, (e for e in run.history() if isinstance(e, events.TurnEnded)))
+        yield from rows_for(run, (e for e in run.state.turns if isinstance(e, events.TurnEnded)))
         return
     # A run of gauntlet-spec's has only a total for each profile.
     recorded, at = json.loads(manifest.read_bytes()), manifest.stat().st_mtime

@@ -37,7 +37,7 @@ def fallback_notices(run: Run, steps: Iterable[StepState] | None = None) -> list
 
 
 def _turns_with_work(run: Run) -> Turns:
-    ended = (event for event in run.history() if isinstance(event, events.TurnEnded))
+    ended = (turn for turn in run.state.turns if isinstance(turn, events.TurnEnded))
     return [
         turn for turn in ended if turn.reply is not None or turn.allowed or turn.usage.output_tokens
     ]
