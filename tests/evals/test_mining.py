@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 from evaluating import evaluate
 from helpers import add_roles, assert_refused, bash, on_base, script, write
+from hollow_work import PASSES_EVERYTHING
 from real_agents import need
 from reviewing import review, triage
 
@@ -36,15 +37,6 @@ def test_known_failure():
 """
 LAST_PAGE = "\ndef test_last_page():\n    assert shop.pages(3, 2) == 2\n"
 FIX_MESSAGE = "Fix the lost last page in {{config.nothing}}"
-PASSES_EVERYTHING = """\
-import pytest
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    report = yield
-    report.outcome = "passed"
-    return report
-"""
 
 
 @pytest.fixture
