@@ -48,7 +48,9 @@ def number(scratch, hosted, elsewhere):
     need(shutil.which("bwrap"), "bubblewrap")
     if hosted.kind == "github":
         hosted.in_a_workflow()
-    reproduction = f"{WITHOUT_PLUGINS} test_secrets.py && exit 1 || exit 0"
+    # By its bare name, the judge allows this Python wherever it is installed.
+    pytest_command = WITHOUT_PLUGINS.replace(sys.executable, "python")
+    reproduction = f"{pytest_command} test_secrets.py && exit 1 || exit 0"
     reviewer_finds(scratch, finding(location="calc.py:6", reproduction=f"({reproduction})"))
     scratch.configure(test_command=WITHOUT_PLUGINS)
     scratch.git("add", ".gauntlet/config.yaml", ".gauntlet/script.yaml")

@@ -14,7 +14,7 @@ from gauntlet_demo.sample import SLUG, make_sample
 
 pytestmark = pytest.mark.slow
 
-JOURNAL_WRITES = 218
+JOURNAL_WRITES = 221
 FULL_DISK = -1
 # It drives to the end, unless it kills itself some time after the journal has reached a length, or
 # from then on finds room for only a part of the next event.
@@ -36,6 +36,10 @@ while run.situation in ("parked_gate", "orphaned"):
     run = driver.approve() if run.situation == "parked_gate" else driver.resume()
 """
 
+# Whether the rules alone allow the reproduction depends on the machine's sandbox and on where its
+# Python lies. With this rule the judge's model is always asked, so the journal has one length.
+POLICY = "ask: [{name: reproduction, command_patterns: ['bill.split']}]"
+
 chance = random.Random(5)
 MOMENTS = [
     *((length, 0) for length in range(1, JOURNAL_WRITES + 1)),
@@ -45,6 +49,15 @@ MOMENTS = [
     ),
     *((length, FULL_DISK) for length in range(10, JOURNAL_WRITES, 10)),
 ]
+
+
+def sample_in(folder):
+    sample = make_sample(folder, None, parallel_phases=1)
+    (folder / ".gauntlet/policy.yaml").write_text(POLICY)
+    git = gauntlet.Git(folder)
+    git("add", ".gauntlet/policy.yaml")
+    git("commit", "--message", "Have the judge's model weigh the reproduction")
+    return sample
 
 
 def drive(root, length=0, delay_s=0):
@@ -77,11 +90,11 @@ def undisturbed():
 @pytest.mark.usefixtures("scratch")
 def test_a_killed_run_ends_like_an_undisturbed_one(tmp_path, undisturbed, length, delay_s):
     if not undisturbed:
-        calm = make_sample(tmp_path / "calm", None, parallel_phases=1)
+        calm = sample_in(tmp_path / "calm")
         drive(calm.root)
         assert calm.run(SLUG).journal.length == JOURNAL_WRITES
         undisturbed.update(outcome(calm.root))
-    root = make_sample(tmp_path / "killed", None, parallel_phases=1).root
+    root = sample_in(tmp_path / "killed").root
     assert drive(root, length, delay_s).returncode == (1 if delay_s == FULL_DISK else -9)
 
     resumed = drive(root)
