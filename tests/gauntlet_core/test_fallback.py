@@ -135,8 +135,15 @@ def test_an_enforced_usage_window_switches_and_holds_for_the_fallback_too(scratc
     assert takers(scratch) == ["builder"]
 
 
-@pytest.mark.parametrize(("model", "is_same"), [("vendor/Builder", True), ("third", False)])
-def test_the_gate_says_when_builder_and_reviewer_became_one_model(scratch, model, is_same):
+@pytest.mark.parametrize(
+    ("model", "notice"),
+    [
+        ("vendor/Builder", "had become the same model, builder"),
+        ("big-builder-5", "had probably become the same model, as builder and big-builder-5"),
+        ("builders", None),
+    ],
+)
+def test_the_gate_says_when_builder_and_reviewer_became_one_model(scratch, model, notice):
     set_up(
         scratch,
         fallbacks={"reviewer": "spare"},
@@ -152,7 +159,7 @@ def test_the_gate_says_when_builder_and_reviewer_became_one_model(scratch, model
 
     for text in (at_the_gate, scratch.run().published("PR.md").read_text()):
         assert "stood in for reviewer" in text
-        assert ("builder and reviewer had become the same model, builder" in text) == is_same
+        assert f"builder and reviewer {notice}" in text if notice else "same model" not in text
 
 
 def test_a_plan_that_the_reviewers_model_wrote_is_not_independently_reviewed(scratch):

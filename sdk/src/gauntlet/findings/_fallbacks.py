@@ -9,7 +9,7 @@ from gauntlet.findings._files import read_ledgers
 
 Turns = list[events.TurnEnded]
 
-_CONFIRMATION = re.compile(r"r\d+-(confirm|follow-up)\b")
+_SNAPSHOT = re.compile(r"[-@:](?:\d{4}-?\d\d-?\d\d|latest)$")
 
 
 def fallback_notices(run: Run, steps: Iterable[StepState] | None = None) -> list[str]:
@@ -50,7 +50,8 @@ def _lost_independence(run: Run, turns: Turns, keys: set[str]) -> Iterator[str]:
         step, own = run.state.step(key), [turn for turn in turns if turn.step == key]
         # The verifier runs the work, and may well have the builder's model.
         panel = [turn for turn in own if ledger.seats.get(turn.key) not in (None, "verifier")]
-        reviews = [*panel, *(turn for turn in own if _CONFIRMATION.match(turn.key))]
+        checks = tuple(f"{call}/" for call in ledger.confirmations)
+        reviews = [*panel, *(turn for turn in own if f"{turn.key}/".startswith(checks))]
         for pair in _became_one(product(_authors(run, step, turns), reviews)):
             yield f"{step.title} was not independent: {pair}."
         seats = combinations(sorted(panel, key=lambda turn: turn.profile), 2)
@@ -76,8 +77,19 @@ def _authors(run: Run, review: StepState, turns: Turns) -> Turns:
 
 def _became_one(pairs: Iterable[tuple[events.TurnEnded, events.TurnEnded]]) -> Iterator[str]:
     for one, other in pairs:
-        if (one.fallback or other.fallback) and _model(one) == _model(other):
-            yield f"{one.profile} and {other.profile} had become the same model, {_model(one)}"
+        if not (one.fallback or other.fallback):
+            continue
+        both = f"{one.profile} and {other.profile}"
+        short, long = sorted((_model(one), _model(other)), key=len)
+        if short == long:
+            yield f"{both} had become the same model, {short}"
+        elif one.model and other.model and _may_stand_for(short, long):
+            yield f"{both} had probably become the same model, as {short} and {long}"
+
+
+def _may_stand_for(alias: str, name: str) -> bool:
+    """Whether `alias` is one word of `name`, such as `opus`, or `name` without its date."""
+    return alias in re.findall("[a-z]+", name) or alias == _SNAPSHOT.sub("", name)
 
 
 def _model(turn: events.TurnEnded) -> str:

@@ -223,11 +223,14 @@ class Ledger:
     """The findings of one review step, by id.
 
     `questions` are the reviewers' open questions, and `reviewers_say` is their summary. `seats`
-    maps the key of each agent call to its reviewer, as named in an entry's `sources`. `asked` has
-    the ids that a person was last asked about. In a review of code, `files` are those that the
-    reviewers were given, and `left_out` says why each other changed file was not.
-    `new_and_unread` has those of them that the change adds to a place that is left out.
-    `checked_at` is a commit with the code in which the findings of round 0 were last seen.
+    maps the key of each agent call to its reviewer, as named in an entry's `sources`.
+    `confirmations` has the keys of the calls that checked a fix, without any suffix for a part.
+    `asked` has the ids that a person was last asked about.
+
+    In a review of code, `files` are those that the reviewers were given, and `left_out` says why
+    each other changed file was not. `new_and_unread` has those of them that the change adds to a
+    place that is left out. `checked_at` is a commit with the code in which the findings of round 0
+    were last seen.
     """
 
     rounds: int = 0
@@ -235,6 +238,7 @@ class Ledger:
     questions: list[str] = attrs.Factory(list)
     reviewers_say: str = ""
     seats: dict[str, str] = attrs.Factory(dict)
+    confirmations: list[str] = attrs.Factory(list)
     unconfirmed_since: str | None = None
     asked: list[str] = attrs.Factory(list)
     files: list[str] = attrs.Factory(list)

@@ -303,6 +303,8 @@ class Cycle:
     ) -> Confirm:
         """If `fix` is a commit, the confirmer reads what the author has done since then."""
         work, key, cited = self._work, self._key(name), {entry.place.path for entry in entries}
+        if key not in self._ledger.confirmations:
+            self._ledger.confirmations.append(key)
 
         def ask() -> Confirm:
             diff = (
