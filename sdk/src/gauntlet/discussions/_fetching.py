@@ -1,7 +1,6 @@
 """Bringing a pull request's commits into the checkout."""
 
 import os
-import re
 import shlex
 from collections.abc import Collection
 from pathlib import Path
@@ -10,11 +9,11 @@ from typing import Self
 import attrs
 
 from gauntlet import GauntletError, Git, Project
+from gauntlet.diffs import hunks_in
 from gauntlet.discussions._references import Reference
 from gauntlet.forges import Forge, PullRequest, open_forge
 
 _TOKEN_VARIABLE = "GAUNTLET_GIT_TOKEN"
-_HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _AS_FORGES_DIFF = (
     *("--patch", "--find-renames", "--diff-algorithm=myers"),
     *("--unified=0", "--inter-hunk-context=0"),
@@ -92,9 +91,5 @@ class FetchedPullRequest:
             if names[-1] in paths:
                 literal = (f":(literal){name}" for name in names)
                 diff = self._git("diff-tree", *_AS_FORGES_DIFF, *ends, "--", *literal)
-                added[names[-1]] = {
-                    line
-                    for start, length in _HUNK.findall(diff)
-                    for line in range(int(start), int(start) + int(length or 1))
-                }
+                added[names[-1]] = {line for hunk in hunks_in(diff) for line in hunk.new}
         return added

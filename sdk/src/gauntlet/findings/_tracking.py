@@ -1,26 +1,17 @@
 """Following a finding to its lines in a later commit."""
 
 import difflib
-import re
 from collections.abc import Sequence
 
 import attrs
 
 from gauntlet import Git
+from gauntlet.diffs import Hunk, hunks_in
 from gauntlet.findings._ledger import LedgerEntry
 from gauntlet.findings._location import Location
 
-_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _COMPARED_CHARACTERS = 200
 _REMOVED = "its file has been removed"
-
-
-@attrs.frozen
-class _Hunk:
-    """The `old` lines, by number, that the `new` ones have replaced. Either may be empty."""
-
-    old: range
-    new: range
 
 
 class LineTracker:
@@ -30,7 +21,7 @@ class LineTracker:
         self._git = git
         self._commit = commit
         self._paths: dict[str, dict[str, str | None] | None] = {}
-        self._hunks: dict[tuple[str, str], list[_Hunk]] = {}
+        self._hunks: dict[tuple[str, str], list[Hunk]] = {}
         self._lines: dict[tuple[str, str], list[str]] = {}
 
     def follow(self, entry: LedgerEntry) -> LedgerEntry:
@@ -85,15 +76,13 @@ class LineTracker:
             shift = hunk.new.stop - hunk.old.stop
         return max(1, min(line + shift, len(new)))
 
-    def _diff(self, before: str, old_path: str, path: str) -> list[_Hunk]:
+    def _diff(self, before: str, old_path: str, path: str) -> list[Hunk]:
         if (before, old_path) not in self._hunks:
             options = ("--no-color", "--no-ext-diff", "--no-textconv", "--text", "-w")
             no_context = ("--unified=0", "--inter-hunk-context=0")
             blobs = (f"{before}:{old_path}", f"{self._commit}:{path}")
             diff = self._git.query("diff", *options, *no_context, *blobs) or ""
-            self._hunks[before, old_path] = [
-                _Hunk(_span(*found[:2]), _span(*found[2:])) for found in _HUNK.findall(diff)
-            ]
+            self._hunks[before, old_path] = hunks_in(diff)
         return self._hunks[before, old_path]
 
     def _read(self, commit: str, path: str) -> list[str]:
@@ -109,13 +98,6 @@ def _most_alike(text: str, lines: dict[int, str]) -> int | None:
     best = difflib.get_close_matches(text[:_COMPARED_CHARACTERS], starts.values(), n=1)
     numbers = [number for number, start in starts.items() if start in best]
     return numbers[0] if len(numbers) == 1 else None
-
-
-def _span(start: str, count: str) -> range:
-    """For no lines at all, git gives the number of the line before."""
-    length = int(count or 1)
-    first = int(start) if length else int(start) + 1
-    return range(first, first + length)
 
 
 def _new_paths(fields: Sequence[str]) -> dict[str, str | None]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from gauntlet import Finding, fenced, one_line
+from gauntlet.diffs import Hunk, hunks_in
 from gauntlet.findings import Location
 from gauntlet_review_cycle.diffs import Diff, FileDiff
 from gauntlet_review_cycle.location import Files
@@ -18,7 +19,6 @@ _LINES_AROUND = 30
 _LONGEST_LINE = 400
 _FURTHER_PLACES = 2
 _PLACE = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,10}(?::\d+(?:-\d+)?)?")
-_NEW_LINES = re.compile(r"@@ \S+ \+(\d+)(?:,(\d+))?")
 
 
 def part_sections(title: str, part: Part) -> Iterator[str]:
@@ -95,15 +95,15 @@ def _is_small(diff: Diff) -> bool:
 def _line_of(section: str | None, lines: Sequence[str], changed: FileDiff | None) -> int:
     """Return where to look for a location without a line: its section, or the first change."""
     named = (n for n, line in enumerate(lines, 1) if section and section in line.casefold())
-    first_hunk = changed and _NEW_LINES.search(changed.text)
-    return next(named, max(int(first_hunk[1]), 1) if first_hunk else 1)
+    hunks = hunks_in(changed.text) if changed else []
+    return next(named, hunks[0].new.start if hunks else 1)
 
 
 def _hunks_near(file: FileDiff, line: int) -> str:
     def distance(hunk: str) -> int:
-        found = _NEW_LINES.match(hunk)
-        first, count = (int(found[1]), int(found[2] or 1)) if found else (0, 0)
-        return max(first - line, line - first - count, 0)
+        parsed = Hunk.parse(hunk)
+        lines = parsed.new if parsed else range(0)
+        return max(lines.start - line, line - lines.stop, 0)
 
     _, hunks = file.split()
     near = [

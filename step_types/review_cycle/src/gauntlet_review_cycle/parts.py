@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import attrs
 
+from gauntlet.diffs import Hunk
 from gauntlet_review_cycle import PART_KB
 from gauntlet_review_cycle.diffs import Diff, FileDiff
 
@@ -14,7 +15,6 @@ T = TypeVar("T")
 # A piece of a hunk leaves room in its part for the headers.
 _PIECES_PER_PART = 8
 _BYTES_PER_CHARACTER = 4
-_FIRST_LINES = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 
 
 @attrs.frozen
@@ -59,11 +59,11 @@ def split(diff: Diff, kb: int) -> list[Part]:
 
 def pieces_of_hunk(hunk: str, limit: int) -> Iterator[str]:
     """Yield the hunk as hunks of about `limit` bytes, each with its own line numbers."""
-    first = _FIRST_LINES.match(hunk)
-    if first is None or size(hunk) <= limit:
+    whole = Hunk.parse(hunk)
+    if whole is None or size(hunk) <= limit:
         yield hunk
         return
-    old, new, starts_line = int(first[1]), int(first[2]), True
+    old, new, starts_line = whole.old.start, whole.new.start, True
     longest = limit // _BYTES_PER_CHARACTER
     line_or_piece = re.compile(rf"[^\n]{{0,{longest}}}\n|[^\n]{{1,{longest}}}")
     for lines in _pack(line_or_piece.findall(hunk.partition("\n")[2]), size, limit):
@@ -73,8 +73,9 @@ def pieces_of_hunk(hunk: str, limit: int) -> Iterator[str]:
         signs = [line[:1] for line in text.split("\n")]
         removed, added = (signs.count(sign) + signs.count(" ") for sign in "-+")
         starts_line = text.endswith("\n")
-        yield f"@@ -{old},{removed} +{new},{added} @@\n{text}" + ("" if starts_line else "\n")
-        old, new = old + removed, new + added
+        piece = Hunk(range(old, old + removed), range(new, new + added))
+        yield f"{piece.header}\n{text}" + ("" if starts_line else "\n")
+        old, new = piece.old.stop, piece.new.stop
 
 
 def _pieces_of_file(file: FileDiff, limit: int) -> Iterator[FileDiff]:

@@ -3,7 +3,6 @@
 import codecs
 import functools
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -12,12 +11,12 @@ import attrs
 from markupsafe import Markup
 
 from gauntlet import Git, changes_between
+from gauntlet.diffs import Hunk
 from gauntlet_console.evidence.highlighting import highlighted
 
 MAX_DIFF_BYTES = 20 * 1024 * 1024
 
 _PART_LINES = 250
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _NOTES = ("new file", "deleted file", "rename from", "copy from", "new mode")
 
 
@@ -90,8 +89,8 @@ def _parse(text: str) -> list[File]:
             # The line has the same name twice. For a rename, a later header corrects it.
             names = line.removeprefix("diff --git ")
             files.append(file := File(_unquoted(names[len(names) // 2 + 1 :])[2:]))
-        elif hunk := _HUNK.match(line):
-            old, new = int(hunk[1]), int(hunk[2])
+        elif hunk := Hunk.parse(line):
+            old, new = hunk.old.start, hunk.new.start
             file.lines.append(Line("hunk", None, None, line))
         elif not file.lines:
             _read_header(file, line)

@@ -9,7 +9,7 @@ import attrs
 
 from gauntlet.sources import Sources
 from gauntlet_evals.hidden_tests import differing
-from gauntlet_evals.mining.history import Commit, Hunk
+from gauntlet_evals.mining.history import Commit, Edit
 from gauntlet_evals.mining.lab import Dropped
 from gauntlet_evals.mining.tasks import Task
 
@@ -103,7 +103,7 @@ def _without_comments(commit: Commit, code: Sources, path: str) -> bytes:
 
 
 def _stripped(
-    lines: list[bytes], hunk: Hunk, is_same: Callable[[list[bytes]], bool]
+    lines: list[bytes], hunk: Edit, is_same: Callable[[list[bytes]], bool]
 ) -> list[bytes]:
     for index in hunk.new:
         lines = next(filter(is_same, _shortened(lines, index, hunk.new.stop)), lines)

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 import attrs
 
 from gauntlet import Git, one_line, printable
+from gauntlet.diffs import hunks_in
 from gauntlet.sources import Sources
 
 _BUG_WORDS = re.compile(
@@ -22,14 +23,13 @@ _TIDYING = re.compile(r"\b(?:lint\w*|flake8|mypy|clippy|staticcheck|style|docs?)
 _TRAILER = re.compile(
     r"^(?:[\w-]+-by|change-id): .*\n?|^\(cherry picked from .*\n?", re.IGNORECASE | re.MULTILINE
 )
-_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ \d+", re.MULTILINE)
 _KEPT_TREES = 32
 _NEARBY = 50
 
 
 @attrs.frozen
-class Hunk:
+class Edit:
     """The lines that a diff replaces, and those that replace them. They count from 0."""
 
     old: range
@@ -131,9 +131,9 @@ class History:
         rows = (row.split("\t", 2) for row in listing.split("\0") if row)
         return {path: sum(int(n) for n in counts if n.isdecimal()) for *counts, path in rows}
 
-    def hunks(self, old: str, new: str, path: str) -> list[Hunk]:
+    def hunks(self, old: str, new: str, path: str) -> list[Edit]:
         diff = self.git("diff-tree", "-p", "-U0", old, new, "--", literal(path))
-        return [Hunk(_lines(*found[:2]), _lines(*found[2:])) for found in _HUNK.findall(diff)]
+        return [Edit(_from_zero(hunk.old), _from_zero(hunk.new)) for hunk in hunks_in(diff)]
 
     def was_fixed_later(self, commit: Commit) -> bool:
         """Whether a later commit that sounds like a fix changes code that this one wrote."""
@@ -167,8 +167,5 @@ def of_the_same_kind(paths: Iterable[str]) -> list[str]:
     return sorted({f"*{PurePosixPath(path).suffix}" for path in paths})
 
 
-def _lines(start: str, count: str) -> range:
-    """For no lines, git gives the line before them."""
-    length = int(count or 1)
-    first = int(start) - 1 if length else int(start)
-    return range(first, first + length)
+def _from_zero(lines: range) -> range:
+    return range(lines.start - 1, lines.stop - 1)

@@ -1,6 +1,5 @@
 """Finds the lines of a trial's evidence that its citations quote."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -8,12 +7,12 @@ from itertools import accumulate
 
 import attrs
 
+from gauntlet.diffs import Hunk
 from gauntlet.grading import Citation, GradedWork
 
 # The most that a page shows of one file or event, besides its quoted lines.
 MAX_CHARS = 100_000
 _CONTEXT_LINES = 3
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
 @attrs.frozen
@@ -120,8 +119,8 @@ def _diff_lines(diff: str) -> Iterator[Line]:
     old = new = 0
     for line in _plain_lines(diff[diff.find("\n@@") + 1 :]):
         sign = line.text[:1]
-        if hunk := _HUNK.match(line.text):
-            old, new = map(int, hunk.groups())
+        if hunk := Hunk.parse(line.text):
+            old, new = hunk.old.start, hunk.new.start
             yield line
         elif sign in ("+", "-", " "):
             yield Line(line.place, line.text, old if sign == "-" else new, sign)
