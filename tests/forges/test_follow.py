@@ -81,13 +81,16 @@ def test_a_reply_in_a_thread_is_heard_with_the_conversation_at_the_lines_of_toda
     gitlab.comment_on_line(number, "a.txt", 3, "Why is this here?")
     follow(gitlab)
     gitlab.push(BRANCH, {"a.txt": "on top\n" + LINES})
-    gitlab.reply(number, gitlab.forge.threads(number)[0], "Change it all the same.")
+    gitlab.reply(number, gitlab.forge.threads(number)[0], "Thanks. Change it all the same.")
 
     follow(gitlab, {"call": "*-triage/*", "reply": ACCEPTED})
 
     asked = step_file(scratch, "follow-3-review/r1-fix/prompt.md")
     assert all(part in asked for part in ("a.txt:4", "Why is this", "No change", "all the same"))
     assert [text.split()[0] for _, text in answers(gitlab)] == ["No", "Fixed"]
+    gitlab.reply(number, gitlab.forge.threads(number)[0], "Thanks! 👍")
+    gitlab.comment(number, "LGTM, nice work.")
+    assert "Nothing is new" in follow(gitlab).stdout
 
 
 @pytest.mark.parametrize("diverged", [False, True])
@@ -201,7 +204,7 @@ def test_wait_goes_on_past_a_limit_to_the_end_and_cleans_up(scratch, gitlab):
     gitlab.comment(number, "Why is this so?")
     scratch.wait_until(lambda: answers(gitlab), timeout_s=120)
     assert_refused(scratch.cli("follow", "feature"), "another command is following")
-    gitlab.comment(number, "Looks good.")
+    gitlab.comment(number, "And this?")
     assert any("Only waiting for a merge" in line for line in waiting.stdout)
 
     gitlab.close(number)

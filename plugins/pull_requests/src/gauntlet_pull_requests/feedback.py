@@ -17,6 +17,12 @@ _LAST_LINES, _EARLIER_ERRORS = 60, 20
 _STAMP = re.compile(r"^\S*\d{4}-\d\d-\d\dT[\d:.]+Z (?:\d\d[OE][ +])?|section_(?:start|end):\S+")
 _END_OF_THE_JOB = re.compile(r"##\[error\]|ERROR: Job failed")
 _ERROR = re.compile(r"\b(?:error|failed|failure|panic|not ok)\b|^E {2,}|FAIL", re.IGNORECASE)
+# "Yes" and "OK" are not here, as they may answer a question.
+_COURTESY = re.compile(
+    r"\b(?:lgtm|looks (?:good|great)(?: to me)?|thanks|thank you|approved|ship it"
+    r"|(?:good|great|nice) work)\b|[\s.,!👍🎉🚀✅]",
+    re.IGNORECASE,
+)
 
 
 @attrs.frozen
@@ -80,7 +86,8 @@ class FeedbackReader:
 
     def _request(self, thread: Thread) -> ChangeRequest | None:
         """A thread asks for something if a person with write access has had the last word."""
-        asking = list(filter(self._is_heard, thread.comments))
+        heard = filter(self._is_heard, thread.comments)
+        asking = [comment for comment in heard if _COURTESY.sub("", comment.body)]
         if thread.resolved or not asking or finding_id(asking[-1].id) in self._handled:
             return None
         last = asking[-1]
