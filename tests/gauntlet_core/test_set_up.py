@@ -1,11 +1,14 @@
 """`worktree.setup` runs whenever it is due, and what it makes is no part of the work."""
 
+import os
+import re
 import shutil
 
 import pytest
 
 from helpers import (
     BRANCH,
+    SLUG,
     bash,
     commit,
     drive,
@@ -14,6 +17,7 @@ from helpers import (
     on_branch,
     script,
     shell,
+    status,
     task,
     write,
 )
@@ -27,9 +31,8 @@ def added(scratch):
 @pytest.mark.parametrize(
     ("changed", "keys", "again"),
     [
-        ("package.json", {}, True),
-        ("api/uv.lock", {}, True),
-        ("requirements/dev.txt", {}, True),
+        ("uv.lock", {}, True),
+        ("api/requirements/dev.txt", {}, True),
         ("install.sh", {}, True),
         ("source.py", {}, False),
         ("deps.edn", {"setup_inputs": ["**/*.edn"]}, True),
@@ -57,6 +60,22 @@ def test_it_runs_again_when_the_command_changes_or_its_packages_are_gone(scratch
     scratch.configure(worktree={"setup": "mkdir node_modules; touch node_modules/new"})
 
     drive(scratch, "approve", to="done")
+
+
+def test_run_and_status_say_that_it_is_running(scratch, tmp_path):
+    os.mkfifo(release := tmp_path / "release")
+    scratch.configure(worktree={"setup": f"cat {release}"})
+    scratch.pipeline(gate())
+
+    driver = scratch.spawn("run", SLUG)
+    with release.open("w"):
+        during = scratch.cli("status", SLUG).stdout
+    said = driver.communicate()[0]
+
+    assert re.search(r"Set-up has been running for .*: `cat .*setup/output.txt", during)
+    assert re.search(rf"Worktree: .*/trees/.*/{scratch.run().id}\n", during)
+    assert re.search(r"set-up  in the worktree: `cat .*\n +set-up ended after", said)
+    assert status(scratch)["advice"] == []
 
 
 def test_a_manifest_that_breaks_it_goes_back_to_the_builder(scratch):

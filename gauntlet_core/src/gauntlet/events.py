@@ -165,6 +165,22 @@ class Progressed(Event):
 
 
 @_event(kw_only=True)
+class SetUpStarted(Event):
+    """A `command` that makes a `tree` ready began, such as `worktree.setup`."""
+
+    tree: str
+    command: str
+
+
+@_event(kw_only=True)
+class SetUpEnded(Event):
+    """The command of a `SetUpStarted` has ended, whether it worked or not."""
+
+    tree: str
+    duration_s: float
+
+
+@_event(kw_only=True)
 class StepFinished(Event):
     """A step is done, or was skipped."""
 

@@ -1,12 +1,14 @@
 """Running a step's commands in the run's trees."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import attrs
 
+from gauntlet import events
 from gauntlet._agents.environment import AgentEnvironment
 from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import ProcessResult, Revision
@@ -32,6 +34,7 @@ class Commands:
     ) -> None:
         self.cancelled = threading.Event()
         self._run = recorder.run
+        self._record = recorder.record
         self._warn = recorder.warn_once
         self._environment = environment
         self._sandbox = environment.config.sandbox
@@ -70,7 +73,12 @@ class Commands:
             env = self.variables("setup", tree.path)
             policy = Policy(writable=(tree.path,), network=True, installs=True)
             command = Command(args=args, cwd=tree.path, env=env, policy=policy)
-            return self.run(command, timeout_s=timeout_s, output=output)
+            place, shown = str(tree.path), self._environment.redactor.text(args)
+            self._record(events.SetUpStarted(tree=place, command=shown))
+            started = time.monotonic()
+            result = self.run(command, timeout_s=timeout_s, output=output)
+            self._record(events.SetUpEnded(tree=place, duration_s=time.monotonic() - started))
+            return result
 
         answers = [helper.prepare(tree, run_command) for helper in self._worktree.helpers]
         return any(answers)

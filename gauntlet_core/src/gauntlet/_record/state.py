@@ -22,7 +22,7 @@ class RunState:
     counts the automatic resumes since `last_progress`. `told` has people's messages by id.
     `children` are the child runs under way, and `joined` those whose work is on the branch, in that
     order; both are by label. `fallbacks` are the switches from one profile to another, and `turns`
-    the starts and ends of agents' turns.
+    the starts and ends of agents' turns. `setting_up` has the set-up commands under way, by tree.
     """
 
     def __init__(self, start: events.RunStarted) -> None:
@@ -50,6 +50,7 @@ class RunState:
         self.session_usage: dict[str, Usage] = {}
         self.fallbacks: list[events.FellBack] = []
         self.turns: list[events.TurnStarted | events.TurnEnded] = []
+        self.setting_up: dict[str, events.SetUpStarted] = {}
         self.scripted: set[str] = set()
         self.unconfined: set[str] = set()
         self.online: set[str] = set()
@@ -136,7 +137,7 @@ class RunState:
 
     @_handle.register
     def _drive_started(self, event: events.DriveStarted) -> None:
-        self.driver, self.stop = event, None
+        self.driver, self.stop, self.setting_up = event, None, {}
         self.sandboxes[event.sandbox] = event.confined
         self._interrupt_running_step()
         if event.unattended:
@@ -177,6 +178,14 @@ class RunState:
     @_handle.register
     def _progressed(self, event: events.Progressed) -> None:
         self._steps[event.step].note = event.message
+
+    @_handle.register
+    def _set_up_started(self, event: events.SetUpStarted) -> None:
+        self.setting_up[event.tree] = event
+
+    @_handle.register
+    def _set_up_ended(self, event: events.SetUpEnded) -> None:
+        self.setting_up.pop(event.tree, None)
 
     @_handle.register
     def _step_finished(self, event: events.StepFinished) -> None:

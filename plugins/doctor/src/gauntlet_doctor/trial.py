@@ -8,9 +8,10 @@ from gauntlet import (
     GauntletError,
     Project,
     Run,
+    events,
     structure,
 )
-from gauntlet.commands import temporary_run
+from gauntlet.commands import echo, temporary_run
 from gauntlet_doctor import TRIAL_STEP
 from gauntlet_doctor.trial_step import CHECKS, log_folder, set_up_failed
 
@@ -19,11 +20,19 @@ _STEP = {"id": "try", "type": TRIAL_STEP, "timeout_s": 3600}
 
 
 def run_the_tests(project: Project) -> list[Check]:
-    with temporary_run(project, _SLUG, _STEP) as run:
+    with temporary_run(project, _SLUG, _STEP, listener=_show_progress) as run:
         _keep_logs(run, log_folder(project.root))
         notices = project.assess(project.pipeline(run.folder / "pipeline.yaml")).notices
         warnings = (each for each in run.state.warnings if each not in notices)
         return [*_checks(run), *map(_warning, warnings)]
+
+
+def _show_progress(_: Run, event: events.Event) -> None:
+    """The results come only at the end, which may be minutes away."""
+    if isinstance(event, events.SetUpStarted):
+        echo("  running the set-up", err=True)
+    elif isinstance(event, events.Progressed):
+        echo(f"  {event.message}", err=True)
 
 
 def _checks(run: Run) -> list[Check]:

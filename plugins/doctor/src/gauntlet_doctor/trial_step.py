@@ -85,6 +85,7 @@ def _checks(ctx: StepContext) -> Iterator[Check]:
 
 
 def _run(ctx: StepContext, inside: ScratchTree | None) -> SuiteRun:
+    ctx.progress(f"running the {_SCRATCH if inside else _WORKTREE}")
     command = ctx.config.values["test_command"]
     return run_tests(ctx, command, env={"GAUNTLET_TEST_MODE": "full"}, inside=inside)
 

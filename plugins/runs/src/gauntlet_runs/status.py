@@ -77,7 +77,9 @@ def _overview(run: Run) -> Iterator[str]:
     yield f"{start.branch} from {start.base_branch}; {elapsed}; {usage}"
     if notice := agents_notice(run):
         yield notice
-    if not run.state.ended and run.state.current and not run.worktree.exists():
+    if run.worktree.exists():
+        yield f"Worktree: {display_path(run.worktree)}"
+    elif not run.state.ended and run.state.current:
         yield f"The worktree {display_path(run.worktree)} has vanished; the next drive rebuilds it."
     yield from (f"note: {one_line(warning, 600)}" for warning in dict.fromkeys(run.state.warnings))
 

@@ -34,6 +34,8 @@ class _StatusLine:
                 self._call = format_tool_call(tool, tool_input)
             case events.Progressed():
                 self._call = event.message
+            case events.SetUpStarted() | events.SetUpEnded():
+                self._call = "set-up is running" if run.state.setting_up else ""
             case events.TurnEnded():
                 self._spend = format_run_usage(run)
 

@@ -13,7 +13,7 @@ from gauntlet.formatting import format_duration, format_tool_call, step_name
 Listener = Callable[[Run, events.Event], None]
 
 _COLOURS = {
-    **dict.fromkeys(("run", "start"), "cyan"),
+    **dict.fromkeys(("run", "start", "set-up"), "cyan"),
     **dict.fromkeys(("done", "joined"), "green"),
     **dict.fromkeys(("told", "note", "waits"), "yellow"),
     **dict.fromkeys(("denied", "failed"), "red"),
@@ -89,6 +89,11 @@ def _lines_on_the_run(run: Run, event: events.Event) -> Iterator[tuple[str, str]
         case events.RunStarted():
             where = f"on {event.branch}, from {event.base_branch}"
             yield "run", f"{event.run_id} of the pipeline {event.pipeline}, {where}"
+        case events.SetUpStarted():
+            tree = "worktree" if event.tree == str(run.worktree) else "scratch tree"
+            yield "set-up", f"in the {tree}: `{one_line(event.command, 120)}`"
+        case events.SetUpEnded():
+            yield "", f"set-up ended after {format_duration(event.duration_s)}"
         case events.Told():
             yield "told", f"{event.user}: {event.text}"
         case events.Amended():

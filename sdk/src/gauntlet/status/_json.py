@@ -1,11 +1,12 @@
 """The object that `status --json` prints."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from gauntlet import Config, Run, StepState, Usage, events, unstructure
+from gauntlet import Config, Run, StepState, Usage, display_path, events, one_line, unstructure
 from gauntlet.findings import read_ledgers
+from gauntlet.formatting import format_duration
 from gauntlet.status._explain import publication_file
 
 Json = dict[str, Any]
@@ -38,7 +39,7 @@ def _built_in_fields(run: Run) -> Json:
         "run_status": run.status,
         "state": run.situation,
         "message": stop and stop.message,
-        "advice": [],
+        "advice": list(_set_ups(run)),
         "fingerprint": run.fingerprint(),
         "console_url": None,
         "current_step": current and current.key,
@@ -71,6 +72,16 @@ def _built_in_fields(run: Run) -> Json:
         ],
         "optional_actions": [],
     }
+
+
+def _set_ups(run: Run) -> Iterator[str]:
+    """A sentence for each set-up command that is running. No step shows these."""
+    for each in (run, *run.children().values()):
+        for event in each.state.setting_up.values():
+            if each.driver_state == "alive":
+                took, command = format_duration(_age_s(event.at)), one_line(event.command, 120)
+                output = display_path(each.folder / "setup" / "output.txt")
+                yield f"Set-up has been running for {took}: `{command}`. Its output is in {output}."
 
 
 def current_step(run: Run) -> StepState | None:

@@ -116,7 +116,7 @@ def _run_experiments(project: Project, name: str, base: str, head: str) -> Proof
     with show_progress(err=True) as show:
 
         def listener(run: Run, event: events.Event) -> None:
-            if isinstance(event, events.Progressed | events.Warned):
+            if isinstance(event, events.Progressed | events.SetUpStarted | events.Warned):
                 show(run, event)
 
         with temporary_run(project, slug, step, base=(name, head), listener=listener) as run:
