@@ -59,26 +59,20 @@ def test_an_edit_in_the_way_is_never_stashed(scratch, key, value):
     assert (scratch.root / "README.md").read_text() == "Mine.\n"
 
 
-def test_ignored_files_that_the_run_made_are_kept_and_named(scratch):
-    on_base(scratch, {".gitignore": ".env\nnotes/\n__pycache__/\nready\n"})
+def test_ignored_files_that_the_run_made_are_kept_and_named_unless_they_are_a_tools(scratch):
+    ignored = ".env notes/ __pycache__/ ready target/ .claude/ .cc-writes/"
+    on_base(scratch, {".gitignore": "\n".join(ignored.split()), "api/Cargo.toml": "", "ml/a": ""})
     scratch.write(".env", "A=1\n")
     scratch.configure(worktree={"copy": [".env"], "setup": "mkdir notes; touch ready"})
-    done(scratch, "mkdir __pycache__; touch notes/a __pycache__/a new; echo B=2 >> .env")
+    folders = "notes __pycache__ api/target ml/target .claude/.cc-writes .cc-writes"
+    done(scratch, f"for f in {folders}; do mkdir -p $f; touch $f/a new; done; echo B=2 >> .env")
 
     said = drive(scratch, "finish", to="done").stdout
 
     folder, names = re.search(r"files that git ignores are kept in (\S+): (.*)", said).groups()
-    assert names == ".env, notes"
+    assert names == ".env, ml/target, notes"
     assert Path(folder, ".env").read_text() == "A=1\nB=2\n"
     assert Path(folder, "notes/a").exists()
-
-
-@pytest.mark.parametrize("ignored", [".claude/.cc-writes/", ".claude/"])
-def test_claude_codes_own_files_are_not_kept(scratch, ignored):
-    on_base(scratch, {".gitignore": f"{ignored}\n"})
-    done(scratch, "mkdir -p .claude/.cc-writes; touch .claude/.cc-writes/a new")
-
-    assert "are kept in" not in drive(scratch, "finish", to="done").stdout
 
 
 @pytest.mark.parametrize(

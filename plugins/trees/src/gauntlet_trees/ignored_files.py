@@ -14,6 +14,11 @@ _GENERATED = (
     # Claude Code keeps its own files in `.claude/.cc-writes`.
     ".cc-writes",
 )
+# People also give these names to folders of their own.
+_GENERATED_ONLY_BESIDE = {
+    "target": ("Cargo.toml", "pom.xml", "build.sbt", "project.clj"),
+    "vendor": ("go.mod", "composer.json", "Gemfile", "Cargo.toml"),
+}
 
 
 class IgnoredFiles(TreeHelper):
@@ -32,8 +37,14 @@ class IgnoredFiles(TreeHelper):
 
 def _is_generated(root: Path, name: Path) -> bool:
     """Whether a path is a tool's own output, or a folder that holds nothing else."""
-    if any(fnmatch(part, pattern) for part in name.parts for pattern in _GENERATED):
+    if any(_has_a_tools_name(root / each) for each in (name, *name.parents[:-1])):
         return True
     path = root / name
     children = list(path.iterdir()) if path.is_dir() and not path.is_symlink() else []
     return bool(children) and all(_is_generated(root, name / child.name) for child in children)
+
+
+def _has_a_tools_name(path: Path) -> bool:
+    if manifests := _GENERATED_ONLY_BESIDE.get(path.name):
+        return any(path.with_name(manifest).exists() for manifest in manifests)
+    return any(fnmatch(path.name, pattern) for pattern in _GENERATED)
