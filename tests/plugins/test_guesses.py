@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from fnmatch import fnmatchcase
 
 import pytest
@@ -15,6 +16,18 @@ ORIGINS = ".gauntlet/origins.json"
 IN_VENV = ". .venv/bin/activate && python -m pytest"
 PROJECT = '[project]\nname = "a"\n'
 BUILT = f"{PROJECT}[build-system]\n"
+TOX = """\
+[testenv]
+deps =
+    pytest-cov
+    # The clock:
+    freezegun >=1  # is frozen
+    py27,pypy: mock
+    {[base]deps}
+    -r{toxinidir}/ci/pins.txt
+[testenv:docs]
+deps = sphinx
+"""
 
 
 @pytest.fixture
@@ -39,7 +52,12 @@ def package(test, *needs, **keys):
 PYTHON = [
     ({"tests/test_a.py": "", "package.json": "{"}, "python3 -m pytest", None),
     ({"pyproject.toml": "", "uv.lock": 'name = "pytest"'}, IN_VENV, "* uv sync --frozen"),
-    ({"pyproject.toml": "[tool.pytest]", "uv.lock": ""}, IN_VENV, "* --python .venv pytest"),
+    (
+        {"pyproject.toml": "[tool.tox.env_run_base]\ndeps = ['pytest-cov']", "uv.lock": ""},
+        IN_VENV,
+        "* --python .venv pytest-cov pytest",
+    ),
+    ({"pyproject.toml": "[tool.poetry]\n[tool.pytest]"}, IN_VENV, "*install && * --quiet pytest"),
     (
         {"pyproject.toml": '[project.optional-dependencies]\nqa = ["pytest>=8"]', "uv.lock": ""},
         IN_VENV,
@@ -54,19 +72,34 @@ PYTHON = [
         dict.fromkeys(("requirements.txt", "requirements-docs.txt"), "")
         | {"requirements/ci.txt": "pytest-cov\r\n"},
         IN_VENV,
-        "* --quiet -r requirements/ci.txt -r requirements.txt pytest",
+        "* --quiet -r requirements.txt -r requirements/ci.txt pytest",
+    ),
+    (
+        {"setup.py": "", "tox.ini": TOX, "ci/pins.txt": "", "test_requirements.txt": "mock"}
+        | {".gitignore": "requirements.txt", "requirements.txt": ""},
+        IN_VENV,
+        "* --quiet -r test_requirements.txt pytest-cov 'freezegun >=1' -r ci/pins.txt -e . pytest",
+    ),
+    (
+        {"setup.py": "", "tox.ini": TOX, "tests/requirements.txt": "pytest==8 --hash=sha256:0"},
+        IN_VENV,
+        "* --quiet -r tests/requirements.txt && * --quiet -e . pytest",
     ),
     ({"setup.py": "setup(extras_require={'dev': []})"}, IN_VENV, "* -e '.[[]dev]' pytest"),
-    ({"pyproject.toml": f'{PROJECT}dependencies = ["a>1"]'}, IN_VENV, "* --quiet 'a>1' pytest"),
     (
         {"pyproject.toml": f'\ufeff{BUILT}[dependency-groups]\r\ntest = ["pytest"]\r\n'},
         IN_VENV,
         "* -e . --group test pytest",
     ),
 ]
+UNLOCKED = "npm install --no-package-lock"
 NODE = [
-    ({"package.json": {}}, "node --test --test-reporter=*", None),
-    ({"package.json": package("node --test test/")}, "node --test --test-reporter=* test/", None),
+    ({"package.json": {}}, "node --test --test-reporter=*", UNLOCKED),
+    (
+        {"package.json": package("node --test test/")},
+        "node --test --test-reporter=* test/",
+        UNLOCKED,
+    ),
     (
         {"package.json": package("vitest", "vitest"), "package-lock.json": ""},
         "npm run test -- --run --reporter=*",
@@ -85,15 +118,15 @@ NODE = [
     (
         {"package.json": package("npm run lint && npm run unit", scripts={"unit": "jest"})},
         "npm run lint && npm run unit -- --watchAll=false --json *",
-        None,
+        UNLOCKED,
     ),
     (
         {"package.json": package("vitest && eslint .")},
         "export * && vitest --run * && eslint .",
-        None,
+        UNLOCKED,
     ),
-    ({"package.json": package("", "jest")}, "node_modules/.bin/jest *", "npm install *"),
-    ({"package.json": package("npm test")}, "npm test", None),
+    ({"package.json": package("", "jest")}, "node_modules/.bin/jest *", UNLOCKED),
+    ({"package.json": package("npm test")}, "npm test", UNLOCKED),
     (
         {
             "package.json": package("pnpm -r test"),
@@ -107,15 +140,19 @@ NODE = [
     ),
 ]
 OTHERS = [
-    ({"go.mod": "", "Makefile": "test:", "requirements.txt": ""}, "go test -json ./...", None),
-    ({"go.mod": "", "go.sum": "", "sub/go.mod": ""}, "go test -json ./...", "go mod download"),
+    (
+        {"go.mod": "", "Makefile": "test:", "requirements.txt": ""},
+        "go test -json *",
+        "go mod download",
+    ),
+    ({"go.mod": "", "vendor/modules.txt": "", "sub/go.mod": ""}, "go test -json ./...", None),
     ({"Cargo.toml": "", "docs/package.json": package("jest")}, "cargo test --no-fail-fast", "*"),
     ({"Cargo.toml": "[workspace]"}, "cargo test --workspace --no-fail-fast", "cargo fetch"),
     ({"Cargo.toml": "", "Cargo.lock": ""}, "cargo test *", "cargo fetch --locked"),
     ({"Cargo.toml": "", "Cargo.lock": "", ".gitignore": "*.lock"}, "cargo test *", "cargo fetch"),
     ({"pom.xml": "", "mvnw": ""}, "./mvnw * test", None),
     ({"build.gradle.kts": ""}, "gradle test --continue", None),
-    ({"it's here/go.mod": ""}, "cd 'it'\"'\"'s here' && go test -json ./...", None),
+    ({"it's here/go.mod": ""}, "cd 'it'\"'\"'s here' && go test -json ./...", "cd * download"),
     ({".gitignore": "out/", "out/go.mod": "", "Makefile": "test: all"}, "make test", None),
     ({"Makefile": "all:", "Cargo.toml": "["}, "", None),
 ]
@@ -130,8 +167,25 @@ def test_init_guesses_how_to_set_up_and_run_the_tests(scratch, init, files, comm
     assert bool(advice_on_reports(scratch)) == (command in ("npm test", "make test"))
 
 
+def test_an_applications_dependencies_are_read_at_each_set_up(scratch, init):
+    setup = init({"pyproject.toml": f'{PROJECT}dependencies = ["a"]'})["worktree"]["setup"]
+    *_, listing, install = setup.split(" && ")
+    scratch.write("pyproject.toml", f'{PROJECT}dependencies = ["a>1", "added"]')
+    (scratch.root / ".venv/bin").mkdir(parents=True)
+    executable(scratch.root / ".venv/bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"')
+
+    subprocess.run(listing, shell=True, cwd=scratch.root, check=True)
+
+    assert install.endswith(" -r .venv/requirements.txt pytest")
+    assert (scratch.root / ".venv/requirements.txt").read_text() == "a>1\nadded\n"
+
+
+# Projects with the same command differ only in their set-up.
+BY_COMMAND = {command: files for files, command, _ in (*PYTHON, *NODE, *OTHERS) if command}
+
+
 @pytest.mark.parametrize("folders", [[""], ["api/", "web/"]], ids=["top", "two"])
-@pytest.mark.parametrize("files", [case[0] for case in (*PYTHON, *NODE, *OTHERS) if case[1]])
+@pytest.mark.parametrize("files", BY_COMMAND.values())
 def test_the_rules_allow_an_agent_to_repeat_the_test_command(scratch, init, files, folders):
     config = init({folder + name: text for folder in folders for name, text in files.items()})
 

@@ -49,7 +49,7 @@ def init(project: Project, agents: str | None, from_repo: bool) -> None:
         detected = detect_agent_set()
         if detected not in (None, origins.record.cast):
             click.echo(f"To use the agents on this machine: gauntlet init --agents {detected}")
-    click.echo("\nNext: gauntlet doctor")
+    click.echo("\nNext: gauntlet doctor --run-tests")
 
 
 def _configure(project: Project, origins: Origins, agents: str | None) -> Outcome:

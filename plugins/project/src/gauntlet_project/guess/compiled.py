@@ -8,13 +8,11 @@ from gauntlet_project.guess.model import Folder, Tests
 def go(folder: Folder) -> Tests | None:
     if not folder.has("go.mod"):
         return None
-    # Agents have no network, so the modules are fetched for them.
-    downloads = folder.has("go.sum") and not folder.has("vendor/modules.txt")
-    return Tests(
-        "go test -json ./...",
-        setup="go mod download" if downloads else None,
-        lock="go mod tidy" if downloads else None,
-    )
+    command = "go test -json ./..."
+    if folder.has("vendor/modules.txt"):
+        return Tests(command)
+    # Even if it needs no module yet, because a run may add the first.
+    return Tests(command, setup="go mod download", lock="go mod tidy")
 
 
 def cargo(folder: Folder) -> Tests | None:

@@ -63,8 +63,13 @@ class Folder:
         return f'"${{GAUNTLET_JUNIT_REPORT:-/dev/null}}{own}"'
 
     def has(self, *patterns: str) -> bool:
-        paths = (path for pattern in patterns for path in self.path.glob(pattern))
-        return any(PurePosixPath(path.relative_to(self.root)) in self.files for path in paths)
+        return bool(self.find(*patterns))
+
+    def find(self, *patterns: str) -> list[PurePosixPath]:
+        """The files that match these globs and that git does not ignore, from this folder."""
+        paths = {path for pattern in patterns for path in self.path.glob(pattern)}
+        listed = (p for p in paths if PurePosixPath(p.relative_to(self.root)) in self.files)
+        return sorted(PurePosixPath(path.relative_to(self.path)) for path in listed)
 
     def read(self, name: str) -> str:
         """The file's text, which is empty if there is no such file."""

@@ -64,8 +64,8 @@ class _Package:
 
     @property
     def setup(self) -> str | None:
-        needs = self.manifest.get("dependencies") or self.manifest.get("devDependencies")
-        if _is_workspace_member(self.folder) or not (needs or _member_patterns(self.folder)):
+        """Even if it needs no package yet, because a run may add the first."""
+        if _is_workspace_member(self.folder):
             return None
         return (_INSTALL if self.folder.has(*_LOCK_FILES) else _INSTALL_UNLOCKED)[self.manager]
 
