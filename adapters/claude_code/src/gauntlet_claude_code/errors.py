@@ -24,7 +24,7 @@ _REMEDIES = {
 
 
 def classify(result: Mapping[str, Any], code: str | None, resets_at: datetime | None) -> AgentError:
-    """`code` is from the CLI's last message. `limit_ends` is when the usage limit resets."""
+    """`code` is from the CLI's last message. `resets_at` is when the usage limit resets."""
     message = result.get("result") or "; ".join(result.get("errors", [])) or "claude stopped early"
     if "No conversation found" in message:
         return AgentError("session_lost", message)
