@@ -10,7 +10,9 @@ from helpers import (
     BRANCH,
     SLUG,
     bash,
+    calls,
     commit,
+    cycle,
     drive,
     gate,
     on_base,
@@ -18,6 +20,7 @@ from helpers import (
     script,
     shell,
     status,
+    subjects,
     task,
     write,
 )
@@ -78,20 +81,48 @@ def test_run_and_status_say_that_it_is_running(scratch, tmp_path):
     assert status(scratch)["advice"] == []
 
 
-def test_a_manifest_that_breaks_it_goes_back_to_the_builder(scratch):
+def test_a_manifest_that_breaks_it_goes_back_to_the_builder_and_an_outage_does_not(scratch):
     on_base(scratch, {"package.json": "{}\n"})
     script(
         scratch,
         {"times": 1, "tools": [write("package.json", "typo\n")]},
         {"tools": [write("package.json", "fixed\n")]},
     )
-    scratch.configure(worktree={"setup": "! grep typo package.json"})
-    scratch.pipeline(task(), shell("tests", on_fail={"route_to": "work", "max_retries": 1}))
+    offline = "if grep fixed package.json; then echo getaddrinfo EAI_AGAIN; false; fi"
+    scratch.configure(worktree={"setup": f"! grep typo package.json && {offline}"})
+    scratch.pipeline(task(), shell("tests", on_fail={"route_to": "work", "max_retries": 2}))
 
-    result = drive(scratch, "run", to="done")
+    result = drive(scratch, "run", to="halted")
 
     assert "worktree.setup exited 1 after changes to package.json" in result.stdout
-    assert on_branch(scratch, "package.json") == "fixed"
+    assert "worktree.setup exited 1; check the network and resume" in result.stdout
+    scratch.configure(worktree={"setup": "true"})
+    drive(scratch, "resume", to="done")
+    assert (on_branch(scratch, "package.json"), len(calls(scratch))) == ("fixed", 2)
+
+
+def test_a_fixers_manifest_is_locked_before_its_commit_even_by_a_first_lock_file(scratch):
+    on_base(scratch, {"go.mod": ""})
+    finding = {"id": "F1", "severity": "major", "location": "a.txt:1", "claim": "Use a library."}
+    review = {"findings": [finding | {"evidence": "See it."}], "summary": "One."}
+    triage = {"reasoning": "Yes.", "verdict": "legitimate", "action": "fix_now"}
+    resolved = {"finding_id": "F1", "verdict": "resolved", "notes": "It does."}
+    script(
+        scratch,
+        {"step": "work", "prompt": "add it to the manifest", "tools": [write("a.txt")]},
+        {"call": "r1-review*", "reply": review},
+        {"call": "r1-triage*", "reply": triage | {"confidence": "high"}},
+        {"call": "r1-fix", "tools": [write("go.mod", "require library\n")]},
+        {"call": "r1-confirm", "reply": {"verdicts": [resolved], "summary": "Done."}},
+    )
+    lock = "cp go.mod go.sum; touch litter"
+    scratch.configure(worktree={"setup": "test ! -s go.mod || cmp go.mod go.sum", "lock": lock})
+    scratch.pipeline(task(), commit(), cycle())
+
+    drive(scratch, "run", "--no-judge", to="done")
+
+    assert "Address review" in subjects(scratch)[-1]
+    assert scratch.git("show", "--format=", "--name-only", BRANCH).split() == ["go.mod", "go.sum"]
 
 
 @pytest.mark.parametrize("by_agent", ["true", "git add --all; git commit -m Everything"])

@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import attrs
 
 from gauntlet import events
 from gauntlet._agents.environment import AgentEnvironment
+from gauntlet._contracts.errors import Fail
 from gauntlet._contracts.policy import Policy
 from gauntlet._contracts.results import ProcessResult, Revision
 from gauntlet._contracts.text import one_line
@@ -82,6 +83,11 @@ class Commands:
 
         answers = [helper.prepare(tree, run_command) for helper in self._worktree.helpers]
         return any(answers)
+
+    def prepare_worktree(self) -> None:
+        """If the work has broken the set-up, the next step that runs a command says so."""
+        with suppress(Fail):
+            self.prepare(self._worktree.tree)
 
     @contextmanager
     def scratch_tree(self, revision: Revision) -> Iterator[ScratchTree]:

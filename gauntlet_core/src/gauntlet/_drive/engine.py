@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any, cast
 
@@ -105,9 +105,7 @@ class Engine:
     def _prepare(self, first: Callable[[], None] | None) -> None:
         session = self._session
         session.worktree.open()
-        # If the work has broken the set-up, the next step that runs a command tells the builder.
-        with suppress(Fail):
-            session.commands.prepare(session.worktree.tree)
+        session.commands.prepare_worktree()
         session.documents.adopt()
         if self._state.start.parent:
             session.documents.restore_approved()

@@ -249,6 +249,8 @@ class StepContext:
         """
         if key in self.state.memory.commits:
             return self.state.memory.commits[key]
+        if author:
+            self._session.commands.prepare_worktree()  # A lock file belongs with its manifest.
         # If HEAD has left this parent, the commit was made just before a crash.
         parent = self.once(f"{key}/parent", self.git.head)
         now = self.git.revision()

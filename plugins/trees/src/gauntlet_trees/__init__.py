@@ -17,6 +17,13 @@ def gauntlet_tree_helpers() -> dict[str, str]:
 
 
 @gauntlet.hookimpl
+def gauntlet_guidance(ctx: gauntlet.StepContext) -> str | None:
+    from gauntlet_trees.guidance import guidance_for
+
+    return guidance_for(ctx)
+
+
+@gauntlet.hookimpl
 def gauntlet_drive(drive: gauntlet.Drive) -> None:
     if drive.run.state.current is None:
         from gauntlet_trees.uncommitted import uncommitted_references

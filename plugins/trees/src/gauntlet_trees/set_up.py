@@ -20,6 +20,7 @@ from gauntlet import (
     digest,
     one_line,
 )
+from gauntlet.test_results import failed_to_connect
 from gauntlet_trees import dependencies
 from gauntlet_trees.index import added_since, untrack, untracked
 from gauntlet_trees.set_up_record import UNKNOWN_RECIPE, SetUpRecord
@@ -62,13 +63,19 @@ class SetUp(TreeHelper):
             return bool(self._settings.setup)
 
     def _set_up(self, tree: Tree, run_command: RunCommand) -> SetUpRecord:
-        before = SetUpRecord.since(tree)
+        settings, before = self._settings, SetUpRecord.since(tree)
         found = [*before.paths, *before.folders]
         SetUpRecord(found=found).save(tree)
         self._copy_in(tree)
         try:
-            self._run_commands(tree, run_command)
-            if self._settings.stage_setup:
+            # Agents have no network, so they cannot update the lock file when they edit a manifest.
+            if settings.lock and tree.path == self.run.worktree and self._changed_inputs(tree):
+                self._run("lock", settings.lock, tree, run_command)
+                # A project's first lock file, such as go.sum, is part of the work.
+                found += self._inputs(tree)
+            if settings.setup:
+                self._run("setup", settings.setup, tree, run_command)
+            if settings.stage_setup:
                 tree.git("add", "--all")
         finally:
             record = SetUpRecord.since(tree, found)
@@ -141,25 +148,22 @@ class SetUp(TreeHelper):
                 else:
                     _copy_what_is_missing(source, tree.path / name, tree.path)
 
-    def _run_commands(self, tree: Tree, run_command: RunCommand) -> None:
-        settings, in_worktree = self._settings, tree.path == self.run.worktree
+    def _run(self, key: str, command: str, tree: Tree, run_command: RunCommand) -> None:
         output = self.run.folder / "setup" / "output.txt"
-        # Agents have no network, and so cannot update the lock file for a manifest that they edit.
-        must_lock = settings.lock and in_worktree and self._changed_inputs(tree)
-        commands = {"lock": settings.lock if must_lock else None, "setup": settings.setup}
-        for key, command in commands.items():
-            result = run_command(command, output, settings.setup_timeout_s) if command else None
-            if result is None or result.exit_code == 0:
-                continue
-            ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
-            if not result.timed_out and (
-                names := one_line(", ".join(self._changed_inputs(tree)), 200)
-            ):
-                problem = f"worktree.{key} {ending} after changes to {names}"
-                raise Fail(problem, reason="precondition", details=result.tail, evidence=output)
-            place = "" if in_worktree else " in the scratch tree"
-            problem = f"worktree.{key} {ending}{place}; fix the command and resume"
-            raise Halt("precondition", problem, details=result.tail, evidence=output)
+        result = run_command(command, output, self._settings.setup_timeout_s)
+        if result.exit_code == 0:
+            return
+        ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
+        is_offline = failed_to_connect(result.tail)
+        # A builder can fix a manifest, but neither an outage nor a command that hangs.
+        changed = [] if is_offline or result.timed_out else self._changed_inputs(tree)
+        if names := one_line(", ".join(changed), 200):
+            problem = f"worktree.{key} {ending} after changes to {names}"
+            raise Fail(problem, reason="precondition", details=result.tail, evidence=output)
+        place = "" if tree.path == self.run.worktree else " in the scratch tree"
+        remedy = "check the network" if is_offline else "fix the command"
+        problem = f"worktree.{key} {ending}{place}; {remedy} and resume"
+        raise Halt("precondition", problem, details=result.tail, evidence=output)
 
     def _changed_inputs(self, tree: Tree) -> list[str]:
         """Return the set-up's input files that the run has changed."""

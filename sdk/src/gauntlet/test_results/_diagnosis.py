@@ -32,7 +32,8 @@ _NO_MODULE = re.compile(
 )
 _NO_CONNECTION = re.compile(
     r"connection refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|could not resolve host|no such host"
-    r"|name resolution|network is unreachable",
+    r"|name resolution|network is unreachable|name or service not known|nodename nor servname"
+    r"|ETIMEDOUT|connection timed out",
     re.IGNORECASE,
 )
 _BY_THE_SANDBOX = re.compile(r"gauntlet: (.+?); (.+)")
@@ -91,9 +92,14 @@ def likely_cause(lines: Sequence[str], tree: Path, checkout: Path) -> Cause | No
         return Cause(f"{program} was not found", f"put it on PATH, or {_INSTALL}")
     if found := _NO_MODULE.search(output):
         return Cause(f"the module {found[1]} was not found", _INSTALL)
-    if _NO_CONNECTION.search(output):
+    if failed_to_connect(lines):
         return Cause("a connection failed", "start the service that it needs, or check the network")
     return None
+
+
+def failed_to_connect(lines: Sequence[str]) -> bool:
+    """Return whether a command's output `lines` say that it could not reach a host."""
+    return any(map(_NO_CONNECTION.search, lines))
 
 
 def _only_in_checkout(tree: Path, checkout: Path) -> Iterator[str]:
