@@ -183,7 +183,7 @@ def test_a_commit_that_the_config_does_not_fit_is_tested_by_a_guess(shop, tmp_pa
     poetry.write_text(f"#!/bin/sh\ntest ! -f broken.py && {install}\n")
     poetry.chmod(0o755)
     monkeypatch.setenv("PATH", f"{poetry.parent}:{os.environ['PATH']}")
-    on_base(shop, {"poetry.lock": "", ".gitignore": "__pycache__\n.venv\n"})
+    on_base(shop, {"poetry.lock": 'name = "pytest"', ".gitignore": "__pycache__\n.venv\n"})
     commit(shop, "Count pages", shop=FILLER + PAGES)
     litters = "\ndef test_litter():\n    open('litter', 'x')\n"
     tests = OLD_TESTS + LAST_PAGE + litters
