@@ -1,5 +1,9 @@
+from pathlib import Path
+
+import attrs
 import pytest
 
+import gauntlet
 from helpers import assert_refused, drive, shell, task
 
 CONFIG = ".gauntlet/config.yaml"
@@ -135,3 +139,20 @@ def test_a_missing_cli_stops_a_run_before_it_has_a_branch(scratch, adapter):
     assert_refused(scratch.cli("run", "feature"), "not-installed was not found", "npm install")
     assert scratch.git("branch", "--list", "gauntlet/*") == ""
     assert "before a run:" in scratch.cli("validate").stdout
+
+
+def test_a_plugins_class_may_hold_types_that_json_lacks():
+    @attrs.frozen
+    class Inner:
+        size: int
+
+    @attrs.frozen
+    class Outer:
+        place: Path
+        parts: tuple[Inner, ...]
+
+    plain = {"place": "a/b", "parts": [{"size": 1}]}
+    assert gauntlet.structure(plain, Outer) == Outer(Path("a/b"), (Inner(1),))
+    assert gauntlet.unstructure(gauntlet.structure(plain, Outer)) == plain
+    with pytest.raises(gauntlet.DataError, match=r"parts\[0\].size: expected a whole number"):
+        gauntlet.structure(plain | {"parts": [{"size": "1"}]}, Outer)
