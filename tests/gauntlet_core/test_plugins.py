@@ -178,6 +178,13 @@ def test_a_disabled_plugin_provides_nothing_and_its_keys_may_stay(scratch):
     assert "No such command" in scratch.cli("notify", "test").stderr
     assert "did you mean 'reports'?" in drive(scratch, "run", to="done").stdout
 
+    def suggested():
+        return re.findall(r"(?m)^  gauntlet (\w+)", scratch.cli("status", "feature").stdout)
+
+    assert suggested() == ["finish", "clean", "publish", "revise"]
+    scratch.configure(disabled_plugins=["pull_requests", "sync"])
+    assert suggested() == ["finish", "clean"]
+
 
 @pytest.mark.parametrize("name", gauntlet.Plugins().names)
 def test_any_one_plugin_can_be_disabled(scratch, name):

@@ -75,7 +75,7 @@ def _follow_to_the_end(driver: Driver) -> None:
         except Stopped:
             if follower.run.situation == "interrupted":
                 _explain_stop(driver)
-            tell_once(explain_run(follower.run))
+            tell_once(explain_run(follower.run, driver.project.plugins))
         except Blocked as error:
             tell_once(f"Only waiting for a merge, as {error}.")
         except ForgeUnavailable as error:

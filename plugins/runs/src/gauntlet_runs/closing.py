@@ -51,4 +51,5 @@ def clean(project: Project, slug: str, force: bool) -> None:
 def _run_action(project: Project, slug: str, action: Callable[[Driver], Run]) -> None:
     if Path.cwd().is_relative_to(project.run(slug).worktree):
         os.chdir(project.root)
-    click.echo(explain_run(action(Driver(project, slug, listener=print_event))))
+    run = action(Driver(project, slug, listener=print_event))
+    click.echo(explain_run(run, project.plugins))

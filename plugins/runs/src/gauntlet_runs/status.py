@@ -42,7 +42,8 @@ def status(project: Project, slug: str | None, as_json: bool, interactive: str |
         click.echo(json.dumps(report, indent=2))
     else:
         steps = [*_steps(run), "", *_added_lines(project, run)]
-        click.echo("\n".join([*_overview(run), "", *steps, *report["advice"], explain_run(run)]))
+        explanation = explain_run(run, project.plugins)
+        click.echo("\n".join([*_overview(run), "", *steps, *report["advice"], explanation]))
 
 
 def _added_lines(project: Project, run: Run) -> Iterator[str]:

@@ -51,19 +51,19 @@ def pause(project: Project, slug: str, no_wait: bool) -> None:
     if run.driver_state == "indeterminate":
         click.echo("No driver is running here. If one is on another machine, it will park the run.")
     elif not is_driven(run):
-        click.echo(
-            f"No driver is running. Nothing resumes the run until you do.\n\n{explain_run(run)}"
-        )
+        click.echo("No driver is running. Nothing resumes the run until you do.\n")
+        click.echo(explain_run(run, project.plugins))
     elif no_wait:
         click.echo(_waiting_for(run))
     else:
         _wait_for_driver(run)
+        click.echo(f"\n{explain_run(run, project.plugins)}")
 
 
 def _run_to_steer(project: Project, slug: str) -> Run:
     run = project.run(slug)
     run.require_outside()
-    if run.allows("finish"):
+    if run.allows("finish") and "revise" in project.plugins.commands():
         remedy = f"to change its work, use `gauntlet revise {slug} --notes TEXT`"
         raise GauntletError(f"{slug!r} is done; {remedy}")
     if run.state.ended:
@@ -105,4 +105,3 @@ def _wait_for_driver(run: Run) -> None:
         click.echo("The run ended before it could be paused.")
     elif run.situation.startswith("parked"):
         click.echo("The run has parked.")
-    click.echo(f"\n{explain_run(run)}")

@@ -13,7 +13,7 @@ from gauntlet_steering.pausing import PAUSED, is_driven, is_paused
 Json = dict[str, Any]
 
 
-def status_fields(run: Run, _: Config) -> Json:
+def status_fields(run: Run, config: Config) -> Json:
     messages, paused = _messages_json(run), is_paused(run)
     advice = []
     if paused and is_driven(run):
@@ -22,8 +22,10 @@ def status_fields(run: Run, _: Config) -> Json:
         advice.append("You have paused it, so it is not resumed automatically.")
     late = sum(each["source"] == "tell" and not each["delivered"] for each in messages)
     if late and run.allows("finish"):
+        problem = f"It ended before any agent got {plural(late, 'message')}"
         remedy = f"`gauntlet revise {run.slug} --notes TEXT` sends the work back"
-        advice.append(f"It ended before any agent got {plural(late, 'message')}; {remedy}.")
+        can_revise = "revise" in config.plugins.commands()
+        advice.append(f"{problem}; {remedy}." if can_revise else f"{problem}.")
     actions = [] if run.state.ended else list(_actions(run, paused=paused))
     return {"paused": paused, "messages": messages, "advice": advice, "optional_actions": actions}
 

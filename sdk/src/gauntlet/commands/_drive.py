@@ -54,7 +54,7 @@ def _wait(project: Project, run: Run) -> str | None:
 def _drive_once(driver: Driver, action: Callable[[Driver], Run]) -> Run:
     with interrupt_on_signals(), show_progress() as listener:
         run = action(attrs.evolve(driver, listener=listener))
-    echo(f"\n{explain_run(run)}")
+    echo(f"\n{explain_run(run, driver.project.plugins)}")
     if notice := agents_notice(run):
         echo(notice)
     if any(used.input_tokens for used in run.usage().values()):

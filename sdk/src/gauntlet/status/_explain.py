@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from gauntlet import Run, display_path, printable
+from gauntlet import Plugins, Run, display_path, printable
 from gauntlet.formatting import format_time, step_name
 
 _SHOWN_OUTPUT_LINES = 30
@@ -26,13 +26,14 @@ HEADLINES = {
 }
 
 
-def explain_run(run: Run, *, with_commands: bool = True) -> str:
+def explain_run(run: Run, plugins: Plugins | None = None, *, with_commands: bool = True) -> str:
     """Return lines for a terminal that say where a run is and why. They may have colour codes.
 
-    If `with_commands` is set, the commands that the user can run next follow.
+    If `with_commands` is set, the commands that the user can run next follow. They are the run's
+    own `actions`, and further ones such as `publish` if one of the `plugins` has that verb.
     """
     reason = _outcome(run) if run.state.ended else _stop_reason(run)
-    return "\n".join([*reason, *(_next_commands(run) if with_commands else ())])
+    return "\n".join([*reason, *(_next_commands(run, plugins) if with_commands else ())])
 
 
 def pull_request_file(run: Run) -> Path:
@@ -86,22 +87,31 @@ def _is_published(run: Run) -> bool:
     return publication_file(run).exists()
 
 
-def _next_commands(run: Run) -> Iterator[str]:
-    commands = {action.command: action.consequence for action in run.actions}
+def _further_commands(run: Run) -> Iterator[tuple[str, str, str]]:
+    """Yield the verb, the flags and the consequence of each command that needs a plugin."""
     if run.allows("finish"):
         if _is_published(run):
-            commands = {
-                f"gauntlet follow {run.slug}": "answers the pull request's comments and checks",
-                f"gauntlet publish {run.slug}": "updates the pull request",
-            }
+            yield "follow", "", "answers the pull request's comments and checks"
+            yield "publish", "", "updates the pull request"
         else:
-            commands[f"gauntlet publish {run.slug}"] = "opens a pull request instead"
-        commands[f'gauntlet revise {run.slug} --notes "<your notes>"'] = "sends the work back"
+            yield "publish", "", "opens a pull request instead"
+        yield "revise", '--notes "<your notes>"', "sends the work back"
     elif run.situation == "in_progress":
-        commands[f'gauntlet tell {run.slug} "<your words>"'] = "sends its agents a message"
-        commands[f"gauntlet pause {run.slug}"] = "parks the run, and loses nothing"
+        yield "tell", '"<your words>"', "sends its agents a message"
+        yield "pause", "", "parks the run, and loses nothing"
+
+
+def _next_commands(run: Run, plugins: Plugins | None) -> Iterator[str]:
+    commands = {action.command: action.consequence for action in run.actions}
+    if run.allows("finish") and _is_published(run):
+        commands = {}
     elif run.status == "done" and not run.state.closed and (parent := run.state.start.parent):
         commands = {f"gauntlet status {parent.slug}": "shows the run that this phase will join"}
+    if plugins and (further := list(_further_commands(run))):
+        verbs = plugins.commands()
+        for verb, flags, consequence in further:
+            if verb in verbs:
+                commands[f"gauntlet {verb} {run.slug} {flags}".rstrip()] = consequence
     width = max(map(len, commands), default=0)
     if commands:
         yield "Next:"
