@@ -1,7 +1,11 @@
-"""The engine's speed, growth and memory. `PEER` may name gauntlet-spec's executable."""
+"""The engine's speed, growth and memory.
+
+`PEER` may name gauntlet-spec's executable, and `OURS` a `gauntlet` that was installed from a wheel.
+"""
 
 import json
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -15,7 +19,7 @@ import pytest
 from helpers import bash, cycle, executable, gate, script, shell, task
 from reviewing import confirm, finding, play, review, triage
 
-OURS = str(Path(sys.executable).with_name("gauntlet"))
+OURS = os.environ.get("OURS") or str(Path(sys.executable).with_name("gauntlet"))
 PEER = os.environ.get("PEER")
 PROGRAMS = [OURS, PEER] if PEER else [OURS]
 # Reads its prompt, and prints that many megabytes of Codex's events.
@@ -30,11 +34,17 @@ say(type="turn.completed", usage=dict(input_tokens=1, cached_input_tokens=0, out
 """
 
 
-def seconds(root, *command):
-    started = time.perf_counter()
+def processor_s():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def measure(root, *command):
+    """The seconds on the clock, and those that it and its children had a processor."""
+    started, used = time.perf_counter(), processor_s()
     done = subprocess.run(command, cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    return time.perf_counter() - started
+    return {"clock": time.perf_counter() - started, "processor": processor_s() - used}
 
 
 def copy_of(scratch, name):
@@ -44,7 +54,7 @@ def copy_of(scratch, name):
 def run_afresh(scratch, *command):
     root = copy_of(scratch, "copy")
     try:
-        return seconds(root, *command)
+        return measure(root, *command)
     finally:
         shutil.rmtree(root)
 
@@ -52,11 +62,14 @@ def run_afresh(scratch, *command):
 def compare(what, timed, times):
     """The programs take turns, so that both meet the same load."""
     rounds = [[timed(program) for program in PROGRAMS] for _ in range(times + 1)][1:]
-    ours, *peers = map(statistics.median, zip(*rounds, strict=True))
-    against = [
-        f"; the peer {peer:.2f} s, which is {peer / ours:.1f} times as long" for peer in peers
-    ]
-    print(f"\n{what}: {ours:.2f} s{''.join(against)}")
+    for kind in ("clock", "processor"):
+        ours, *peers = (
+            statistics.median(each[kind] for each in column) for column in zip(*rounds, strict=True)
+        )
+        against = [
+            f"; the peer {peer:.2f} s, which is {peer / ours:.1f} times as long" for peer in peers
+        ]
+        print(f"\n{what}, {kind} time: {ours:.2f} s{''.join(against)}")
 
 
 def test_looking(scratch):
@@ -64,10 +77,10 @@ def test_looking(scratch):
     scratch.commit()
     roots = {program: copy_of(scratch, f"run-{n}") for n, program in enumerate(PROGRAMS)}
     for program, root in roots.items():
-        seconds(root, program, "run", "feature", "--no-judge")
+        measure(root, program, "run", "feature", "--no-judge")
 
     for args in (["status", "feature", "--json"], ["--help"]):
-        compare(" ".join(args), lambda each, args=args: seconds(roots[each], each, *args), 15)
+        compare(" ".join(args), lambda each, args=args: measure(roots[each], each, *args), 15)
 
 
 def test_forty_steps_that_do_nothing(scratch):
@@ -111,7 +124,7 @@ def test_ten_times_the_work(scratch, arrange, count):
     times = []
     for size in (count, count * 10):
         arrange(scratch, size)
-        times.append(run_afresh(scratch, OURS, "run", "feature"))
+        times.append(run_afresh(scratch, OURS, "run", "feature")["clock"])
     small, large = times
     print(
         f"\n{count} {arrange.__name__}: {small:.2f} s; ten times as many: {large:.2f} s, "
@@ -150,6 +163,7 @@ def test_a_repository_of_100000_files(scratch):
     play(scratch, found, confirm(F1="resolved"), after=[gate()])
 
     verbs = ("run", "status", "approve", "finish")
-    times = [f"{verb} {seconds(scratch.root, OURS, verb, 'feature'):.1f} s" for verb in verbs]
+    took = {verb: measure(scratch.root, OURS, verb, "feature")["clock"] for verb in verbs}
+    times = [f"{verb} {seconds:.1f} s" for verb, seconds in took.items()]
 
     print(f"\n100,000 files, one change with a proven finding: {', '.join(times)}")
