@@ -13,18 +13,6 @@ from gauntlet._contracts.usage import Usage
 from gauntlet._record.redaction import Redactor
 
 
-@attrs.frozen(kw_only=True)
-class Entry:
-    """`cached_from` is the id of the decision that this one repeats."""
-
-    id: str
-    call: ToolCall
-    decision: Decision
-    seconds: float
-    cached_from: str | None
-    usage: Usage | None
-
-
 @attrs.frozen
 class Audit:
     """With no `path`, nothing is kept."""
@@ -34,12 +22,22 @@ class Audit:
     _redactor: Redactor
     _lock: threading.Lock = attrs.field(factory=threading.Lock, init=False)
 
-    def write(self, entry: Entry) -> None:
+    def write(
+        self,
+        call: ToolCall,
+        decision: Decision,
+        *,
+        decision_id: str,
+        seconds: float,
+        cached_from: str | None,
+        usage: Usage | None,
+    ) -> None:
+        """`cached_from` is the id of the decision that this one repeats."""
         if self.path is None:
             return
-        call, decision, scope = entry.call, entry.decision, entry.call.scope
+        scope = call.scope
         row = {
-            "decision_id": entry.id,
+            "decision_id": decision_id,
             "at": datetime.now(UTC).isoformat(),
             "run_id": self.run_id,
             "step_id": scope.step,
@@ -52,10 +50,10 @@ class Audit:
             "risk_category": decision.category,
             "matched_rule": decision.rule,
             "rationale": self._redactor.text(decision.reason),
-            "cached": entry.cached_from is not None,
-            "cached_from": entry.cached_from,
-            "usage": unstructure(entry.usage),
-            "latency_ms": round(entry.seconds * 1000, 3),
+            "cached": cached_from is not None,
+            "cached_from": cached_from,
+            "usage": unstructure(usage),
+            "latency_ms": round(seconds * 1000, 3),
             "repo_root": str(scope.root),
             "cwd": str(call.cwd),
             "home": str(scope.home),

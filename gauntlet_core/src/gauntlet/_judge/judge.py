@@ -23,7 +23,7 @@ from gauntlet._contracts.text import digest, one_line
 from gauntlet._contracts.tool_calls import Decision, Scope, ToolCall
 from gauntlet._contracts.usage import Usage
 from gauntlet._judge import workers
-from gauntlet._judge.audit import Audit, Entry
+from gauntlet._judge.audit import Audit
 from gauntlet._judge.rung import Rung, RungContext
 from gauntlet._project.assets import Assets
 from gauntlet._project.config import Config
@@ -109,14 +109,12 @@ class Judge:
             reason = f"the judge took over {timeout_s:g} s; try again, or use plainer commands"
             decision, cached_from, usage = _fail_closed(reason, outage=True), None, None
         self._audit.write(
-            Entry(
-                id=decision_id,
-                call=call,
-                decision=decision,
-                seconds=time.perf_counter() - started,
-                cached_from=cached_from,
-                usage=usage,
-            )
+            call,
+            decision,
+            decision_id=decision_id,
+            seconds=time.perf_counter() - started,
+            cached_from=cached_from,
+            usage=usage,
         )
         return decision
 
