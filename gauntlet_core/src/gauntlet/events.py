@@ -18,8 +18,8 @@ from gauntlet._contracts.usage import Usage
 if TYPE_CHECKING:
     from attrs import frozen as _event
 else:
-    # Every command defines all of these classes. Sharing three methods halves the time for that.
-    _event = partial(attrs.frozen, eq=False, repr=False)
+    # Every command defines all of these classes. Shared methods and no slots make that quicker.
+    _event = partial(attrs.frozen, eq=False, repr=False, slots=False)
 
 
 @_event(kw_only=True)

@@ -2,9 +2,7 @@
 
 import os
 import re
-import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -201,6 +199,8 @@ class Git:
             self("reset", "--quiet")
 
     def _commit(self, message: str, author: Identity, options: Sequence[str]) -> None:
+        import tempfile
+
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
             file.write(printable(message))
             file.flush()
@@ -209,6 +209,10 @@ class Git:
 
     def _write_working_tree(self, changed: Sequence[str] | None = None) -> str:
         """If `changed` names all that differs from the index, git need not look at the rest."""
+        # `status` runs git too, and these would be slower to import than git is to answer.
+        import shutil
+        import tempfile
+
         with tempfile.TemporaryDirectory() as folder:
             env = {"GIT_INDEX_FILE": shutil.copy2(self.own_folder / "index", f"{folder}/index")}
             if changed is None or len(changed) > _MOST_NAMED_PATHS:

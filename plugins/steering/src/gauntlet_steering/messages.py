@@ -1,7 +1,7 @@
 """What people have said to a run's agents, with `tell` or with an approval."""
 
-import secrets
 import time
+import uuid
 from collections.abc import Iterable
 from typing import Literal
 
@@ -51,7 +51,7 @@ def send(run: Run, user: str, text: str) -> None:
         problem = f"the messages of a run may have {MAX_TOTAL_CHARS:,} characters in all"
         raise GauntletError(f"{problem}; put this one in the PRD or the plan")
     _leave(
-        run, Message(id=secrets.token_hex(6), source="tell", at=time.time(), user=user, text=text)
+        run, Message(id=uuid.uuid4().hex[:12], source="tell", at=time.time(), user=user, text=text)
     )
 
 
