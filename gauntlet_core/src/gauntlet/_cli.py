@@ -131,15 +131,6 @@ def plugins(ctx: click.Context) -> None:
         raise GauntletError("; ".join(dict.fromkeys(installed.problems)))
 
 
-@root_command.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print a script that completes commands in your shell."""
-    from click.shell_completion import shell_complete
-
-    shell_complete(root_command, {}, "gauntlet", "_GAUNTLET_COMPLETE", f"{shell}_source")
-
-
 def main() -> None:
     logging.basicConfig(format="warning: %(message)s")
     root_command(prog_name="gauntlet")

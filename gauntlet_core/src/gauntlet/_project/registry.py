@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_OWN_VERBS = {verb: f"gauntlet._cli:{verb}" for verb in ("completion", "plugins", "version")}
+_OWN_VERBS = {verb: f"gauntlet._cli:{verb}" for verb in ("plugins", "version")}
 
 
 class Registry(Mapping[str, T], Generic[T]):

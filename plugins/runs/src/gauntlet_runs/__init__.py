@@ -111,6 +111,7 @@ def gauntlet_commands() -> dict[str, tuple[str, str]]:
         "status": ("gauntlet_runs.status:status", "Show a run's status, and what to do next."),
         "logs": ("gauntlet_runs.logs:logs", "Show a step's transcripts or output."),
         "schema": ("gauntlet_runs.schema:schema", "Print a file's JSON Schema, for your editor."),
+        "completion": ("gauntlet_runs.completion:completion", "Print a shell completion script."),
         "validate": ("gauntlet_runs.validate:validate", "Check the config, pipelines and evals."),
     }
 
