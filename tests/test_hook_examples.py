@@ -173,6 +173,16 @@ def test_documents(scratch, example):
     assert on_branch(scratch, f"{DOCUMENTS}/design.md") == "# Design"
 
 
+def test_supplied_documents(scratch, example):
+    scratch.write(f"{DOCUMENTS}/plan.md", "# Mine\n")
+    script(scratch, {"reply": "# Theirs"})
+    scratch.pipeline(gate(), task(output="plan.md"))
+
+    drive(scratch, "run", to="parked_gate")
+
+    assert on_branch(scratch, f"{DOCUMENTS}/plan.md") == "# Mine"
+
+
 def test_guidance(scratch, example):
     script(scratch, {"reply": "Done."})
     scratch.pipeline(task())

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         Executor,
         Judge,
         Landing,
+        Pipeline,
         Precondition,
         Project,
         Run,
@@ -151,6 +152,12 @@ def gauntlet_tree_helpers() -> Mapping[str, type[TreeHelper] | str]:
 @hookspec
 def gauntlet_documents() -> Sequence[str]:
     """Return the names of artifacts that a person may write, and that live on the run's branch."""
+    raise NotImplementedError
+
+
+@hookspec
+def gauntlet_supplied_documents(project: Project, slug: str, pipeline: Pipeline) -> Sequence[str]:
+    """Return documents that a new run takes from the checkout, although a step would write them."""
     raise NotImplementedError
 
 

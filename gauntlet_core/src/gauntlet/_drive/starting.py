@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 import attrs
 
 from gauntlet import events
+from gauntlet._contracts import hookspecs
 from gauntlet._contracts.errors import GauntletError
 from gauntlet._contracts.text import digest, display_path, read_text, write_text
-from gauntlet._drive.drafts import has_draft
 from gauntlet._drive.frozen import ASSETS_FOLDER, PIPELINE_FILE
 from gauntlet._drive.project import Project
 from gauntlet._project.pipeline import Pipeline, Stage
@@ -45,13 +45,13 @@ def plan_run(
         )
     base_branch, base_commit = base or _base(git, project.config.core.base_branch)
     run_id = _unused_run_id([folder, project.store.records(slug)], run_id)
-    needs = pipeline.requirements
+    needs, hook = pipeline.requirements, hookspecs.gauntlet_supplied_documents
+    offered = project.plugins.call(hook, project=project, slug=slug, pipeline=pipeline)
     supplied = [
         name
         for name in needs.documents
-        if name in needs.supplied
+        if name in needs.supplied.union(*offered)
         or (name not in needs.provided and (folder / name).is_file())
-        or (name in needs.drafts and has_draft(project, slug, name))
     ]
     for name in supplied:
         if not (folder / name).is_file():

@@ -38,8 +38,8 @@ class Requirements:
     """All that a pipeline's steps have declared.
 
     `agents` are the calls to profiles, and `assets` the files that they read. Steps write the
-    `provided` artifacts. The user must write the `supplied` ones, and may write the `drafts`.
-    `obstacles` must be fixed before a run.
+    `provided` artifacts. The user must write the `supplied` ones. `obstacles` must be fixed
+    before a run.
     """
 
     documents: list[str]
@@ -50,7 +50,6 @@ class Requirements:
     notices: list[str] = attrs.Factory(list)
     obstacles: list[str] = attrs.Factory(list)
     judge: bool = False
-    drafts: set[str] = attrs.Factory(set)
 
     def need(self, artifact: str) -> None:
         """A document that no earlier step writes has to be supplied by a person."""
@@ -112,19 +111,12 @@ class StepCheck:
         with self._about(artifact):
             self._requirements.need(artifact)
 
-    def provides(self, artifact: str, *, takes_draft: bool = False) -> None:
-        """Declare an artifact that the step writes.
-
-        With `takes_draft`, a document that the user has written is supplied to the run.
-        """
+    def provides(self, artifact: str) -> None:
+        """Declare an artifact that the step writes."""
         with self._about(artifact):
             if not _ARTIFACT_NAME.fullmatch(artifact):
                 raise GauntletError(f"{artifact!r} is no artifact name; use one like notes.md")
-            if takes_draft and artifact not in self._requirements.documents:
-                raise GauntletError(f"{artifact} is not a document, so it can have no draft")
         self._requirements.provided.add(artifact)
-        if takes_draft:
-            self._requirements.drafts.add(artifact)
 
     def error(self, key: str, problem: str) -> GauntletError:
         """Return an error about one of the step's keys, for you to raise."""

@@ -1,5 +1,7 @@
 """The `agent_task` step: give an agent a prompt and inputs, and keep what it makes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -41,3 +43,12 @@ def gauntlet_assets() -> Path:
 @gauntlet.hookimpl
 def gauntlet_step_types() -> dict[str, str]:
     return {"agent_task": "gauntlet_agent_task.step:AgentTask"}
+
+
+@gauntlet.hookimpl
+def gauntlet_supplied_documents(
+    project: gauntlet.Project, slug: str, pipeline: gauntlet.Pipeline
+) -> list[str]:
+    from gauntlet_agent_task.draft import usable_drafts
+
+    return usable_drafts(project, slug, pipeline)

@@ -87,10 +87,10 @@ class AgentTask(Step):
         if self.preconditions_from:
             check.preflight("preconditions_from", self.preconditions_from)
         if self.output:
-            check.provides(self.output, takes_draft=self.draft is not None)
+            check.provides(self.output)
         if self.draft:
             with check.blaming("draft"):
-                self.draft.check(check)
+                self.draft.check(check, self.output)
         for key in ("validate", "schema", "commit_output", "draft"):
             if getattr(self, key) and not self.output:
                 raise check.error(key, "needs `output`, the artifact that keeps the agent's reply")
