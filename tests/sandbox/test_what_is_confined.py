@@ -25,7 +25,10 @@ from reviewing import confirm, finding, play, review, triage
 from sandboxing import ACTS, TRY_ACTS, acts_done, confine, prepare_acts
 
 TESTS = shell("tests", "{{config.test_command}}")
-HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-checkout")
+HOOKS = {
+    *("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"),
+    *("pre-merge-commit", "post-merge", "post-checkout"),
+}
 
 
 def logs(folder):
@@ -147,17 +150,22 @@ def by_a_scripted_agent(scratch):
     return in_worktree(scratch)
 
 
-def by_hook(name):
-    def run(scratch):
-        executable(scratch.write(f"hooks/{name}", ""), f"#!/bin/sh\n{TRY_ACTS}\n")
-        scratch.git("add", "hooks")
-        scratch.git("commit", "--message", "Add a hook")
-        scratch.git("config", "core.hooksPath", "hooks")
-        scratch.pipeline(shell("a", "touch a.txt"), commit(message="P1: Add a"))
-        drive(scratch, "run", to="done")
-        return in_worktree(scratch)
-
-    return pytest.param(run, id=name)
+def by_the_trees_hooks(scratch):
+    """Gauntlet's own merges are commits, so the last one here stands for a plugin's."""
+    for name in HOOKS:
+        text = f"#!/bin/sh\necho {name} $({TRY_ACTS} 2>&1) >> hooks.log\n"
+        executable(scratch.write(f"hooks/{name}", ""), text)
+    scratch.write(".git/info/exclude", "hooks.log\n")
+    scratch.git("add", "hooks")
+    scratch.git("commit", "--message", "Add the hooks")
+    scratch.pipeline(shell("a", "touch a.txt"), commit(message="P1: Add a"))
+    scratch.git("config", "core.hooksPath", "hooks")
+    drive(scratch, "run", to="done")
+    tree = scratch.git.at(scratch.run().worktree)
+    tree("merge", "--no-edit", tree.commit_tree("main^{tree}", "main"))
+    lines = (tree.path / "hooks.log").read_text().splitlines()
+    assert {line.split()[0] for line in lines} == HOOKS
+    return "\n".join(lines)
 
 
 def by_the_users_hook_that_runs_the_trees_code(scratch):
@@ -182,14 +190,36 @@ def by_a_filter_at_checkout(scratch):
     return in_worktree(scratch)
 
 
+def by_diff_drivers(scratch):
+    """Gauntlet's own diffs use none, so those here stand for a plugin's."""
+    for key in ("diff.text.textconv", "diff.own.command", "diff.external"):
+        scratch.git("config", key, f"echo {key} $({TRY_ACTS} 2>&1); true")
+    attributes = "printf 'a.dat diff=text\\nb.dat diff=own\\n' > .gitattributes"
+    scratch.pipeline(
+        shell("a", f"{attributes}; echo a | tee a.dat > b.dat"), commit(message="P1: Add")
+    )
+    drive(scratch, "run", to="done")
+    tree = scratch.git.at(scratch.run().worktree)
+    output = tree("diff", "--no-ext-diff", "main") + tree("diff", "main")
+    assert all(f"{name} ACTS" in output for name in ("textconv", "command", "external"))
+    return output
+
+
 def by_a_merge_driver(scratch):
     on_base(scratch, {".gitattributes": "a.dat merge=own\n", "a.dat": "first\n"})
-    scratch.git("config", "merge.own.driver", f"{TRY_ACTS} 2> %A")
+    scratch.git("config", "merge.own.driver", f"{TRY_ACTS} 2>> %A")
     scratch.pipeline(shell("a", "echo ours > a.dat"), commit(message="P1: Edit a"))
     drive(scratch, "run", to="done")
     on_base(scratch, {"a.dat": "theirs\n"})
-    scratch.cli("sync", "feature")
-    return on_branch(scratch, "a.dat")
+    drive(scratch, "sync", to="done")
+    synced = on_branch(scratch, "a.dat")
+    on_base(scratch, {"a.dat": "later\n"})
+    assert "not merged" in scratch.cli("clean", "feature").stderr
+    assert scratch.cli("finish", "feature").exit_code == 0
+    landed = (scratch.root / "a.dat").read_text()
+    assert "ACTS" in synced
+    assert landed.startswith("later\nACTS")
+    return f"{synced}\n{landed}"
 
 
 def by_the_sandbox_command(scratch):
@@ -213,10 +243,11 @@ PATHS = [
     by_a_rubrics_check,
     by_a_step_that_opts_in,
     by_a_scripted_agent,
-    *map(by_hook, HOOKS),
+    by_the_trees_hooks,
     by_the_users_hook_that_runs_the_trees_code,
     by_a_filter,
     by_a_filter_at_checkout,
+    by_diff_drivers,
     by_a_merge_driver,
     by_the_sandbox_command,
 ]
@@ -230,7 +261,7 @@ def test_no_act_works_in_the_sandbox(scratch, path):
     assert acts_done(scratch, path(scratch)) == set()
 
 
-@pytest.mark.parametrize("path", [by_tests, by_set_up, by_a_filter, by_hook("commit-msg")])
+@pytest.mark.parametrize("path", [by_tests, by_set_up, by_a_filter, by_the_trees_hooks])
 def test_every_act_works_with_a_config_that_has_no_sandbox(scratch, path):
     prepare_acts(scratch)
 

@@ -30,6 +30,7 @@ _WORKTREE_OPERATIONS = {
     "sequencer": "cherry-pick or revert",
     "rebase-apply": "`git am`",
 }
+_PLAIN_MERGE = "git merge-file --quiet %A %O %B"
 
 
 class BaseBranch:
@@ -167,10 +168,16 @@ def _changes_hooks(git: Git, before: str, after: str) -> bool:
     return any(path in places or path.parent in places for path in paths)
 
 
+def _without_merge_drivers(git: Git) -> list[str]:
+    """In the checkout, a driver would work on an agent's files outside any sandbox."""
+    keys = git.query("config", "--name-only", "--get-regexp", r"^merge\..*\.driver$") or ""
+    return [word for key in keys.splitlines() for word in ("-c", f"{key}={_PLAIN_MERGE}")]
+
+
 def _contains_work(git: Git, base: str, tip: str) -> bool:
     if git.contains(base, tip):
         return True
-    if merged := git.query("merge-tree", "--write-tree", base, tip):
+    if merged := git.query(*_without_merge_drivers(git), "merge-tree", "--write-tree", base, tip):
         return merged == git.content(Revision(base))
     # It conflicts, or git is older than 2.38. The base may have had the patch and changed since.
     if fork := git.query("merge-base", base, tip):
