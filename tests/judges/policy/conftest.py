@@ -35,10 +35,10 @@ class Bench:
 def make_bench(tmp_path_factory):
     plugins = gauntlet.Plugins()
 
-    def make(policy=None, *, home="/home/dev", scope=REPO):
+    def make(policy=None, *, home="/home/dev", scope=REPO, config=""):
         root = tmp_path_factory.mktemp("project")
         (root / ".gauntlet").mkdir()
-        (root / ".gauntlet/config.yaml").write_text("asset_root: .gauntlet\n")
+        (root / ".gauntlet/config.yaml").write_text(f"asset_root: .gauntlet\n{config}")
         if policy is not None:
             (root / ".gauntlet/policy.yaml").write_bytes(policy.encode())
         project = gauntlet.Project(root, plugins)

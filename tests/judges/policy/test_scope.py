@@ -189,6 +189,33 @@ def test_a_virtual_environments_python_may_be_a_link_to_outside(run, root):
     assert run.says(".venv/bin/python -m pytest") == "allow"
 
 
+def test_a_program_in_a_folder_that_the_user_chose_is_judged_by_its_name(make_bench, monkeypatch):
+    monkeypatch.setenv("PATH", "/srv/conda/bin/:bin", prepend=":")
+    monkeypatch.setenv("HOME", "/home/dev")
+    config = (
+        "test_command: cd api&&'/srv/my app/.venv/bin/python' -m pytest --rootdir /srv/data/x\n"
+        "phase_test_command: PATH=~/env/bin:$PATH pytest\n"
+    )
+    bench = make_bench(config=config)
+    expected = {
+        "{}/python -m pytest tests/test_a.py": "allow",
+        "{}/ruff check .": "allow",
+        ". {}/activate && pytest": "allow",
+        "PATH={}:$PATH pytest": "allow",
+        "{}/python -c 'import os; os.system(input())'": "ask",
+        "{}/python /srv/other.py": "ask",
+        "{}/unheard-of": "ask",
+        "{}/../../other/bin/python -m pytest": "ask",
+        "{}/twine upload dist/a.whl": "deny",
+        "cp a {}/python": "deny",
+    }
+
+    for folder in ("/srv/conda/bin", "'/srv/my app/.venv/bin'", "~/env/bin"):
+        assert {command: bench.says(command.format(folder)) for command in expected} == expected
+    for program in ("/srv/other/bin/python", "/srv/data/python", "cd /srv && bin/python"):
+        assert bench.says(f"{program} -m pytest") == "ask"
+
+
 def test_a_module_may_be_run_if_it_is_the_projects_own(run):
     assert run.says("python -m app.cli list") == "allow"
     assert run.says("python -m other.cli list") == "ask"

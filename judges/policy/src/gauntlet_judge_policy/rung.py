@@ -23,6 +23,7 @@ from gauntlet_judge_policy.assessor import HAZARDS, Assessor, Concern
 from gauntlet_judge_policy.effects import Doubt, Hazard, for_display
 from gauntlet_judge_policy.explanation import explain_action
 from gauntlet_judge_policy.limits import Budget, TooComplex
+from gauntlet_judge_policy.tool_folders import tool_folders
 from gauntlet_judge_policy.tools import Malformed, Tracer, example_input
 from gauntlet_judge_policy.user_rules import Rule, Subject, read_policy
 from gauntlet_judge_policy.zones import ZoneMap
@@ -34,6 +35,7 @@ class PolicyRung(Rung):
     def __init__(self, context: RungContext) -> None:
         super().__init__(context)
         self._scratch = (Path(tempfile.gettempdir()), Path("/tmp"))
+        self._tool_folders = tool_folders(context.config)
         self._zone_map = lru_cache(maxsize=16)(
             lambda scope: ZoneMap(scope, scope.home, self._scratch)
         )
@@ -65,8 +67,8 @@ class PolicyRung(Rung):
     def _subjects(self, call: ToolCall) -> list[Subject]:
         budget = Budget()
         assessor = Assessor(call.scope, self._zone_map(call.scope), self._hosts, budget)
-        actions = Tracer(call, call.scope.home, self._scratch[0], budget).actions()
-        return [Subject(call, action, assessor) for action in actions]
+        tracer = Tracer(call, call.scope.home, self._scratch[0], budget, self._tool_folders)
+        return [Subject(call, action, assessor) for action in tracer.actions()]
 
     def _decide(self, call: ToolCall, subjects: Sequence[Subject]) -> Verdict | None:
         concerns = [_concerns(subject) for subject in subjects]

@@ -34,6 +34,7 @@ class Tracer:
     home: Path
     scratch: Path
     budget: limits.Budget
+    tool_folders: frozenset[str]
 
     def actions(self) -> list[Action]:
         if self.call.tool == "Bash":
@@ -68,7 +69,13 @@ class Tracer:
 
     def _shell(self) -> list[Action]:
         scope = self.call.scope
-        walker = Walker(str(scope.root), str(self.scratch), self.budget, confined=scope.confined)
+        walker = Walker(
+            str(scope.root),
+            str(self.scratch),
+            self.budget,
+            self.tool_folders,
+            confined=scope.confined,
+        )
         # An unset TMPDIR expands to an empty string, so `$TMPDIR/x` would mean `/x`. A sandbox
         # refuses to change that.
         scratch = str(self.scratch) if scope.confined or os.environ.get("TMPDIR") else UNKNOWN

@@ -71,7 +71,7 @@ def record(call: Invocation, assignment: str, *, exported: bool) -> None:
     name, _, new_value = assignment.partition("=")
     if name == "PATH" and UNKNOWN in (folders := new_value.split(":")) and len(folders) > 1:
         folders.remove(UNKNOWN)
-        for folder in folders:
+        for folder in (each for each in folders if each not in call.shell.tool_folders):
             is_installed = folder.endswith("/bin") and not folder.startswith(call.shell.root)
             call.access("read" if is_installed and folder.startswith("/") else "run", folder)
         return

@@ -29,6 +29,7 @@ class Shell(Protocol):
 
     root: str
     scratch: str
+    tool_folders: frozenset[str]
     confined: bool
     budget: Budget
     files: dict[str, str]

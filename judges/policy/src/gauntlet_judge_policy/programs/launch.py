@@ -38,13 +38,26 @@ def launch(call: Invocation) -> str:
         call.doubt()
     elif not folder or _SYSTEM_FOLDER.fullmatch(folder):
         _installed(call, name, words)
-    elif _is_bin_folder(call, folder):
-        call.access("read" if _is_toolchain(call, folder) else "run", folder)
-        _installed(call, name, words)
+    elif folder in call.shell.tool_folders or _is_bin_folder(call, folder):
+        _from_bin_folder(call, path, words)
     else:
-        _script(call, [path, *words], is_shell=not _OTHER_SHEBANG.match(call.content(path)))
+        _file(call, path, words)
     is_tainted = DOWNLOADED in call.stdin and UNKNOWN in call.output
     return DOWNLOADED if is_tainted else call.output
+
+
+def _from_bin_folder(call: Invocation, path: str, words: list[str]) -> None:
+    folder, name = posixpath.split(path)
+    if folder not in call.shell.tool_folders:
+        call.access("read" if _is_toolchain(call, folder) else "run", folder)
+    _installed(call, name, words)
+    # If the call itself has written the file, its name does not say what it does.
+    if call.content(path) != UNKNOWN:
+        _file(call, path, words)
+
+
+def _file(call: Invocation, path: str, words: list[str]) -> None:
+    _script(call, [path, *words], is_shell=not _OTHER_SHEBANG.match(call.content(path)))
 
 
 def _is_bin_folder(call: Invocation, folder: str) -> bool:

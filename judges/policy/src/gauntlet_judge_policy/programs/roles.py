@@ -14,6 +14,8 @@ from gauntlet_judge_policy.programs.invocation import Invocation
 
 Role = Callable[[Invocation, str], None]
 
+_JSON = re.compile(r"[{\[].*[}\]]", re.DOTALL)
+
 
 def _access(mode: Mode, call: Invocation, path: str) -> None:
     if path != "-":
@@ -89,6 +91,8 @@ def _sink(call: Invocation, word: str) -> None:
 
 def _payload(call: Invocation, word: str) -> None:
     """Data to send, or after `@` or `=<` the file that holds it. A `;` starts a field's type."""
+    if _JSON.fullmatch(word) and not re.search("=[@<]", word):
+        return
     if file := re.search(r"(?:@|=<)(.*)", word, re.DOTALL):
         for path in (file[1], *re.split("[;,]", file[1])):
             _access("read", call, path.strip('"'))

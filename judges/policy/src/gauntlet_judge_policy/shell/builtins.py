@@ -98,7 +98,8 @@ def _eval(call: Invocation, arguments: list[str]) -> Outcome:
 
 def _source(call: Invocation, arguments: list[str]) -> Outcome:
     path = arguments[0] if arguments else UNKNOWN
-    call.access("run", path)
+    if path.removesuffix("/activate") not in call.shell.tool_folders:
+        call.access("run", path)
     if _ACTIVATE.search(path) and call.content(path) == UNKNOWN:
         return Outcome.of(call.state)
     return call.run_script(call.content(path), call.state)

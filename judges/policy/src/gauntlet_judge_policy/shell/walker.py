@@ -26,10 +26,19 @@ from gauntlet_judge_policy.shell.state import Outcome, State
 class Walker:
     """Traces one tool call. Input and output are strings, with placeholders for unknown text."""
 
-    def __init__(self, root: str, scratch: str, budget: limits.Budget, *, confined: bool) -> None:
+    def __init__(
+        self,
+        root: str,
+        scratch: str,
+        budget: limits.Budget,
+        tool_folders: frozenset[str],
+        *,
+        confined: bool,
+    ) -> None:
         self.root = root
         self.confined = confined
         self.scratch = scratch
+        self.tool_folders = tool_folders
         self.budget = budget
         self.actions: list[Action] = []
         self.files: dict[str, str] = {}
