@@ -54,6 +54,7 @@ from ._contracts.text import (
     one_line as one_line,
     printable as printable,
     read_text as read_text,
+    stays_inside as stays_inside,
     suggest as suggest,
     write_text as write_text,
 )

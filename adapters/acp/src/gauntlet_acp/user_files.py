@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from gauntlet import GauntletError, display_path, read_text
+from gauntlet import GauntletError, display_path, read_text, stays_inside
 from gauntlet_acp.spec import Spec, UserFolder
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
@@ -66,6 +66,8 @@ class UserFiles:
     def keep_renewed_tokens(self, home: Path, originals: Mapping[str, str]) -> None:
         """A renewed token voids the old one, so the user's file must get it, but nothing else."""
         for name, path in self.logins().items() if self.spec.refreshed else ():
+            if not (home / name).is_file() or not stays_inside(home / name, home):
+                continue
             with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
                 before, after = json.loads(originals[name]), json.loads((home / name).read_bytes())
                 logins = json.loads(path.read_bytes())

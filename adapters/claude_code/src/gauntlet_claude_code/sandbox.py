@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from gauntlet import Git, Halt, Policy, Turn, read_text, write_text
+from gauntlet import Git, Halt, Policy, Turn, read_text, stays_inside, write_text
 from gauntlet.adapters import paths_around
 
 _PROBE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all", "true")
@@ -128,7 +128,7 @@ def git_env(turn: Turn, env: Mapping[str, str], names: list[str]) -> dict[str, s
 
 def remove_placeholders(tree: Path, names: list[str]) -> None:
     for path in (*(tree / name for name in names), *tree.glob(".claude/*")):
-        if _is_stale_placeholder(path):
+        if _is_stale_placeholder(path) and stays_inside(path, tree):
             path.unlink()
 
 

@@ -43,16 +43,21 @@ def write_text(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def link_out_of(tree: Path, name: str) -> Path | None:
-    """Return the link by which the path `name` leaves `tree`, if there is one.
+def stays_inside(path: Path, folder: Path) -> bool:
+    """Return whether `path` is in `folder` once all links are followed. It need not exist.
 
-    Confined code can leave such a link, to have Gauntlet read or write where it may not itself.
+    Ask this before you read or write in a folder that an agent's code can change. Confined code
+    can leave a link there, to have you read or write where it may not itself.
     """
-    links = (tree / part for part in (*reversed(Path(name).parents[:-1]), Path(name)))
-    for link in filter(Path.is_symlink, links):
-        if not Path(os.path.realpath(link)).is_relative_to(tree.resolve()):
-            return link
-    return None
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def link_out_of(tree: Path, name: str) -> Path | None:
+    """Return the link by which the path `name` leaves `tree`, if there is one."""
+    parts = (tree / part for part in (*reversed(Path(name).parents[:-1]), Path(name)))
+    return next(
+        (part for part in parts if part.is_symlink() and not stays_inside(part, tree)), None
+    )
 
 
 def remove_drafts(folder: Path) -> None:

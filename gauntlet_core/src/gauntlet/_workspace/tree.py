@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from gauntlet._contracts.text import read_text, write_text
+from gauntlet._contracts.text import read_text, stays_inside, write_text
 from gauntlet._workspace.git import Git
 from gauntlet._workspace.paths import (
     EXCLUDE_FILE,
@@ -81,7 +81,7 @@ class Tree:
 
     def delete(self, name: str) -> None:
         """Remove a file, link or folder from the tree, but never by way of a link out of it."""
-        if (self.path / name).parent.resolve().is_relative_to(self.path):
+        if stays_inside((self.path / name).parent, self.path):
             delete(self.path / name)
 
     def create(self, *target: str, hooks: bool) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import attrs
 
-from gauntlet import GauntletError
+from gauntlet import GauntletError, stays_inside
 
 
 @attrs.frozen
@@ -38,7 +38,7 @@ def write_files(root: Path, files: Files) -> None:
     for name, file in files.items():
         path = root / name
         # Neither a worker nor a symlink in the repository may cause a write outside `root`.
-        if not path.parent.resolve().is_relative_to(root.resolve()):
+        if not stays_inside(path.parent, root):
             raise GauntletError(f"{name} is outside {root}; remove the symlink in its path")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)

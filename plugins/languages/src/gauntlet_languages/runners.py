@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from gauntlet import GauntletError, read_text
+from gauntlet import GauntletError, read_text, stays_inside
 from gauntlet.languages import Selection
 from gauntlet.test_results import Result
 
@@ -27,9 +27,10 @@ _SCRIPT_FILE = re.compile(r"\.[cm]?[jt]sx?$")
 
 def linters(command: str, selection: Selection) -> str:
     """Leave out a linter that runs before the tests, as it would refuse an emptied function."""
-    if call := _PACKAGE_SCRIPT.match(command):
+    manifest = selection.tree / "package.json"
+    if (call := _PACKAGE_SCRIPT.match(command)) and stays_inside(manifest, selection.tree):
         with suppress(GauntletError, OSError, ValueError, LookupError, TypeError):
-            scripts = json.loads(read_text(selection.tree / "package.json"))["scripts"]
+            scripts = json.loads(read_text(manifest))["scripts"]
             script = " && ".join(filter(None, [scripts.get(f"pre{call[2]}"), scripts[call[2]]]))
             if _LINTER_FIRST.search(script):
                 local_programs = 'export PATH="$PWD/node_modules/.bin:$PATH"'

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gauntlet import Git, write_text
+from gauntlet import Git, stays_inside, write_text
 from gauntlet_sandbox.git_wrappers import path_with, wrapper_for_hook
 from gauntlet_sandbox.submodules import Submodules
 
@@ -39,9 +39,9 @@ class StandIn:
     def take_back(self, *, staged: bool) -> None:
         """Keep the hook's edits to what it was lent, and if `staged`, stage what it has staged."""
         for file, copy in self._lent.items():
-            if _is_plain_file(copy):
+            if _is_file_in(copy, self.folder):
                 shutil.copyfile(copy, file)
-        if staged and _is_plain_file(self.folder / "index"):
+        if staged and _is_file_in(self.folder / "index", self.folder):
             before = self._entries(self._index)
             changed = before ^ self._entries(self.folder / "index")
             if names := sorted({entry.partition("\t")[2] for entry in changed}):
@@ -58,8 +58,10 @@ class StandIn:
         for name in ("refs", "info", "hooks"):
             (folder / name).mkdir()
         copies = {name: own / name for name in _OWN_FILES}
-        copies |= {name: common / name for name in _COMMON_FILES}
         copies |= {path.name: path for path in own.glob("sharedindex.*")}
+        # An agent that may commit can leave links among these.
+        copies = {name: path for name, path in copies.items() if stays_inside(path, own)}
+        copies |= {name: common / name for name in _COMMON_FILES}
         for name, source in (copies | {"index": self._index}).items():
             if source.is_file():
                 shutil.copy2(source, folder / name)
@@ -85,6 +87,5 @@ def stand_in_repository(git: Git) -> Iterator[StandIn]:
         yield StandIn(git, Path(folder))
 
 
-def _is_plain_file(path: Path) -> bool:
-    """A link could lead to a file that the hook itself may not read."""
-    return path.is_file() and not path.is_symlink()
+def _is_file_in(path: Path, folder: Path) -> bool:
+    return path.is_file() and stays_inside(path, folder)

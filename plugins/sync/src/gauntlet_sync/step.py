@@ -7,7 +7,18 @@ from typing import ClassVar
 
 import attrs
 
-from gauntlet import Artifacts, Done, Park, Revision, Step, StepCheck, StepContext, Variable, fenced
+from gauntlet import (
+    Artifacts,
+    Done,
+    Park,
+    Revision,
+    Step,
+    StepCheck,
+    StepContext,
+    Variable,
+    fenced,
+    stays_inside,
+)
 
 _OUTCOME = "sync.json"
 _PROMPT = "prompts/sync.md"
@@ -175,5 +186,6 @@ class MergeBranch(MergeBase):
 
 
 def _files_with_markers(ctx: StepContext, names: list[str]) -> list[str]:
-    files = {name: ctx.git.path / name for name in names}
+    tree = ctx.git.path
+    files = {name: tree / name for name in names if stays_inside(tree / name, tree)}
     return [n for n, file in files.items() if file.is_file() and _MARKER.search(file.read_bytes())]

@@ -1,7 +1,6 @@
 """Preparing a tree to run code: `worktree.copy`, and `worktree.setup` when its inputs change."""
 
 import hashlib
-import os
 import shutil
 import threading
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from gauntlet import (
     TreeHelper,
     digest,
     one_line,
+    stays_inside,
 )
 from gauntlet.test_results import failed_to_connect
 from gauntlet_trees import dependencies
@@ -101,7 +101,7 @@ class SetUp(TreeHelper):
         inputs = {
             name: hashlib.sha256((tree.path / name).read_bytes()).hexdigest()
             for name in tree.git(*listing, "--", *pathspecs).split("\0")
-            if (tree.path / name).is_file()
+            if (tree.path / name).is_file() and stays_inside(tree.path / name, tree.path)
         }
         if (tree.path / ".gitmodules").exists():
             inputs[".gitmodules"] = tree.git.query("submodule", "status", "--cached") or ""
@@ -203,8 +203,7 @@ def _ignores_itself(folder: Path) -> bool:
 
 def _copy_what_is_missing(source: Path, target: Path, tree: Path) -> None:
     """Existing files are kept, because they are tracked or a step has edited them."""
-    # Confined code may have left a link to where it cannot write itself.
-    if not Path(os.path.realpath(target)).is_relative_to(tree.resolve()):
+    if not stays_inside(target, tree):
         return
     if source.is_dir() and target.is_dir():
         for child in source.iterdir():

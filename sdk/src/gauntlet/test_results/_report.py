@@ -10,6 +10,8 @@ from typing import Literal
 
 import attrs
 
+from gauntlet import stays_inside
+
 Outcome = Literal["passed", "failed", "skipped"]
 _Words = tuple[str, ...]
 
@@ -95,11 +97,13 @@ class Report:
 
     def _in_unreported_file(self, citation: str) -> list[Result]:
         """Node's runner and jest-junit report no file, so look for the test in the cited file."""
-        cited = _IN_A_SCRIPT.fullmatch(citation)
+        if not (cited := _IN_A_SCRIPT.fullmatch(citation)):
+            return []
+        file = self._tree / cited["file"]
         try:
-            if not cited or not (self._tree / cited["file"]).is_file():
+            if not file.is_file() or not stays_inside(file, self._tree):
                 return []
-            source = (self._tree / cited["file"]).read_text(encoding="utf-8", errors="replace")
+            source = file.read_text(encoding="utf-8", errors="replace")
         except OSError:
             return []
         if re.split(f"::|{_ARROW}", cited["rest"])[-1] not in source:

@@ -5,14 +5,23 @@ import os
 import re
 import shlex
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree.ElementTree import ParseError
 
 import attrs
 
-from gauntlet import Git, Policy, ProcessResult, ScratchTree, StepContext, one_line, printable
+from gauntlet import (
+    Git,
+    Policy,
+    ProcessResult,
+    ScratchTree,
+    StepContext,
+    one_line,
+    printable,
+    stays_inside,
+)
 from gauntlet.test_results._readers.cargo import read_cargo
 from gauntlet.test_results._readers.go import read_go, without_events
 from gauntlet.test_results._readers.jest import read_jest
@@ -129,21 +138,22 @@ class _Reports:
 
     def _written(self) -> Iterator[tuple[Path, str]]:
         """Each report, with the part of the repository that it is about, if that is known."""
-        for path in sorted(self._folder.glob(f"{_REPORT}*")):
+        for path in _files(self._folder, self._folder.glob(f"{_REPORT}*")):
             yield path, unquote(path.name.removeprefix(_REPORT).lstrip("."))
         for top in {self._tree, self._tree.resolve()}:
             mirror = self._folder / "pytest" / top.relative_to(top.anchor)
-            for path in sorted(mirror.rglob(_REPORT)):
+            for path in _files(self._folder, mirror.rglob(_REPORT)):
                 yield path, "/".join(path.parent.relative_to(mirror).parts)
         for path in self._matching_pattern():
             if self._committed.get(path) != path.stat().st_mtime_ns:
                 yield path, ""
 
     def _matching_pattern(self) -> list[Path]:
-        paths = self._tree.glob(self._pattern) if self._pattern else ()
-        # The tests may have left a link to a folder that they themselves may not change.
-        tree = self._tree.resolve()
-        return sorted(p for p in paths if p.is_file() and p.resolve().is_relative_to(tree))
+        return _files(self._tree, self._tree.glob(self._pattern)) if self._pattern else []
+
+
+def _files(folder: Path, paths: Iterable[Path]) -> list[Path]:
+    return sorted(path for path in paths if path.is_file() and stays_inside(path, folder))
 
 
 def _read(path: Path, tree: Path) -> list[Result]:

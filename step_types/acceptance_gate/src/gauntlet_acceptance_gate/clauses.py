@@ -9,7 +9,7 @@ from typing import Self
 import attrs
 from attrs.validators import min_len
 
-from gauntlet import GauntletError, read_text, structure
+from gauntlet import GauntletError, read_text, stays_inside, structure
 from gauntlet.test_results import Report
 
 MAP_FILE = "acceptance-map.json"
@@ -44,17 +44,15 @@ class AcceptanceMap:
     deferrals: list[Deferral] = attrs.Factory(list)
 
     @classmethod
-    def load(cls, path: Path, display_name: str, phase: str) -> Self:
-        if not path.is_file():
-            raise GauntletError(f"there is no {display_name}; write it")
+    def load(cls, tree: Path, name: str, phase: str) -> Self:
+        if not (path := tree / name).is_file() or not stays_inside(path, tree):
+            raise GauntletError(f"there is no {name}; write it")
         try:
             loaded = structure(json.loads(read_text(path)), cls)
         except (ValueError, RecursionError) as error:
-            raise GauntletError(f"{display_name}: {error}") from None
+            raise GauntletError(f"{name}: {error}") from None
         if loaded.phase.upper() != phase:
-            raise GauntletError(
-                f"{display_name} is the map of {loaded.phase}; write that of {phase}"
-            )
+            raise GauntletError(f"{name} is the map of {loaded.phase}; write that of {phase}")
         return loaded
 
     def problems(self, planned: Sequence[str], report: Report) -> Iterator[str]:

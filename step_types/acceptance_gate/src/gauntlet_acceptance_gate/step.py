@@ -99,7 +99,7 @@ class AcceptanceGate(Step):
     def _map(self, ctx: StepContext, *, required: bool) -> AcceptanceMap:
         path, phase = self._map_path(ctx), ctx.state.label or ""
         try:
-            return AcceptanceMap.load(ctx.git.path / path, path, phase)
+            return AcceptanceMap.load(ctx.git.path, path, phase)
         except GauntletError as error:
             if required:
                 raise Fail(str(error), reason="precondition") from None

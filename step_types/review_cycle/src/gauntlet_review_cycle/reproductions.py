@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 import attrs
 
-from gauntlet import Fail, ProcessResult, ScratchTree, StepContext, Verdict, printable
+from gauntlet import Fail, ProcessResult, ScratchTree, StepContext, Verdict, printable, stays_inside
 from gauntlet.findings import LedgerEntry, ReproductionResult
 from gauntlet_review_cycle.lacking import MANIFESTS, ProjectFiles, is_about_missing_module, lacking
 
@@ -108,8 +108,7 @@ class Reproductions:
         for path in paths & present:
             file, is_manifest = copy.tree / path, any(map(PurePosixPath(path).match, MANIFESTS))
             # On the base, a folder on the way may be a link that leads out of the tree.
-            is_inside = file.parent.resolve().is_relative_to(copy.tree.resolve())
-            if is_inside and file.is_file() and not is_manifest:
+            if stays_inside(file.parent, copy.tree) and file.is_file() and not is_manifest:
                 file.unlink()
 
 

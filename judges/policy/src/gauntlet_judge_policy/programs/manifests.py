@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from gauntlet import stays_inside
 from gauntlet_judge_policy.programs.invocation import Invocation
 
 _MAX_BYTES = 200_000
@@ -17,13 +18,15 @@ def declares(call: Invocation, name: str) -> bool:
     if ".." in folder.parts:
         return False
     folders = (each for each in (folder, *folder.parents) if each.is_relative_to(root))
-    return any(name in _commands(call, each / file) for each in folders for file in _READERS)
+    manifests = (each / file for each in folders for file in _READERS)
+    return any(name in _commands(call, manifest, root) for manifest in manifests)
 
 
-def _commands(call: Invocation, manifest: Path) -> list[str]:
+def _commands(call: Invocation, manifest: Path, root: Path) -> list[str]:
     call.shell.budget.spend()
     try:
-        if not manifest.is_file() or (size := manifest.stat().st_size) > _MAX_BYTES:
+        is_own_file = manifest.is_file() and stays_inside(manifest, root)
+        if not is_own_file or (size := manifest.stat().st_size) > _MAX_BYTES:
             return []
         call.shell.budget.spend(size // 200)
         parse = json.loads if manifest.suffix == ".json" else tomllib.loads

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import attrs
 
-from gauntlet import Revision, StepContext, Verdict, one_line
+from gauntlet import Revision, StepContext, Verdict, one_line, stays_inside
 from gauntlet.findings import LedgerEntry
 
 _TIMEOUT_S = 300
@@ -58,8 +58,7 @@ class Replay:
         """Whether the command passes, or else why it could not run."""
         with self.ctx.copy("reproduction", revision) as copy:
             for file in (copy.tree / path for path in self._fixed_paths):
-                # A link might lead out of the tree.
-                if file.is_file() and file.resolve().is_relative_to(copy.tree.resolve()):
+                if file.is_file() and stays_inside(file, copy.tree):
                     file.write_bytes(prefix + file.read_bytes() + b"\n")
             command = entry.finding.reproduction or ""
             result = self.ctx.try_command(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import attrs
 
-from gauntlet import Git
+from gauntlet import Git, stays_inside
 from gauntlet.test_results._report import Outcome, Result
 
 # A test that starts and never ends was running when its program crashed.
@@ -80,18 +80,19 @@ def _test_locations(tree: Path, packages: set[str]) -> dict[tuple[str, str], lis
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     locations: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for manifest in Git(tree)(*listing, "--", ":(glob)**/go.mod").split("\0")[:-1]:
-        module = _MODULE.search(_source(tree / manifest))
+        module = _MODULE.search(_source(tree / manifest, tree))
         for package in packages:
             if not module or not f"{package}/".startswith(f"{module[1]}/"):
                 continue
             folder = (tree / manifest).parent / package.removeprefix(module[1]).lstrip("/")
             for file in folder.glob("*_test.go"):
-                source = _source(file)
+                source = _source(file, tree)
                 owners = [file.relative_to(tree).as_posix(), *_PACKAGE.findall(source)[:1]]
                 for function in _FUNCTION.findall(source):
                     locations[package, function] += owners
     return locations
 
 
-def _source(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+def _source(path: Path, tree: Path) -> str:
+    is_own_file = path.is_file() and stays_inside(path, tree)
+    return path.read_text(encoding="utf-8-sig", errors="replace") if is_own_file else ""
