@@ -1,4 +1,4 @@
-"""Inline code is allowed by rule only where a sandbox confines the agent."""
+"""What the rules allow only where a sandbox confines the agent, such as inline code."""
 
 from pathlib import Path
 

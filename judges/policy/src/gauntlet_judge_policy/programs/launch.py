@@ -75,7 +75,7 @@ def _installed(call: Invocation, name: str, words: Sequence[str]) -> None:
     # Some file systems ignore case, so `GIT` runs git.
     if program := catalog.find(name.lower()):
         _apply(call, program, words)
-    elif manifests.declares(call, name):
+    elif manifests.declares(call, name) or (call.shell.confined and tasks.only_asks(words)):
         call.access("run", ".")
         tasks.script(call, name)
         tasks.arguments(call, name, words)

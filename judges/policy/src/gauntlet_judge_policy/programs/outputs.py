@@ -100,6 +100,8 @@ OUTPUTS: dict[str, Callable[[Invocation, list[str]], str]] = {
     "paths": lambda _, paths: listing(paths),
     "root": _root,
     "scratch": lambda call, _: f"{call.shell.scratch}/tmp.{len(call.action.words)}XXXXXX\n",
+    # What a version manager prints for `eval` only chooses among the installed toolchains.
+    "shell-setup": lambda _call, _paths: "true\n",
     "tracked": lambda call, _: listing([call.shell.root]),
     "unknown": lambda _call, _paths: UNKNOWN,
 }

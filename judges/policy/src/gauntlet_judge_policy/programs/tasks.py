@@ -44,6 +44,11 @@ def arguments(call: Invocation, name: str, words: Sequence[str]) -> None:
         check(call, word)
 
 
+def only_asks(words: Sequence[str]) -> bool:
+    """Whether the arguments of an unknown program ask for information, as `status` does."""
+    return bool(words) and (words[0] in _WORDS["asking"] or words[-1] in {"--help", "--version"})
+
+
 def telling_part_of_gradle_task(path: str) -> str:
     """Return what to judge of a path such as `:infra:test`. A check is harmless in any project."""
     name = path.rpartition(":")[2]
