@@ -294,6 +294,70 @@ def test_dependencies_are_kept_and_what_cannot_be_kept_is_said(scratch):
     assert "Left out, as deferred:\n  4. Put off\n" in said
 
 
+def stories(*entries, extra=""):
+    names = ["Setup", "Foundational", "User Story 1", "User Story 2", "User Story 3", "Polish"]
+    phases = (f"## Phase {n}: {name}\n- [ ] T00{n} Do\n" for n, name in enumerate(names, 1))
+    regular = [
+        "**Setup (Phase 1)**: No dependencies - can start immediately",
+        "**Foundational (Phase 2)**: Depends on Setup completion - BLOCKS all user stories",
+        "**User Stories (Phase 3-5)**: All depend on Foundational phase completion",
+        "**User Story 1 (P1)**: Can start after Setup - No dependencies on other stories",
+    ]
+    listed = "".join(f"- {entry}\n" for entry in (*regular, *entries))
+    return {"spec.md": "Spec", "tasks.md": f"{''.join(phases)}{extra}## Dependencies\n{listed}"}
+
+
+def waves(*tasks):
+    listed = "".join(f"- [ ] {n}. Part\n  - [ ] {n}.1 A\n  - [ ] {n}.2 B\n" for n in range(1, 6))
+    graph = json.dumps({"waves": [{"tasks": wave.split()} for wave in tasks]})
+    return {"tasks.md": f"{listed}## Task Dependency Graph\n```json\n{graph}\n```\n"}
+
+
+def labelled(*labels, done=()):
+    parts = (
+        f"### Task {n}: Part\n**Dependencies**: {label}\n- [{'x' if n in done else ' '}] Do\n"
+        for n, label in enumerate(labels, 1)
+    )
+    return {"parts.md": "".join(parts)}
+
+
+US2 = "US2 (Phase 4): Can start after Phase 2 - Independent of US1"
+US3 = "**User Story 3 (P3)**: Depends on Foundational"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        # Each word has the numbers of the phases that one needs: `-` for none, `?` if not written.
+        (stories(US2, f"{US3} - Can run parallel to US1/US2"), "- 1 2 2 2 345"),
+        (stories(US2, f"{US3} - May use US1", "Polish: Depends on all stories"), "- 1 2 2 3 45"),
+        (stories(US2, US3, "US2 and US3 can run at once after US1"), "- 1 2 3 3 45"),
+        (stories(US2, US3, "US1 (P1) → US2 (P2)"), "- 1 2 3 2 45"),
+        (stories(US2, f"{US3} and the login page"), "- 1 2 2 34 ?"),
+        (stories(US2, US3, "Polish: Requires US1", extra="- [ ] T007 Use T004\n"), "- 1 2 2 2 34"),
+        (stories("Polish: Depends on all user stories"), "- 1 2 ? ? 345"),
+        (stories("US2: Depends on US3"), "? ? ? ? ? ?"),
+        (waves("1.1 1.2", "2.1 2.2 3.1", "3.2", "5.1 5.2"), "- 1 2 ? 34"),
+        (waves("1.1", "1.2 2.1", "2.2 3.1 3.2", "4.1 4.2 5.1 5.2"), "- 1 2 3 3"),
+        (waves("1.1 1.2 2.1 2.2", "3.1 3.2 4.1 4.2"), "- - 12 12 34"),
+        (labelled("None", "None", "Tasks 1-2", "Task 1 (its parser)"), "- - 12 1"),
+        (labelled("None", "None", "Task 1", "Task 3", done=[3]), "- - 1"),
+        (labelled("None", "Task 1", "Task 9", "Task 1, libfoo"), "- 1 ? ?"),
+        (labelled("None", "None", "`requests`"), "? ? ?"),
+        ({"tasks.md": "- [ ] 1. A\n- [ ] 2. B\n- [ ] 3. C\n  - _Depends: 1_\n"}, "? ? ?"),
+        ({"tasks.md": '- [ ] 1. A\n- [ ] 2. B\n```\n{"waves": [1, 2]}\n```\n'}, "? ?"),
+    ],
+)
+def test_phases_are_independent_only_where_the_plan_says_so(tmp_path, files, expected):
+    for name, text in files.items():
+        gauntlet.write_text(tmp_path / name, text)
+
+    plan = Plan.parse(import_plan(tmp_path, PLUGINS).documents["plan.md"], "plan.md")
+
+    needs = (["?"] if each.depends_on is None else each.depends_on for each in plan.phases)
+    assert " ".join("".join(each).replace("P", "") or "-" for each in needs) == expected
+
+
 def test_tasks_are_not_independent_just_because_nobody_gave_dependencies(scratch):
     bring(scratch, tasks(item(1, "Set up"), item(2, "Build")))
 

@@ -9,6 +9,7 @@ import attrs
 from gauntlet import GauntletError, display_path, read_text
 from gauntlet.plans import OutsidePlan
 from gauntlet_plan_formats.checklist import Checklist, Section
+from gauntlet_plan_formats.dependencies import with_dependencies
 
 _DOCUMENTS = ("tasks.md", "spec.md", "plan.md", "requirements.md", "design.md", "proposal.md")
 
@@ -50,13 +51,14 @@ class PlanFolder:
         sources = [self.checklist.path, *prd, *design]
         taken = {source.relative_to(self.path).parts[0].lower() for source in sources}
         notes = [self.checklist.text_outside(sections), *map(read_text, design)]
+        groups = self.checklist.groups(sections, requirements)
         return OutsidePlan(
             title=self.path.resolve().name,
             sources=sources,
             prd="\n\n".join(map(read_text, prd)),
             needs_requirements=not prd,
             notes="\n\n".join(notes),
-            groups=self.checklist.groups(sections, requirements),
+            groups=with_dependencies(self.checklist, sections, groups),
             unread=[path for name, path in self.entries.items() if name not in taken],
             remarks=self.checklist.remarks(sections),
         )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gauntlet.plans import OutsidePlan
 from gauntlet_plan_formats.checklist import Checklist
+from gauntlet_plan_formats.dependencies import with_dependencies
 from gauntlet_plan_formats.plain import markdown_file
 
 _ENGLISH = re.compile(r"\W*(Task|Iteration) \d", re.IGNORECASE)
@@ -30,6 +31,6 @@ def read(path: Path) -> OutsidePlan | None:
         prd="\n".join(checklist.lines[: sections[0].start]),
         needs_requirements=True,
         notes=checklist.text_outside(sections),
-        groups=checklist.groups(sections, lambda _: []),
+        groups=with_dependencies(checklist, sections, checklist.groups(sections, lambda _: [])),
         remarks=checklist.remarks(sections),
     )

@@ -64,15 +64,15 @@ def _report(format_name: str, plan: OutsidePlan, phases: list[Phase]) -> Iterato
     first, *others = plan.sources
     names = filter(None, [display_path(first), _names(plan, others)])
     yield f"Read as {format_name}: {', '.join(names)}"
+    has_graph = any(phase.depends_on is not None for phase in phases)
     if not phases:
         yield "Took it whole. The planner will add what it lacks, such as phases."
-    elif all(phase.depends_on is None for phase in phases):
+    elif not has_graph:
         yield "Took, in this order (the planner will say which phases are independent):"
     else:
         yield "Took:"
     for phase in phases:
-        after = f" (after {', '.join(phase.depends_on)})" if phase.depends_on else ""
-        yield f"  {phase.id}: {phase.title}{after}"
+        yield f"  {phase.id}: {phase.title}{_needs(phase) if has_graph else ''}"
     left_out = defaultdict(list)
     for group in plan.groups:
         if group.left_out:
@@ -82,6 +82,12 @@ def _report(format_name: str, plan: OutsidePlan, phases: list[Phase]) -> Iterato
         yield from titles
     if plan.unread:
         yield f"Not read, only named in the plan: {_names(plan, plan.unread)}"
+
+
+def _needs(phase: Phase) -> str:
+    if phase.depends_on is None:
+        return " (the planner will say what it needs)"
+    return f" (after {', '.join(phase.depends_on)})" if phase.depends_on else " (needs no other)"
 
 
 def _names(plan: OutsidePlan, paths: list[Path]) -> str:
