@@ -45,7 +45,8 @@ def meeting(folder, *labels):
     """A step that only ends once each of these phases has reached it."""
     waits = " && ".join(f"test -e {folder}/{int(label[1:]) - 1}" for label in labels)
     arrive = f"touch {folder}/${{GAUNTLET_STEP_ID#*.}}"
-    return shell("meet", f"{arrive}; until {waits}; do sleep 0.05; done", timeout_s=60)
+    wait = f"{arrive}; until {waits}; do sleep 0.05; done"
+    return shell("meet", wait, timeout_s=60, repeat_on_merge=False)
 
 
 def assert_no_child_is_left(scratch):

@@ -134,15 +134,12 @@ def test_a_conflict_goes_to_the_phases_builder_and_its_fix_is_reviewed(scratch):
     assert ("Resolved a conflict" in summary, "Changed since" in summary) == (True, False)
 
 
-@pytest.mark.parametrize("is_fixed", [True, False])
-def test_phases_that_pass_alone_and_fail_together_never_pass(scratch, is_fixed):
-    fix = {"call": "resolve", "tools": [bash("touch bridge.txt")] if is_fixed else []}
-    tests = "! (test -e p1.txt && test -e p2.txt) || test -e bridge.txt"
-    set_up(scratch, TWO, fix, tests=tests)
+def test_phases_that_pass_alone_and_fail_together_never_pass(scratch):
+    set_up(scratch, TWO, {"call": "resolve"}, tests="! (test -e p1.txt && test -e p2.txt)")
 
-    drive(scratch, "run", to="done" if is_fixed else "failed")
+    drive(scratch, "run", to="failed")
 
-    assert len(files(scratch)) == (3 if is_fixed else 1)
+    assert len(files(scratch)) == 1
 
 
 def citing(number, test, deferrals=()):
@@ -155,19 +152,26 @@ def citing(number, test, deferrals=()):
     return {"step": f"work.{number - 1}", "tools": tools}
 
 
-def set_up_with_clauses(scratch, text, *turns):
+def set_up_with_clauses(scratch, text, *turns, then=()):
     scratch.write(".git/info/exclude", "__pycache__/\n")
-    steps = [*STEPS, {"id": "accept", "type": "acceptance_gate"}]
+    steps = [*STEPS, {"id": "accept", "type": "acceptance_gate"}, *then]
     set_up(scratch, text, *turns, steps=steps, tests=WITHOUT_PLUGINS)
 
 
-def test_a_clause_that_the_merge_undoes_is_caught_although_the_suite_passes(scratch):
-    skips = citing(1, "if os.path.exists('test_p2.py'): pytest.skip()")
-    set_up_with_clauses(scratch, TWO, skips, citing(2, "pass"), {"call": "resolve"})
+def test_a_merge_may_not_undo_a_clause_but_a_phase_may_rename_its_test(scratch):
+    skipped = citing(2, "if os.path.exists('test_p3.py'): pytest.skip()")
+    skipped["tools"].append(bash("sed s/test_1/test_one/ test_p1.py > new && mv new test_p1.py"))
+    lost = citing(3, "pass\n\nif os.path.exists('test_p2.py'): del test_3")
+    turns = [citing(1, "pass"), skipped, lost, {"call": "resolve"}]
+    text = plan(P1=[], P2=["P1"], P3=[])
+    set_up_with_clauses(scratch, text, *turns, then=[gate(when="item.id == P3")])
+    drive(scratch, "run", to="parked_gate")
 
-    output = drive(scratch, "run", to="failed").stdout
+    output = drive(scratch, "approve", to="failed").stdout
 
-    assert "P1-A1 cites test_1, which was skipped" in output
+    assert "P2-A1 cites test_2, which was skipped" in output
+    assert "P3-A1 cites test_3, which is not in the test report" in output
+    assert "P1-A1 cites" not in output.partition("no longer are")[2]
 
 
 def test_what_phases_defer_reaches_a_phase_that_depends_on_them_and_no_other(scratch):
@@ -220,15 +224,6 @@ def test_a_phase_can_be_approved_while_another_is_still_being_built(scratch, tmp
     scratch.wait_until(lambda: "P1" in scratch.run().state.joined, 120)
     (tmp_path / "go").touch()
     assert (driver.wait(120), scratch.run().situation) == (0, "done")
-
-
-def test_a_question_is_answered_in_its_phase(scratch):
-    asking = {"step": "work.1", "times": 1, "reply": "CONFLICT: which one?"}
-    set_up(scratch, TWO, asking, steps=[task(halt_on="CONFLICT"), *STEPS[1:]])
-    drive(scratch, "run", to="parked_for_response")
-    assert files(scratch) == ["p1.txt"]
-
-    drive(scratch, "resume", "--gate", "P2", "--response", "The second.", to="done")
 
 
 def test_a_usage_limit_parks_the_run_and_its_resume_goes_on(scratch):

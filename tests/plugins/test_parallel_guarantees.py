@@ -1,9 +1,7 @@
 """Phases side by side are tested together, and lose no work and no words. Agents are scripted."""
 
-import json
 import time
-
-import pytest
+from collections import Counter
 
 import gauntlet
 from gauntlet import events
@@ -19,6 +17,7 @@ from helpers import (
     status,
     task,
 )
+from sandboxing import confine
 from side_by_side import STEPS, assert_no_child_is_left, builds, plan, set_up
 
 TWO = plan(P1=[], P2=[])
@@ -29,20 +28,47 @@ def refs(scratch, kind):
     return scratch.git("for-each-ref", "--format=%(refname)", f"refs/gauntlet/{kind}").split()
 
 
-@pytest.mark.parametrize("has_test_command", [True, False])
-def test_a_pipelines_own_check_must_pass_on_the_merge_too(scratch, has_test_command):
-    keys = {"on_fail": {"route_to": "work", "max_retries": 1}} if has_test_command else {}
-    fix = {"call": "resolve", "tools": [bash("touch bridge.txt")]}
-    set_up(scratch, TWO, fix, steps=[task(), shell("types", NOT_BOTH, **keys), commit()])
-    if not has_test_command:
-        config = scratch.root / ".gauntlet/config.yaml"
-        settings = dict(gauntlet.YamlNode.load(config).value)
-        del settings["test_command"]
-        config.write_text(json.dumps(settings))
+def test_the_checks_of_both_phases_must_pass_on_the_merge_and_no_other_work_is_doubled(
+    scratch, tmp_path
+):
+    def logged(name, **keys):
+        return shell(name, f"echo {name} >> {tmp_path}/log", **keys)
 
-    drive(scratch, "run", to="done")
+    steps = [
+        logged("before"),
+        task(),
+        shell("notes", "echo line >> notes$(echo $GAUNTLET_ITEM | cut -c10).md"),
+        shell(
+            "once", "mkdir -p made && n=$(ls p?.txt | head -1) && mkdir made/$n && touch made/$n/x"
+        ),
+        shell("types", NOT_BOTH, when="item.id == P1"),
+        logged("deploy", repeat_on_merge=False, on_fail={"route_to": "deploy", "max_retries": 1}),
+        logged("declared", repeat_on_merge=True),
+        commit(),
+        gate(when="item.id == P2"),
+    ]
+    set_up(scratch, TWO, {"call": "resolve", "tools": [bash("touch bridge.txt")]}, steps=steps)
+    assert "notes, once, types may run again" in drive(scratch, "run", to="parked_gate").stdout
 
-    assert on_branch(scratch, "bridge.txt") == ""
+    drive(scratch, "approve", to="done")
+
+    ran = Counter((tmp_path / "log").read_text().split())
+    assert (ran["before"], ran["deploy"], ran["declared"] > 2) == (2, 2, True)
+    assert [on_branch(scratch, name) for name in ("bridge.txt", "notes2.md")] == ["", "line"]
+    assert "did not check the merge" in " ".join(scratch.run().state.steps[0].details)
+
+
+def test_a_command_that_the_sandbox_keeps_from_repeating_is_left_to_a_person(scratch, tmp_path):
+    steps = [task(), shell("deploy", f"echo sent >> {tmp_path}/out/log"), commit()]
+    (tmp_path / "out").mkdir()
+    set_up(scratch, TWO, steps=steps)
+    confine(scratch)
+
+    said = drive(scratch, "run", to="parked_gate").stdout
+
+    assert all(part in said for part in ("did not check the merge", "repeat_on_merge"))
+    drive(scratch, "approve", to="done")
+    assert (tmp_path / "out/log").read_text() == "sent\nsent\n"
 
 
 def test_an_answer_reaches_the_other_phases_and_outlives_its_own(scratch):

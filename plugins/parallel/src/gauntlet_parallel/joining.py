@@ -1,26 +1,27 @@
 """The stage in which a finished phase takes in the others, and is checked together with them."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gauntlet import Run, StepContext, YamlNode
+from gauntlet import Run, StepContext
 from gauntlet.gates import ClauseEvidence, read_clauses
 from gauntlet.stages import merge_stage
+from gauntlet_parallel.commands import Keys, repeats, steps_of_type
 
 STAGE = "join"
 
-_Keys = dict[str, Any]
+_Phases = Mapping[str, Mapping[str, Any]]
 
 
-def joining_stage(ctx: StepContext, child: Run, phase: Mapping[str, Any]) -> _Keys:
+def joining_stage(ctx: StepContext, child: Run, label: str, phases: _Phases) -> Keys:
     """It runs in the child, so that a conflict or a failure goes to the phase's own builder."""
     stage = merge_stage(child, ctx.config, ctx.git.head(), name=STAGE)
     steps, name = stage["steps"], stage["id"]
     tests = next((step["run"] for step in steps if step["type"] == "shell"), None)
-    checks = _commands_that_check(child, phase, tests)
+    commands = (each for each in _commands(ctx, child, label, phases) if each["run"] != tests)
+    checks = {f"check-{number}": check for number, check in enumerate(commands, 1)}
     if tests is None and not checks:
-        ctx.warn(f"no command tests {phase['id']} with the other phases; set test_command")
+        ctx.warn(f"no command tests {label} with the other phases; set test_command")
     if clauses := _check_of_clauses(ctx, child):
         checks["clauses"] = clauses
     review = next(step for step in steps if step["id"] == f"{name}-review")
@@ -42,38 +43,41 @@ def remarks_on_joining(child: Run) -> Iterator[str]:
             yield from step.details
 
 
-def _commands_that_check(
-    child: Run, phase: Mapping[str, Any], tests: str | None
-) -> dict[str, _Keys]:
-    """The phase's commands that can send work back, or all of them if no `tests` are known."""
-    ran = {step.id for step in child.state.steps if step.status == "done"}
-    item = json.dumps({key: phase[key] for key in phase if key != "section"}, default=str)
-    checks = {}
-    for step in _steps_of_type(child, "shell"):
-        if step["id"] in ran and step["run"] != tests and (step.get("on_fail") or tests is None):
-            keys: _Keys = {key: step[key] for key in ("run", "sandbox", "timeout_s") if key in step}
-            checks[step["run"]] = {"type": "shell", "item": item, **keys}
-    return {f"check-{number}": check for number, check in enumerate(checks.values(), 1)}
+def _commands(ctx: StepContext, child: Run, label: str, phases: _Phases) -> list[Keys]:
+    """The commands of the phase, and those of the phases that it now takes in."""
+    stage, tip = child.state.start.steps[0].stage, _tip(ctx, child)
+    found = list(repeats(child, stage, phases[label], tip))
+    for other, joined in ctx.run.state.joined.items():
+        if other in phases and joined.commit and not ctx.git.contains(tip, joined.commit):
+            found += repeats(ctx.run, stage, phases[other], joined.commit)
+    distinct: dict[tuple[str, str], Keys] = {}
+    for step in found:
+        item = step["item"] if "GAUNTLET_ITEM" in step["run"] else ""
+        distinct.setdefault((step["run"], item), step)
+    return list(distinct.values())
 
 
-def _steps_of_type(run: Run, kind: str) -> Iterator[_Keys]:
-    stages = YamlNode.load(run.folder / "pipeline.yaml").value["stages"]
-    return (step for stage in stages for step in stage["steps"] if step["type"] == kind)
-
-
-def _check_of_clauses(ctx: StepContext, child: Run) -> _Keys | None:
-    cited, earlier = {}, []
-    for label, clause in (*_clauses(ctx.run), *_clauses(child)):
-        if clause.tests:
-            cited[clause.id] = clause.tests
-            joined = ctx.run.state.joined.get(label)
-            if joined and ctx.git.contains(child.state.start.base_commit, joined.commit or ""):
-                earlier.append(clause.id)
+def _check_of_clauses(ctx: StepContext, child: Run) -> Keys | None:
+    tip, joined = _tip(ctx, child), ctx.run.state.joined
+    theirs, own = list(_clauses(ctx.run)), [clause for _, clause in _clauses(child)]
+    cited = {
+        each.id: each.tests for each in (*(clause for _, clause in theirs), *own) if each.tests
+    }
     if not cited:
         return None
-    gate = next(_steps_of_type(child, "acceptance_gate"), {})
-    keys: _Keys = {key: gate[key] for key in ("command", "timeout_s") if key in gate}
-    return {"type": "cited_tests", "cited": cited, "earlier": sorted(set(earlier)), **keys}
+    new = {label for label, end in joined.items() if not ctx.git.contains(tip, end.commit or "")}
+    shared = [clause for label, clause in theirs if label not in new]
+    sides = {
+        tip: sorted({clause.id for clause in (*shared, *own)}),
+        ctx.git.head(): sorted({clause.id for _, clause in theirs}),
+    }
+    gate = next(steps_of_type(child, "acceptance_gate"), {})
+    keys: Keys = {key: gate[key] for key in ("command", "timeout_s") if key in gate}
+    return {"type": "cited_tests", "cited": cited, "sides": sides, **keys}
+
+
+def _tip(ctx: StepContext, child: Run) -> str:
+    return ctx.git("rev-parse", f"refs/heads/{child.state.start.branch}")
 
 
 def _clauses(run: Run) -> Iterator[tuple[str, ClauseEvidence]]:

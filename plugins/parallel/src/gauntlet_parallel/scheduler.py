@@ -68,7 +68,7 @@ class Scheduler:
             return True
         if done and self._has_room:
             self._joining = label = done[0]
-            stage = joining_stage(self._ctx, idle[label], self._graph.phases[label])
+            stage = joining_stage(self._ctx, idle[label], label, self._graph.phases)
             self._children.extend(label, stage)
             return True
         return False

@@ -7,6 +7,7 @@ import attrs
 from gauntlet import Done, Step, StepContext, write_text
 from gauntlet.formatting import plural
 from gauntlet_parallel import PHASES
+from gauntlet_parallel.commands import undeclared
 from gauntlet_parallel.graph import GRAPH_FILE, Graph
 from gauntlet_parallel.scheduler import Scheduler
 
@@ -22,6 +23,12 @@ class SideBySide(Step):
         if graph.is_chain and not ctx.run.state.children:
             return Done("each phase needs the one before it, so they are built in turn")
         write_text(ctx.folder / GRAPH_FILE, json.dumps(graph.as_json(self.stage)))
+        if not ctx.config.sandbox.confines and (steps := undeclared(ctx.run, self.stage)):
+            warning = (
+                f"{', '.join(steps)} may run again to check a merge, and no sandbox confines them; "
+                "give a step that is no check `repeat_on_merge: false`"
+            )
+            ctx.once("warned", lambda: ctx.warn(warning))
         if ctx.once("loose", lambda: ctx.git.revision().dirty):
             message = "PLAN wip: Commit loose work\n\nThe phases start from a commit."
             ctx.commit("hand-over", message, author=None, phase="PLAN", base=ctx.git.head())

@@ -1,4 +1,4 @@
-"""Steps that run a command in the run's worktree: `shell` and `base_tests`."""
+"""Steps that run a command of the user's: `shell`, `shell_trial` and `base_tests`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,11 @@ class ShellSettings:
 
 @gauntlet.hookimpl
 def gauntlet_step_types() -> dict[str, str]:
-    return {"shell": "gauntlet_shell.step:Shell", BASE_TESTS: "gauntlet_shell.base:BaseTests"}
+    return {
+        "shell": "gauntlet_shell.step:Shell",
+        "shell_trial": "gauntlet_shell.trial:ShellTrial",
+        BASE_TESTS: "gauntlet_shell.base:BaseTests",
+    }
 
 
 @gauntlet.hookimpl

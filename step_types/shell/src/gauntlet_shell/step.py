@@ -35,6 +35,7 @@ class Shell(Step):
     run: str
     test_scope: Literal["phase", "full"] | None = None
     sandbox: bool = False
+    repeat_on_merge: bool | None = None
     item: str | None = None
 
     def check(self, check: StepCheck) -> None:
@@ -73,9 +74,7 @@ class Shell(Step):
     def _run(
         self, ctx: StepContext, command: str, env: dict[str, str], inside: ScratchTree | None
     ) -> Done:
-        if (item := self.item or ctx.item) is not None:
-            # An agent may have written the item, so it is never put into the command itself.
-            env = env | {"GAUNTLET_ITEM": _as_text(item)}
+        env = env | self._item_variable(ctx)
         shown = f"`{one_line(command, 80)}`"
         if not self._runs_tests:
             policy = Policy(writable=(ctx.git.path,))
@@ -90,6 +89,11 @@ class Shell(Step):
         if not suite.passes:
             raise self._failure(ctx, shown, suite.last.process, suite.remarks())
         return suite.success(shown, whole=env.get("GAUNTLET_TEST_MODE") != "phase")
+
+    def _item_variable(self, ctx: StepContext) -> dict[str, str]:
+        """An agent may have written the item, so it is never put into the command itself."""
+        item = self.item or ctx.item
+        return {} if item is None else {"GAUNTLET_ITEM": _as_text(item)}
 
     def _failure(
         self, ctx: StepContext, shown: str, result: ProcessResult, remarks: Sequence[str] = ()
