@@ -59,8 +59,12 @@ class Console:
         return connection.getresponse()
 
     def ask(self, path, body=None, **headers):
+        """No page that any test sees may show the name of a state, such as `parked_gate`."""
         with self.connect(path, body, **headers) as response:
-            return Reply(response.status, response.headers, response.read().decode())
+            reply = Reply(response.status, response.headers, response.read().decode())
+        if reply.headers.get_content_type() == "text/html":
+            assert not re.search("parked_|in_progress|orphaned|indeterminate", reply.words), path
+        return reply
 
     def api(self, path, body=None):
         sent = None if body is None else json.dumps(body)

@@ -155,6 +155,8 @@ def test_the_start_form_keeps_its_content_when_refused_and_starts_from_a_plan(sc
     assert "Read as" in console.page(started.headers["Location"]).words
     wait_for(scratch, "parked_gate", "exports")
     assert "Write CSV files." in scratch.run("exports").published("plan.md").read_text()
+    again = console.post("/runs", form | {"source": "prd", "pipeline": "standard"})
+    assert "already has a run: it is waiting for you" in again.words
 
 
 def test_phases_are_followed_on_the_plans_graph(scratch):

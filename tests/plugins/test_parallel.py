@@ -216,7 +216,7 @@ def test_a_phase_can_be_approved_while_another_is_still_being_built(scratch, tmp
     asks = gate(when="item.id == P1")
     set_up(scratch, TWO, steps=[*STEPS, shell("slow", slow), asks])
     driver = scratch.spawn("run", "feature")
-    scratch.wait_until(lambda: scratch.cli("status", "feature").stdout.count("parked_gate"), 120)
+    scratch.wait_until(lambda: "is waiting for you" in scratch.cli("status", "feature").stdout, 120)
     assert "running" in scratch.cli("status", "feature").stdout.partition("commit[1]")[2]
 
     assert scratch.cli("approve", "feature").exit_code == 0

@@ -156,7 +156,7 @@ def test_a_phase_joins_although_the_command_that_finished_it_is_slow_to_let_go(s
     slow = shell("slow", f"until test -e {tmp_path}/go; do sleep 0.05; done", when="item.id == P2")
     set_up(scratch, TWO, steps=[*STEPS, slow, gate(when="item.id == P1")])
     driver = scratch.spawn("run", "feature")
-    scratch.wait_until(lambda: "parked_gate" in scratch.cli("status", "feature").stdout, 120)
+    scratch.wait_until(lambda: "P1 is waiting" in scratch.cli("status", "feature").stdout, 120)
     scratch.plugins["lingering"] = Lingering()
 
     scratch.cli("approve", "feature")

@@ -37,8 +37,8 @@ _MARKUP = re.compile(
 
 
 def plural(count: int, noun: str) -> str:
-    """Return a count with its noun, such as `1 step` or `2 steps`."""
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+    """Return a count with its noun, such as `1 step` or `2,000 steps`."""
+    return f"{count} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def format_duration(seconds: float) -> str:

@@ -117,7 +117,7 @@ class Scheduler:
             lines.append(f"Held up by that: {', '.join(held_up)}")
         stopped = waiting[first].state.stop
         if stopped is None:
-            problem = f"{first} is {waiting[first].situation}; resume to build it"
+            problem = f"{describe_phase(first, waiting[first])}; resume to build it"
             raise Halt("precondition", problem, details=lines)
         raise self._children.stop_for(first, stopped, [*stopped.details, *lines])
 

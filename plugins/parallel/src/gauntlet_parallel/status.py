@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 from gauntlet import Config, Run, one_line
+from gauntlet.status import situation_in_words
 from gauntlet_parallel.graph import GRAPH_FILE
 
 
@@ -46,7 +47,7 @@ def describe_phase(label: str, child: Run) -> str:
     step, stop = child.state.current, child.state.stop
     is_between_steps = child.state.ended or (stop and not stop.step)
     place = f" at {step.title}" if step and not is_between_steps else ""
-    line = f"{label} is {child.situation}{place}"
+    line = f"{label} is {situation_in_words(child.situation)}{place}"
     return (
         f"{line}: {one_line(stop.message, 200)}; see `gauntlet status {child.slug}`"
         if stop

@@ -1,9 +1,9 @@
 from ._evidence import RunEvidence as RunEvidence
 from ._explain import (
-    HEADLINES as HEADLINES,
     explain_run as explain_run,
     publication_file as publication_file,
     pull_request_file as pull_request_file,
+    situation_in_words as situation_in_words,
 )
 from ._json import (
     action_json as action_json,

@@ -9,21 +9,23 @@ from gauntlet import Plugins, Run, display_path, printable
 from gauntlet.formatting import format_time, step_name
 
 _SHOWN_OUTPUT_LINES = 30
-HEADLINES = {
-    "parked_gate": "Waiting for you",
-    "parked_for_response": "Waiting for your decision",
-    "parked_artifact_invalid": "Waiting for you to fix a file",
-    "parked_waiting": "Waiting",
-    "parked_usage_limit": "Paused by a usage limit",
-    "parked_usage_window": "Paused to stay within a usage window",
-    "parked_provider_unavailable": "Paused by an outage",
-    "halted": "Halted",
-    "failed": "Failed",
-    "interrupted": "Interrupted",
-    "in_progress": "Running",
-    "orphaned": "Its driver has died",
-    "indeterminate": "Last driven from another machine, and perhaps still",
+_SITUATIONS = {
+    "parked_gate": "waiting for you",
+    "parked_for_response": "waiting for your decision",
+    "parked_artifact_invalid": "waiting for you to fix a file",
+    "parked_waiting": "waiting",
+    "parked_usage_limit": "paused by a usage limit",
+    "parked_usage_window": "paused to stay within a usage window",
+    "parked_provider_unavailable": "paused by an outage",
+    "in_progress": "running",
+    "orphaned": "stopped, as its driver died",
+    "indeterminate": "perhaps still running on another machine",
 }
+
+
+def situation_in_words(situation: str) -> str:
+    """Return a `Run.situation` in words that can follow "it is", such as `waiting for you`."""
+    return _SITUATIONS.get(situation, situation)
 
 
 def explain_run(run: Run, plugins: Plugins | None = None, *, with_commands: bool = True) -> str:
@@ -54,7 +56,8 @@ def publication_file(run: Run) -> Path:
 def _stop_reason(run: Run) -> Iterator[str]:
     state, stop = run.state, run.stop
     step = state.current if stop is None or stop.step else None
-    headline = HEADLINES[run.situation] + (f" at {step_name(step)}" if step else "")
+    place = f" at {step_name(step)}" if step else ""
+    headline = situation_in_words(run.situation).capitalize() + place
     colour = "red" if run.situation in ("failed", "halted", "orphaned") else "yellow"
     yield click.style(headline, fg=colour, bold=True) + (f": {stop.message}" if stop else "")
     if stop is None:

@@ -10,7 +10,7 @@ from werkzeug import Response
 from gauntlet import TRANSCRIPT_FILE, GauntletError, Run
 from gauntlet.formatting import format_tool_call, partly_judged_notice
 from gauntlet.spend import RunSpend
-from gauntlet.status import HEADLINES, RunEvidence, status_json
+from gauntlet.status import RunEvidence, status_json
 from gauntlet_console.evidence import audit, logs, transcripts
 from gauntlet_console.evidence.gate import awaited_step
 from gauntlet_console.evidence.phase_graph import graph_of
@@ -78,7 +78,6 @@ def run(slug: str) -> str:
         "run",
         run,
         status=status,
-        headlines=HEADLINES,
         timeline=timeline,
         graph=graph_of(status.get("phase_graph", []), timeline),
         spent=RunSpend.of(run).by_step,

@@ -1,5 +1,6 @@
 """Starts `gauntlet` commands for the console, and reports those that are refused."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from flask import abort
 
 from gauntlet import GauntletError, Project, Run, printable
 from gauntlet.commands import DetachedCommand, launch_detached
-from gauntlet.status import status_json
+from gauntlet.status import situation_in_words, status_json
 from gauntlet_console.evidence.gate import awaited_run
 from gauntlet_console.server.address import console_folder
 from gauntlet_console.server.site import is_active
@@ -20,6 +21,8 @@ MAX_TEXT_BYTES = 60_000
 _VERBS_WITH_SEEN = ("approve", "reject", "resume", "sync", "revise")
 # These decide nothing about the work, so it does not matter if the run has moved on.
 _STEERING = ("tell", "pause")
+# A refusal names a state as `gauntlet status` does, and no page shows those names.
+_STATE_NAME = re.compile(r"its state is (\w+)")
 
 
 def log_of(project: Project, slug: str) -> Path:
@@ -46,7 +49,7 @@ def act(
     if seen is not None and label not in _STEERING and seen != run.fingerprint():
         abort(409, "The run has changed since the page was loaded. Reload it first.")
     if action is None:
-        abort(409, f"That action is not possible while the run is {run.situation}.")
+        abort(409, f"That is not possible now: the run is {situation_in_words(run.situation)}.")
     _, verb, *arguments = action["argv"]
     if action["required_inputs"]:
         if not text.strip():
@@ -132,5 +135,6 @@ def _argument(text: str) -> str:
 def _abort_if_refused(launched: DetachedCommand) -> DetachedCommand:
     """Respond with 409 if the command was refused. A run that fails later is not a refusal."""
     if launched.exit_code and not launched.last_line.startswith("run status:"):
-        abort(409, launched.last_line.removeprefix("error: "))
+        reason = launched.last_line.removeprefix("error: ")
+        abort(409, _STATE_NAME.sub(lambda name: f"it is {situation_in_words(name[1])}", reason))
     return launched

@@ -8,7 +8,8 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from gauntlet import Usage
-from gauntlet.formatting import as_on_a_terminal, format_duration, step_name
+from gauntlet.formatting import as_on_a_terminal, format_duration, plural, step_name
+from gauntlet.status import situation_in_words
 from gauntlet_console.evidence.highlighting import highlighted, visible
 from gauntlet_console.evidence.markdown import render
 from gauntlet_console.evidence.transcripts import fields
@@ -63,10 +64,6 @@ def code(text: str, language: str) -> Markup:
     return Markup("\n").join(highlighted(text.split("\n"), language=language))
 
 
-def count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def timestamp(moment: datetime | str, pattern: str = "%d %b %H:%M") -> Markup:
     moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     template = Markup('<time datetime="{}">{}</time>')
@@ -85,9 +82,10 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "?", "!")) else text + "."
 
 
-_OWN = (label, tone, tokens, code, count, timestamp, inline_code, sentence)
+_OWN = (label, tone, tokens, code, timestamp, inline_code, sentence)
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{each.__name__: each for each in (*_OWN, step_name, fields, as_on_a_terminal)},
+    **{each.__name__: each for each in (*_OWN, plural, step_name, fields, as_on_a_terminal)},
     "duration": format_duration,
+    "in_words": situation_in_words,
     "markdown": render,
 }
