@@ -28,10 +28,10 @@ from evaluating import (
     write_case,
     write_member,
 )
-from helpers import add_roles, bash, script
+from helpers import add_roles, bash, script, task
 
 CASE_PAGE = f"/evals/cases/{CASE}"
-SAME = "under the same conditions"
+SAME = "No recorded setting differs. Not recorded: which model an alias"
 
 
 @pytest.fixture
@@ -59,9 +59,11 @@ def change_trial(scratch, change, *, append=False):
 
 def test_a_change_of_model_is_named_however_the_cycles_came_about(scratch):
     choice = {"citations": [cite()], "reasoning": "It says so.", "product": "day"}
-    turns = (work(), ruling(cite()), {"call": "preference", "reply": choice})
+    turns = (work(), {"step": "tidy"}, ruling(cite()), {"call": "preference", "reply": choice})
     script(scratch, *turns, model="small")
-    presets = [{"id": "base"}, {"id": "own", "model": "small"}]
+    scratch.pipeline(task(), task("tidy", agent="mechanic"))
+    base = {"id": "base", "pipeline": "standard"}
+    presets = [base, base | {"id": "own", "model": "small"}]
     write_case(scratch, POLITE, presets=presets, preference={"question": "Day or night?"})
     evaluate(scratch, "--jobs=1")
     script(scratch, *turns, model="large")
@@ -71,6 +73,7 @@ def test_a_change_of_model_is_named_however_the_cycles_came_about(scratch):
 
     assert changed in compared(console, "@1", "@2")
     assert changed in compared(console, "own", "base")
+    assert "agent mechanic scripted small scripted large" in compared(console, "@1", "@2")
     assert SAME in compared(console, "base@1", "own@1")
     words = console.page(CASE_PAGE).words
     assert "agent builder scripted large scripted small" in words
@@ -143,6 +146,10 @@ def test_a_set_has_a_page_and_its_leader_meets_the_runner_up(scratch):
     assert "It has not run yet" in console.page(link(of_set, "new")).words
     for missing in (f"cases/{SET}", "sets/c0", f"sets/{SET}?cycle=3", "compare/new", "run/nope"):
         assert console.page(f"/evals/{missing}").status == 404
+    for case, preset in (("c0", "x"), ("c1", "y")):
+        for path in (scratch.root / ".gauntlet/eval-results" / case / "1").iterdir():
+            path.write_text(path.read_text().replace('"a"', f'"{preset}"'))
+    assert "share no case, so their settings cannot" in compared(console, "x@1", "y@1", SET)
     scratch.write(".gauntlet/eval-results/c0/2/trials.jsonl", "{}\n")
     assert re.search("tasks cannot be read.* c1 cycle 2", console.page("/evals/").words)
 

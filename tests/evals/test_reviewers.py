@@ -181,6 +181,11 @@ def test_panels_pipelines_and_controls_are_scored_before_and_after_triage(scratc
     for words in (of_set, of_bug, words_of(html)):
         assert re.search(r"pair 100% .* pair, after triage 0% ", words)
         assert "triage threw it away in 1" in words
+    assert of_set.count("triage threw it away in 1") == 2
+    trial = console.page("/evals/cases/bug/1/pair-1").body
+    anchor = re.search('href="#([^"]*)"><code>pages.py:2<', trial)[1]
+    assert re.search(f'id="{anchor}"[^>]*>\\+    return items // size<', trial)
+    assert "Triage, fix now:" in of_trial
     assert "Controls Findings After triage pair 1 2.0 (0.0 or more) 1.0" in of_control
     for words in (of_trial, words_of(html)):
         assert "F1 minor pages.py:2 The bug, by the judge Thrown away by triage" in words
@@ -192,6 +197,8 @@ def test_panels_pipelines_and_controls_are_scored_before_and_after_triage(scratc
     write_case(scratch, bug=BUG | {"places": [{"path": "pages.py", "lines": [7]}]}, set="reviews")
     evaluate(scratch, "bug", verb="judge")
     assert passes(scratch) == {"pair": 0, "quick": 0}
+    scratch.write("change.patch", "Another change.\n")
+    assert "no longer the git patch" in console.page("/evals/cases/bug/1/pair-1").words
 
 
 def test_mistakes_in_a_review_case_are_named_before_any_agent_runs(scratch):

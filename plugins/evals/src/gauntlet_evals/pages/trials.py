@@ -1,13 +1,20 @@
 """The pages of trials: one with its evidence, and all of a preset's on one criterion."""
 
+from contextlib import suppress
+
+import attrs
 from flask import Response, abort, g, render_template, request, send_file
 
+from gauntlet import GauntletError
+from gauntlet.findings import Location
 from gauntlet.grading import Citation
+from gauntlet_evals.case import load_case
 from gauntlet_evals.pages.citations import MAX_CHARS, Exhibits
 from gauntlet_evals.pages.links import Links
 from gauntlet_evals.results.records import Trial
 from gauntlet_evals.results.store import Cycle, Results, names_with_results
 from gauntlet_evals.results.summary import Cost, Tally
+from gauntlet_evals.reviews.patches import Patch
 from gauntlet_evals.trial.job import read_evidence
 
 _EVENTS_PER_PAGE = 200
@@ -21,7 +28,10 @@ class _Evidence:
         """`page` is the page of the trial's trace that the links will be on, if they are on one."""
         citations = [citation for ruling in trial.rulings for citation in ruling.citations]
         citations += trial.choice.citations if trial.choice else []
-        self.exhibits = Exhibits(read_evidence(cycle.trial_folder(trial)), citations)
+        work = read_evidence(cycle.trial_folder(trial))
+        if cycle.head.case.review:
+            work = attrs.evolve(work, diff=_reviewed_change(name, cycle, trial))
+        self.exhibits = Exhibits(work, citations)
         self._url = Links().trial(name, cycle.number, trial.id)
         self._page = page
 
@@ -30,6 +40,16 @@ class _Evidence:
         label, anchor = self.exhibits.target(citation)
         page = _page_of(citation.ref) if citation.kind == "trace" else self._page or 1
         return label, self._link(page, anchor)
+
+    def line_link(self, location: str) -> str | None:
+        """The address of a finding's first line, or else of its file, if the page has that."""
+        place = Location.parse(location)
+        if (exhibit := self.exhibits.files.get(place.path)) is None:
+            return None
+        first = (place.lines or [])[:1]
+        lines = (each for each in exhibit.shown if each.sign != "-" and each.number in first)
+        anchor = next((f"{exhibit.anchor}-{line.place}" for line in lines), exhibit.anchor)
+        return self._link(self._page or 1, anchor)
 
     def event_link(self, event_id: str) -> str:
         return self._link(_page_of(event_id), event_id)
@@ -80,6 +100,17 @@ def raw(name: str, number: int, trial_id: str, file: str) -> Response:
     cycle, found = _trial(name, number, trial_id)
     path = cycle.trial_folder(found) / file
     return send_file(path, "text/plain") if path.is_file() else abort(404, "It has no evidence.")
+
+
+def _reviewed_change(name: str, cycle: Cycle, trial: Trial) -> str:
+    """The case's patch, unless it has been changed or removed since the trial."""
+    with suppress(GauntletError):
+        file = load_case(g.project, name)
+        if review := file.case.review:
+            patch = Patch.load(g.project.root, review.change, file.node)
+            if patch.hash == cycle.head.conditions[trial.preset].run.get("change"):
+                return patch.content.decode(errors="replace")
+    return ""
 
 
 def _requested_page() -> int:

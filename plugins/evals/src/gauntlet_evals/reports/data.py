@@ -62,6 +62,7 @@ def comparison(compared: Comparison) -> Json:
         "a": _preset(compared.a),
         "b": _preset(compared.b),
         "settings": compared.settings,
+        "has_all_settings": compared.has_all_settings,
         "measures": list(map(attrs.asdict, compared.contrasts)),
     }
 
@@ -109,6 +110,7 @@ def _set_comparison(compared: SetComparison) -> Json:
         "a": compared.a.label,
         "b": compared.b.label,
         "settings": compared.settings,
+        "has_all_settings": compared.has_all_settings,
         "pairs": compared.pairs,
         "unpaired": compared.unpaired,
         "finding": compared.finding,

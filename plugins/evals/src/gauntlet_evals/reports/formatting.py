@@ -18,6 +18,10 @@ from gauntlet_evals.reviews.figures import Estimate
 
 SCRIPTED = "Scripted agents were used. They do not call a model."
 
+_UNRECORDED = (
+    "Not recorded: which model an alias or a CLI's default stood for, the CLIs' versions, and the "
+    "rest of the config."
+)
 _SETTING_WIDTH = 40
 _SHOWN_NAMES = 8
 
@@ -124,13 +128,15 @@ def differing(a: str | None, b: str | None) -> list[str]:
 
 
 def settings_remark(compared: Comparison | SetComparison) -> str:
-    """What the list of differing settings does not say itself."""
+    """What the list of differing settings cannot show. No two sides are known to be the same."""
+    if isinstance(compared, SetComparison) and not compared.by_case:
+        return "The two sides share no case, so their settings cannot be compared."
     if not compared.has_all_settings:
         return (
             "An older Gauntlet stored some of these results, so the agents' other settings, and "
-            "the models that check tool calls, cannot be compared."
+            f"the models that check tool calls, cannot be compared. {_UNRECORDED}"
         )
-    return "" if compared.settings else "Both were run and judged under the same conditions."
+    return _UNRECORDED if compared.settings else f"No recorded setting differs. {_UNRECORDED}"
 
 
 def criteria_remark(compared: Comparison) -> str:

@@ -97,8 +97,7 @@ def _comparison(compared: SetComparison) -> Iterator[str]:
     if compared.a.scripted or compared.b.scripted:
         yield fmt.SCRIPTED
     yield from format_table(setting_rows(compared))
-    if remark := fmt.settings_remark(compared):
-        yield f"\n{remark}"
+    yield f"\n{fmt.settings_remark(compared)}"
     yield from format_table(differing_case_rows(compared))
     yield from format_table(outcome_rows(compared))
     yield from omissions(compared)

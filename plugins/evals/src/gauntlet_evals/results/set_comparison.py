@@ -77,7 +77,8 @@ class SetComparison:
 
     @property
     def has_all_settings(self) -> bool:
-        return all(compared.has_all_settings for compared in self.by_case.values())
+        cases = self.by_case.values()
+        return bool(cases) and all(compared.has_all_settings for compared in cases)
 
 
 @attrs.frozen

@@ -42,7 +42,9 @@ class _Scored:
             location=one_line(finding.location, 200),
             claim=one_line(finding.claim, 500),
             kept=self.kept,
-            triage=one_line(f"{triage.action}: {triage.reasoning}", 500) if triage else None,
+            triage=one_line(f"{triage.action.replace('_', ' ')}: {triage.reasoning}", 500)
+            if triage
+            else None,
             hit=self.hit,
             reasons=self.reasons,
         )
