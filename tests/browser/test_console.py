@@ -100,6 +100,11 @@ def test_the_demo_is_taken_from_start_to_end_by_clicks(scratch, page):
     decide(page, "P2", "Approve")
 
     expect(page.locator("#standing h2")).to_have_text("Done")
+    follow(page, "Revise…")
+    page.locator('[data-path="bill.py"]').get_by_label("Comment on added line 6").click()
+    page.keyboard.type("A second thought.")
+    expect(page.locator("#decision")).to_contain_text("1 line comment goes with it")
+    follow(page, "Timeline")
     page.get_by_text("Merge…").click()
     press(page, "Merge")
     expect(page.locator("#standing")).to_contain_text("It is merged into main")

@@ -63,7 +63,9 @@ def test_a_document_shows_what_its_review_changed_down_to_rows_and_lines_of_code
     fixed = PLAN.replace("wait |", "wait |\n| late | hurry |").replace("Work.", "Work offline.")
     vague = finding(location="prd.md:9", claim="It is vague.")
     fix = {"call": "*-fix", "tools": [write(f"{DOCUMENTS}/prd.md", fixed)]}
-    script(scratch, review(vague), triage(), fix, confirm(F1="resolved"))
+    put_off = finding("F2", "major", location="prd.md:1")
+    defer = triage(action="defer", call="*/F2")
+    script(scratch, review(vague, put_off), defer, triage(), fix, confirm(F1="resolved"))
     scratch.write(f"{DOCUMENTS}/prd.md", PLAN)
     scratch.pipeline(cycle(artifact="prd.md"), gate(show=["prd.md"]))
     drive(scratch, "run", to="parked_gate")
@@ -71,6 +73,7 @@ def test_a_document_shows_what_its_review_changed_down_to_rows_and_lines_of_code
 
     page = console.page(GATE)
 
+    assert in_order(page.words, "Deferred, and not fixed: F2", "1 unresolved of 2 findings")
     marked = re.findall(r'class="block( added)?">(?:<t[dh]>\s)?<[^>]*data-line="(\d+)"', page.body)
     assert [number for _, number in marked] == ["1", "3", "5", "6", "9", "10", "13"]
     assert [number for added, number in marked if added] == ["6", "10"]
@@ -141,5 +144,6 @@ def test_clauses_and_changed_tests_are_shown_at_the_gate_and_once_the_run_is_don
         assert in_order(
             page.words, "Sandbox:", "1 of 1 clauses tested", "P1-A1", "Passed:", "Shown:"
         )
+        assert in_order(page.words, "Old tests that were weakened : 1", "clauses tested")
         assert in_order(page.words, "weakened", "no longer asserts anything Before After")
         assert re.search(r'<td class="removed"><code>[^<]*add\(1, 2\) == 3', page.body)

@@ -84,22 +84,13 @@ def test_a_decision_is_refused_once_what_the_page_showed_has_changed(scratch):
     assert_refused(scratch.cli("approve", "feature", "--seen", page.field("seen")), "look again")
     page = console.page(GATE)
     assert "Something else" in page.words
+
+    (scratch.run().worktree / "late.txt").touch()
+    assert "the branch has changed" in console.submit(page, "approve").words.lower()
+    page = console.page(GATE)
+    assert in_order(page.words, "neither tested nor reviewed", "late.txt")
     assert console.submit(page, "approve").status == 303
     assert len(journal(scratch, "Decided")) == 1
-
-
-def test_a_verbs_refusal_is_shown(scratch):
-    scratch.pipeline(gate())
-    drive(scratch, "run", to="parked_gate")
-    console = Console(scratch)
-    page = console.page(GATE)
-    (scratch.run().worktree / "late.txt").touch()
-
-    assert "the branch has changed" in console.submit(page, "approve").words
-
-    assert in_order(console.page(GATE).words, "neither tested nor reviewed", "late.txt")
-    assert "gauntlet new other" in console.api("", {"slug": "other"}).json["detail"]
-    assert console.api("", {"slug": "../x"}).status == 400
 
 
 def test_agents_markup_stays_text_on_every_page(scratch):
@@ -185,6 +176,8 @@ def test_the_api_starts_reads_and_steers_a_run(scratch):
     def wait_for_the_gate():
         scratch.wait_until(lambda: console.api("").json[0]["state"] == "parked_gate")
 
+    assert "gauntlet new other" in console.api("", {"slug": "other"}).json["detail"]
+    assert console.api("", {"slug": "../x"}).status == 400
     run_id = console.api("", {"slug": "feature"}).json["run_id"]
     wait_for_the_gate()
 

@@ -6,9 +6,9 @@ import zlib
 from datetime import UTC, datetime
 from pathlib import Path
 
+import gauntlet
 import side_by_side
 from consoles import Console, in_order
-from gauntlet.status import working_s
 from helpers import bash, drive, gate, on_base, script, shell, status, task
 from publishing import build, pull_request
 from reviewing import NOTHING_NEW
@@ -89,7 +89,8 @@ def test_a_run_is_told_paused_synced_and_revised_from_its_page(scratch):
     page, run = console.page(RUN), scratch.run()
     assert page.actions == ["abort", "tell", "pause"]
     so_far_s = (datetime.now(UTC) - run.state.current.attempts[0].started).total_seconds()
-    assert working_s(run) >= so_far_s
+    working = re.search(r"([\d.]+)s working", console.page(f"{RUN}/report").words)[1]
+    assert float(working) >= round(min(so_far_s, 9), 1)
 
     assert console.submit(page, "pause").status == 303
     assert console.page(RUN).actions == ["abort", "tell"]
@@ -104,10 +105,19 @@ def test_a_run_is_told_paused_synced_and_revised_from_its_page(scratch):
     wait_for(scratch, "done")
     page = console.page(RUN)
     assert "Delivered to builder, first at work." in page.words
-    assert sorted(page.actions) == ["clean", "finish", "publish", "revise"]
+    assert sorted(page.actions) == ["clean", "finish", "publish"]
+    assert in_order(page.words, "Revise…", "A draft of its pull request")
     assert console.submit(page, "publish").status == 409
-    assert console.submit(page, "revise", text="Rename it.").status == 303
-    scratch.wait_until(lambda: "Rename it." in scratch.run().state.added[-1].text)
+    assert console.page(f"{RUN}/diff?to=main").actions == []
+    comments = {"place": ["a:1", "a:2 (removed)"], "quote": ["x", "y"], "comment": ["Why?", "No."]}
+    changes = console.page(f"{RUN}/diff")
+    assert console.submit(changes, "revise", text="Rename it.", **comments).status == 303
+    requests = json.loads(scratch.run().state.added[-1].text)["steps"][0]["requests"]
+    assert [(each["finding"]["location"], each["finding"]["claim"]) for each in requests] == [
+        ("note 1", "Rename it."),
+        ("a:1", "Why?"),
+        ("a", "No."),
+    ]
     scratch.wait_until(lambda: not scratch.run().state.driver)
 
 
@@ -119,11 +129,15 @@ def test_a_run_goes_from_an_issue_to_its_pull_request(scratch, github):
 
     page, url = console.page(RUN), pull_request(github).url
     labels = [action["label"] for action in status(scratch)["next_actions"]]
-    assert (labels, page.actions) == (["follow", "publish", "clean"], [*labels, "revise"])
+    assert (labels, page.actions) == (["follow", "publish", "clean"], labels)
     assert f'href="{url}"' in page.body
     assert listed(console, "state=published") == ["feature"]
     followed = console.submit(page, "follow").headers["Location"]
-    assert f"Nothing is new on {url}" in console.page(followed).words
+    words = console.page(followed).words
+    assert in_order(words, "It is followed", f"your command Nothing is new on {url}")
+    assert "lacks the latest work" not in words
+    gauntlet.Git(scratch.run().worktree)("commit", "--allow-empty", "--message", "Do more")
+    assert in_order(console.page(RUN).words, "lacks the latest work", "Update the pull request")
 
     scratch.pipeline(gate())
     number = github.open_issue("Add exports", "As CSV.")
@@ -131,6 +145,7 @@ def test_a_run_goes_from_an_issue_to_its_pull_request(scratch, github):
     assert console.post("/runs", form | {"task": "Left over."}).status == 303
     wait_for(scratch, "parked_gate", "exports")
     assert listed(console, "q=csv") == ["exports"]
+    assert "Take in my edits" in console.page("/runs/exports").words
 
 
 def test_the_start_form_keeps_its_content_when_refused_and_starts_from_a_plan(scratch):
@@ -159,15 +174,21 @@ def test_the_start_form_keeps_its_content_when_refused_and_starts_from_a_plan(sc
     assert "already has a run: it is waiting for you" in again.words
 
 
-def test_phases_are_followed_on_the_plans_graph(scratch):
+def test_phases_are_followed_on_the_plans_graph_despite_a_waived_precondition(scratch):
     text = side_by_side.plan(P1=[], P2=[], P3=["P1", "P2"], P4=["P1", "P3"])
-    side_by_side.set_up(scratch, text, {"step": "work.1", "error": "usage_limit"})
-    loop = {"id": "phases", "foreach": "plan.phases", "steps": list(side_by_side.STEPS)}
-    scratch.pipeline(stages=[{"id": "plan", "steps": [gate()]}, loop])
+    needy = text.replace('"goal"', '"preconditions": [{"path": "data.db"}], "goal"', 1)
+    side_by_side.set_up(scratch, needy, {"step": "work.1", "error": "usage_limit"})
+    work, *others = side_by_side.STEPS
+    steps = [work | {"preconditions_from": "plan"}, *others]
+    loop = {"id": "phases", "foreach": "plan.phases", "steps": steps}
+    scratch.pipeline(stages=[{"id": "plan", "steps": [gate(preflight="plan_preconditions")]}, loop])
     drive(scratch, "run", to="parked_gate")
-    drive(scratch, "approve", to="parked_usage_limit")
-
     console = Console(scratch)
+    asked = console.page(f"{RUN}/gate")
+    assert in_order(asked.words, "Unmet: data.db", "Approve despite unmet preconditions")
+    console.submit(asked, "approve", skip_preflight="on")
+    wait_for(scratch, "parked_usage_limit")
+
     page = console.page(RUN)
 
     nodes = ("P1 Done", "P2 Usage limit at work", "After P1, P2.", "Pending", "After P3.")

@@ -7,7 +7,16 @@ from typing import Self
 
 import attrs
 
-from gauntlet import Config, GauntletError, Run, display_path, structure, unstructure, write_text
+from gauntlet import (
+    Config,
+    GauntletError,
+    Git,
+    Run,
+    display_path,
+    structure,
+    unstructure,
+    write_text,
+)
 from gauntlet.status import action_json, publication_file
 from gauntlet_pull_requests import PullRequestSettings
 
@@ -50,7 +59,13 @@ def status_fields(run: Run, _config: Config) -> dict[str, object]:
     followed = follow_lock(run).exists()
     fields = found and {"number": found.number, "url": found.url, "followed": followed}
     advice = [f"Its pull request: {found.url}"] if found else []
+    if found and run.allows("finish") and _is_behind(run, found):
+        advice.append(f"It lacks the latest work; `gauntlet publish {run.slug}` updates it.")
     return {"pull_request": fields, "advice": advice} | _actions(run, published=bool(found))
+
+
+def _is_behind(run: Run, publication: Publication) -> bool:
+    return Git(run.root).resolve(f"refs/heads/{run.state.start.branch}") != publication.pushed
 
 
 def _actions(run: Run, *, published: bool) -> dict[str, object]:

@@ -1,12 +1,13 @@
 """The commands that add a stage to a run: `sync` and `revise`."""
 
 import re
+from collections.abc import Iterator
 
 import click
 
 from gauntlet import Driver, Finding, GauntletError, Git, Project, Run, one_line, pass_project
 from gauntlet.commands import drive_run, no_judge_option, seen_option, slug_argument
-from gauntlet.findings import ChangeRequest
+from gauntlet.findings import ChangeRequest, Notes
 from gauntlet.stages import merge_stage, revision_stage
 
 _STARTS_WITH_A_PLACE = re.compile(r"\s*([^\s:]+:\d+(?:-\d+)?)\b")
@@ -62,7 +63,8 @@ def revise(
         raise GauntletError(f"the branch of {slug!r} is gone; start a new run for the change")
     if run.status != "done":
         raise GauntletError(f"{slug!r} is not done; `gauntlet status {slug}` shows how to go on")
-    requests = [_request(n, project.redacted(text)) for n, text in enumerate(notes, 1)]
+    points = (point for text in notes for point in _points(project.redacted(text)))
+    requests = [_request(number, *point) for number, point in enumerate(points, 1)]
     stage = revision_stage(run, project.config, requests)
     drive_run(
         Driver(project, slug, judged=not no_judge, seen=seen), lambda each: each.extend(stage)
@@ -77,13 +79,25 @@ def _whole_run(project: Project, slug: str) -> Run:
     return run
 
 
-def _request(number: int, text: str) -> ChangeRequest:
-    place = _STARTS_WITH_A_PLACE.match(text)
+def _points(text: str) -> Iterator[tuple[str | None, str, str]]:
+    """The place, claim and evidence of a note, and of each line comment that follows it."""
+    notes = Notes.parse(text)
+    if general := notes.general:
+        place = _STARTS_WITH_A_PLACE.match(general)
+        yield place[1] if place else None, one_line(general, 300), general
+    for comment in notes.comments:
+        # The number of a line that is no longer there would now point at another.
+        is_gone = comment.place.endswith(")")
+        location = comment.place.rpartition(":")[0] if is_gone else comment.place
+        yield location, comment.text, f"A person wrote this on the line: {comment.quote}"
+
+
+def _request(number: int, place: str | None, claim: str, evidence: str) -> ChangeRequest:
     finding = Finding(
         id=f"N{number}",
         severity="blocking",
-        location=place[1] if place else f"note {number}",
-        claim=one_line(text, 300),
-        evidence=text,
+        location=place or f"note {number}",
+        claim=claim,
+        evidence=evidence,
     )
     return ChangeRequest(finding=finding, source="the run's owner", binding=True)

@@ -19,6 +19,7 @@ from gauntlet import (
     fenced,
     stays_inside,
 )
+from gauntlet.formatting import plural
 
 _OUTCOME = "sync.json"
 _PROMPT = "prompts/sync.md"
@@ -64,7 +65,8 @@ class MergeBase(Step):
         outcome = {"has_code": has_code, "needs_review": fixed}
         ctx.artifacts.write(_OUTCOME, json.dumps(outcome))
         resolved = [f"Resolved a conflict in {path}" for path in conflicts]
-        return Done(f"{name} is merged, as of {self.commit[:10]}", resolved)
+        remark = f"; conflicts in {plural(len(conflicts), 'file')} resolved" if conflicts else ""
+        return Done(f"{name} is merged, as of {self.commit[:10]}{remark}", resolved)
 
     def _name(self, ctx: StepContext) -> str:
         return ctx.run.state.start.base_branch

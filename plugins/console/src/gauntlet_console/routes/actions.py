@@ -16,10 +16,10 @@ def act(slug: str, label: str) -> Response:
     g.typed = text = _notes()
     flags = ["--skip-preflight"] if label == "approve" and "skip_preflight" in request.form else []
     run = open_run(slug)
+    # Only its output tells what `follow` has found.
+    output = verbs.log_end(g.project, slug) if label == "follow" else None
     verbs.act(g.project, run, label, text, request.form.get("seen", ""), flags)
     parent = run.state.start.parent
-    # Only its output tells what `follow` has found.
-    output = 1 if label == "follow" else None
     return redirect(url_for("pages.run", slug=parent.slug if parent else slug, output=output), 303)
 
 

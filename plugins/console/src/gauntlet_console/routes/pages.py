@@ -1,16 +1,17 @@
 """The list of runs, and a run's own pages."""
 
 from collections import Counter
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 from flask import Blueprint, abort, g, render_template, request, send_file
 from werkzeug import Response
 
-from gauntlet import TRANSCRIPT_FILE, GauntletError, Run
+from gauntlet import TRANSCRIPT_FILE, GauntletError, Run, read_text
 from gauntlet.formatting import format_tool_call, partly_judged_notice
 from gauntlet.spend import RunSpend
-from gauntlet.status import RunEvidence, status_json
+from gauntlet.status import RunEvidence, pull_request_file, status_json
 from gauntlet_console.evidence import audit, logs, transcripts
 from gauntlet_console.evidence.gate import awaited_step
 from gauntlet_console.evidence.phase_graph import graph_of
@@ -72,7 +73,7 @@ def run(slug: str) -> str:
     run = open_run(slug)
     # Take the fingerprint first, so that it is never newer than the page's content.
     status = status_json(run, g.project.config)
-    timeline, log = timeline_of(run), log_of(g.project, slug)
+    timeline = timeline_of(run)
     family = (run, *run.children().values())
     return run_page(
         "run",
@@ -84,8 +85,23 @@ def run(slug: str) -> str:
         evidence=RunEvidence(run),
         partly_judged=partly_judged_notice(run.partly_judged()),
         fallbacks=[fallback for each in family for fallback in each.state.fallbacks],
-        output=logs.window_until(log, None).text if log.exists() else None,
+        output=_command_output(slug),
+        draft=None if status.get("pull_request") else _draft_of_pull_request(run),
     )
+
+
+def _draft_of_pull_request(run: Run) -> str | None:
+    with suppress(GauntletError):
+        return read_text(pull_request_file(run)) if run.allows("finish") else None
+    return None
+
+
+def _command_output(slug: str) -> str:
+    """From the offset `?output=`, where a command's own output starts, or else the latest."""
+    log, start = log_of(g.project, slug), request.args.get("output", type=int)
+    if not log.exists():
+        return ""
+    return (logs.window_until(log, None) if start is None else logs.window_from(log, start)).text
 
 
 def _has_not_started(slug: str) -> bool:

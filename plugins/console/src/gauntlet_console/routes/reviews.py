@@ -97,9 +97,19 @@ def run_evidence(slug: str) -> str:
 
 @reviews.get("/runs/<slug>/diff")
 def diff(slug: str) -> str:
+    """The whole diff of a run that is done takes the notes and comments that revise it."""
     run = open_run(slug)
-    changes = requested_diff(run)
-    return run_page("diff", run, diff=changes, initial_parts=set(_initial_parts(changes, None)))
+    fingerprint, changes = run.fingerprint(), requested_diff(run)
+    is_final = run.status == "done" and is_active(run) and not request.args
+    return run_page(
+        "diff",
+        run,
+        diff=changes,
+        initial_parts=set(_initial_parts(changes, None)),
+        revise=offered(g.project, run, optional=True).get("revise") if is_final else None,
+        fingerprint=fingerprint,
+        drafts=_draft_keys(run),
+    )
 
 
 @reviews.get("/runs/<slug>/diff/<int:file>/<int:part>")

@@ -28,6 +28,8 @@ def start() -> Response | tuple[str, int]:
         text = fields.get(source or "task", "").strip()
         if source in ("task", "issue", "plan") and not text:
             abort(400, f"The {source} is missing. Fill it in, or start from something else.")
+        # The output says what was left out of a plan, or of an issue's discussion.
+        output = verbs.log_end(g.project, slug) if source in ("issue", "plan") else None
         if source == "plan":
             verbs.import_plan(g.project, slug, text)
             fields["source"], imported = "prd", True
@@ -36,8 +38,6 @@ def start() -> Response | tuple[str, int]:
         verbs.start(g.project, slug, options)
     except HTTPException as error:
         return _form(fields, problem=error.description, imported=imported), error.code or 400
-    # The output says what was left out of a plan, or of an issue's discussion.
-    output = 1 if source in ("issue", "plan") else None
     return redirect(url_for("pages.run", slug=slug, output=output), 303)
 
 

@@ -29,6 +29,13 @@ def log_of(project: Project, slug: str) -> Path:
     return console_folder(project) / "verbs" / f"{slug}.log"
 
 
+def log_end(project: Project, slug: str) -> int:
+    """Where the output of the next command will start."""
+    _earlier_runs(project, slug)
+    log = log_of(project, slug)
+    return log.stat().st_size if log.exists() else 0
+
+
 def offered(project: Project, run: Run, *, optional: bool = False) -> dict[str, dict[str, Any]]:
     """The actions that `status` offers for this run, by label."""
     status = status_json(run, project.config)
@@ -97,6 +104,7 @@ def import_plan(project: Project, slug: str, path: str) -> None:
 
 
 def _earlier_runs(project: Project, slug: str) -> list[Path]:
+    """Responds with 400 if `slug` is not a valid slug."""
     try:
         return project.run_folders(slug)
     except GauntletError as error:
