@@ -27,7 +27,7 @@ from evaluating import (
     work,
     write_case,
 )
-from helpers import assert_refused, bash, script
+from helpers import add_roles, assert_refused, bash, script
 
 # The third trial to start notes its pid, and waits.
 THIRD_WAITS = """\
@@ -87,6 +87,12 @@ def test_a_budget_stops_new_trials_and_a_torn_line_is_done_again(scratch):
 
 def test_a_usage_limit_leaves_trials_to_be_resumed_unless_the_case_changes(scratch):
     simple_case(scratch, work(error="usage_limit"), runs=2)
+    # A result is about the model that it names, so a fallback does not stand in.
+    scratch.write(".gauntlet/spare.yaml", [work()])
+    limited, spare = (
+        {"adapter": "scripted", "script": f".gauntlet/{name}.yaml"} for name in ("script", "spare")
+    )
+    add_roles(scratch, builder=limited | {"fallback": "spare"}, spare=spare)
 
     assert "2 pending" in evaluate(scratch, "--jobs=1", exit_code=1).stderr
     assert stored_ids(scratch) == ["base-1"]
