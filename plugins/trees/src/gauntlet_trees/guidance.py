@@ -9,8 +9,8 @@ _HOW_TO_ADD = (
     "manifest by hand, and say in your reply which tests you could not run without it."
 )
 _LOCK_FILES = (
-    "Lock files are then updated for you, so do not edit one. If one has a conflict, keep only the "
-    "base's lines."
+    "Lock files are then updated for you, so do not edit one. If one has a conflict, replace it "
+    "with the base's whole version."
 )
 
 
