@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
+
 # It marks its start with its pid and then waits, the first time only.
 PAUSE = 'test -e "$HOME/paused" || { echo $$ > "$HOME/p"; mv "$HOME/p" "$HOME/paused"; sleep 60; }'
 _KILLED = """
@@ -22,6 +24,15 @@ os.fsync = counted(os.fsync)
 subprocess.Popen.__exit__ = counted(subprocess.Popen.__exit__)
 runpy.run_module("gauntlet", run_name="__main__")
 """
+
+
+def is_running(process):
+    """Whether a process, or a pid, runs. A zombie has ended, however late it is reaped."""
+    try:
+        process = psutil.Process(process) if isinstance(process, int) else process
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def kill_after(scratch, moment, verb):

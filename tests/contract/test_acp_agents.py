@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import mcp_server
+from crashing import is_running
 from evaluating import POLITE, cite, counts, evaluate, write_case
 from gauntlet.testing import Call, Refuse, Say
 from helpers import audit, commit, cycle, drive, on_branch, status, task
@@ -123,13 +124,6 @@ def test_a_phase_is_built_through_a_kill_and_reviewed(scratch, model_server, cli
     report, metered = status(scratch), 2 if cli is OPENCODE else len(reviews.requests)
     assert report["agent_usage"]["reviewer"]["input_tokens"] == 100 * metered
     assert bool(report["partly_judged_agents"]) == (cli in (OPENCODE, COPILOT))
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @each_agent

@@ -13,6 +13,7 @@ import psutil
 import pytest
 from distributed import Client
 
+from crashing import is_running
 from evaluating import (
     HAS_FILE,
     POLITE,
@@ -51,10 +52,6 @@ def start_until_paused(scratch, *flags, runs, turns=()):
     return caller, psutil.Process(int((home / "paused").read_text()))
 
 
-def has_ended(process):
-    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-
-
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL], ids=lambda each: each.name)
 def test_a_cycle_that_is_cut_short_resumes(scratch, stop):
     caller, agents_command = start_until_paused(scratch, "--jobs=1", runs=4)
@@ -62,7 +59,7 @@ def test_a_cycle_that_is_cut_short_resumes(scratch, stop):
 
     caller.send_signal(stop)
     printed = caller.communicate()[0]
-    scratch.wait_until(lambda: has_ended(agents_command))
+    scratch.wait_until(lambda: not is_running(agents_command))
 
     assert "Traceback" not in printed
     assert counts(scratch) == {"base": (2, 2, 2)}
@@ -127,7 +124,7 @@ def test_a_local_worker_that_dies_loses_no_trial(scratch):
 
     assert caller.wait() == 0, caller.stdout.read()
     assert stored_ids(scratch) == ["base-1", "base-2", "base-3", "base-4"]
-    assert has_ended(agents_command)
+    assert not is_running(agents_command)
 
 
 @contextmanager
@@ -180,7 +177,7 @@ def test_ctrl_c_stops_the_trials_on_a_cluster(scratch, cluster):
     caller.send_signal(signal.SIGINT)
 
     assert "Traceback" not in caller.communicate()[0]
-    scratch.wait_until(lambda: has_ended(agents_command), timeout_s=40)
+    scratch.wait_until(lambda: not is_running(agents_command), timeout_s=40)
     assert counts(scratch) == {"base": (2, 2, 2)}
     evaluate(scratch, cluster.executor)
     assert counts(scratch) == {"base": (3, 3, 3)}

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from crashing import PAUSE, kill, start_until_paused
+from crashing import PAUSE, is_running, kill, start_until_paused
 from helpers import (
     BRANCH,
     assert_refused,
@@ -34,7 +34,7 @@ def test_resume_ends_the_dead_drivers_children_and_repeats_no_finished_step(scra
 
     drive(scratch, "resume", to="done")
 
-    assert not leftover.is_running() or leftover.status() == psutil.STATUS_ZOMBIE
+    assert not is_running(leftover)
     assert (scratch.run().worktree / "trail").read_text() == "x\n"
 
 
@@ -52,7 +52,7 @@ def test_a_signal_stops_the_run_in_good_order(scratch, sent):
     assert driver.returncode == 130
     assert "Interrupted at wait" in output
     assert "gauntlet resume feature" in output
-    assert not psutil.pid_exists(int((Path.home() / "paused").read_text()))
+    assert not is_running(int((Path.home() / "paused").read_text()))
     drive(scratch, "resume", to="done")
 
 
@@ -206,4 +206,4 @@ def test_abort_stops_a_live_driver_and_its_children(scratch):
     drive(scratch, "abort", to="aborted")
 
     assert driver.wait() == 130
-    assert not psutil.pid_exists(int((Path.home() / "paused").read_text()))
+    assert not is_running(int((Path.home() / "paused").read_text()))

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from crashing import PAUSE, kill, start_until_paused
+from crashing import PAUSE, is_running, kill, start_until_paused
 from helpers import shell
 
 STAND_INS = """
@@ -64,7 +64,7 @@ def test_resume_ends_a_dead_drivers_children_whose_environments_are_hidden(scrat
     output(scratch, "resume", "feature")
 
     assert scratch.run().situation == "done"
-    assert all(not it.is_running() or it.status() == psutil.STATUS_ZOMBIE for it in leftovers)
+    assert not any(map(is_running, leftovers))
 
 
 def test_a_command_keeps_its_words_and_its_exit_code(scratch):

@@ -1,13 +1,8 @@
 import os
 
-import psutil
-
 import gauntlet
+from crashing import is_running
 from helpers import drive, shell, step_file
-
-
-def lives(pid):
-    return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
 
 
 def pid_in(scratch, name):
@@ -21,8 +16,8 @@ def test_a_time_out_ends_the_whole_tree_and_keeps_the_output(scratch):
 
     result = drive(scratch, "run", to="halted")
 
-    assert not lives(pid_in(scratch, "child"))
-    assert not lives(pid_in(scratch, "escaped"))
+    assert not is_running(pid_in(scratch, "child"))
+    assert not is_running(pid_in(scratch, "escaped"))
     assert "\nbegun\n" in step_file(scratch, "slow/output.txt")
     assert "was ended after 1 s" in result.stdout
 
@@ -32,7 +27,7 @@ def test_a_background_process_does_not_hold_up_its_step(scratch):
 
     drive(scratch, "run", to="done")
 
-    scratch.wait_until(lambda: not lives(pid_in(scratch, "child")))
+    scratch.wait_until(lambda: not is_running(pid_in(scratch, "child")))
 
 
 def test_output_that_is_no_text_does_no_harm(scratch):

@@ -3,18 +3,11 @@
 import shutil
 import subprocess
 
-import psutil
 import pytest
 
+from crashing import is_running
 from helpers import BRANCH, assert_refused, commit, drive, executable, gate, shell
 from real_agents import need
-
-
-def is_running(pid_file):
-    try:
-        return psutil.Process(int(pid_file.read_text())).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.fixture
@@ -43,7 +36,7 @@ def test_a_signer_that_waits_parks_the_run_until_the_key_is_unlocked(scratch, si
     result = drive(scratch, "approve", to="parked_waiting")
 
     assert "signing a commit was still waiting after 2 s; unlock your signing key" in result.stdout
-    assert not is_running(signer)
+    assert not is_running(int(signer.read_text()))
     signer.unlink()
     drive(scratch, "resume", to="done")
     assert "SSH SIGNATURE" in scratch.git("cat-file", "commit", BRANCH)
@@ -104,4 +97,4 @@ def test_a_server_that_a_step_leaves_in_a_session_of_its_own_is_ended(scratch, t
 
     drive(scratch, "run", to="done")
 
-    assert not is_running(pid)
+    assert not is_running(int(pid.read_text()))

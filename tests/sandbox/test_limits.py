@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from crashing import is_running
 from helpers import assert_refused, drive, executable, shell, step_file
 from sandboxing import SECRET, confine
 
@@ -239,13 +240,6 @@ def test_nothing_survives_a_killed_driver(scratch):
 
     assert "bwrap" in names
     scratch.wait_until(lambda: not any(map(is_running, descendants)))
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.parametrize(

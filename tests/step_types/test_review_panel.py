@@ -5,6 +5,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from crashing import is_running
 from helpers import assert_refused, bash, calls, drive, step_file
 from reviewing import confirm, finding, outcome, play, review, triage
 
@@ -114,7 +115,7 @@ def test_an_interrupt_ends_every_members_processes(scratch):
     driver.send_signal(signal.SIGTERM)
 
     assert driver.wait() == 130
-    assert not [p for p in members if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+    assert not any(map(is_running, members))
     drive(scratch, "resume", to="done")
 
 
