@@ -200,7 +200,7 @@ def test_phases_side_by_side_are_all_told_and_all_paused(scratch, tmp_path):
     driver = scratch.spawn("run", "feature")
     scratch.wait_until(lambda: (tmp_path / "0").exists() and (tmp_path / "1").exists())
 
-    scratch.cli("tell", "feature", "Be brief.")
+    assert "every phase of feature" in scratch.cli("tell", "feature.P1", "Be brief.").stdout
     said = scratch.cli("pause", "feature", "--no-wait").stdout
     (tmp_path / "8").touch()
     driver.communicate()

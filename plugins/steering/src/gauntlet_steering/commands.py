@@ -36,7 +36,9 @@ def tell(project: Project, slug: str, text: str) -> None:
     user = os.environ.get("GAUNTLET_USER_EMAIL") or Git(run.root).query("config", "user.email")
     send(run, user or getpass.getuser(), project.redacted(printable(text)).strip())
     when = "with their next turn" if is_driven(run) else "once the run goes on"
-    click.echo(f"Its agents get this {when}. `gauntlet status {slug}` shows when they have.")
+    parent = run.state.start.parent
+    who = f"The agents of every phase of {parent.slug}" if parent else "Its agents"
+    click.echo(f"{who} get this {when}. `gauntlet status {slug}` shows when they have.")
 
 
 @click.command()

@@ -18,7 +18,7 @@ def status_fields(run: Run, config: Config) -> Json:
     advice = []
     if paused and is_driven(run):
         advice.append("You have paused it, so it parks before its next step or turn.")
-    elif paused and not (run.state.stop and run.state.stop.message == PAUSED):
+    elif paused and not (run.state.stop and run.state.stop.message.endswith(PAUSED)):
         advice.append("You have paused it, so it is not resumed automatically.")
     late = sum(each["source"] == "tell" and not each["delivered"] for each in messages)
     if late and run.allows("finish"):
