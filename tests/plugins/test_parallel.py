@@ -203,7 +203,10 @@ def test_each_gate_is_decided_by_itself_and_holds_up_only_what_depends_on_it(scr
         dict.fromkeys(["P2", "P3"], "parked_gate"),
         ["p1.txt"],
     )
-    drive(scratch, "reject", "--gate", "gate[1]", "--notes", "Once more.", to="parked_gate")
+    sent_back = drive(
+        scratch, "reject", "--gate", "gate[1]", "--notes", "Once more.", to="parked_gate"
+    )
+    assert "resumed automatically" not in sent_back.stdout
     assert scratch.cli("approve", "feature.P3").exit_code == 0
     drive(scratch, "approve", to="done")
     assert on_branch(scratch, "p2.txt") == "2\nagain"

@@ -137,10 +137,11 @@ class RunState:
 
     @_handle.register
     def _drive_started(self, event: events.DriveStarted) -> None:
-        self.driver, self.stop, self.setting_up = event, None, {}
+        stop, self.driver, self.stop, self.setting_up = self.stop, event, None, {}
         self.sandboxes[event.sandbox] = event.confined
         self._interrupt_running_step()
-        if event.unattended:
+        by_hand = stop and stop.child and stop.reason not in ("usage_limit", "provider_unavailable")
+        if event.unattended and not by_hand:
             self.futile_resumes += 1
         else:
             self._note_progress(event)
