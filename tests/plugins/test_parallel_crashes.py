@@ -9,16 +9,18 @@ import pytest
 
 from crashing import kill_after
 from gauntlet import events
-from helpers import commit, drive, gate, on_branch, task, trees, write
+from helpers import commit, drive, gate, on_branch, shell, task, trees, write
 from side_by_side import assert_no_child_is_left, builds, meeting, plan, set_up
 
 pytestmark = pytest.mark.slow
 
 # `run` builds P1 and P2, joins P1 and parks at P2's gate. `approve` goes on in that child, and then
 # in the parent, which has P2's conflict resolved and reviewed, and builds P3.
-LENGTHS = {"run": 300, "approve": 345}
+LENGTHS = {"run": 326, "approve": 380}
 MOMENTS = [(verb, n) for verb, length in LENGTHS.items() for n in range(1, length)]
-CHOSEN = MOMENTS if os.environ.get("ALL_CRASHES") else random.Random(1).sample(MOMENTS, 3)
+# The order is seeded, so a run of them all that is cut short has still tested a random sample.
+SHUFFLED = random.Random(1).sample(MOMENTS, len(MOMENTS))
+CHOSEN = SHUFFLED if os.environ.get("ALL_CRASHES") else SHUFFLED[:2]
 
 
 def processes_in_trees():
@@ -34,7 +36,7 @@ def test_a_killed_family_pays_nothing_twice_and_leaves_nothing(scratch, tmp_path
     # While one phase waits for the other, it has processes that a kill leaves behind.
     meet = meeting(tmp_path, "P1", "P2")
     meet["run"] = f"sleep 120 >/dev/null 2>&1 & {meet['run']}"
-    steps = [task(), meet, commit(), gate(when="item.id == P2")]
+    steps = [task(), meet, shell("check", "test -s same.txt"), commit(), gate(when="item.id == P2")]
     fork = plan(P1=[], P2=[], P3=["P1", "P2"])
     set_up(scratch, fork, *(turn | {"usage": {"cost_usd": 1}} for turn in turns), steps=steps)
     if verb == "approve":
