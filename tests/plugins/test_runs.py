@@ -139,14 +139,14 @@ def test_a_terminal_shows_the_step_the_agent_its_call_the_time_and_the_spend(scr
 
 def test_a_closed_pipe_does_not_stop_the_run(scratch):
     scratch.pipeline(shell("one", WAIT_FOR_GO), shell("two"))
+    os.environ.pop("PYTHONUNBUFFERED", None)
     driver = scratch.spawn("run", "feature")
     driver.stdout.readline()
 
     driver.stdout.close()
     (Path.home() / "go").touch()
 
-    driver.wait()
-    assert scratch.run().situation == "done"
+    assert (driver.wait(), scratch.run().situation) == (0, "done")
 
 
 def test_verbs_work_from_a_subfolder_and_from_the_runs_worktree(scratch):

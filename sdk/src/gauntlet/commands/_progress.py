@@ -1,9 +1,11 @@
 """Progress output: one line for each event of a run."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import click
 
@@ -22,8 +24,14 @@ _COLOURS = {
 
 def echo(text: str, *, err: bool = False) -> None:
     """Print a line, to stderr if `err`. It does not raise if the terminal or pipe is closed."""
-    with suppress(OSError):
+    try:
         click.echo(text, err=err)
+    except BrokenPipeError:
+        # Python would try again at exit to write what is left, and then exit with 120.
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())
+    except OSError:
+        pass
 
 
 @contextmanager
