@@ -8,7 +8,7 @@ import pytest
 
 from gauntlet import GauntletError, unstructure
 from gauntlet.audit import read_audit
-from gauntlet.findings import read_ledger
+from gauntlet.findings import ReproductionResult, read_ledger
 from gauntlet.gates import Cautions, read_cautions, read_clauses
 from helpers import audit, bash, drive, script, task
 
@@ -55,3 +55,10 @@ def test_a_missing_file_is_empty_and_a_damaged_one_is_named(tmp_path, read, name
 
     with pytest.raises(GauntletError, match=f"{name} is damaged"):
         read(tmp_path)
+
+
+def test_the_excerpt_of_a_go_test_has_its_panic():
+    frames = [f"testing.tRunner.func{number}()" for number in range(9)]
+    printed = ["--- FAIL: TestTotal (0.00s)", "panic: index out of range", *frames]
+
+    assert ReproductionResult("failed", "\n".join(printed)).excerpt()[:2] == printed[:2]

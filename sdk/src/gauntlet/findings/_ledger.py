@@ -18,6 +18,8 @@ FindingStatus = Literal["fixed", "declined", "deferred", "waived", "noted", "ope
 # An id is used as the name of a folder.
 _USABLE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 _EXCERPT_LINES = 6
+# Go first names the test that failed, and only then the panic.
+_EXCERPT_ERRORS = 2
 _ERROR = re.compile(r"\w*(?:[Ee]rror|Exception)\b|panic:|assertion |E |not ok |--- FAIL")
 # What tools print after the message that matters: rules, stack frames, counts and advice.
 _FILLER = re.compile(
@@ -74,11 +76,11 @@ class ReproductionResult:
         return f"{outcome}: {one_line(self.reason, 200)}" if self.reason else outcome
 
     def excerpt(self) -> list[str]:
-        """Return the first error in its output and the last few lines, each safe to print."""
+        """Return the first errors in its output and the last few lines, each safe to print."""
         printed = (one_line(line, 200) for line in self.output.splitlines())
         lines = [line for line in printed if not _FILLER.fullmatch(line)]
         errors = list(filter(_ERROR.match, lines[:-_EXCERPT_LINES]))
-        return errors[:1] + lines[-_EXCERPT_LINES:]
+        return errors[:_EXCERPT_ERRORS] + lines[-_EXCERPT_LINES:]
 
 
 @attrs.define(kw_only=True)
