@@ -169,13 +169,16 @@ def test_init_guesses_how_to_set_up_and_run_the_tests(scratch, init, files, comm
 
 def test_an_applications_dependencies_are_read_at_each_set_up(scratch, init):
     setup = init({"pyproject.toml": f'{PROJECT}dependencies = ["a"]'})["worktree"]["setup"]
-    *_, listing, install = setup.split(" && ")
+    *_, for_any_python, listing, install = setup.split(" && ")
+    scratch.write("tomli.py", "from tomllib import load")
     scratch.write("pyproject.toml", f'{PROJECT}dependencies = ["a>1", "added"]')
     (scratch.root / ".venv/bin").mkdir(parents=True)
     executable(scratch.root / ".venv/bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"')
 
     subprocess.run(listing, shell=True, cwd=scratch.root, check=True)
 
+    assert for_any_python.endswith(" tomli")
+    assert "tomllib" not in listing
     assert install.endswith(" -r .venv/requirements.txt pytest")
     assert (scratch.root / ".venv/requirements.txt").read_text() == "a>1\nadded\n"
 

@@ -29,11 +29,11 @@ _IN_VENV = ". .venv/bin/activate && python -m pytest"
 _MAKE_VENV = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
 _PIP_INSTALL = ".venv/bin/python -m pip install --quiet"
 # pip cannot read them from a project that it cannot build. They are read at each set-up, because a
-# run may add one.
+# run may add one, and with tomli, because the user's Python may be too old to have tomllib.
 _LISTED = ".venv/requirements.txt"
 _LIST_DEPENDENCIES = (
-    ".venv/bin/python -c 'import sys, tomllib; "
-    'print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\\n")\' '
+    f"{_PIP_INSTALL} tomli && .venv/bin/python -c 'import sys, tomli; "
+    'print(*tomli.load(sys.stdin.buffer)["project"]["dependencies"], sep="\\n")\' '
     f"< pyproject.toml > {_LISTED}"
 )
 # Otherwise uv and Poetry could install into the user's own active environment.
