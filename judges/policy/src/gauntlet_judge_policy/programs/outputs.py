@@ -9,6 +9,8 @@ from gauntlet_judge_policy.programs.invocation import Invocation
 from gauntlet_judge_policy.shell.lexer import ANY_NUMBER
 
 _PATH_ROLES = ("read", "look", "measure", "use")
+# Not a request for help, whose examples `eval` would run.
+_PLAIN_ARGUMENT = re.compile(r"(?!-h$|--help$)[\w./=-]+")
 _NUMBERED_LINES = f"{ANY_NUMBER}:{UNKNOWN}\n"
 
 
@@ -81,6 +83,11 @@ def _root(call: Invocation, _: list[str]) -> str:
     return root + "\n" if f"{call.state.folder}/".startswith(f"{root}/") else UNKNOWN
 
 
+def _shell_setup(call: Invocation, _paths: list[str]) -> str:
+    """A version manager's script only chooses a toolchain, but it may repeat its arguments."""
+    return "true\n" if all(map(_PLAIN_ARGUMENT.fullmatch, call.action.words)) else UNKNOWN
+
+
 OUTPUTS: dict[str, Callable[[Invocation, list[str]], str]] = {
     "basename": _of_path(posixpath.basename),
     "content": _content,
@@ -100,8 +107,7 @@ OUTPUTS: dict[str, Callable[[Invocation, list[str]], str]] = {
     "paths": lambda _, paths: listing(paths),
     "root": _root,
     "scratch": lambda call, _: f"{call.shell.scratch}/tmp.{len(call.action.words)}XXXXXX\n",
-    # What a version manager prints for `eval` only chooses among the installed toolchains.
-    "shell-setup": lambda _call, _paths: "true\n",
+    "shell-setup": _shell_setup,
     "tracked": lambda call, _: listing([call.shell.root]),
     "unknown": lambda _call, _paths: UNKNOWN,
 }

@@ -10,6 +10,8 @@ from gauntlet_judge_policy.programs.invocation import Invocation
 
 _WORDS = knowledge.word_sets("words")
 _PATH_OR_TEST_ID = re.compile(r"/|\.\w+$|::")
+# After more words, the flag may belong to a command that the program runs, or be an option's value.
+_HELP = re.compile(r"(?:\w[\w:-]* ){0,2}--(?:help|version)")
 # Gradle's own names for work that stays in the build folder, or in the local Maven cache.
 _GRADLE_LOCAL = re.compile(
     r"install(Boot|Shadow|Jvm)?Dist|publish\w*ToMavenLocal"
@@ -46,7 +48,7 @@ def arguments(call: Invocation, name: str, words: Sequence[str]) -> None:
 
 def only_asks(words: Sequence[str]) -> bool:
     """Whether the arguments of an unknown program ask for information, as `status` does."""
-    return bool(words) and (words[0] in _WORDS["asking"] or words[-1] in {"--help", "--version"})
+    return bool(words) and (words[0] in _WORDS["asking"] or bool(_HELP.fullmatch(" ".join(words))))
 
 
 def telling_part_of_gradle_task(path: str) -> str:
