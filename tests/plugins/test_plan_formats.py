@@ -323,6 +323,7 @@ def labelled(*labels, done=()):
 
 US2 = "US2 (Phase 4): Can start after Phase 2 - Independent of US1"
 US3 = "**User Story 3 (P3)**: Depends on Foundational"
+PROSE = "**Prerequisites**: US2\n**Checkpoint**: User Stories 1 and 3 work\n"
 
 
 @pytest.mark.parametrize(
@@ -333,7 +334,11 @@ US3 = "**User Story 3 (P3)**: Depends on Foundational"
         (stories(US2, f"{US3} - May use US1", "Polish: Depends on all stories"), "- 1 2 2 3 45"),
         (stories(US2, US3, "US2 and US3 can run at once after US1"), "- 1 2 3 3 45"),
         (stories(US2, US3, "US1 (P1) → US2 (P2)"), "- 1 2 3 2 45"),
-        (stories(US2, f"{US3} and the login page"), "- 1 2 2 34 ?"),
+        (stories(US2, f"{US3} (Phase 2) and the login page"), "- 1 2 2 34 ?"),
+        (stories(US2, f"{US3} and\n  User Story 1"), "- 1 2 2 3 45"),
+        (stories(US2, f"{US3}\n  - Uses US1"), "- 1 2 2 3 45"),
+        (stories(US2, US3, "US1 must be finished before US3"), "- 1 2 2 3 45"),
+        (stories(US2, US3, "Polish: Requires US1", extra=PROSE), "- 1 2 2 2 34"),
         (stories(US2, US3, "Polish: Requires US1", extra="- [ ] T007 Use T004\n"), "- 1 2 2 2 34"),
         (stories("Polish: Depends on all user stories"), "- 1 2 ? ? 345"),
         (stories("US2: Depends on US3"), "? ? ? ? ? ?"),
@@ -343,6 +348,7 @@ US3 = "**User Story 3 (P3)**: Depends on Foundational"
         (labelled("None", "None", "Tasks 1-2", "Task 1 (its parser)"), "- - 12 1"),
         (labelled("None", "None", "Task 1", "Task 3", done=[3]), "- - 1"),
         (labelled("None", "Task 1", "Task 9", "Task 1, libfoo"), "- 1 ? ?"),
+        (labelled("None", "None", "Task 1,\nTask 2", "None, but the previous task"), "- - 12 3"),
         (labelled("None", "None", "`requests`"), "? ? ?"),
         ({"tasks.md": "- [ ] 1. A\n- [ ] 2. B\n- [ ] 3. C\n  - _Depends: 1_\n"}, "? ? ?"),
         ({"tasks.md": '- [ ] 1. A\n- [ ] 2. B\n```\n{"waves": [1, 2]}\n```\n'}, "? ?"),

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from math import inf
 
 import attrs
@@ -15,6 +15,10 @@ from gauntlet_plan_formats.checklist import Checklist, Section
 from gauntlet_plan_formats.references import SEVERAL, References
 
 _MOST_GROUPS = 200
+_MOST_FURTHER_LINES = 20
+
+# Neither a new item of a list, nor a label of its own.
+_CONTINUES = re.compile(r"(?!\s*(?:[-*+]|\d+[.)]) |[\s*_]{0,20}[\w ]{1,30}[*_]*:)(?:\s+\S|[\w(`])")
 
 # In a group: `**Dependencies**: Task 1, Task 2`.
 _LABEL = re.compile(r"\W*(?:depends on|dependencies|blocked by)[*_]*:[*_ ]*(.*)", re.IGNORECASE)
@@ -22,6 +26,7 @@ _NONE = re.compile(r"(?:none|no dependencies)(?:\W*$|\s*[-(,;\u2013\u2014])", re
 # Outside the groups: `- **User Story 2 (P2)**: Depends on US1`.
 _ENTRY = re.compile(r"\s*(?:[-*+]|\d+\.) +([^:]{1,80}):\W*(.*)")
 _NEEDS = re.compile(r"(?:depends on|(?:can start|starts) after|requires) (.*)", re.IGNORECASE)
+_BRACKETS = re.compile(r"\([^()]*\)")
 _REMARK = re.compile(r" [-\u2013\u2014] |[(;]")
 _ITEM = re.compile(rf"(?:{SEVERAL}|(?! and )[^,+])+", re.IGNORECASE)
 _NOT_NEEDED = re.compile(
@@ -29,12 +34,17 @@ _NOT_NEEDED = re.compile(
     rf"(?:{SEVERAL}|(?:all )?(?:other |user )?stories)",
     re.IGNORECASE,
 )
-_EVERYTHING = re.compile(r"\b(?:all|other|previous|earlier) [\w ]{0,20}(?:stories|phases|tasks)")
+_EVERYTHING = re.compile(
+    r"\b(?:all|other|previous|earlier) [\w ]{0,20}(?:stories|phases|tasks)"
+    r"|\bprevious (?:story|phase|task)"
+)
 _AFTER = re.compile(r"\b(?:after|depends? on|requires?)\b", re.IGNORECASE)
-_ARROW = re.compile(r"->|[→▶►]")
+_ARROW = re.compile(r"->|[→▶►]|\bbefore\b")
 _BLOCKS = re.compile(r"\bblocks\b", re.IGNORECASE)
 # cc-sdd's `_Depends: 1.2_` only adds to what the order implies.
 _ALSO = re.compile(r"\W*_depends:[_ ]*(.*)", re.IGNORECASE)
+# spec-kit's names every story so far, whether it needs them or not.
+_CHECKPOINT = re.compile(r"\W*checkpoint\b", re.IGNORECASE)
 _WAVES = re.compile(r'\{\s*"waves"\s*:')
 
 
@@ -98,14 +108,17 @@ class _Reader:
     def read(self) -> list[_Needs]:
         self._read_labels()
         self._read_waves()
-        for line in self._checklist.text_outside(self._sections).split("\n"):
-            self._read_entry(line)
+        outside = self._checklist.text_outside(self._sections).split("\n")
+        for number, line in enumerate(outside):
+            self._read_entry(outside, number)
             self._read_order(line)
         for place, section in enumerate(self._sections):
-            tasks = [task.text for task in self._checklist.tasks_in(section)]
             lines = self._checklist.lines[section.start : section.end]
-            also = [f"task {found[1]}" for found in map(_ALSO.match, lines) if found]
-            self._add({place}, self._references.named("\n".join([*tasks, *also])))
+            own = (line for line in lines if not _CHECKPOINT.match(line))
+            also = (f"task {found[1]}" for found in map(_ALSO.match, lines) if found)
+            self._add(
+                {place}, self._references.named(_NOT_NEEDED.sub("", "\n".join([*own, *also])))
+            )
         return self._needs
 
     def _read_labels(self) -> None:
@@ -113,7 +126,7 @@ class _Reader:
             (place, label[1], self._is_of_the_group(section, number))
             for place, section in enumerate(self._sections)
             for number in range(section.start, section.end)
-            if (label := _LABEL.match(self._checklist.lines[number]))
+            if (label := _LABEL.match(_unwrapped(self._checklist.lines, number)))
         ]
         # Otherwise they are about something else, such as packages.
         if any(self._references.named(text) for _, text, _ in labels):
@@ -128,8 +141,8 @@ class _Reader:
         is_first = not any(section.start < task.line < line for task in tasks)
         return is_first or (bool(section.rank) and self._checklist.lines[line].startswith("**"))
 
-    def _read_entry(self, line: str) -> None:
-        if not (entry := _ENTRY.match(line)):
+    def _read_entry(self, lines: list[str], number: int) -> None:
+        if not (entry := _ENTRY.match(_unwrapped(lines, number))):
             return
         subjects, text = self._references.named(entry[1]), entry[2]
         if subjects and _BLOCKS.search(text):
@@ -138,6 +151,7 @@ class _Reader:
         for place in subjects:
             if len(subjects) == 1 and (needs or _NONE.match(text)):
                 self._take(place, needs[1] if needs else text, is_whole=True)
+                self._add({place}, self._mentioned(place, _nested(lines, number)))
             else:
                 self._add({place}, self._mentioned(place, text))
 
@@ -155,7 +169,7 @@ class _Reader:
 
     def _take(self, place: int, text: str, *, is_whole: bool) -> None:
         """`text` lists what a group needs, and may go on with a remark."""
-        needs, listed = self._needs[place], _REMARK.split(text)[0]
+        needs, listed = self._needs[place], _REMARK.split(_BRACKETS.sub("", text))[0]
         is_clear = _NONE.match(text) or _EVERYTHING.match(listed) or self._is_only_known(listed)
         needs.places |= self._mentioned(place, text)
         needs.is_whole |= is_whole
@@ -180,6 +194,22 @@ class _Reader:
             needs, last = self._needs[place], max(waves[place])
             needs.is_whole = True
             needs.places |= {each for each in range(place) if min(waves.get(each, [-inf])) < last}
+
+
+def _unwrapped(lines: list[str], number: int) -> str:
+    """Return a line together with those that continue its sentence."""
+    rest = takewhile(_CONTINUES.match, _after(lines, number))
+    return " ".join(map(str.strip, [lines[number], *rest]))
+
+
+def _nested(lines: list[str], number: int) -> str:
+    """Return the lines that are indented below an item of a list."""
+    deeper = " " * (len(lines[number]) - len(lines[number].lstrip()) + 1)
+    return "\n".join(takewhile(lambda line: line.startswith((deeper, "\t")), _after(lines, number)))
+
+
+def _after(lines: list[str], number: int) -> list[str]:
+    return lines[number + 1 : number + 1 + _MOST_FURTHER_LINES]
 
 
 def _waves(text: str) -> list[list[object]]:
