@@ -62,10 +62,11 @@ def test_a_command_that_the_sandbox_keeps_from_repeating_is_left_to_a_person(scr
     steps = [task(), shell("deploy", f"echo sent >> {tmp_path}/out/log"), commit()]
     (tmp_path / "out").mkdir()
     set_up(scratch, TWO, steps=steps)
-    confine(scratch)
+    confine(scratch, network=True)
 
     said = drive(scratch, "run", to="parked_gate").stdout
 
+    assert "deploy may run again to check a merge, with effects beyond the tree" in said
     assert all(part in said for part in ("did not check the merge", "repeat_on_merge"))
     drive(scratch, "approve", to="done")
     assert (tmp_path / "out/log").read_text() == "sent\nsent\n"

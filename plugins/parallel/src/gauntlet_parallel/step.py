@@ -4,7 +4,7 @@ import json
 
 import attrs
 
-from gauntlet import Done, Step, StepContext, write_text
+from gauntlet import Done, Policy, Step, StepContext, write_text
 from gauntlet.formatting import plural
 from gauntlet_parallel import PHASES
 from gauntlet_parallel.commands import undeclared
@@ -23,9 +23,11 @@ class SideBySide(Step):
         if graph.is_chain and not ctx.run.state.children:
             return Done("each phase needs the one before it, so they are built in turn")
         write_text(ctx.folder / GRAPH_FILE, json.dumps(graph.as_json(self.stage)))
-        if not ctx.config.sandbox.confines and (steps := undeclared(ctx.run, self.stage)):
+        limits = ctx.config.sandbox.limits(Policy(writable=()), ctx.git.path)
+        is_contained = ctx.config.sandbox.confines and limits is not None and not limits.network
+        if not is_contained and (steps := undeclared(ctx.run, self.stage)):
             warning = (
-                f"{', '.join(steps)} may run again to check a merge, and no sandbox confines them; "
+                f"{', '.join(steps)} may run again to check a merge, with effects beyond the tree; "
                 "give a step that is no check `repeat_on_merge: false`"
             )
             ctx.once("warned", lambda: ctx.warn(warning))
