@@ -20,7 +20,6 @@ from gauntlet import (
     one_line,
     stays_inside,
 )
-from gauntlet.test_results import failed_to_connect
 from gauntlet_trees import dependencies
 from gauntlet_trees.index import added_since, untrack, untracked
 from gauntlet_trees.set_up_record import UNKNOWN_RECIPE, SetUpRecord
@@ -153,6 +152,9 @@ class SetUp(TreeHelper):
         result = run_command(command, output, self._settings.setup_timeout_s)
         if result.exit_code == 0:
             return
+        # The readers of test reports are slow to import, and every drive loads this module.
+        from gauntlet.test_results import failed_to_connect
+
         ending = "timed out" if result.timed_out else f"exited {result.exit_code}"
         is_offline = failed_to_connect(result.tail)
         # A builder can fix a manifest, but neither an outage nor a command that hangs.
