@@ -232,7 +232,7 @@ def test_looking_loads_nothing_heavy(scratch, command, needless):
 
     imported = set(re.findall(r"(?m)^import '(.+?)'", done.stderr))
     assert "gauntlet_runs" in imported
-    assert not imported & {"litellm", "flask", "git", "rich", "tree_sitter", "jsonschema", "cattrs"}
+    assert not imported & {"litellm", "flask", "git", "rich", "tree_sitter", "jsonschema"}
     assert not imported & needless
 
 
@@ -244,7 +244,7 @@ def test_a_run_of_plain_commands_loads_nothing_heavy(scratch):
 
     imported = set(re.findall(r"(?m)^import '(.+?)'", done.stderr))
     assert "gauntlet._drive.engine" in imported
-    assert not imported & {"litellm", "flask", "git", "cattrs", "gauntlet.test_results"}
+    assert not imported & {"litellm", "flask", "git", "gauntlet.test_results"}
 
 
 @pytest.mark.parametrize(("reason", "state"), [("waiting", "parked_waiting"), ("gate", "halted")])

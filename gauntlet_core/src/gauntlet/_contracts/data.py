@@ -2,21 +2,20 @@
 
 import math
 import re
-from functools import cache
+from collections.abc import Callable
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, cast, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import attrs
+import cattrs
+from cattrs.cols import list_structure_factory, mapping_structure_factory
 
 from gauntlet._contracts.text import one_line, suggest
 
-if TYPE_CHECKING:
-    import cattrs
-
 T = TypeVar("T")
 KeyPath = tuple[str | int, ...]
+_Hook = Callable[[Any, Any], Any]
 
-_SCALARS = (str, int, float, bool)
 # The way in which attrs' own validators word their errors.
 _NAMES_ITS_FIELD = re.compile(r"'(?P<field>\w+)' (?P<problem>.*)")
 _LOOKS_UNQUOTED = re.compile(r"(?i)-?\d+(\.\d+)?|true|false")
@@ -48,65 +47,26 @@ def structure(data: object, cls: type[T]) -> T:
     converted, except that yes, no, on and off count as booleans. If a field's validator starts its
     message with the field's name in quotes, the error points at that key.
     """
-    return cast("T", _structure_at((), data, cls))
+    try:
+        return _converter.structure(data, cls)
+    except Exception as error:  # noqa: BLE001 - a plugin's validator may raise anything
+        raise _first_problem(error, ()) from None
 
 
 def unstructure(value: object) -> Any:
     """Return `value`, which may hold attrs instances, as plain data that is ready for JSON."""
-    return _unstructure(value, Any)
+    return _converter.unstructure(value)
 
 
 def dotted(path: KeyPath) -> str:
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
 
 
-def _structure_at(path: KeyPath, value: Any, annotation: Any) -> Any:
-    try:
-        return _structure(value, annotation)
-    except Exception as error:  # noqa: BLE001 - a plugin's validator may raise anything
-        raise _first_problem(error, path) from None
-
-
-def _structure(value: Any, annotation: Any) -> Any:
-    origin = get_origin(annotation)
-    if annotation is Any:
-        return value
-    if annotation in _SCALARS:
-        return _structure_scalar(value, annotation)
-    if attrs.has(annotation):
-        return _structure_class(value, annotation)
-    if origin is Literal:
-        return _structure_choice(value, annotation)
-    if origin in (Union, UnionType):
-        return _structure_union(value, annotation)
-    if origin in (list, dict):
-        return _structure_container(value, annotation)
-    return _other_types().structure(value, annotation)
-
-
-@cache
-def _other_types() -> "cattrs.Converter":
-    """For a plugin's paths, enums, sets and so on. It is too slow to import for every command."""
-    import cattrs
-
-    def is_ours(annotation: Any) -> bool:
-        origins = (Literal, Union, UnionType, list, dict)
-        return attrs.has(annotation) or get_origin(annotation) in origins
-
-    converter = cattrs.Converter()
-    for scalar in _SCALARS:
-        converter.register_structure_hook(scalar, _structure_scalar)
-    converter.register_structure_hook_func(is_ours, _structure)
-    converter.register_unstructure_hook_func(attrs.has, unstructure)
-    return converter
-
-
 def _first_problem(error: BaseException, path: KeyPath) -> DataError:
-    # cattrs groups the errors of a collection, and notes the index of each.
     for note in getattr(error, "__notes__", ()):
-        if isinstance(index := getattr(note, "index", None), str | int):
-            path += (index,)
-    if isinstance(error, ExceptionGroup):
+        if isinstance(note, cattrs.IterableValidationNote):
+            path += (note.index,)
+    if isinstance(error, cattrs.BaseValidationError):
         return _first_problem(error.exceptions[0], path)
     if isinstance(error, DataError):
         return DataError(error.problem, path + error.path)
@@ -114,6 +74,13 @@ def _first_problem(error: BaseException, path: KeyPath) -> DataError:
     if blamed := _NAMES_ITS_FIELD.fullmatch(problem):
         return DataError(blamed["problem"], (*path, blamed["field"]))
     return DataError(problem, path)
+
+
+def _has_origin(*origins: object) -> Callable[[Any], bool]:
+    return lambda annotation: get_origin(annotation) in origins
+
+
+_is_union = _has_origin(Union, UnionType)
 
 
 def _shape(annotation: Any) -> Any:
@@ -141,11 +108,13 @@ def _type_error(value: object, *shapes: Any) -> DataError:
 
 
 def _structure_scalar(value: Any, cls: Any) -> Any:
-    if cls is bool:
-        value = _as_boolean(value)
     if not _has_type(value, cls):
         raise _type_error(value, cls)
     return cls(value)
+
+
+def _structure_boolean(value: Any, cls: Any) -> Any:
+    return _structure_scalar(_as_boolean(value), cls)
 
 
 def _as_boolean(value: object) -> object:
@@ -159,71 +128,85 @@ def _structure_choice(value: Any, annotation: Any) -> Any:
     raise DataError(f"{one_line(repr(value), 40)} is not allowed; {suggest(value, choices)}")
 
 
-def _structure_union(value: Any, annotation: Any) -> Any:
+def _union_hook(annotation: Any) -> _Hook:
     members = {_shape(member): member for member in get_args(annotation)}
-    if bool in members and str not in members:
-        value = _as_boolean(value)
-    shape = float if type(value) is int and int not in members else type(value)
-    if shape not in members:
-        raise _type_error(value, *members)
-    return None if value is None else _structure(value, members[shape])
+
+    def hook(value: Any, _: Any) -> Any:
+        value = _as_boolean(value) if bool in members and str not in members else value
+        shape = float if type(value) is int and int not in members else type(value)
+        if shape not in members:
+            raise _type_error(value, *members)
+        return None if value is None else _converter.structure(value, members[shape])
+
+    return hook
 
 
-def _structure_container(given: Any, annotation: Any) -> Any:
+def _container_hook(annotation: Any) -> _Hook:
     shape = _shape(annotation)
-    if type(given) is not shape:
-        raise _type_error(given, shape)
-    inner = get_args(annotation) or (Any, Any)
-    if shape is list:
-        return [_structure_at((index,), item, inner[0]) for index, item in enumerate(given)]
-    return {
-        _structure_at((key,), key, inner[0]): _structure_at((key,), item, inner[1])
-        for key, item in given.items()
-    }
+    factory = mapping_structure_factory if shape is dict else list_structure_factory
+    structure_items = factory(annotation, _converter)
+
+    def hook(value: Any, _: Any) -> Any:
+        if type(value) is not shape:
+            raise _type_error(value, shape)
+        return structure_items(value, annotation)
+
+    return hook
 
 
-def _structure_class(given: Any, cls: Any) -> Any:
-    if type(given) is not dict:
-        raise _type_error(given, dict)
-    fields = _stored_fields(cls)
-    required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
-    for key in given:
-        if key not in fields:
-            raise DataError(f"unknown key; {suggest(key, fields)}", (key,))
-    for name in required:
-        if name not in given:
-            raise DataError(f"the key {name!r} is missing; add it")
-    values = {
-        field.alias or key: _structure_at((key,), given[key], field.type or Any)
-        for key, field in fields.items()
-        # A key left empty means the same as a key left out.
-        if given.get(key) is not None or key in required
-    }
-    return cls(**values)
-
-
-def _unstructure(value: Any, annotation: Any) -> Any:
-    """An instance of a subclass is written as the class that is declared, to be read as that."""
-    if value is None or type(value) in _SCALARS:
-        return value
-    if get_origin(annotation) in (Union, UnionType):
-        members = set(get_args(annotation)) - {NoneType}
-        annotation = members.pop() if len(members) == 1 else Any
-    if attrs.has(type(value)):
-        cls: Any = annotation if attrs.has(annotation) else type(value)
-        fields = _stored_fields(cls)
-        return {name: _unstructure(getattr(value, name), fields[name].type) for name in fields}
-    inner = get_args(annotation) or (Any,)
-    if type(value) is dict:
-        return {unstructure(key): _unstructure(item, inner[-1]) for key, item in value.items()}
-    if type(value) is list or (type(value) is tuple and inner[-1] is Ellipsis):
-        return [_unstructure(item, inner[0]) for item in value]
-    return _other_types().unstructure(value, annotation)
-
-
-@cache
 def _stored_fields(cls: Any) -> "dict[str, attrs.Attribute[Any]]":
     """Return the fields of an attrs class that are stored, by name, with their types resolved."""
     if any(isinstance(field.type, str) for field in attrs.fields(cls)):
         attrs.resolve_types(cls)
     return {name: field for name, field in attrs.fields_dict(cls).items() if field.init}
+
+
+def _class_unstructure_hook(cls: Any) -> Callable[[Any], dict[str, Any]]:
+    types = {name: field.type for name, field in _stored_fields(cls).items()}
+
+    def hook(value: Any) -> dict[str, Any]:
+        return {name: _converter.unstructure(getattr(value, name), types[name]) for name in types}
+
+    return hook
+
+
+def _class_hook(cls: Any) -> _Hook:
+    fields = _stored_fields(cls)
+    required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
+
+    def hook(given: Any, _: Any) -> Any:
+        if type(given) is not dict:
+            raise _type_error(given, dict)
+        for key in given:
+            if key not in fields:
+                raise DataError(f"unknown key; {suggest(key, fields)}", (key,))
+        for name in required:
+            if name not in given:
+                raise DataError(f"the key {name!r} is missing; add it")
+        # A key left empty means the same as a key left out.
+        kept = (key for key in fields if given.get(key) is not None or key in required)
+        values = {
+            fields[key].alias or key: _structure_field(given[key], fields[key]) for key in kept
+        }
+        return cls(**values)
+
+    return hook
+
+
+def _structure_field(value: Any, field: "attrs.Attribute[Any]") -> Any:
+    try:
+        return _converter.structure(value, field.type or Any)
+    except Exception as error:  # noqa: BLE001 - a plugin's validator may raise anything
+        raise _first_problem(error, (field.name,)) from None
+
+
+_converter = cattrs.Converter()
+for _scalar in (str, int, float):
+    _converter.register_structure_hook(_scalar, _structure_scalar)
+_converter.register_structure_hook(bool, _structure_boolean)
+_converter.register_structure_hook_func(_has_origin(Literal), _structure_choice)
+_converter.register_structure_hook_factory(_is_union, _union_hook)
+_converter.register_structure_hook_factory(_has_origin(list, dict), _container_hook)
+# cattrs's own hooks compile code for each class, which costs a short command more than it saves.
+_converter.register_structure_hook_factory(attrs.has, _class_hook)
+_converter.register_unstructure_hook_factory(attrs.has, _class_unstructure_hook)

@@ -4,14 +4,12 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
-from datetime import datetime
-from functools import cache
+from collections.abc import Iterator
 from pathlib import Path
-from types import UnionType
-from typing import Any, cast, get_args, get_origin
+from typing import Any
 
-import attrs
+import cattrs
+from cattrs.preconf.json import configure_converter
 
 from gauntlet import events
 from gauntlet._contracts.errors import GauntletError
@@ -19,45 +17,24 @@ from gauntlet._contracts.text import display_path
 
 FORMAT = 1
 
-_KINDS: dict[str, type] = {
+_KINDS: dict[str, type[events.Event]] = {
     name: cls
     for name, cls in vars(events).items()
     if isinstance(cls, type) and issubclass(cls, events.Event)
 }
 _LINE = re.compile(rb'(?P<body>\{.*),"crc":"(?P<crc>[0-9a-f]{8})"\}\s*')
+# Unlike `Converter`, this compiles no code, which would take longer than reading most journals.
+# It does not resolve annotations that are strings, so what an event holds must have none.
+_converter = cattrs.BaseConverter(detailed_validation=False)
+configure_converter(_converter)
 
 
 def as_record(event: events.Event) -> dict[str, Any]:
-    return {"event": type(event).__name__, **attrs.asdict(event, value_serializer=_as_json)}
+    return {"event": type(event).__name__, **_converter.unstructure(event)}
 
 
 def from_record(record: dict[str, Any]) -> events.Event:
-    return cast("events.Event", _reader(_KINDS[record["event"]])(record))
-
-
-def _as_json(_: object, __: object, value: object) -> object:
-    return value.isoformat() if isinstance(value, datetime) else value
-
-
-@cache
-def _reader(annotation: Any) -> Callable[[Any], Any]:
-    """Return what reads a stored value. Unlike `structure`, it passes over unknown fields.
-
-    It does not resolve annotations that are strings, so what an event holds must have none.
-    """
-    if attrs.has(annotation):
-        fields = {field.name: _reader(field.type) for field in attrs.fields(annotation)}
-        return lambda stored: annotation(
-            **{name: fields[name](value) for name, value in stored.items() if name in fields}
-        )
-    if get_origin(annotation) is list:
-        read_item = _reader(get_args(annotation)[0])
-        return lambda stored: [read_item(item) for item in stored]
-    if get_origin(annotation) is UnionType:
-        # The only unions in a journal are `X | None`.
-        read = _reader(get_args(annotation)[0])
-        return lambda stored: None if stored is None else read(stored)
-    return datetime.fromisoformat if annotation is datetime else lambda stored: stored
+    return _converter.structure(record, _KINDS[record["event"]])
 
 
 class Journal:
