@@ -22,7 +22,7 @@ def test_the_demo_finds_and_fixes_a_real_bug(scratch, tmp_path):
         "denied  P1: Bash git push --force",
         "start  P2: implement[1]",
         "joined  P1",
-        "3 clauses still met after the merge",
+        "3 clauses checked after the merge",
         "run status: done",
     ):
         assert shown in result.stdout
