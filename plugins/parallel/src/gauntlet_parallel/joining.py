@@ -18,11 +18,15 @@ def joining_stage(ctx: StepContext, child: Run, label: str, phases: _Phases) -> 
     stage = merge_stage(child, ctx.config, ctx.git.head(), name=STAGE)
     steps, name = stage["steps"], stage["id"]
     tests = next((step["run"] for step in steps if step["type"] == "shell"), None)
-    commands = (each for each in _commands(ctx, child, label, phases) if each["run"] != tests)
+    tip = ctx.git("rev-parse", f"refs/heads/{child.state.start.branch}")
+    incoming = _joined_since(ctx, tip)
+    repeated = list(repeats(child, child.state.start.steps[0].stage, phases[label], tip))
+    repeated += _commands_of(ctx, child, incoming, phases)
+    commands = (each for each in _distinct(repeated) if each["run"] != tests)
     checks = {f"check-{number}": check for number, check in enumerate(commands, 1)}
     if tests is None and not checks:
         ctx.warn(f"no command tests {label} with the other phases; set test_command")
-    if clauses := _check_of_clauses(ctx, child):
+    if clauses := _check_of_clauses(ctx, child, tip, incoming):
         checks["clauses"] = clauses
     review = next(step for step in steps if step["id"] == f"{name}-review")
     to_builder = {"route_to": steps[0]["id"], "max_retries": 2 if steps[0]["builder"] else 0}
@@ -43,13 +47,22 @@ def remarks_on_joining(child: Run) -> Iterator[str]:
             yield from step.details
 
 
-def _commands(ctx: StepContext, child: Run, label: str, phases: _Phases) -> list[Keys]:
-    """The commands of the phase, and those of the phases that it now takes in."""
-    stage, tip = child.state.start.steps[0].stage, _tip(ctx, child)
-    found = list(repeats(child, stage, phases[label], tip))
-    for other, joined in ctx.run.state.joined.items():
-        if other in phases and joined.commit and not ctx.git.contains(tip, joined.commit):
-            found += repeats(ctx.run, stage, phases[other], joined.commit)
+def _joined_since(ctx: StepContext, tip: str) -> list[str]:
+    """The labels of the phases that a merge into `tip` takes in."""
+    joined = ctx.run.state.joined.items()
+    return [label for label, end in joined if not ctx.git.contains(tip, end.commit or "")]
+
+
+def _commands_of(
+    ctx: StepContext, child: Run, labels: list[str], phases: _Phases
+) -> Iterator[Keys]:
+    stage = child.state.start.steps[0].stage
+    for label in labels:
+        if label in phases and (commit := ctx.run.state.joined[label].commit):
+            yield from repeats(ctx.run, stage, phases[label], commit)
+
+
+def _distinct(found: list[Keys]) -> list[Keys]:
     distinct: dict[tuple[str, str], Keys] = {}
     for step in found:
         item = step["item"] if "GAUNTLET_ITEM" in step["run"] else ""
@@ -57,16 +70,14 @@ def _commands(ctx: StepContext, child: Run, label: str, phases: _Phases) -> list
     return list(distinct.values())
 
 
-def _check_of_clauses(ctx: StepContext, child: Run) -> Keys | None:
-    tip, joined = _tip(ctx, child), ctx.run.state.joined
+def _check_of_clauses(ctx: StepContext, child: Run, tip: str, incoming: list[str]) -> Keys | None:
     theirs, own = list(_clauses(ctx.run)), [clause for _, clause in _clauses(child)]
     cited = {
         each.id: each.tests for each in (*(clause for _, clause in theirs), *own) if each.tests
     }
     if not cited:
         return None
-    new = {label for label, end in joined.items() if not ctx.git.contains(tip, end.commit or "")}
-    shared = [clause for label, clause in theirs if label not in new]
+    shared = [clause for label, clause in theirs if label not in incoming]
     sides = {
         tip: sorted({clause.id for clause in (*shared, *own)}),
         ctx.git.head(): sorted({clause.id for _, clause in theirs}),
@@ -74,10 +85,6 @@ def _check_of_clauses(ctx: StepContext, child: Run) -> Keys | None:
     gate = next(steps_of_type(child, "acceptance_gate"), {})
     keys: Keys = {key: gate[key] for key in ("command", "timeout_s") if key in gate}
     return {"type": "cited_tests", "cited": cited, "sides": sides, **keys}
-
-
-def _tip(ctx: StepContext, child: Run) -> str:
-    return ctx.git("rev-parse", f"refs/heads/{child.state.start.branch}")
 
 
 def _clauses(run: Run) -> Iterator[tuple[str, ClauseEvidence]]:
